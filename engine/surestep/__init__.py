@@ -1,0 +1,1 @@
+"""LLM workflows written as data."""

@@ -1,0 +1,1 @@
+"""The `surestep` command: a file for each subcommand."""

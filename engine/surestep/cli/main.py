@@ -1,0 +1,80 @@
+"""The entry point. A subcommand is the function of its name in the module of its name."""
+
+import importlib
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+from dotenv import load_dotenv
+
+from surestep.cli.console import stderr
+from surestep.errors import SurestepError, WorkflowError
+
+COMMANDS = (
+    "init",
+    "run",
+    "render",
+    "validate",
+    "graph",
+    "schema",
+    "test",
+    "eval",
+    "runs",
+    "show",
+    "resume",
+    "prune",
+    "batch",
+    "serve",
+    "worker",
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"surestep {version('surestep')}")
+        raise typer.Exit
+
+
+def _options(
+    debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """LLM workflows written as data: checked before they run, and valid or null when they end."""
+
+
+def _build_app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    # Importing only the command that was asked for keeps start-up short.
+    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+        app.command(name)(getattr(importlib.import_module(f"surestep.cli.{name}"), name))
+    return app
+
+
+def main() -> None:
+    debug = "--debug" in sys.argv
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    try:
+        load_dotenv(".env", encoding="utf-8-sig")
+        _build_app(arguments)(arguments, prog_name="surestep")
+    except Exception as error:
+        if debug:
+            raise
+        sys.exit(_report(error))
+
+
+def _report(error: Exception) -> int:
+    if isinstance(error, WorkflowError):
+        from surestep.cli.findings import print_findings
+
+        print_findings(error.diagnostics, stderr)
+        return 2
+    if isinstance(error, SurestepError | OSError):
+        stderr.print(f"error: {error}", style="red")
+        return 2
+    stderr.print(f"error: {type(error).__name__}: {error} (--debug shows the traceback)", style="red")
+    return 1

@@ -1,0 +1,1 @@
+"""The interpreter. It does no I/O: every effect goes through a port."""

@@ -1,0 +1,98 @@
+"""The `Model` protocol: one request in, one reply out, in no provider's format."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, runtime_checkable
+
+from surestep.values import Json
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them. In a request they are always a JSON object."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """An image or a PDF. By the time that a model sees it, `source` is a data URL."""
+
+    source: str
+    from_data: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    answers: ToolCall | None = None
+    """The call that a `tool` message answers."""
+    attachments: tuple[Attachment, ...] = ()
+    native: Json = None
+    """`ModelReply.native`, handed back unchanged. It may come from another model than the one now asked."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A piece of a streamed reply: of its text, or of the arguments of a call to `tool`."""
+
+    text: str
+    tool: str | None = None
+
+
+@dataclass(slots=True)
+class ModelRequest:
+    messages: tuple[Message, ...]
+    """At most one system message, first. Then a user turn, and never two user or assistant turns in a row."""
+    step: str = ""
+    schema: Json = None
+    """A JSON Schema to enforce, already in the model's dialect."""
+    tools: tuple[ToolSpec, ...] = ()
+    require_tool: bool = False
+    params: Mapping[str, Json] = field(default_factory=dict)
+    timeout: float | None = None
+    on_chunk: Callable[[Chunk], None] | None = None
+    """Set where somebody listens. A model that cannot stream ignores it."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelReply:
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    native: Json = None
+    """What the provider needs to see again with this turn, such as thinking blocks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    dialect: str | None = None
+    """The kind of schema that the model can enforce, from `surestep.structured.wire`; None if it can't."""
+    tools: bool = False
+    schema_with_tools: bool = False
+    priced: bool = False
+    """Whether its replies have a `cost`."""
+
+
+@runtime_checkable
+class Model(Protocol):
+    """Anything that answers a request. It raises `ModelError` on failure, and never retries.
+
+    A model may also have a `name`, `capabilities` (without them it is only prompted), and an
+    `async def prepare()` for slow set-up that a step's `timeout` should not cover.
+    """
+
+    async def complete(self, request: ModelRequest) -> ModelReply: ...

@@ -1,0 +1,252 @@
+"""The compiled form: all that the checker and the interpreter know of a workflow.
+
+`defaults` are already applied. Every `id` is unique within a `Program`, and the same wherever its files lie.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from surestep.expr import Expression, Template, Value
+from surestep.position import Position
+from surestep.spec.schema import Schema
+from surestep.values import Json
+
+Mode = Literal["auto", "prompted", "schema", "tool"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rule:
+    id: str
+    position: Position
+    check: Expression
+    message: Template
+    each: Expression | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Goto:
+    step: str
+    position: Position
+    state: Value | None = None
+    message: Template | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    value: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Fail:
+    message: Template
+
+
+@dataclass(frozen=True, eq=False)
+class Substitute:
+    value: Value
+
+
+@dataclass(frozen=True, eq=False)
+class Skip:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Route:
+    id: str
+    position: Position
+    action: Goto | End | Fail
+    when: Expression | None = None
+    after: str | None = None
+    max: int | Expression | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Policy:
+    """A `degrade` or an `on_error`."""
+
+    id: str
+    position: Position
+    action: Substitute | Skip | Goto | Fail
+    max: int | Expression | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ModelSettings:
+    """Templates over `env` alone. Adapters render them, so that no secret enters the interpreter."""
+
+    position: Position
+    model: Template | None = None
+    api_base: Template | None = None
+    params: Value | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PythonSource:
+    module: Path | str
+    """An absolute path to a file, or the name of an installed module."""
+    function: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class HttpSource:
+    method: str
+    url: Template
+    headers: Mapping[str, Template]
+    query: Value | None = None
+    body: Value | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CommandSource:
+    command: tuple[Template, ...]
+    env: Mapping[str, Template]
+    stdin: Template | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class McpSource:
+    """Has a `command` or a `url`. Its templates see `env` alone."""
+
+    tool: str
+    command: tuple[Template, ...]
+    env: Mapping[str, Template]
+    url: Template | None
+    headers: Mapping[str, Template]
+
+
+@dataclass(frozen=True, eq=False)
+class SuppliedSource:
+    """The embedding program passes the function."""
+
+
+ToolSource = PythonSource | HttpSource | CommandSource | McpSource | SuppliedSource
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tool:
+    id: str
+    name: str
+    position: Position
+    folder: Path
+    source: ToolSource
+    description: str | None = None
+    input: Schema | None = None
+    output: Schema | None = None
+    idempotent: bool = False
+    confirm: bool = False
+    timeout: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Step:
+    id: str
+    name: str
+    position: Position
+    description: str | None = None
+    output: Schema | None = None
+    rules: tuple[Rule, ...] = ()
+    routes: tuple[Route, ...] = ()
+    degrade: Policy | None = None
+    on_error: Policy | None = None
+    retries: int = 2
+    timeout: float | None = None
+    each: Expression | None = None
+    concurrency: int = 8
+    reads_run: bool = False
+    """Whether a template of this step, or of a tool that it uses, names `run`: only then is the clock read."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PromptStep(Step):
+    prompt: Template
+    system: Template | None = None
+    message: Template | None = None
+    examples: tuple[Json, ...] = ()
+    """The `example`, if there is one. A tuple, because null can be an example."""
+    answer: bool = False
+    mode: Mode = "auto"
+    models: tuple[ModelSettings, ...]
+    """The step's own settings, then each `fallback`."""
+    repairs: int = 1
+    repair_prompt: Template | None = None
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    max_turns: int = 8
+    chat: bool = False
+    memory: str | None = None
+    attach: tuple[Value, ...] = ()
+    """Each gives a path, a data URL, a list of them, or null. Only a constant may lie outside `files`."""
+    folder: Path
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SetStep(Step):
+    value: Value
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CallStep(Step):
+    tool: Tool
+    args: Value | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AskStep(Step):
+    question: Template
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WorkflowStep(Step):
+    workflow: "Flow"
+    args: Value | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ParallelStep(Step):
+    branches: Mapping[str, Step]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BrokenStep(Step):
+    """Stands for a step whose fault is already reported, so that the rest can still be checked."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Flow:
+    """One workflow file."""
+
+    id: str
+    name: str
+    position: Position
+    description: str | None = None
+    input: Schema | None = None
+    output: Schema | None = None
+    limits: Mapping[str, float]
+    """Only the limits that the file sets."""
+    tools: Mapping[str, Tool]
+    start: str
+    steps: Mapping[str, Step]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bundle:
+    """The text of every file that was read: enough to compile the same program without a disk."""
+
+    root: str
+    base: str
+    """The absolute folder that `root` and the keys of `texts` are relative to."""
+    texts: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Program:
+    """A workflow with all that it calls. The mappings are by id, and include branches and sub-workflows."""
+
+    flow: Flow
+    flows: Mapping[str, Flow]
+    steps: Mapping[str, Step]
+    tools: Mapping[str, Tool]
+    bundle: Bundle

@@ -1,0 +1,100 @@
+"""JSON values: the only kind of data that moves through a run."""
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+Json: TypeAlias = Any
+"""None, bool, int, finite float, str, or a list or str-keyed dict of these."""
+
+MAX_DEPTH = 100
+MAX_INTEGER = 10**1000
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One reason why a value is refused. `path` is like `lines[2].price`, and empty for the whole value."""
+
+    path: str
+    message: str
+    rule: str | None = None
+    """The id of the rule that failed, if a rule did."""
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message
+
+
+class NotJsonError(ValueError):
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.parts: list[str | int] = []
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(format_path(self.parts[:10]), self.message)
+
+
+def format_path(parts: Iterable[str | int]) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts).removeprefix(".")
+
+
+def dump_json(value: Json, *, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def to_json(value: object, depth: int = 0) -> Json:
+    """A deep copy as plain JSON. Pydantic models, dataclasses, dates, enums and tuples are converted."""
+    if type(value) is str:
+        if not value.isascii():
+            _require_unicode(value)
+        return value
+    if value is None or type(value) is bool:
+        return value
+    if type(value) is int:
+        if abs(value) >= MAX_INTEGER:
+            raise NotJsonError("must have at most 1,000 digits")
+        return value
+    if isinstance(value, float | Decimal):
+        if not math.isfinite(value):
+            raise NotJsonError("must be a finite number")
+        return float(value)
+    if depth >= MAX_DEPTH:
+        raise NotJsonError(f"is nested more than {MAX_DEPTH} levels deep")
+    if isinstance(value, dict | list | tuple):
+        return _copy_container(value, depth + 1)
+    try:
+        return to_json(to_jsonable_python(value, by_alias=True, inf_nan_mode="constants"), depth + 1)
+    except (PydanticSerializationError, UnicodeError):
+        raise NotJsonError(f"is a {type(value).__name__}, which JSON cannot hold") from None
+
+
+def _copy_container(container: dict[Any, Any] | list[Any] | tuple[Any, ...], depth: int) -> Json:
+    key: Any = None
+    try:
+        if isinstance(container, dict):
+            copy = {}
+            for key, member in container.items():
+                if not isinstance(key, str):
+                    raise NotJsonError("is a key that is not text")
+                copy[key if type(key) is str and key.isascii() else to_json(key)] = to_json(member, depth)
+            return copy
+        items = []
+        for key, member in enumerate(container):  # noqa: B007 - the handler names the key
+            items.append(to_json(member, depth))
+        return items
+    except NotJsonError as error:
+        error.parts.insert(0, key if isinstance(key, int) else str(key).encode(errors="replace").decode())
+        raise
+
+
+def _require_unicode(text: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise NotJsonError("has half of a surrogate pair, which is not text") from None

@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def no_live_provider(monkeypatch):
+    """Without keys or a default model, no test reaches a hosted provider by accident."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN")) or name.startswith("SURESTEP_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes dedented text to a file in the test's folder, and returns its path."""
+
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command, in the test's folder unless told otherwise."""
+
+    def cli(*arguments, stdin="", env=None, cwd=tmp_path):
+        return subprocess.run(
+            [Path(sys.executable).with_name("surestep"), *map(str, arguments)],
+            input=stdin,
+            env=os.environ | (env or {}),
+            cwd=cwd,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    return cli

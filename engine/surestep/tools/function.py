@@ -1,0 +1,117 @@
+"""Calls a Python function, sync or async, as a tool."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from pydantic_core import to_jsonable_python
+
+from surestep.errors import ErrorKind, ToolError
+from surestep.spec.compiled import Tool
+from surestep.tools.hints import Hints
+from surestep.tools.results import with_detail
+from surestep.tools.runner import Runner, Signature, SourceT
+from surestep.values import Json, NotJsonError, to_json
+
+_hints: WeakKeyDictionary[Callable[..., object], Hints] = WeakKeyDictionary()
+
+
+class FunctionRunner(Runner[SourceT]):
+    def __init__(self, supplied: Mapping[str, Callable[..., object]], env: Mapping[str, str]) -> None:
+        super().__init__(supplied, env)
+        self._functions: dict[Tool, tuple[Callable[..., object], Hints]] = {}
+
+    @abstractmethod
+    def find(self, tool: Tool, source: SourceT) -> Callable[..., object]: ...
+
+    def check(self, tool: Tool, source: SourceT) -> None:
+        self._function(tool, source)
+
+    async def describe(self, tool: Tool, source: SourceT) -> Signature:
+        return self._function(tool, source)[1].signature
+
+    async def call(self, tool: Tool, source: SourceT, args: Json, run: Json) -> Json:
+        function, hints = self._function(tool, source)
+        try:
+            positional, keywords = hints.bind(args)
+            call = partial(function, *positional, **keywords)
+            result = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+            return _plain(await result if inspect.isawaitable(result) else result)
+        except ToolError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise _as_tool_error(error) from error
+        except asyncio.CancelledError as error:
+            task = asyncio.current_task()
+            if task is None or task.cancelling():
+                raise
+            # Something that the function awaited was cancelled. The run was not.
+            raise _as_tool_error(error) from error
+
+    def _function(self, tool: Tool, source: SourceT) -> tuple[Callable[..., object], Hints]:
+        if tool not in self._functions:
+            function = self.find(tool, source)
+            self._functions[tool] = function, _hints_of(function)
+        return self._functions[tool]
+
+
+def describe_exception(error: BaseException) -> str:
+    return with_detail(type(error).__name__, str(error))
+
+
+def _as_tool_error(error: BaseException) -> ToolError:
+    if isinstance(error, ToolError):
+        return error
+    kind: ErrorKind = "tool"
+    if isinstance(error, TimeoutError):
+        kind = "timeout"
+    elif isinstance(error, ConnectionError):
+        kind = "outage"
+    return ToolError(describe_exception(error), kind)
+
+
+def _hints_of(function: Callable[..., object]) -> Hints:
+    """Cached, because reading hints costs far more than most calls, and a batch has a toolbox for each row."""
+    with suppress(KeyError, TypeError):
+        return _hints[function]
+    hints = Hints(function)
+    with suppress(TypeError):  # Not every callable can be hashed, or weakly referenced.
+        _hints[function] = hints
+    return hints
+
+
+def _plain(result: object) -> object:
+    """Numbers, dates and enums as keys become text, as they do in `json.dumps`."""
+    try:
+        return to_json(result)
+    except NotJsonError:
+        with suppress(ValueError):
+            return to_jsonable_python(result, by_alias=True, inf_nan_mode="constants")
+        return result
+
+
+async def _in_thread(call: Callable[[], object]) -> object:
+    """A daemon thread for each call: an executor would cap concurrency, and wait at exit for a hung call."""
+    future: Future[object] = Future()
+
+    def work() -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            # Converted here, because an asyncio future can't carry StopIteration or SystemExit.
+            failure = _as_tool_error(error)
+            if failure is not error:
+                failure.__cause__ = error
+            future.set_exception(failure)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[work], name="surestep-tool", daemon=True).start()
+    return await asyncio.wrap_future(future)

@@ -113,5 +113,7 @@ async def _in_thread(call: Callable[[], object]) -> object:
                 failure.__cause__ = error
             future.set_exception(failure)
 
-    threading.Thread(target=contextvars.copy_context().run, args=[work], name="surestep-tool", daemon=True).start()
+    threading.Thread(
+        target=contextvars.copy_context().run, args=[work], name="surestep-tool", daemon=True
+    ).start()
     return await asyncio.wrap_future(future)

@@ -11,7 +11,15 @@ from types import SimpleNamespace, UnionType
 from typing import Annotated, Any
 
 import typing_extensions
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PydanticUserError,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaValue
 from pydantic_core import core_schema
@@ -31,7 +39,9 @@ class Hints:
         try:
             signature = inspect.signature(function)
         except ValueError:
-            raise ToolError("Python can't read this function's signature: wrap it in one of your own") from None
+            raise ToolError(
+                "Python can't read this function's signature: wrap it in one of your own"
+            ) from None
         # What a partial has bound is the program's business: a model must not be able to replace it.
         parameters = [parameter for name, parameter in signature.parameters.items() if name not in bound]
         self._bound = frozenset(bound)
@@ -48,9 +58,13 @@ class Hints:
             model = self._model.model_validate_json(json.dumps(args))
         except ValidationError as error:
             problems = (Problem(format_path(item["loc"]), item["msg"]) for item in error.errors())
-            raise ToolError(with_detail("the arguments don't fit the function", "; ".join(map(str, problems)))) from None
+            raise ToolError(
+                with_detail("the arguments don't fit the function", "; ".join(map(str, problems)))
+            ) from None
         positional = []
-        keywords = {name: value for name, value in (model.model_extra or {}).items() if name not in self._bound}
+        keywords = {
+            name: value for name, value in (model.model_extra or {}).items() if name not in self._bound
+        }
         for field, parameter in self._parameters.items():
             if parameter.kind is parameter.POSITIONAL_ONLY:
                 positional.append(getattr(model, field))
@@ -77,7 +91,9 @@ class Hints:
             fields[field] = (Annotated[hint, Field(alias=parameter.name)], default)
             self._parameters[field] = parameter
         is_open = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-        return create_model("Arguments", __config__=ConfigDict(extra="allow" if is_open else "forbid"), **fields)
+        return create_model(
+            "Arguments", __config__=ConfigDict(extra="allow" if is_open else "forbid"), **fields
+        )
 
 
 class _Generator(GenerateJsonSchema):
@@ -88,7 +104,9 @@ class _Generator(GenerateJsonSchema):
 
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
         # A bare Decimal becomes a number, and one inside a Pydantic model a string.
-        return {"type": ["number", "string"]} if self.mode == "serialization" else super().decimal_schema(schema)
+        return (
+            {"type": ["number", "string"]} if self.mode == "serialization" else super().decimal_schema(schema)
+        )
 
 
 def _lacks_default(parameter: inspect.Parameter) -> bool:
@@ -123,7 +141,9 @@ def _with_readable_typed_dicts(hint: Any, within: tuple[object, ...] = ()) -> An
         if hint in within:
             return dict[str, Any]
         members = typing.get_type_hints(hint, include_extras=True)
-        members = {name: _with_readable_typed_dicts(member, (*within, hint)) for name, member in members.items()}
+        members = {
+            name: _with_readable_typed_dicts(member, (*within, hint)) for name, member in members.items()
+        }
         optional = {name: typing.NotRequired[members[name]] for name in hint.__optional_keys__}
         return typing_extensions.TypedDict(hint.__name__, members | optional)  # type: ignore[operator]
     arguments = typing.get_args(hint)

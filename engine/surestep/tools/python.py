@@ -2,11 +2,11 @@
 
 import traceback
 from collections.abc import Callable
-from difflib import get_close_matches
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 
+from surestep.diagnostics import did_you_mean
 from surestep.errors import ToolError
 from surestep.spec.compiled import PythonSource, Tool
 from surestep.tools.function import FunctionRunner, describe_exception
@@ -21,14 +21,16 @@ class PythonRunner(FunctionRunner[PythonSource]):
             module = import_file(where) if isinstance(where, Path) else import_module(where)
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
-            line = next((f" (line {frame.lineno})" for frame in frames if Path(frame.filename).name == label), "")
+            line = next(
+                (f" (line {frame.lineno})" for frame in frames if Path(frame.filename).name == label), ""
+            )
             raise ToolError(f"importing {label} failed{line}: {describe_exception(error)}") from error
         try:
             function: object = attrgetter(source.function)(module)
         except AttributeError:
             names = [name for name, member in vars(module).items() if callable(member)]
-            hint = "".join(f". Did you mean `{name}`?" for name in get_close_matches(source.function, names, 1))
-            raise ToolError(f"{label} has no function `{source.function}`{hint}") from None
+            hint = did_you_mean(source.function, names)
+            raise ToolError(f"{label} has no function `{source.function}`.{hint}") from None
         if not callable(function):
             raise ToolError(f"`{source.function}` in {label} is a {type(function).__name__}, not a function")
         return function

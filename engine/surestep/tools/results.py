@@ -20,7 +20,9 @@ def checked_result(value: object) -> Json:
         result = to_json(value)
     except NotJsonError as error:
         raise ToolError(f"the result is not JSON: {error.problem.path or 'it'} {error.message}") from None
-    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+    text = (
+        result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+    )
     if len(text.encode()) > MAX_RESULT_BYTES:
         raise too_big()
     return result

@@ -1,0 +1,96 @@
+"""`command`: a program, run with no shell. Its standard output is the result."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from surestep.errors import ToolError
+from surestep.expr import Template
+from surestep.spec.compiled import CommandSource, Tool
+from surestep.tools.pieces import reads_data, render_pieces
+from surestep.tools.process import find_program, render_environment, started
+from surestep.tools.results import MAX_RESULT_BYTES, decode, text_or_json, too_big
+from surestep.tools.runner import Runner
+from surestep.values import Json
+
+_SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh"})
+
+
+class CommandRunner(Runner[CommandSource]):
+    def check(self, tool: Tool, source: CommandSource) -> None:
+        path = {name: value for name, value in source.env.items() if name == "PATH"}
+        if any(map(reads_data, (source.command[0], *path.values()))):
+            raise ToolError(
+                "data can't choose the program: the first item of `command`, and PATH, may read only `env`"
+            )
+        program = source.command[0].render(self.scope())
+        find_program(program, tool.folder, render_environment(path, self.scope()))
+        script = _shell_script(program, source.command)
+        if script is not None and reads_data(source.command[script]):
+            raise ToolError(
+                'data in a shell script would run as code. Write "$1" in the script, and pass the data after it: '
+                """[sh, -c, 'echo "$1"', sh, "{{ args.text }}"]"""
+            )
+
+    async def call(self, tool: Tool, source: CommandSource, args: Json, run: Json) -> Json:
+        scope = self.scope(args, run)
+        command = _render_command(source.command, scope, tool)
+        environment = os.environ | render_environment(source.env, scope)
+        stdin = source.stdin.render(scope).encode() if source.stdin else b""
+        output = bytearray()
+
+        def collect(data: bytes) -> None:
+            output.extend(data)
+            if len(output) > MAX_RESULT_BYTES:
+                raise too_big()
+
+        async with started(command, tool.folder, environment, collect, spare_on_success=True) as child:
+            child.stdin.write(stdin)
+            child.stdin.close()
+            if status := await child.wait():
+                raise ToolError(f"`{command[0]}` {child.report(status)}")
+        return text_or_json(decode(output).rstrip("\r\n"), tool.output)
+
+
+def _shell_script(program: str, command: Sequence[Template]) -> int | None:
+    """Where the script stands in `[sh, -c, SCRIPT, …]`."""
+    if PurePath(program).name in _SHELLS:
+        for index, argument in enumerate(command[:-1]):
+            if re.fullmatch(r"-[a-z]*c[a-z]*", argument.constant or ""):
+                return index + 1
+    return None
+
+
+def _render_command(templates: Sequence[Template], scope: dict[str, Json], tool: Tool) -> list[str]:
+    command = [templates[0].render(scope)]
+    script = _shell_script(command[0], templates)
+    takes_options = True
+    for index, template in enumerate(templates[1:], 1):
+        pieces = render_pieces(template, scope)
+        argument = "".join(piece.text for piece in pieces)
+        if takes_options and argument.startswith("-"):
+            first = next(piece for piece in pieces if piece.text or piece.origin == "data")
+            if first.origin == "data" and not _is_meant(argument, tool):
+                raise ToolError(
+                    f"argument {index} starts with `-`, so the program would read it as an option. "
+                    'To allow such text, put "--" before it in `command`, or write --option={{ … }}'
+                )
+        takes_options = takes_options and template.constant != "--" and index != script
+        command.append(argument)
+    return command
+
+
+def _is_meant(argument: str, tool: Tool) -> bool:
+    """A negative number is no option, and one that the `input` schema spells out is the author's own."""
+    if re.fullmatch(r"-\d+(\.\d+)?(e[+-]?\d+)?", argument, re.ASCII):
+        return True
+    return tool.input is not None and _enumerates(tool.input.document, argument)
+
+
+def _enumerates(node: Json, text: str) -> bool:
+    if isinstance(node, dict):
+        if node.get("const") == text or (isinstance(node.get("enum"), list) and text in node["enum"]):
+            return True
+        node = [member for key, member in node.items() if key != "not"]
+    return isinstance(node, list) and any(_enumerates(member, text) for member in node)

@@ -1,0 +1,165 @@
+"""`http`: one request, and its answer as JSON or text.
+
+It uses httpx's transport, not its client, which would keep cookies between calls, pass custom headers on
+to another host, and log each URL with its secrets.
+"""
+
+import base64
+import ssl
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from functools import cache
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
+
+from surestep.errors import ToolError
+from surestep.spec.compiled import HttpSource, Tool
+from surestep.tools.pieces import reads_data
+from surestep.tools.results import MAX_RESULT_BYTES, decode, parse_json, text_or_json, too_big
+from surestep.tools.runner import Runner
+from surestep.tools.url import render_url, with_query
+from surestep.tools.web import network_error, render_headers, status_error
+from surestep.values import Json, dump_json
+
+MAX_REDIRECTS = 5
+_OWN_HEADERS = {"Accept": "application/json, */*;q=0.8", "Accept-Encoding": "gzip", "User-Agent": "surestep"}
+
+
+class HttpRunner(Runner[HttpSource]):
+    def __init__(self, supplied: Mapping[str, Callable[..., object]], env: Mapping[str, str]) -> None:
+        super().__init__(supplied, env)
+        self._transports: dict[tuple[str, bytes], httpx.AsyncHTTPTransport] = {}
+
+    def check(self, tool: Tool, source: HttpSource) -> None:
+        if any(name.lower() == "host" and reads_data(value) for name, value in source.headers.items()):
+            raise ToolError("data can't choose the server: the `Host` header may read only `env`")
+
+    async def call(self, tool: Tool, source: HttpSource, args: Json, run: Json) -> Json:
+        try:
+            request = _request(tool, source, self.scope(args, run))
+            for _ in range(MAX_REDIRECTS + 1):
+                async with aclosing(
+                    await self._transport(request.url).handle_async_request(request)
+                ) as response:
+                    if not response.has_redirect_location:
+                        return await _result(response, tool)
+                    request = _redirected(request, response)
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
+            raise ToolError("the URL is not valid, or is too long") from None
+        except (httpx.TransportError, OSError) as error:
+            raise network_error(error) from None
+        raise ToolError(f"the server redirected more than {MAX_REDIRECTS} times")
+
+    async def aclose(self) -> None:
+        for transport in self._transports.values():
+            await transport.aclose()
+
+    def _transport(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+        server = url.scheme, url.netloc
+        if server not in self._transports:
+            if (url.port or 0) > 65535:
+                raise httpx.InvalidURL("no such port")
+            proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
+            proxy = proxies.get(url.scheme) or proxies.get("all")
+            self._transports[server] = httpx.AsyncHTTPTransport(
+                verify=_ssl_context(),
+                proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+                limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
+            )
+        return self._transports[server]
+
+
+@cache
+def _ssl_context() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _request(tool: Tool, source: HttpSource, scope: dict[str, Json]) -> httpx.Request:
+    method = source.method.upper()
+    url = render_url(source.url, scope)
+    headers = httpx.Headers(_OWN_HEADERS)
+    headers.update(render_headers(source.headers, scope))
+    takes_body = method in ("POST", "PUT", "PATCH")
+    unplaced = source.query is None and source.body is None
+    if source.query is not None:
+        url = with_query(url, source.query.evaluate(scope))
+    elif unplaced and not takes_body:
+        url = with_query(url, _declared_arguments(tool, source, scope["args"]))
+    content = None
+    if source.body is not None or (unplaced and takes_body):
+        content = dump_json(scope["args"] if source.body is None else source.body.evaluate(scope)).encode()
+        headers.setdefault("Content-Type", "application/json")
+    address = httpx.URL(url)
+    if address.userinfo:
+        login = base64.b64encode(f"{address.username}:{address.password}".encode()).decode()
+        headers.setdefault("Authorization", f"Basic {login}")
+    return httpx.Request(method, address, headers=headers, content=content)
+
+
+def _declared_arguments(tool: Tool, source: HttpSource, args: Json) -> Json:
+    """The query of a request that names `args` nowhere. Only the `input` schema can add a parameter."""
+    if any("args" in template.names for template in (source.url, *source.headers.values())):
+        return {}
+    if tool.input is None or not isinstance(tool.input.document, dict) or not isinstance(args, dict):
+        return {}
+    root = tool.input.document
+    declared = (tool.input.resolve(root["$ref"]) if "$ref" in root else root).get("properties", {})
+    return {name: value for name, value in args.items() if name in declared}
+
+
+def _redirected(request: httpx.Request, response: httpx.Response) -> httpx.Request:
+    old, new = request.url, request.url.join(response.headers["Location"])
+    upgrade = (old.scheme, new.scheme, old.port) == ("http", "https", None)
+    same_server = old.netloc == new.netloc and (old.scheme == new.scheme or upgrade)
+    headers = request.headers.copy() if same_server else httpx.Headers(_OWN_HEADERS)
+    if response.status_code == 303 or (request.method == "POST" and response.status_code in (301, 302)):
+        for name in ("Content-Type", "Content-Length"):
+            headers.pop(name, None)
+        return httpx.Request("GET", new, headers=headers)
+    if not same_server and (request.content or request.method not in ("GET", "HEAD")):
+        raise ToolError("the server redirected the request to another server, where it was not sent")
+    return httpx.Request(request.method, new, headers=headers, content=request.content or None)
+
+
+async def _result(response: httpx.Response, tool: Tool) -> Json:
+    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if not response.is_success:
+        try:
+            # An error page is markup, and tends to quote the URL.
+            detail = "" if media_type == "text/html" else (await _read(response)).decode(errors="replace")
+        except (ToolError, httpx.TransportError):
+            detail = ""
+        raise status_error(response.status_code, response.headers.get("Retry-After"), detail)
+    text = decode(await _read(response), response.charset_encoding)
+    if not text:
+        return "" if tool.output is not None and not tool.output.is_valid(None) else None
+    if not media_type.endswith(("/json", "+json")):
+        return text_or_json(text, tool.output)
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise ToolError(f"the server called its answer JSON, but it is not: {error}") from None
+
+
+async def _read(response: httpx.Response) -> bytes:
+    """Unpacks no further than the limit, where httpx would unpack each chunk whole."""
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        if len(body) > MAX_RESULT_BYTES:
+            raise too_big()
+    encoding = response.headers.get("Content-Encoding", "identity").lower()
+    if not body or encoding == "identity":
+        return bytes(body)
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    try:
+        unpacked = unpacker.decompress(body, MAX_RESULT_BYTES + 1)
+    except zlib.error:
+        raise ToolError("the answer is compressed, but not as gzip or deflate") from None
+    if len(unpacked) > MAX_RESULT_BYTES:
+        raise too_big()
+    if not unpacker.eof or unpacker.unused_data:
+        raise ToolError("the compressed answer is cut off or damaged")
+    return unpacked

@@ -1,0 +1,123 @@
+"""A filter, test or function. Its Python annotations are its argument types, and every call is held to them."""
+
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from surestep.diagnostics import did_you_mean
+from surestep.expr.data import KINDS, Absent, excerpt, is_whole, kind_of
+from surestep.expr.errors import Fault
+from surestep.expr.limits import Budget, weight
+from surestep.values import Json
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CALL_COST = 10
+
+
+@dataclass(frozen=True)
+class Builtin:
+    name: str
+    function: Callable[..., Json]
+    """One that needs the Budget takes it first, as `budget`."""
+    has_subject: bool = True
+    takes_absent: bool = False
+    is_cheap: bool = False
+    """It takes the same time on any value, or pays for its own work."""
+    applies: tuple[Literal["filter", "test"], int] | None = None
+    """What it applies to each item, and which of its arguments names that."""
+
+    @cached_property
+    def parameters(self) -> list[inspect.Parameter]:
+        """The subject, if it has one, and then the arguments."""
+        return [
+            each for each in inspect.signature(self.function).parameters.values() if each.name != "budget"
+        ]
+
+    @cached_property
+    def _takes_budget(self) -> bool:
+        return "budget" in inspect.signature(self.function).parameters
+
+    @cached_property
+    def _types(self) -> dict[str, tuple[type, ...]]:
+        """What each named parameter accepts; nothing stands for anything."""
+        named = (each for each in self.parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
+        return {each.name: _accepted(each.annotation) for each in named}
+
+    def check_arguments(self, count: int, keywords: Collection[str]) -> None:
+        parameters = self.parameters[self.has_subject :]
+        named = [each for each in parameters if each.name in self._types]
+        names = [each.name for each in named]
+        if len(named) == len(parameters):
+            if count > len(names):
+                takes = f"at most {len(names)}: {', '.join(names)}" if names else "none"
+                raise Fault(f"`{self.name}` has too many arguments. It takes {takes}.")
+            for keyword in keywords:
+                if keyword not in names:
+                    raise Fault(f"`{self.name}` has no argument `{keyword}`.{did_you_mean(keyword, names)}")
+                if keyword in names[:count]:
+                    raise Fault(f"`{self.name}` is given `{keyword}` twice.")
+        for each in named[count:]:
+            if each.default is each.empty and each.name not in keywords:
+                raise Fault(f"`{self.name}` needs the argument `{each.name}`.")
+
+    def call(self, budget: Budget, arguments: list[Json], keywords: dict[str, Json]) -> Json:
+        for index, (name, types) in enumerate(self._types.items()):
+            if not types:
+                continue
+            if index < len(arguments):
+                if type(arguments[index]) not in types:
+                    arguments[index] = self._fit(name, arguments[index])
+            elif name in keywords and type(keywords[name]) not in types:
+                keywords[name] = self._fit(name, keywords[name])
+        if self.is_cheap:
+            budget.spend(_CALL_COST)
+        else:
+            budget.spend(_CALL_COST + sum(map(weight, (*arguments, *keywords.values()))))
+        if self._takes_budget:
+            arguments.insert(0, budget)
+        result = self.function(*arguments, **keywords)
+        return result if self.is_cheap or type(result) is Absent else budget.made(result)
+
+    def _fit(self, name: str, value: Json) -> int:
+        types = self._types[name]
+        if int in types and is_whole(value):
+            return int(value)
+        wanted = [
+            KINDS[each] for each in types if each is not type(None) and not (each is int and float in types)
+        ]
+        found = excerpt(value) if int in types and type(value) is float else kind_of(value)
+        role = "" if self.has_subject and name == self.parameters[0].name else f" for `{name}`"
+        raise Fault(f"`{self.name}` needs {' or '.join(wanted)}{role}, not {found}.")
+
+
+def _accepted(annotation: Any) -> tuple[type, ...]:
+    if annotation is Any:
+        return ()
+    options = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+    types = tuple(get_origin(option) or option for option in options)
+    return (*types, int) if float in types else types
+
+
+FILTERS: dict[str, Builtin] = {}
+TESTS: dict[str, Builtin] = {}
+FUNCTIONS: dict[str, Builtin] = {}
+
+
+def register(table: dict[str, Builtin], *names: str, **traits: Any) -> Callable[[Function], Function]:
+    """Lists a function under the given names, or else under its own."""
+
+    def add(function: Function) -> Function:
+        for name in names or (function.__name__,):
+            table[name] = Builtin(name, function, **traits)
+        return function
+
+    return add
+
+
+def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise Fault(f"`{name}` must be one of {', '.join(choices)}, not {excerpt(value)}.")

@@ -1,0 +1,163 @@
+"""Expressions and templates: parsed and vetted at once, turned into closures on first use."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Generic, Self, TypeVar
+
+from jinja2 import TemplateSyntaxError, nodes
+
+from surestep.expr.data import Scope
+from surestep.expr.errors import ExpressionError, ExpressionSyntaxError, Fault
+from surestep.expr.evaluator import Code, Frame, optional, required
+from surestep.expr.lexer import TAG_START, normalize_newlines
+from surestep.expr.names import env_reads, free_names
+from surestep.expr.parser import parse_expression, parse_template
+from surestep.expr.renderer import Escape, Page, Statement, block
+from surestep.expr.tree import offset_of
+from surestep.expr.vetting import vet
+from surestep.position import Position, Source
+from surestep.values import Json, NotJsonError, to_json
+
+Root = TypeVar("Root", bound=nodes.Node)
+
+
+class _Parsed(Generic[Root]):
+    """Safe to share: two threads that race to build the closures build equal ones, which hold no state."""
+
+    source: Source
+    ast: Root | None = None
+    """The tree as it was written; None in a stand-in. Ask `locate` for a node's place, never its `lineno`."""
+
+    @classmethod
+    def broken(cls, source: Source) -> Self:
+        """A stand-in for text that did not compile, so that the rest of a file can still be checked."""
+        stand_in = cls.__new__(cls)
+        stand_in.source = source
+        return stand_in
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.source.text!r})"
+
+    @property
+    def position(self) -> Position:
+        return self.source.locate(0)
+
+    def locate(self, node: nodes.Node) -> Position:
+        return self.source.locate(offset_of(node, self.source.text))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(node.name for node in free_names(self.ast)) if self.ast else frozenset()
+
+    @property
+    def env_names(self) -> frozenset[str]:
+        return frozenset(name for name, _ in self._env_reads)
+
+    @property
+    def required_env_names(self) -> frozenset[str]:
+        return frozenset(name for name, must_be_set in self._env_reads if must_be_set)
+
+    @cached_property
+    def _env_reads(self) -> list[tuple[str, bool]]:
+        return env_reads(self.ast) if self.ast and "env" in self.source.text else []
+
+    def _parse(self, parse: Callable[[str], Root]) -> Root:
+        try:
+            root = parse(self.source.text)
+            vet(root)
+        except TemplateSyntaxError as error:
+            raise ExpressionSyntaxError(str(error.message), self.source.locate(error.lineno)) from None
+        except Fault as fault:
+            raise ExpressionSyntaxError(fault.message, self._place_of(fault), fault.code) from None
+        return root
+
+    def _place_of(self, fault: Fault) -> Position:
+        return self.locate(fault.node) if fault.node else self.position
+
+    def _root(self) -> Root:
+        if self.ast is None:
+            raise ExpressionError("This did not compile, so it can't be evaluated.", self.position)
+        return self.ast
+
+    def _value(self, code: Code, scope: Scope) -> Json:
+        try:
+            return to_json(code(Frame(scope)))
+        except Fault as fault:
+            raise ExpressionError(fault.message, self._place_of(fault)) from None
+        except NotJsonError as error:
+            raise ExpressionError(f"The value {error.message}.", self.position) from None
+
+
+class Expression(_Parsed[nodes.Expr]):
+    """A bare expression, as in `when`, `check` and `each`."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.ast = self._parse(parse_expression)
+
+    def evaluate(self, scope: Scope) -> Json:
+        """Plain JSON that shares no container with the scope."""
+        return self._value(self._required, scope)
+
+    def test(self, scope: Scope) -> bool:
+        try:
+            return bool(self._optional(Frame(scope)))
+        except Fault as fault:
+            raise ExpressionError(fault.message, self._place_of(fault)) from None
+
+    @cached_property
+    def _required(self) -> Code:
+        return required(self._root())
+
+    @cached_property
+    def _optional(self) -> Code:
+        return optional(self._root())
+
+
+class Template(_Parsed[nodes.Template]):
+    """Text with `{{ }}` and `{% %}` in it."""
+
+    constant: str | None = None
+    """The text, if it has no template syntax."""
+    sole: nodes.Expr | None = None
+    """The expression, if the text is one `{{ }}` and at most the newline that ends a YAML block."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        if TAG_START.search(source.text):
+            self.ast = self._parse(parse_template)
+            self.sole = _sole(self.ast, source.text)
+        else:
+            self.constant = normalize_newlines(source.text)
+            self.ast = nodes.Template([nodes.Output([nodes.TemplateData(self.constant, lineno=0)])], lineno=0)
+
+    def render(self, scope: Scope, escape: Escape | None = None) -> str:
+        """`escape` is applied to what each `{{ }}` prints, and not to the text around it."""
+        if self.constant is not None:
+            return self.constant
+        page = Page(scope, escape)
+        try:
+            self._body(page)
+        except Fault as fault:
+            raise ExpressionError(fault.message, self._place_of(fault)) from None
+        return "".join(page.pieces)
+
+    def evaluate(self, scope: Scope) -> Json:
+        """The value of the sole expression if there is one, else the rendered text."""
+        return self.render(scope) if self._sole_code is None else self._value(self._sole_code, scope)
+
+    @cached_property
+    def _body(self) -> Statement:
+        return block(self._root().body)
+
+    @cached_property
+    def _sole_code(self) -> Code | None:
+        return required(self.sole) if self.sole else None
+
+
+def _sole(root: nodes.Template, text: str) -> nodes.Expr | None:
+    match root.body:
+        case [nodes.Output(nodes=[node] | [node, nodes.TemplateData(data="\n")])]:
+            if text.startswith("{{") and text.rstrip("\r\n").endswith("}}"):
+                return node  # type: ignore[no-any-return]
+    return None

@@ -1,0 +1,86 @@
+"""The names that a tree takes from its scope."""
+
+from collections.abc import Iterable, Iterator
+
+from jinja2 import nodes
+
+from surestep.expr.filters import TESTS
+
+
+def free_names(root: nodes.Node) -> list[nodes.Name]:
+    """Each read of a name that the template has not surely bound by then."""
+    found: list[nodes.Name] = []
+
+    def visit_all(body: Iterable[nodes.Node | None], bound: frozenset[str]) -> frozenset[str]:
+        for node in body:
+            bound = visit(node, bound) if node else bound
+        return bound
+
+    def visit(node: nodes.Node, bound: frozenset[str]) -> frozenset[str]:
+        match node:
+            case nodes.Name(ctx="store"):
+                return bound | {node.name}
+            case nodes.Name() if node.name not in bound:
+                found.append(node)
+            case nodes.Assign():
+                return visit_all((node.node, node.target), bound)
+            case nodes.AssignBlock():
+                visit_all((*node.body, node.filter), bound)
+                return visit(node.target, bound)
+            case nodes.For():
+                visit_all(node.body, visit_all((node.iter, node.target, node.test), bound) | {"loop"})
+                visit_all(node.else_, bound)
+            case nodes.If():
+                branches = [visit_all((branch.test, *branch.body), bound) for branch in (node, *node.elif_)]
+                return visit_all(node.else_, bound).intersection(*branches)
+            case nodes.Call():
+                visit_all((*node.args, *node.kwargs), bound)
+            case _:
+                return visit_all(node.iter_child_nodes(), bound)
+        return bound
+
+    visit(root, frozenset())
+    return found
+
+
+def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:
+    """Each `env.NAME`, and whether it must be set: it need not be if it is tested, or if another one decides."""
+    free = {id(name) for name in free_names(root) if name.name == "env"}
+
+    def visit(node: nodes.Node, needed: bool, tested: bool) -> Iterator[tuple[str, bool]]:
+        match node:
+            case (
+                nodes.Getattr(node=owner, attr=str(name))
+                | nodes.Getitem(node=owner, arg=nodes.Const(value=str(name)))
+            ) if id(owner) in free:
+                yield name, needed and not tested
+            case nodes.If() | nodes.CondExpr() | nodes.And() | nodes.Or() | nodes.Filter() if _decides(node):
+                condition, *branches = node.iter_child_nodes()
+                yield from visit(condition, needed, tested=True)
+                guarded = _mentions(condition, free)
+                for branch in branches:
+                    yield from visit(branch, needed and not guarded, tested)
+            case _:
+                for child in node.iter_child_nodes():
+                    yield from visit(child, needed, _only_tests(node))
+
+    return list(visit(root, needed=True, tested=False)) if free else []
+
+
+def _decides(node: nodes.Node) -> bool:
+    return not isinstance(node, nodes.Filter) or (node.name in ("default", "d") and node.node is not None)
+
+
+def _mentions(node: nodes.Node, names: set[int]) -> bool:
+    return any(id(name) in names for name in node.find_all(nodes.Name))
+
+
+def _only_tests(node: nodes.Node) -> bool:
+    match node:
+        case nodes.Test():
+            return TESTS[node.name].takes_absent
+        case nodes.Compare():
+            return all(operand.op in ("eq", "ne") for operand in node.ops)
+        case nodes.Operand():
+            return node.op in ("eq", "ne")
+    return isinstance(node, nodes.Not | nodes.Assign)

@@ -1,0 +1,65 @@
+"""Where a node stands in its source, and what to call it. A node's `lineno` holds an offset."""
+
+import re
+
+from jinja2 import nodes
+
+_OPERATOR_BACKWARDS = re.compile(r"[\s(]*(ni\s+ton|ni|dna|ro|\*\*|//|=[=!<>]|\S)")
+_KEYWORD_BACKWARDS = re.compile(r"[\s(]*=\s*\w+")
+
+
+def offset_of(node: nodes.Node, text: str) -> int:
+    """An operation stands at its operator; a key, filter, test or function at its name; the rest at their start."""
+    match node:
+        case nodes.BinExpr(right=operand) | nodes.Operand(expr=operand):
+            return _before(operand, _OPERATOR_BACKWARDS, text)
+        case nodes.Keyword():
+            return _before(node.value, _KEYWORD_BACKWARDS, text)
+        case nodes.Call():
+            return node.node.lineno
+        case (
+            nodes.Compare()
+            | nodes.Concat()
+            | nodes.CondExpr()
+            | nodes.Tuple()
+            | nodes.Pair()
+            | nodes.Output()
+        ):
+            return _start(node)
+    return node.lineno
+
+
+def _start(node: nodes.Node) -> int:
+    # With no recursion, since a tree that is refused as too deep needs its position too.
+    parts = [node]
+    for part in parts:
+        parts.extend(part.iter_child_nodes())
+    return min(part.lineno for part in parts if part.lineno is not None)
+
+
+def _before(node: nodes.Node, backwards: re.Pattern[str], text: str) -> int:
+    start = _start(node)
+    found = backwards.match(text[max(start - 1000, 0) : start][::-1])
+    return start - found.end() if found else start
+
+
+def name_of(node: nodes.Node | None, room: int = 12) -> str:
+    """A chain of reads as a message spells it, such as `steps.draft.output[0]`."""
+    match node if room else None:
+        case nodes.Name(name=name):
+            return name
+        case nodes.Const(value=value):
+            return repr(value)
+        case nodes.Neg(node=operand):
+            return f"-{name_of(operand, room - 1)}"
+        case nodes.Getattr(node=parent, attr=key):
+            return f"{_parent(parent, room - 1)}.{key}"
+        case nodes.Getitem(node=parent, arg=index):
+            return f"{_parent(parent, room - 1)}[{name_of(index, room - 1)}]"
+        case nodes.Filter(node=subject, name=name):
+            return f"{name_of(subject, room - 1)} | {name}"
+    return "…"
+
+
+def _parent(node: nodes.Node, room: int) -> str:
+    return f"({name_of(node, room)})" if isinstance(node, nodes.Filter) else name_of(node, room)

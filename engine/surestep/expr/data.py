@@ -41,7 +41,7 @@ def kind_of(value: Json) -> str:
 
 
 def excerpt(value: Json) -> str:
-    """A value as a message shows it. Long text is left out whole, since part of a secret can't be redacted."""
+    """A value as a message shows it. Long text is not cut, since part of a secret can't be redacted."""
     if isinstance(value, list | dict):
         return kind_of(value)
     shown = dump_json(value)

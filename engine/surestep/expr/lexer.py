@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
 
 from jinja2 import TemplateSyntaxError
 from jinja2.lexer import TOKEN_EOF, Token, operators

@@ -44,7 +44,7 @@ def free_names(root: nodes.Node) -> list[nodes.Name]:
 
 
 def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:
-    """Each `env.NAME`, and whether it must be set: it need not be if it is tested, or if another one decides."""
+    """Each `env.NAME`, and whether it must be set: not if it is only tested, or if `env` guards it."""
     free = {id(name) for name in free_names(root) if name.name == "env"}
 
     def visit(node: nodes.Node, needed: bool, tested: bool) -> Iterator[tuple[str, bool]]:

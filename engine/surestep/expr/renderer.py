@@ -8,6 +8,7 @@ from jinja2 import nodes
 from surestep.expr.data import Absent, Scope, kind_of, to_text
 from surestep.expr.errors import Fault
 from surestep.expr.evaluator import SUBJECT, Code, Frame, absent_fault, optional, required
+from surestep.expr.filters.lists import GROUP_KEYS
 from surestep.expr.limits import CHARACTERS_PER_UNIT, MAX_TEXT, require_text_size
 from surestep.values import Json
 
@@ -110,6 +111,8 @@ def _bind(target: nodes.Node, value: Json, names: dict[str, Json]) -> None:
         names[target.name] = value
         return
     targets = list(target.iter_child_nodes())
+    if isinstance(value, dict) and tuple(value) == GROUP_KEYS:
+        value = list(value.values())
     if not isinstance(value, list) or len(value) != len(targets):
         found = f"a list of {len(value)}" if isinstance(value, list) else kind_of(value)
         hint = " For an object's keys and values, use `| items`." if isinstance(value, str) else ""

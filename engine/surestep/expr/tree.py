@@ -9,7 +9,7 @@ _KEYWORD_BACKWARDS = re.compile(r"[\s(]*=\s*\w+")
 
 
 def offset_of(node: nodes.Node, text: str) -> int:
-    """An operation stands at its operator; a key, filter, test or function at its name; the rest at their start."""
+    """An operation stands at its operator, a key, filter, test or call at its name, all else at its start."""
     match node:
         case nodes.BinExpr(right=operand) | nodes.Operand(expr=operand):
             return _before(operand, _OPERATOR_BACKWARDS, text)

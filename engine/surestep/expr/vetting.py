@@ -25,6 +25,9 @@ _FILTER_FOR = {
     "dumps": "tojson",
     "splitlines": "split",
     "match": "matches",
+    "add_days": "date_add",
+    "days_between": "days_until",
+    "strftime": "date_format",
     "search": "matches",
     "regex_search": "matches",
 }

@@ -1,4 +1,4 @@
-"""A filter, test or function. Its Python annotations are its argument types, and every call is held to them."""
+"""A filter, test or function. Its annotations are its argument types, and every call is held to them."""
 
 import inspect
 from collections.abc import Callable, Collection

@@ -62,11 +62,6 @@ def date_add(
 
 
 @register(FILTERS)
-def add_days(value: str, days: int) -> str:
-    return date_add(value, days)
-
-
-@register(FILTERS)
 def days_until(value: str, other: str) -> int:
     return (_read(other).date() - _read(value).date()).days
 

@@ -13,7 +13,9 @@ from surestep.expr.limits import Budget, require_text_size, weight
 from surestep.expr.operators import DECIMALS, plain, to_decimal
 from surestep.values import Json
 
-_EMPTY = "the list is empty"
+GROUP_KEYS = ("grouper", "list")
+
+_EMPTY = "there are no items"
 _NO_DEFAULT: Json = Absent()
 
 
@@ -72,7 +74,7 @@ def length(value: str | list[Json] | dict[str, Json]) -> int:
 
 @register(FILTERS, is_cheap=True)
 def first(value: str | list[Json]) -> Json:
-    return value[0] if value else Absent("there are no items")
+    return value[0] if value else Absent(_EMPTY)
 
 
 @register(FILTERS, is_cheap=True)
@@ -171,7 +173,8 @@ def groupby(
     keys = labels if all(type(label) is bool for label in labels) else _ordered(labels, case_sensitive)
     order = _sorted_by(list(range(len(value))), keys)
     groups = (list(run) for _, run in runs_of(order, keys.__getitem__))
-    return [{"grouper": labels[group[0]], "list": [value[index] for index in group]} for group in groups]
+    pairs = ((labels[group[0]], [value[index] for index in group]) for group in groups)
+    return [dict(zip(GROUP_KEYS, pair, strict=True)) for pair in pairs]
 
 
 @register(FILTERS)

@@ -55,10 +55,11 @@ class CommandRunner(Runner[CommandSource]):
 
 def _shell_script(program: str, command: Sequence[Template]) -> int | None:
     """Where the script stands in `[sh, -c, SCRIPT, …]`."""
+    texts = [argument.constant or "" for argument in command]
     if PurePath(program).name in _SHELLS:
-        for index, argument in enumerate(command[:-1]):
-            if re.fullmatch(r"-[a-z]*c[a-z]*", argument.constant or ""):
-                return index + 1
+        for index, text in enumerate(texts):
+            if re.fullmatch(r"-[a-z]*c[a-z]*", text):
+                return next((at for at in range(index, len(texts)) if not texts[at].startswith("-")), None)
     return None
 
 

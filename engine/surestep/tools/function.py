@@ -5,10 +5,11 @@ import contextvars
 import inspect
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 from pydantic_core import to_jsonable_python
@@ -16,7 +17,7 @@ from pydantic_core import to_jsonable_python
 from surestep.errors import ErrorKind, ToolError
 from surestep.spec.compiled import Tool
 from surestep.tools.hints import Hints
-from surestep.tools.results import with_detail
+from surestep.tools.results import MAX_RESULT_BYTES, with_detail
 from surestep.tools.runner import Runner, Signature, SourceT
 from surestep.values import Json, NotJsonError, to_json
 
@@ -81,7 +82,12 @@ def _hints_of(function: Callable[..., object]) -> Hints:
     """Cached, because reading hints costs far more than most calls, and a batch has a toolbox for each row."""
     with suppress(KeyError, TypeError):
         return _hints[function]
-    hints = Hints(function)
+    try:
+        hints = Hints(function)
+    except ToolError:
+        raise
+    except Exception as error:
+        raise ToolError(f"its signature can't be read: {describe_exception(error)}") from error
     with suppress(TypeError):  # Not every callable can be hashed, or weakly referenced.
         _hints[function] = hints
     return hints
@@ -105,7 +111,11 @@ async def _in_thread(call: Callable[[], object]) -> object:
         if not future.set_running_or_notify_cancel():
             return
         try:
-            future.set_result(call())
+            result = call()
+            # A generator does its work as it is read, and need not end. Each item takes at least a byte.
+            future.set_result(
+                list(islice(result, MAX_RESULT_BYTES)) if isinstance(result, Iterator) else result
+            )
         except BaseException as error:
             # Converted here, because an asyncio future can't carry StopIteration or SystemExit.
             failure = _as_tool_error(error)

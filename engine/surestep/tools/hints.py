@@ -36,12 +36,7 @@ class Hints:
     def __init__(self, function: Callable[..., object]) -> None:
         bound = function.keywords if isinstance(function, functools.partial) else {}
         inner = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
-        try:
-            signature = inspect.signature(function)
-        except ValueError:
-            raise ToolError(
-                "Python can't read this function's signature: wrap it in one of your own"
-            ) from None
+        signature = inspect.signature(function)
         # What a partial has bound is the program's business: a model must not be able to replace it.
         parameters = [parameter for name, parameter in signature.parameters.items() if name not in bound]
         self._bound = frozenset(bound)
@@ -88,7 +83,7 @@ class Hints:
             # Under an alias, because `schema`, `json` and `_id` are fine parameters but poor fields.
             field = f"parameter_{len(fields)}"
             default = ... if parameter.default is parameter.empty else parameter.default
-            fields[field] = (Annotated[hint, Field(alias=parameter.name)], default)
+            fields[field] = (Annotated[_described(hint), Field(alias=parameter.name)], default)
             self._parameters[field] = parameter
         is_open = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
         return create_model(
@@ -111,6 +106,12 @@ class _Generator(GenerateJsonSchema):
 
 def _lacks_default(parameter: inspect.Parameter) -> bool:
     return parameter.default is parameter.empty or isinstance(parameter.default, FieldInfo)
+
+
+def _described(hint: Any) -> Any:
+    """`Annotated[str, "A city"]` describes a parameter as `Field(description=...)` does."""
+    texts = [note for note in getattr(hint, "__metadata__", ()) if isinstance(note, str)]
+    return Annotated[hint, Field(description=" ".join(texts))] if texts else hint
 
 
 def _schema(hint: Any, mode: JsonSchemaMode) -> Json | None:

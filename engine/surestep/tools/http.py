@@ -19,7 +19,7 @@ from surestep.spec.compiled import HttpSource, Tool
 from surestep.tools.pieces import reads_data
 from surestep.tools.results import MAX_RESULT_BYTES, decode, parse_json, text_or_json, too_big
 from surestep.tools.runner import Runner
-from surestep.tools.url import render_url, with_query
+from surestep.tools.url import check_url, render_url, with_query
 from surestep.tools.web import network_error, render_headers, status_error
 from surestep.values import Json, dump_json
 
@@ -33,6 +33,7 @@ class HttpRunner(Runner[HttpSource]):
         self._transports: dict[tuple[str, bytes], httpx.AsyncHTTPTransport] = {}
 
     def check(self, tool: Tool, source: HttpSource) -> None:
+        check_url(source.url)
         if any(name.lower() == "host" and reads_data(value) for name, value in source.headers.items()):
             raise ToolError("data can't choose the server: the `Host` header may read only `env`")
 
@@ -77,11 +78,10 @@ def _ssl_context() -> ssl.SSLContext:
 
 
 def _request(tool: Tool, source: HttpSource, scope: dict[str, Json]) -> httpx.Request:
-    method = source.method.upper()
     url = render_url(source.url, scope)
     headers = httpx.Headers(_OWN_HEADERS)
     headers.update(render_headers(source.headers, scope))
-    takes_body = method in ("POST", "PUT", "PATCH")
+    takes_body = source.method in ("POST", "PUT", "PATCH")
     unplaced = source.query is None and source.body is None
     if source.query is not None:
         url = with_query(url, source.query.evaluate(scope))
@@ -95,7 +95,7 @@ def _request(tool: Tool, source: HttpSource, scope: dict[str, Json]) -> httpx.Re
     if address.userinfo:
         login = base64.b64encode(f"{address.username}:{address.password}".encode()).decode()
         headers.setdefault("Authorization", f"Basic {login}")
-    return httpx.Request(method, address, headers=headers, content=content)
+    return httpx.Request(source.method, address, headers=headers, content=content)
 
 
 def _declared_arguments(tool: Tool, source: HttpSource, args: Json) -> Json:

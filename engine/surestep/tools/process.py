@@ -12,7 +12,7 @@ from typing import cast
 
 from surestep.errors import ToolError
 from surestep.expr import Template
-from surestep.tools.results import MAX_DETAIL, with_detail
+from surestep.tools.results import MAX_DETAIL, WORD, with_detail
 from surestep.values import Json
 
 LINGER = 1.0
@@ -86,8 +86,7 @@ class Child(asyncio.SubprocessProtocol):
         """How it ended, with the tail of its standard error."""
         tail = self._stderr.decode(errors="replace")
         if len(self._stderr) == MAX_DETAIL:
-            # From a whole word: half of a secret would no longer be recognised, and redacted.
-            tail = "…" + "".join(tail.split(maxsplit=1)[1:])
+            tail = "…" + tail[1:].lstrip(WORD)
         return with_detail(
             f"was ended by signal {-status}" if status < 0 else f"exited with status {status}", tail
         )
@@ -146,6 +145,10 @@ async def started(
         except asyncio.CancelledError:
             await asyncio.gather(starting, return_exceptions=True)
             raise
+        except FileNotFoundError:
+            raise ToolError(
+                f"`{command[0]}` could not start: its #! line names a missing program, or ends in CRLF"
+            ) from None
         except (OSError, ValueError) as error:
             raise ToolError(f"`{command[0]}` could not start: {getattr(error, 'strerror', error)}") from None
         yield child

@@ -1,6 +1,7 @@
 """From what a tool gave back to a JSON value of a bounded size."""
 
 import json
+import string
 
 from surestep.errors import ToolError
 from surestep.spec.schema import Schema
@@ -9,6 +10,8 @@ from surestep.values import Json, NotJsonError, to_json
 MAX_RESULT_BYTES = 1024 * 1024
 MAX_DETAIL = 1000
 """How many characters of a tool's own complaint go into an error."""
+WORD = string.ascii_letters + string.digits + "-_.+/=%~"
+"""A complaint is cut between such words: half of a secret would no longer be recognised, and redacted."""
 
 
 def too_big() -> ToolError:
@@ -63,6 +66,5 @@ def text_or_json(text: str, output: Schema | None) -> Json:
 def with_detail(message: str, detail: str) -> str:
     detail = detail.strip()
     if len(detail) > MAX_DETAIL:
-        # Cut between words: half of a secret would no longer be recognised, and redacted.
-        detail = (detail[:MAX_DETAIL].rpartition(" ")[0] + " …").lstrip()
+        detail = detail[:MAX_DETAIL].rstrip(WORD) + "…"
     return f"{message}: {detail}" if detail else message

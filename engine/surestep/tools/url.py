@@ -4,15 +4,27 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
+from jinja2 import nodes
+
 from surestep.errors import ToolError
 from surestep.expr import Template
-from surestep.tools.pieces import render_pieces
+from surestep.tools.pieces import origin_of, render_pieces
 from surestep.values import Json, dump_json
 
 _SERVER = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
-DATA_IN_HOST = (
+_DATA_IN_HOST = (
     "data can't choose the server: write the host in `url`, or take it from `env`, and put a / after it"
 )
+
+
+def check_url(template: Template) -> None:
+    """Finds data in the server's place where that needs no values. `render_url` finds the rest."""
+    match template.ast:
+        case nodes.Template(body=[nodes.Output(nodes=[nodes.TemplateData(data=start), node, *_]), *_]):
+            if origin_of(node) == "data" and re.fullmatch(r"\w+://[^/?#]*", start):
+                raise ToolError(_DATA_IN_HOST)
+        case nodes.Template(body=[nodes.Output(nodes=[node, *_]), *_]) if origin_of(node) == "data":
+            raise ToolError(_DATA_IN_HOST)
 
 
 def render_url(template: Template, scope: dict[str, Json]) -> str:
@@ -28,11 +40,11 @@ def render_url(template: Template, scope: dict[str, Json]) -> str:
         elif piece.origin == "setting" and "?" not in url:
             url += piece.text.strip()
         else:
-            url += quote(piece.text, safe="")
+            url += quote(piece.text, safe="%&=+" if piece.last_filter == "urlencode" else "")
         previous = piece.origin
     server = _SERVER.match(url)
     if data_offsets and data_offsets[0] <= (server.end() if server else url.find("//") + 2):
-        raise ToolError(DATA_IN_HOST)
+        raise ToolError(_DATA_IN_HOST)
     if server is None:
         raise ToolError("`url` must start with http:// or https://, and a host")
     for offset in data_offsets:

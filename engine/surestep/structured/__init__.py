@@ -1,0 +1,1 @@
+"""Describes a schema, reads a reply, and judges a value. Pure functions."""

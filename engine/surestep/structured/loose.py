@@ -1,0 +1,243 @@
+"""Parses JSON as models write it, allowing only the liberties that have one reading."""
+
+import json
+import math
+import re
+from decimal import Decimal
+from typing import NoReturn
+
+from surestep.structured.shapes import same
+from surestep.values import MAX_DEPTH, Json
+
+CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’"}  # noqa: RUF001
+ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "\\": "\\", "/": "/"}
+BLANK = r"[\s\ufeff\u200b]"
+BARE_KEY = r"[\w$][\w$-]*+"
+
+_MAX_DIGITS = 1000
+_BLANKS = re.compile(f"{BLANK}*+")
+_COMMENT = re.compile(r"//[^\n]*+|(?<![\[{])#[ \t][^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_ELISION = re.compile(
+    r"^\W{1,4}(?:\.\.\.|…|etc\b)|\b(?:and so on|omitted|truncated|for brevity|(?:the )?rest of the "
+    r"(?:items|list|data|fields|entries)|(?:more|remaining|other|additional) (?:items|entries|fields|rows))\b",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*+)(\.[0-9]++)?|(\.[0-9]++))([eE][-+]?[0-9]++)?(?!\w|\.)")
+_WORD = re.compile(BARE_KEY)
+_NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)\b", re.IGNORECASE)
+_LITERALS = {"true": True, "false": False, "null": None}
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
+_NEXT_MEMBER = re.compile(r'"[\w $-]++"\s*+:')
+
+
+def _string_pattern(opening: str, closing: str) -> re.Pattern[str]:
+    # Between two letters, a single quote can only be an apostrophe.
+    apostrophe = rf"|(?<=\w){closing}(?=[^\W\d])" if closing not in '"”' else ""
+    # Within curly quotes, a straight one before punctuation may be the real end.
+    straight = ('"', r'|"(?!\s*+[,:}\]])') if closing == "”" else ("", "")
+    return re.compile(
+        rf"{opening}((?:[^{closing}{straight[0]}\\]++|\\.{apostrophe}{straight[1]})*+)({closing})?", re.DOTALL
+    )
+
+
+_STRINGS = {opening: _string_pattern(opening, closing) for opening, closing in CLOSING_QUOTES.items()}
+
+
+class LooseError(ValueError):
+    """`message` completes the words "the JSON ..."."""
+
+    def __init__(self, message: str, *, final: bool = False) -> None:
+        super().__init__(message)
+        self.message = message
+        self.final = final
+        """Whether nothing after this point can be read."""
+
+
+def to_number(literal: str) -> int | float:
+    """A literal with a fraction or an exponent. A whole number keeps the digits that a float would lose."""
+    number = float(literal)
+    if abs(number) < 2**53:
+        return number
+    if math.isinf(number):
+        raise LooseError("has a number that is too large")
+    exact = Decimal(literal)
+    return int(exact) if exact != Decimal(repr(number)) and exact == int(exact) else number
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise LooseError("repeats a key")
+    return members
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise LooseError(f"has {name}")
+
+
+parse_strict = json.JSONDecoder(
+    object_pairs_hook=_without_repeats, parse_float=to_number, parse_constant=_refuse_constant
+).decode
+"""Fast, for text that is plain JSON with no key twice. Raises ValueError or RecursionError on any other."""
+
+
+def parse_whole(text: str) -> tuple[Json, set[str]]:
+    """The value that is all of the text, and the liberties taken. Raises LooseError."""
+    parser = LooseParser(text, 0)
+    value = parser.value()
+    if parser.peek():
+        raise LooseError("has more after its end")
+    return value, parser.mends
+
+
+class LooseParser:
+    """Reads one value. After a LooseError, `position` is outside any string and within `depth` brackets."""
+
+    def __init__(self, text: str, position: int) -> None:
+        self.text = text
+        self.position = position
+        self.depth = 0
+        self.mends: set[str] = set()
+        self.committed = False
+        """Whether enough was read to tell an attempt at JSON from prose in brackets."""
+
+    def value(self) -> Json:
+        first = self.peek()
+        if first == "{":
+            return self._object()
+        if first == "[":
+            return self._list()
+        if first in _STRINGS:
+            return self._string()
+        if number := _NUMBER.match(self.text, self.position):
+            return self._number(number)
+        word = _WORD.match(self.text, self.position)
+        if word and (word[0] == "None" or word[0].lower() in _LITERALS):
+            if word[0] not in _LITERALS:
+                self.mends.add("literal")
+            self.position = word.end()
+            return _LITERALS.get(word[0].lower())
+        if _NOT_FINITE.match(self.text, self.position):
+            raise LooseError("has NaN or Infinity, where a number must be finite")
+        self._expected("a value, with text in double quotes")
+
+    def peek(self) -> str:
+        """The next character that is no blank and no comment, or "" at the end."""
+        while True:
+            character = self.text[self.position : self.position + 1]
+            if character.isspace() or character in ("\ufeff", "\u200b"):
+                self.position = _BLANKS.match(self.text, self.position).end()  # type: ignore[union-attr]
+            elif character in ("/", "#") and (comment := _COMMENT.match(self.text, self.position)):
+                self.position = comment.end()
+                self.mends.add("comment")
+                if _ELISION.search(comment[0]):
+                    raise LooseError("has a comment in place of some of its content")
+            else:
+                return character
+
+    def _object(self) -> Json:
+        self._open()
+        members: dict[str, Json] = {}
+        while self.peek() != "}":
+            key = self._key()
+            member = self.value()
+            if key in members:
+                if not same(members[key], member):
+                    raise LooseError(f"gives the key {json.dumps(key[:80])} two different values")
+                self.mends.add("duplicate")
+            members[key] = member
+            end = self.position
+            if self.peek() == '"' and self.position > end and _NEXT_MEMBER.match(self.text, self.position):
+                self.mends.add("comma")
+            else:
+                self._separator("}")
+        return self._close(members)
+
+    def _list(self) -> Json:
+        self._open()
+        items = []
+        while self.peek() != "]":
+            items.append(self.value())
+            if self.peek() == "{" and isinstance(items[-1], dict):
+                self.mends.add("comma")
+            else:
+                self._separator("]")
+        return self._close(items)
+
+    def _open(self) -> None:
+        self.position += 1
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise LooseError(f"is nested more than {MAX_DEPTH} levels deep", final=True)
+
+    def _close(self, container: Json) -> Json:
+        self.position += 1
+        self.depth -= 1
+        return container
+
+    def _separator(self, closer: str) -> None:
+        if self.peek() == ",":
+            self.position += 1
+            self.committed = True
+            if self.peek() == closer:
+                self.mends.add("comma")
+        elif self.peek() != closer:
+            self._expected(f'"," or "{closer}", with any quote inside a string escaped')
+
+    def _key(self) -> str:
+        if self.peek() in _STRINGS:
+            key = self._string()
+        elif word := _WORD.match(self.text, self.position):
+            key, self.position = word[0], word.end()
+            self.mends.add("quotes")
+        else:
+            self._expected("a key in double quotes")
+        if self.peek() != ":":
+            self._expected('":" after a key')
+        self.position += 1
+        self.committed = True
+        return key
+
+    def _number(self, number: re.Match[str]) -> int | float:
+        if len(number[0]) > _MAX_DIGITS:
+            raise LooseError(f"has a number of more than {_MAX_DIGITS:,} digits")
+        if number[2] or number[0][0] == "+":
+            self.mends.add("literal")
+        self.position = number.end()
+        return to_number(number[0]) if number.lastindex else int(number[0])
+
+    def _string(self) -> str:
+        opening = self.text[self.position]
+        self.committed = True
+        string = _STRINGS[opening].match(self.text, self.position)
+        if string is None or string[2] is None:
+            raise LooseError("is cut off, or has a string that never closes", final=True)
+        self.position = string.end()
+        if opening != '"':
+            self.mends.add("quotes")
+        if not string[1].isprintable() and re.search(r"[\x00-\x1f]", string[1]):
+            self.mends.add("escape")
+        return self._unescape(string[1], opening) if "\\" in string[1] else string[1]
+
+    def _unescape(self, body: str, opening: str) -> str:
+        escapes = _ESCAPE.findall(body)
+        # Python writes \xNN, and writes it between single quotes.
+        unknown = [e for e in escapes if e not in ESCAPES and len(e) != 5 and (len(e), opening) != (3, "'")]
+        if unknown or "'" in escapes:
+            self.mends.add("escape")
+        if not unknown:
+            text = _ESCAPE.sub(lambda each: ESCAPES.get(each[1]) or chr(int(each[1][1:], 16)), body)
+            return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        # As in C:\data or \d+, where no backslash could be an escape in any language.
+        if len(unknown) == len(escapes) and any(e.isalpha() for e in unknown):
+            if not any(e[0] in "uUxNave0" for e in unknown):
+                return body
+        raise LooseError("has a backslash that starts no escape: write a backslash as \\\\")
+
+    def _expected(self, what: str) -> NoReturn:
+        rest = self.text[self.position : self.position + 20]
+        if not rest or (rest.startswith("```") and self.committed):
+            raise LooseError("is cut off before its end", final=True)
+        if rest.startswith(("...", "…")):
+            raise LooseError('has "..." in place of some of its content')
+        raise LooseError(f"needs {what}, at `{rest.splitlines()[0].encode(errors='replace').decode()}`")

@@ -1,0 +1,183 @@
+"""Finds the one value that a reply can mean. Nothing is guessed."""
+
+import re
+from typing import NamedTuple
+
+from surestep.spec.schema import Schema
+from surestep.structured.echo import declared_keys, is_echo
+from surestep.structured.loose import LooseError, parse_strict, parse_whole
+from surestep.structured.mend import mend, whole_numbers
+from surestep.structured.scan import Piece, Scan, UnreadableError, scan
+from surestep.structured.shapes import root_slot, same, type_of
+from surestep.values import MAX_DEPTH, Json, NotJsonError, Problem, to_json
+
+MAX_REPLY_LENGTH = 2_000_000
+
+_WHOLE_FLOAT = re.compile(r"\.0++(?![1-9])|[0-9][eE]")
+_KEY = re.compile(r"""(?<![\w$-])([\w$-]++)\\?["'”’]?\s*+:|"([^"\n]{1,200}+)"\s*+:""")  # noqa: RUF001
+_MEMBER_VALUE = re.compile(r":[\s\[]*+([^,{}\[\]\n]++)")
+_PLACEHOLDER = re.compile(
+    r"""["']?(?:\.\.\.|…|<[^>]*+>|\?++|[A-Z]|(?i:str|string|text|int|integer|float|number|bool|boolean))["']?\s*+"""
+)
+_DECORATED = re.compile(r"<(\w++)>(.*)</\1>|(\*\*|`{1,3})(?:json\s)?(.*)\3", re.DOTALL)
+_ECHO = "the reply is a copy of the schema: give a value that fits it"
+
+
+class Reading(NamedTuple):
+    """With no `problems`, `value` is the one reading, mended as far as is safe. It may still be invalid."""
+
+    value: Json
+    problems: tuple[Problem, ...] = ()
+    found: bool = True
+    """False if the text holds no attempt at JSON."""
+    mends: frozenset[str] = frozenset()
+
+
+def read_reply(text: str, schema: Schema) -> Reading:
+    """A reply that the provider marked as cut off or filtered must not be read: it may look whole."""
+    if len(text) > MAX_REPLY_LENGTH:
+        return _refusal(f"the reply is longer than {MAX_REPLY_LENGTH:,} characters")
+    try:
+        value = parse_strict(text)
+    except (ValueError, RecursionError):
+        try:
+            return _read_sloppy(text, schema)
+        except UnreadableError as error:
+            return _refusal(error.message, found=error.found)
+    plain = "\\u" not in text and (text.isascii() or text.isprintable())
+    if (
+        plain
+        and text.count("{") + text.count("[") <= MAX_DEPTH
+        and len(text) < 1000
+        and _is_right(value, schema)
+    ):
+        return Reading(whole_numbers(value, root_slot(schema)) if _WHOLE_FLOAT.search(text) else value)
+    return read_value(value, schema)
+
+
+def read_value(value: Json, schema: Schema) -> Reading:
+    """For a value that is already parsed, such as a tool's arguments."""
+    try:
+        value = to_json(value)
+    except NotJsonError as error:
+        return Reading(None, (error.problem,))
+    value, mends = (value, frozenset[str]()) if schema.is_valid(value) else mend(value, schema)
+    if is_echo(value, schema):
+        return _refusal(_ECHO)
+    return Reading(whole_numbers(value, root_slot(schema)), mends=mends)
+
+
+def _is_right(value: Json, schema: Schema) -> bool:
+    return schema.is_valid(value) and not is_echo(value, schema)
+
+
+def _refusal(message: str, *, found: bool = True) -> Reading:
+    return Reading(None, (Problem("", message),), found)
+
+
+def _read_sloppy(text: str, schema: Schema) -> Reading:
+    try:
+        # First, because a string at the top level may hold anything that the scan would stop at.
+        return _read_piece(Piece(text, *parse_whole(text)), schema, set())
+    except LooseError:
+        scanned = scan(text)
+    if scalar := _lone_scalar(scanned, schema):
+        return _read_piece(scalar, schema, scanned.mends)
+    piece = _the_answer(scanned.pieces, schema)
+    if piece is None:
+        raise UnreadableError(
+            "the reply has no JSON" if scanned.rest.strip() else "the reply is empty", found=False
+        )
+    prose = scanned.rest.replace(piece.source, "", 1)
+    has_prose = re.sub(r"(?:```+|~~~+)[ \t]*\w*", "", prose).strip()
+    return _read_piece(piece, schema, scanned.mends | ({"prose"} if has_prose else set()))
+
+
+def _read_piece(piece: Piece, schema: Schema, mends: set[str]) -> Reading:
+    if piece.fault:
+        return _refusal(f"the JSON {piece.fault}")
+    reading = read_value(piece.value, schema)
+    return reading._replace(mends=reading.mends | piece.mends | mends)
+
+
+def _lone_scalar(scanned: Scan, schema: Schema) -> Piece | None:
+    """A scalar has no brackets to mark it off, so it counts only where it is all that the reply says."""
+    text = scanned.rest.strip()
+    slot = root_slot(schema)
+    if slot.types <= {"object", "array"} and not text.startswith('"'):
+        return None
+    lead, _, last = text.rpartition("\n")
+    if lead.rstrip().endswith(":") and "\n" not in lead.rstrip() and not scanned.pieces:
+        text = last.strip()
+    if decorated := _DECORATED.fullmatch(text):
+        text = (decorated[2] or decorated[4] or "").strip()
+    try:
+        value, mends = parse_whole(text)
+        if isinstance(value, dict | list):
+            return None
+        if value is not None or "null" in slot.types:
+            return Piece(text, value, mends)
+    except LooseError:
+        pass
+    # Unquoted text can't be told from prose, unless the schema lists it or fixes its format.
+    shapes = slot.shapes_of("string")
+    if shapes and all(shape.choices or shape.stated("format") == ["date"] for shape in shapes):
+        reading = read_value(text, schema)
+        if not reading.problems and schema.is_valid(reading.value):
+            return Piece(text, text, {"quotes"})
+    return None
+
+
+def _the_answer(pieces: list[Piece], schema: Schema) -> Piece | None:
+    """The only piece that could be meant as the answer. An invalid one counts too: it may be the real one."""
+    readings = [_read_piece(piece, schema, set()) for piece in pieces]
+    pairs = [pair for pair in zip(pieces, readings, strict=True) if pair[1].problems != (Problem("", _ECHO),)]
+    if any(piece.apart and not piece.fault for piece, _ in pairs):
+        pairs = [pair for pair in pairs if not _is_faint(pair[0])]
+    valid = [(piece, each) for piece, each in pairs if not each.problems and schema.is_valid(each.value)]
+    best = next((piece for piece, _ in valid if not _is_faint(piece)), None)
+    valid_ids = {id(piece) for piece, _ in valid}
+    rivals = [
+        pair for pair in pairs if (best and id(pair[0]) in valid_ids) or _is_rival(pair[0], best, schema)
+    ]
+    if not rivals:
+        if len(pairs) < len(pieces) and any(each.problems == (Problem("", _ECHO),) for each in readings):
+            raise UnreadableError(_ECHO)
+        return next((piece for piece, _ in pairs if piece.apart or piece.source.startswith('{"')), None)
+    if broken := next((piece for piece, reading in rivals if reading.problems), None):
+        return broken
+    if not all(same(rivals[0][1].value, reading.value) for _, reading in rivals):
+        raise UnreadableError("the reply has several different values: give exactly one")
+    return rivals[0][0]
+
+
+def _is_faint(piece: Piece) -> bool:
+    """Whether this is as likely a citation, an index or a check box as a value."""
+    in_sentence = not (piece.apart or piece.introduced)
+    return in_sentence and re.fullmatch(r"\[\s*+\d*+\s*+\]|\{\s*+\}", piece.source) is not None
+
+
+def _is_rival(piece: Piece, best: Piece | None, schema: Schema) -> bool:
+    """Whether a piece that is not valid is still an attempt at the answer, and not a remark about something."""
+    if _is_faint(piece) or _is_template(piece.source):
+        return False
+    keys = schema.derived(declared_keys)
+    if any(bare in keys or quoted in keys for bare, quoted in _KEY.findall(piece.source)):
+        return True
+    kind = {"{": "object", "[": "array"}.get(piece.source[:1]) or type_of(piece.value)
+    if kind not in root_slot(schema).types:
+        return False
+    if piece.apart or kind not in ("object", "array"):
+        return not (keys and kind == "object" and best and best.apart)
+    if kind == "object":
+        return not keys
+    return piece.introduced or best is None or _first_kind(piece) in (None, _first_kind(best))
+
+
+def _first_kind(piece: Piece) -> str | None:
+    return type_of(piece.value[0]) if isinstance(piece.value, list) and piece.value else None
+
+
+def _is_template(source: str) -> bool:
+    values = _MEMBER_VALUE.findall(source)
+    return bool(values) and all(_PLACEHOLDER.fullmatch(value) for value in values)

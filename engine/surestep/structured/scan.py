@@ -1,0 +1,185 @@
+"""Finds the outermost attempts at JSON in a reply, past prose, reasoning and code."""
+
+import re
+from dataclasses import dataclass, field
+
+from surestep.structured.loose import LooseError, LooseParser, parse_whole
+from surestep.structured.reasoning import CLOSING, OPENING, closing_of
+from surestep.values import Json
+
+MAX_PIECES = 1000
+
+TEXT_LANGUAGES = frozenset({"", "text", "txt", "plaintext", "markdown", "md", "output", "xml"})
+"""A fence of any other language but JSON holds code, in which nothing is an answer."""
+
+_LANDMARK = re.compile(
+    rf"(?=[<\[\]{{}}`~◁])(?:(?P<opening>{OPENING})|(?P<closing>{CLOSING})"
+    r"|(?P<fence>`{3,}+|~{3,}+)(?:[ \t]*+(?P<language>[A-Za-z][\w+#-]*+)?(?P<info>[^\n`{\[]{0,80}+\n))?"
+    r"|(?P<interval>\[[-\d. ]++,[-\w.∞ ]++\))|(?P<opener>[\[{])|(?P<closer>[\]}]))"
+)
+_BRACKET_OR_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
+_END_OF_REASONING = re.compile(rf"{CLOSING}(?=[ \t\r]*+[\n{{\[`])")
+_MEMBER_AFTER = re.compile(r"""[\s\]}]*+,\s*+(?:["'][^"'\n]*+["']\s*+:|\.\.\.|…|\Z)""")
+_MEMBER_BEFORE = re.compile(r"""(?:^|,)\s*+["'][^"'\n]*+["']\s*+:\s*+\Z""", re.MULTILINE)
+_STARTS_LINE = re.compile(r"(?:^|```\w*|>)[ \t\ufeff]*+\Z", re.MULTILINE)
+_ENDS_LINE = re.compile(r"[ \t\r]*+(?:$|```|<)", re.MULTILINE)
+_INTRODUCED = re.compile(r"[:=`][\s*]*+\Z")
+_LOOK_BACK = 100
+_FRAGMENT = "has brackets that do not match"
+
+
+class UnreadableError(Exception):
+    """The reply has no single reading, whatever else it holds. `found` says whether JSON was attempted."""
+
+    def __init__(self, message: str, *, found: bool = True) -> None:
+        super().__init__(message)
+        self.message = message
+        self.found = found
+
+
+@dataclass
+class Piece:
+    """A value, or an attempt at one if it has a `fault`."""
+
+    source: str
+    value: Json = None
+    mends: set[str] = field(default_factory=set)
+    fault: str | None = None
+    apart: bool = True
+    """Whether it has its lines, a fence or a tag to itself."""
+    introduced: bool = False
+    """Whether a colon or a backtick comes before it."""
+
+
+@dataclass
+class Scan:
+    pieces: list[Piece]
+    rest: str
+    """The reply without its reasoning."""
+    mends: set[str]
+
+
+def scan(text: str) -> Scan:
+    """Raises UnreadableError."""
+    return _Scanner(text).run()
+
+
+class _Scanner:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.mends: set[str] = set()
+        self.restart(0)
+
+    def restart(self, position: int) -> None:
+        self.position = self.kept_from = position
+        self.kept: list[str] = []
+        self.pieces: list[Piece] = []
+        self.last_end = position
+        self.fence: str | None = None
+        self.prose_brackets: list[int] = []
+        """For each bracket that is open in the prose, how many pieces came before it."""
+
+    def run(self) -> Scan:
+        while mark := _LANDMARK.search(self.text, self.position):
+            self.position = mark.end()
+            if mark["opening"]:
+                self.skip_reasoning(mark)
+            elif mark["closing"]:
+                self.end_unopened_reasoning(mark)
+            elif mark["fence"]:
+                self.pass_fence(mark)
+            elif mark["opener"]:
+                self.attempt(mark.start())
+            elif mark["closer"]:
+                self.close_bracket(mark.start())
+            if len(self.pieces) > MAX_PIECES:
+                raise UnreadableError(f"the reply has more than {MAX_PIECES:,} separate values")
+        return Scan(self.pieces, "".join(self.kept) + self.text[self.kept_from :], self.mends)
+
+    def skip_reasoning(self, mark: re.Match[str]) -> None:
+        closing = closing_of(mark[0]).search(self.text, mark.end())
+        if closing is None:
+            raise UnreadableError("the reply is cut off inside its reasoning", found=bool(self.pieces))
+        self.kept.append(self.text[self.kept_from : mark.start()])
+        self.position = self.kept_from = closing.end()
+        self.mends.add("reasoning")
+
+    def end_unopened_reasoning(self, mark: re.Match[str]) -> None:
+        """Some chat templates open the reasoning in the prompt, so that the reply only closes it."""
+        self.restart(mark.end())
+        self.mends.add("reasoning")
+
+    def pass_fence(self, mark: re.Match[str]) -> None:
+        self.mends.add("fence")
+        if self.fence is not None or mark["info"] is None:
+            self.fence, self.position = None, mark.end("fence")
+            return
+        end = self.text.find(mark["fence"], mark.end())
+        body = self.text[mark.end() : end if end >= 0 else None]
+        language = (mark["language"] or "").lower()
+        is_code = language not in TEXT_LANGUAGES and not language.startswith("json")
+        if not body.lstrip().startswith(("{", "[")):
+            if is_code and end >= 0:
+                self.position = end + len(mark["fence"])
+                return
+            try:
+                self.pieces.append(Piece(body.strip(), *parse_whole(body)))
+            except LooseError:
+                pass
+            else:
+                self.position = mark.end() + len(body)
+        self.fence = mark["fence"]
+
+    def attempt(self, start: int) -> None:
+        parser = LooseParser(self.text, start)
+        try:
+            value = parser.value()
+        except LooseError as error:
+            self.pass_failure(start, parser, error)
+        else:
+            self.add(start, parser.position, value, parser.mends, None)
+
+    def pass_failure(self, start: int, parser: LooseParser, error: LooseError) -> None:
+        escaped = self.text.startswith('\\"', parser.position)
+        if not (parser.committed or error.final or escaped):
+            self.prose_brackets += [len(self.pieces)] * parser.depth
+            self.position = parser.position
+            return
+        end = None if error.final else self.end_of_brackets(parser)
+        # A draft that was abandoned within reasoning is no attempt at the answer.
+        closing = _END_OF_REASONING.search(self.text, start, len(self.text) if end is None else end)
+        if closing and "reasoning" not in self.mends and self.text[:start].strip():
+            self.end_unopened_reasoning(closing)
+        elif end is None:
+            raise UnreadableError(f"the JSON {error.message}")
+        else:
+            self.add(start, end, None, set(), error.message)
+
+    def end_of_brackets(self, parser: LooseParser) -> int | None:
+        depth = parser.depth
+        for token in _BRACKET_OR_STRING.finditer(self.text, parser.position):
+            depth += (token[0] in "[{") - (token[0] in "]}")
+            if depth == 0:
+                return token.end()
+        return None
+
+    def add(self, start: int, end: int, value: Json, mends: set[str], fault: str | None) -> None:
+        window = max(start - _LOOK_BACK, 0)
+        if _MEMBER_BEFORE.search(self.text, window, start) or _MEMBER_AFTER.match(self.text, end):
+            fault = fault or _FRAGMENT
+        starts_line = start == self.kept_from or _STARTS_LINE.search(self.text, window, start)
+        apart = bool(starts_line and _ENDS_LINE.match(self.text, end))
+        introduced = bool(_INTRODUCED.search(self.text, window, start))
+        self.pieces.append(Piece(self.text[start:end], value, mends, fault, apart, introduced))
+        self.position = self.last_end = end
+
+    def close_bracket(self, position: int) -> None:
+        """Whatever a bracket outside the pieces closes over was a part of something larger."""
+        if self.prose_brackets:
+            enclosed = self.pieces[self.prose_brackets.pop() :]
+        elif self.text[self.last_end : position].strip():
+            enclosed, self.last_end = self.pieces[-1:], position + 1
+        else:
+            enclosed, self.last_end = [], position + 1
+        for piece in enclosed:
+            piece.fault = piece.fault or _FRAGMENT

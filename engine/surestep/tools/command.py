@@ -21,9 +21,7 @@ class CommandRunner(Runner[CommandSource]):
     def check(self, tool: Tool, source: CommandSource) -> None:
         path = {name: value for name, value in source.env.items() if name == "PATH"}
         if any(map(reads_data, (source.command[0], *path.values()))):
-            raise ToolError(
-                "data can't choose the program: the first item of `command`, and PATH, may read only `env`"
-            )
+            raise ToolError("data can't choose the program: its name and PATH may read only `env`")
         program = source.command[0].render(self.scope())
         find_program(program, tool.folder, render_environment(path, self.scope()))
         script = _shell_script(program, source.command)

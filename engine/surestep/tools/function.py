@@ -79,7 +79,7 @@ def _as_tool_error(error: BaseException) -> ToolError:
 
 
 def _hints_of(function: Callable[..., object]) -> Hints:
-    """Cached, because reading hints costs far more than most calls, and a batch has a toolbox for each row."""
+    """Cached: reading hints costs far more than most calls, and a batch has a toolbox for each row."""
     with suppress(KeyError, TypeError):
         return _hints[function]
     try:

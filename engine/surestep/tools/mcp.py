@@ -97,7 +97,7 @@ def _text_of(block: "mcp_types.ContentBlock") -> str | None:
 
 
 def _is_wrapper(schema: dict[str, Json]) -> bool:
-    """Python servers wrap what is not an object as {"result": …}. An object of their own has its class's title."""
+    """Python servers wrap a bare value as {"result": …}. An object of their own has its class's title."""
     return (
         list(schema.get("properties", {})) == schema.get("required") == ["result"]
         and schema.get("title", "Output").endswith("Output")

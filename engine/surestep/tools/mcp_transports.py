@@ -33,7 +33,7 @@ class StdioServer:
 
     @asynccontextmanager
     async def transport(self, on_loss: OnLoss) -> AsyncIterator[Any]:
-        """In place of the SDK's, which reads without a limit, and spares the children of a server that exits."""
+        """Not the SDK's, which reads without a limit, and spares the children of a server that exits."""
         to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](float("inf"))
         outgoing, to_server = anyio.create_memory_object_stream[SessionMessage](float("inf"))
         unfinished = bytearray()

@@ -165,7 +165,7 @@ async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
 
 
 def _family(leader: int) -> set[int]:
-    """The leader's session and its descendants, which may have left its group. Empty without Linux's /proc."""
+    """The leader's session and descendants, which may have left its group. Empty without Linux's /proc."""
     family = set()
     children: dict[int, list[int]] = {}
     for stat in Path("/proc").glob("[0-9]*"):

@@ -21,7 +21,7 @@ class Signature:
 
 
 class Runner(ABC, Generic[SourceT]):
-    """Runs the tools of one source for one run. Every failure is a `ToolError`; the toolbox keeps the time."""
+    """Runs one source's tools for one run. It fails with a `ToolError`; the toolbox keeps the time."""
 
     def __init__(self, supplied: Mapping[str, Callable[..., object]], env: Mapping[str, str]) -> None:
         self.supplied = supplied

@@ -28,7 +28,7 @@ def check_url(template: Template) -> None:
 
 
 def render_url(template: Template, scope: dict[str, Json]) -> str:
-    """`env` is taken as it is in the server and the path, so that it can hold a base URL. The rest is escaped."""
+    """Before the `?`, `env` is taken as it is, so that it can hold a base URL. The rest is escaped."""
     url = ""
     data_offsets = []
     previous = None

@@ -22,6 +22,8 @@ KINDS: dict[type, str] = {
     list: "a list",
     dict: "an object",
 }
+_WORDS = {None: "null", True: "true", False: "false"}
+_PRINT_COST = 5
 
 
 @dataclass(slots=True, eq=False)
@@ -69,7 +71,18 @@ def member(parent: Json, key: Json) -> Json:
 def to_text(value: Json) -> str:
     if isinstance(value, str):
         return value
+    if value is None or type(value) is bool:
+        return _WORDS[value]
     return repr(value) if type(value) in NUMBERS else dump_json(value)
+
+
+def printed(value: Json, budget: Budget) -> str:
+    """`to_text`, paid for."""
+    if isinstance(value, str):
+        return value
+    text = to_text(value)
+    budget.spend(_PRINT_COST + len(text) // 3)
+    return text
 
 
 def identity(value: Json) -> Hashable:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from jinja2 import nodes
 
-from surestep.expr.data import NUMBERS, Absent, Scope, excerpt, is_whole, kind_of, member, to_text
+from surestep.expr.data import NUMBERS, Absent, Scope, excerpt, is_whole, kind_of, member, printed
 from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 from surestep.expr.limits import MATCH_SECONDS, MAX_WORK, Budget, require_text_size
@@ -237,7 +237,7 @@ def _sign(symbol: str, operand: Code) -> Code:
 
 def _concatenation(parts: list[Code]) -> Code:
     def run(frame: Frame) -> Json:
-        pieces = [frame.made(to_text(part(frame))) for part in parts]
+        pieces = [frame.made(printed(part(frame), frame)) for part in parts]
         require_text_size(sum(map(len, pieces)))
         return "".join(pieces)
 

@@ -159,5 +159,5 @@ def _sole(root: nodes.Template, text: str) -> nodes.Expr | None:
     match root.body:
         case [nodes.Output(nodes=[node] | [node, nodes.TemplateData(data="\n")])]:
             if text.startswith("{{") and text.rstrip("\r\n").endswith("}}"):
-                return node  # type: ignore[no-any-return]
+                return node
     return None

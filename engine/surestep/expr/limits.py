@@ -1,5 +1,7 @@
 """The bounds on one template, and on one evaluation of it."""
 
+from typing import TypeVar
+
 from surestep.expr.errors import Fault
 from surestep.values import MAX_DEPTH, Json
 
@@ -14,6 +16,10 @@ MAX_PATTERN = 1_000
 MAX_PATTERN_REPEATS = 10_000
 MATCH_SECONDS = 1.0
 
+_CONTAINER_WEIGHT = 5
+
+Made = TypeVar("Made")
+
 
 def require_text_size(length: int) -> None:
     if length > MAX_TEXT:
@@ -25,17 +31,23 @@ def weight(value: Json, depth: int = 0) -> int:
     if isinstance(value, str):
         return 1 + len(value) // CHARACTERS_PER_UNIT
     if not isinstance(value, list | dict):
-        return 1 + value.bit_length() // 32 if type(value) is int else 1
+        return 1
     if depth >= MAX_DEPTH:
         raise Fault(f"This value is nested more than {MAX_DEPTH} levels deep, which is the limit.")
-    total = 1
+    total = _CONTAINER_WEIGHT
     if isinstance(value, dict):
         total += sum(map(len, value)) // CHARACTERS_PER_UNIT
         value = value.values()
     for member in value:
-        total += weight(member, depth + 1)
-        if total > MAX_WORK:
-            break
+        kind = type(member)
+        if kind is str:
+            total += 1 + len(member) // CHARACTERS_PER_UNIT
+        elif kind is list or kind is dict:
+            total += weight(member, depth + 1)
+            if total > MAX_WORK:
+                break
+        else:
+            total += 1 + member.bit_length() // 32 if kind is int else 1
     return total
 
 
@@ -56,7 +68,7 @@ class Budget:
                 "Use smaller values and loops, or move the job into a tool."
             )
 
-    def made(self, value: Json) -> Json:
+    def made(self, value: Made) -> Made:
         """Pays for a new value in full, shared parts too: else doubling a list would be free."""
         if isinstance(value, str):
             require_text_size(len(value))

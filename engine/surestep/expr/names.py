@@ -54,12 +54,14 @@ def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:
                 | nodes.Getitem(node=owner, arg=nodes.Const(value=str(name)))
             ) if id(owner) in free:
                 yield name, needed and not tested
-            case nodes.If() | nodes.CondExpr() | nodes.And() | nodes.Or() | nodes.Filter() if _decides(node):
+            case _ if _decides(node):
                 condition, *branches = node.iter_child_nodes()
                 yield from visit(condition, needed, tested=True)
                 guarded = _mentions(condition, free)
                 for branch in branches:
                     yield from visit(branch, needed and not guarded, tested)
+            case nodes.Assign(target=nodes.Name(name=alias)) if _mentions(node, free):
+                yield from visit(node.node, needed, tested=_is_tested(alias, root))
             case _:
                 for child in node.iter_child_nodes():
                     yield from visit(child, needed, _only_tests(node))
@@ -68,7 +70,15 @@ def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:
 
 
 def _decides(node: nodes.Node) -> bool:
-    return not isinstance(node, nodes.Filter) or (node.name in ("default", "d") and node.node is not None)
+    """Whether its first child is a condition for the others."""
+    if isinstance(node, nodes.Filter):
+        return node.name in ("default", "d") and node.node is not None
+    return isinstance(node, nodes.If | nodes.CondExpr | nodes.And | nodes.Or)
+
+
+def _is_tested(name: str, root: nodes.Node) -> bool:
+    testers = (node for node in root.find_all(nodes.Node) if _decides(node) or _only_tests(node))
+    return any(next(node.iter_child_nodes()) == nodes.Name(name, "load") for node in testers)
 
 
 def _mentions(node: nodes.Node, names: set[int]) -> bool:
@@ -83,4 +93,4 @@ def _only_tests(node: nodes.Node) -> bool:
             return all(operand.op in ("eq", "ne") for operand in node.ops)
         case nodes.Operand():
             return node.op in ("eq", "ne")
-    return isinstance(node, nodes.Not | nodes.Assign)
+    return isinstance(node, nodes.Not)

@@ -90,7 +90,7 @@ def _multiply(left: Json, right: Json, budget: Budget) -> Json:
             if isinstance(sequence, str):
                 require_text_size(len(sequence) * count)
                 return budget.made(sequence * count)
-            budget.spend((weight(sequence) - 1) * max(count, 1))
+            budget.spend((weight(sequence) - weight([])) * max(count, 1))
             return sequence * count
     _require_numbers("*", left, right)
     return _calculate(operator.mul, DECIMALS.multiply, left, right)
@@ -125,7 +125,8 @@ def _power(base: Json, exponent: Json, budget: Budget) -> Json:
     if type(base) is type(exponent) is int and exponent >= 0:
         if (abs(base).bit_length() - 1) * exponent > MAX_INTEGER.bit_length():
             raise Fault(_TOO_LARGE)
-        return budget.made(plain(base**exponent))
+        budget.spend(20)
+        return plain(base**exponent)
     if exponent == 0:
         return 1.0
     budget.spend(500)

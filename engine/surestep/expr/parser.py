@@ -25,6 +25,7 @@ _INSTEAD = {
     "autoescape": "Use the `escape` filter.",
     "print": "Use `{{ … }}`.",
 }
+_LITERALS = ("true", "false", "null", "none")
 _INNER_TAGS = ("elif", "else", "endif", "endfor", "endset", "endraw")
 _HINTS = {
     "assign": " To compare, use `==`.",
@@ -32,6 +33,7 @@ _HINTS = {
     "name:for": " There are no comprehensions: use the `map` and `select` filters.",
     "name:contains": " Write `PART in WHOLE`.",
     "name:matches": " Write `TEXT is matches(PATTERN)`.",
+    "name:if": " For a further case, use `{% elif %}`.",
     "name:AND": " Write `and` in lower case.",
     "name:OR": " Write `or` in lower case.",
 }
@@ -133,6 +135,24 @@ class _Parser(Parser):
             next(self.stream)
             return nodes.Const(None, lineno=token.lineno)
         return super().parse_primary(with_namespace)
+
+    def parse_tuple(self, *args: Any, **options: Any) -> nodes.Expr:
+        if self.stream.current.type in ("variable_end", "block_end"):
+            raise _unexpected(self.stream.current, "a name" if options.get("simplified") else "a value")
+        return super().parse_tuple(*args, **options)
+
+    def parse_assign_target(self, *args: Any, **options: Any) -> Any:
+        start = self.stream.current
+        if start.type != "lparen" and (start.type != "name" or start.value in _LITERALS):
+            raise _unexpected(start, "a name")
+        return super().parse_assign_target(*args, **options)
+
+    def parse_pow(self) -> nodes.Expr:
+        """Unlike Jinja's, it groups from the right, as mathematics does."""
+        base = self.parse_unary()
+        if not self.stream.skip_if("pow"):
+            return base
+        return nodes.Pow(base, self.parse_pow(), lineno=base.lineno)
 
     def parse_subscript(self, node: nodes.Expr) -> nodes.Getattr | nodes.Getitem:
         key = self.stream.look()

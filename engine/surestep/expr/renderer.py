@@ -123,7 +123,7 @@ def _bind(target: nodes.Node, value: Json, names: dict[str, Json]) -> None:
 
 def _loop(node: nodes.For) -> Statement:
     source, body, otherwise = required(node.iter), block(node.body), block(node.else_)
-    keep = optional(node.test) if node.test else None
+    target, keep = node.target, optional(node.test) if node.test else None
     inside = list(node.find_all(nodes.Node))
     uses_loop = any(isinstance(part, nodes.Name) and part.name == "loop" for part in inside)
     turn_cost = len(inside) + (2 * _TURN_COST if uses_loop else _TURN_COST)
@@ -137,7 +137,7 @@ def _loop(node: nodes.For) -> Statement:
 
         def enter(item: Json) -> Page:
             page.bound = outer.copy()
-            _bind(node.target, item, page.bound)
+            _bind(target, item, page.bound)
             return page
 
         items = [item for item in items if keep is None or keep(enter(item))]

@@ -8,9 +8,9 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from surestep.diagnostics import did_you_mean
-from surestep.expr.data import KINDS, Absent, excerpt, is_whole, kind_of
+from surestep.expr.data import KINDS, excerpt, is_whole, kind_of
 from surestep.expr.errors import Fault
-from surestep.expr.limits import Budget, weight
+from surestep.expr.limits import CHARACTERS_PER_UNIT, Budget, require_text_size
 from surestep.values import Json
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,7 +22,8 @@ _CALL_COST = 10
 class Builtin:
     name: str
     function: Callable[..., Json]
-    """One that needs the Budget takes it first, as `budget`."""
+    """A call pays for the length of its arguments and its result. A function that does more, such as going
+    into the items or repeating one, takes the Budget first, as `budget`, and pays for that itself."""
     has_subject: bool = True
     takes_absent: bool = False
     is_cheap: bool = False
@@ -47,6 +48,10 @@ class Builtin:
         named = (each for each in self.parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
         return {each.name: _accepted(each.annotation) for each in named}
 
+    @cached_property
+    def _typed(self) -> list[tuple[int, str, tuple[type, ...]]]:
+        return [(index, name, types) for index, (name, types) in enumerate(self._types.items()) if types]
+
     def check_arguments(self, count: int, keywords: Collection[str]) -> None:
         parameters = self.parameters[self.has_subject :]
         named = [each for each in parameters if each.name in self._types]
@@ -65,22 +70,27 @@ class Builtin:
                 raise Fault(f"`{self.name}` needs the argument `{each.name}`.")
 
     def call(self, budget: Budget, arguments: list[Json], keywords: dict[str, Json]) -> Json:
-        for index, (name, types) in enumerate(self._types.items()):
-            if not types:
-                continue
+        for index, name, types in self._typed:
             if index < len(arguments):
                 if type(arguments[index]) not in types:
                     arguments[index] = self._fit(name, arguments[index])
             elif name in keywords and type(keywords[name]) not in types:
                 keywords[name] = self._fit(name, keywords[name])
-        if self.is_cheap:
-            budget.spend(_CALL_COST)
-        else:
-            budget.spend(_CALL_COST + sum(map(weight, (*arguments, *keywords.values()))))
         if self._takes_budget:
-            arguments.insert(0, budget)
-        result = self.function(*arguments, **keywords)
-        return result if self.is_cheap or type(result) is Absent else budget.made(result)
+            result = self.function(budget, *arguments, **keywords)
+        else:
+            result = self.function(*arguments, **keywords)
+        cost = _CALL_COST
+        if not self.is_cheap:
+            for value in (result, *arguments, *keywords.values()):
+                if type(value) is str:
+                    cost += len(value) // CHARACTERS_PER_UNIT
+                elif type(value) is list or type(value) is dict:
+                    cost += len(value)
+            if type(result) is str:
+                require_text_size(len(result))
+        budget.spend(cost)
+        return result
 
     def _fit(self, name: str, value: Json) -> int:
         types = self._types[name]

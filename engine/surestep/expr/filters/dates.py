@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from surestep.expr.data import excerpt
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, register
+from surestep.expr.limits import Budget
 
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII
@@ -83,8 +84,9 @@ def weekday(value: str) -> int:
 
 
 @register(FILTERS)
-def date_format(value: str, format: str) -> str:
+def date_format(budget: Budget, value: str, format: str) -> str:
     """Not strftime, whose names and codes vary with the locale and the platform."""
+    budget.spend(50 + 5 * len(format))
     moment = _read(value)
     day, month = _DAYS[moment.weekday()], _MONTHS[moment.month - 1]
     hour = (moment.hour - 1) % 12 + 1

@@ -6,7 +6,7 @@ from functools import reduce
 from itertools import groupby as runs_of
 from itertools import pairwise
 
-from surestep.expr.data import NUMBERS, Absent, identity, kind_of, member, require_ordered, to_text
+from surestep.expr.data import NUMBERS, Absent, identity, kind_of, member, printed, require_ordered
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, TESTS, Builtin, register, require_choice
 from surestep.expr.limits import Budget, require_text_size, weight
@@ -24,11 +24,14 @@ def _read(budget: Budget, items: list[Json], attribute: str | int | None) -> lis
     if attribute is None:
         return items
     path = str(attribute).split(".")
-    budget.spend(3 * len(items) * len(path))
+    budget.spend(len(items) * len(path))
     for key in path:
-        index = int(key) if key.removeprefix("-").isdecimal() and len(key) < 20 else key
-        items = [member(item, key if isinstance(item, dict) else index) for item in items]
+        items = [item[key] if type(item) is dict and key in item else _indexed(item, key) for item in items]
     return items
+
+
+def _indexed(item: Json, key: str) -> Json:
+    return member(item, int(key) if key.removeprefix("-").isdecimal() and len(key) < 20 else key)
 
 
 def _pluck(
@@ -36,7 +39,7 @@ def _pluck(
 ) -> list[Json]:
     found = _read(budget, items, attribute)
     if fallback is not _NO_DEFAULT:
-        return [default(each, fallback) for each in found]
+        return [default(budget, each, fallback) for each in found]
     for index, each in enumerate(found):
         if type(each) is Absent:
             raise _missing(attribute, index)
@@ -48,14 +51,15 @@ def _missing(attribute: str | int | None, index: int) -> Fault:
     return Fault(f"`{attribute}` is absent from item {index} of the list. {advice}")
 
 
-def _folded(keys: list[Json], case_sensitive: bool) -> list[Json]:
+def _folded(budget: Budget, keys: list[Json], case_sensitive: bool) -> list[Json]:
+    budget.spend(5 * len(keys) + weight(keys))
     return keys if case_sensitive else [key.lower() if isinstance(key, str) else key for key in keys]
 
 
-def _ordered(keys: list[Json], case_sensitive: bool) -> list[Json]:
+def _ordered(budget: Budget, keys: list[Json], case_sensitive: bool) -> list[Json]:
     for left, right in pairwise(keys):
         require_ordered(left, right)
-    return _folded(keys, case_sensitive)
+    return _folded(budget, keys, case_sensitive)
 
 
 def _sorted_by(items: list[Json], keys: list[Json], reverse: bool = False) -> list[Json]:
@@ -63,8 +67,10 @@ def _sorted_by(items: list[Json], keys: list[Json], reverse: bool = False) -> li
 
 
 @register(FILTERS, "default", "d", takes_absent=True, is_cheap=True)
-def default(value: Json, default_value: Json = "", boolean: bool = False) -> Json:
-    return default_value if value is None or type(value) is Absent or (boolean and not value) else value
+def default(budget: Budget, value: Json, default_value: Json = "", boolean: bool = False) -> Json:
+    if value is None or type(value) is Absent or (boolean and not value):
+        return budget.made(default_value)
+    return value
 
 
 @register(FILTERS, "length", "count", is_cheap=True)
@@ -83,8 +89,7 @@ def last(value: str | list[Json]) -> Json:
 
 
 @register(FILTERS, "list")
-def to_list(budget: Budget, value: str | list[Json] | dict[str, Json]) -> list[Json]:
-    budget.spend(len(value))
+def to_list(value: str | list[Json] | dict[str, Json]) -> list[Json]:
     return list(value)
 
 
@@ -95,7 +100,9 @@ def reverse(value: str | list[Json]) -> str | list[Json]:
 
 @register(FILTERS)
 def join(budget: Budget, value: list[Json], d: str = "", attribute: str | int | None = None) -> str:
-    pieces = [to_text(item) for item in _pluck(budget, value, attribute)]
+    pieces = [
+        item if type(item) is str else printed(item, budget) for item in _pluck(budget, value, attribute)
+    ]
     require_text_size(sum(map(len, pieces)) + len(d) * (len(pieces) - 1))
     return d.join(pieces)
 
@@ -103,10 +110,11 @@ def join(budget: Budget, value: list[Json], d: str = "", attribute: str | int | 
 @register(FILTERS, "sum")
 def total(budget: Budget, value: list[Json], attribute: str | int | None = None, start: float = 0) -> float:
     numbers = [start, *_pluck(budget, value, attribute)]
-    for number in numbers:
-        if type(number) not in NUMBERS:
-            raise Fault(f"`sum` adds numbers, but the list has {kind_of(number)}.")
-    if all(type(number) is int for number in numbers):
+    kinds = set(map(type, numbers))
+    if not kinds.issubset(NUMBERS):
+        stray = next(number for number in numbers if type(number) not in NUMBERS)
+        raise Fault(f"`sum` adds numbers, but the list has {kind_of(stray)}.")
+    if float not in kinds:
         return plain(sum(numbers))
     budget.spend(5 * len(numbers))
     return plain(reduce(DECIMALS.add, map(to_decimal, numbers), Decimal(0)))
@@ -117,7 +125,7 @@ def _register_extreme(name: str, choose: Callable[..., int]) -> None:
     def extreme(
         budget: Budget, value: list[Json], case_sensitive: bool = False, attribute: str | int | None = None
     ) -> Json:
-        keys = _ordered(_pluck(budget, value, attribute), case_sensitive)
+        keys = _ordered(budget, _pluck(budget, value, attribute), case_sensitive)
         return value[choose(range(len(value)), key=keys.__getitem__)] if value else Absent(_EMPTY)
 
 
@@ -145,8 +153,8 @@ def sort(
 ) -> list[Json]:
     paths = [path.strip() for path in attribute.split(",")] if isinstance(attribute, str) else [attribute]
     for path in reversed(paths):
-        budget.spend(3 * len(value))
-        value = _sorted_by(value, _ordered(_pluck(budget, value, path), case_sensitive), reverse)
+        budget.spend(10)
+        value = _sorted_by(value, _ordered(budget, _pluck(budget, value, path), case_sensitive), reverse)
     return value
 
 
@@ -155,7 +163,9 @@ def unique(
     budget: Budget, value: list[Json], case_sensitive: bool = False, attribute: str | int | None = None
 ) -> list[Json]:
     seen: dict[Hashable, Json] = {}
-    for key, item in zip(_folded(_pluck(budget, value, attribute), case_sensitive), value, strict=True):
+    for key, item in zip(
+        _folded(budget, _pluck(budget, value, attribute), case_sensitive), value, strict=True
+    ):
         seen.setdefault(identity(key), item)
     return list(seen.values())
 
@@ -170,11 +180,13 @@ def groupby(
 ) -> list[Json]:
     labels = _pluck(budget, value, attribute, default)
     # Booleans have no order elsewhere, but they make natural groups.
-    keys = labels if all(type(label) is bool for label in labels) else _ordered(labels, case_sensitive)
+    keys = (
+        labels if all(type(label) is bool for label in labels) else _ordered(budget, labels, case_sensitive)
+    )
     order = _sorted_by(list(range(len(value))), keys)
     groups = (list(run) for _, run in runs_of(order, keys.__getitem__))
     pairs = ((labels[group[0]], [value[index] for index in group]) for group in groups)
-    return [dict(zip(GROUP_KEYS, pair, strict=True)) for pair in pairs]
+    return budget.made([dict(zip(GROUP_KEYS, pair, strict=True)) for pair in pairs])
 
 
 @register(FILTERS)
@@ -186,7 +198,7 @@ def batch(budget: Budget, value: list[Json], linecount: int, fill_with: Json = N
         gap = linecount - len(batches[-1])
         budget.spend(gap * weight(fill_with))
         batches[-1] += [fill_with] * gap
-    return batches
+    return budget.made(batches)
 
 
 @register(FILTERS)
@@ -205,8 +217,8 @@ def values(value: dict[str, Json]) -> list[Json]:
 
 
 @register(FILTERS)
-def items(value: dict[str, Json]) -> list[Json]:
-    return [[key, item] for key, item in value.items()]
+def items(budget: Budget, value: dict[str, Json]) -> list[Json]:
+    return budget.made([[key, item] for key, item in value.items()])
 
 
 @register(FILTERS)
@@ -218,7 +230,7 @@ def dictsort(
     reverse: bool = False,
 ) -> list[Json]:
     require_choice("by", by, ("key", "value"))
-    return sort(budget, items(value), reverse, case_sensitive, attribute=0 if by == "key" else 1)
+    return sort(budget, items(budget, value), reverse, case_sensitive, attribute=0 if by == "key" else 1)
 
 
 @register(FILTERS, "map", applies=("filter", 0))

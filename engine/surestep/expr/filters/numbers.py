@@ -25,8 +25,10 @@ def rounded(number: float, places: int, method: str = "common") -> Decimal:
 @register(FILTERS, "round")
 def round_number(value: float, precision: int = 0, method: str = "common") -> float:
     require_choice("method", method, _ROUNDINGS)
+    if type(value) is int and precision >= 0:
+        return value
     result = rounded(value, precision, method)
-    return plain(int(result) if precision <= 0 or type(value) is int else result)
+    return plain(int(result) if precision <= 0 else result)
 
 
 @register(FILTERS, "abs")

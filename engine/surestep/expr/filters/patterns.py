@@ -17,7 +17,7 @@ _COUNTED_REPEAT = re.compile(r"([)}\s]?)(?=\{\s*(\d[\d\s]*))")
 
 
 @lru_cache(maxsize=256)
-def compile_pattern(pattern: str) -> "Pattern[str]":
+def compile_pattern(pattern: str, ignorecase: bool = False) -> "Pattern[str]":
     import regex
 
     if len(pattern) > MAX_PATTERN:
@@ -25,7 +25,7 @@ def compile_pattern(pattern: str) -> "Pattern[str]":
     if _unrolled_size(pattern) > MAX_PATTERN_REPEATS:
         raise Fault(f"A pattern's counts, as in `{{100}}`, multiply to at most {MAX_PATTERN_REPEATS:,}.")
     try:
-        return regex.compile(pattern, cache_pattern=False)
+        return regex.compile(pattern, regex.IGNORECASE if ignorecase else 0, cache_pattern=False)
     except RecursionError:
         raise Fault("This pattern is nested too deeply.") from None
     except (regex.error, ValueError, KeyError, OverflowError) as error:
@@ -45,11 +45,11 @@ def _unrolled_size(pattern: str) -> int:
 @register(TESTS)
 @register(FILTERS)
 def matches(budget: Budget, value: str, pattern: str, ignorecase: bool = False) -> bool:
-    started = time.process_time()
+    started = time.thread_time()
     try:
         if budget.match_seconds <= 0:
             raise TimeoutError
-        compiled = compile_pattern(f"(?i){pattern}" if ignorecase else pattern)
+        compiled = compile_pattern(pattern, ignorecase)
         return compiled.search(value, timeout=budget.match_seconds) is not None
     except (TimeoutError, MemoryError):
         raise Fault(
@@ -57,4 +57,4 @@ def matches(budget: Budget, value: str, pattern: str, ignorecase: bool = False) 
             "Avoid a repeat inside a repeat, such as `(a+)+`."
         ) from None
     finally:
-        budget.match_seconds -= time.process_time() - started
+        budget.match_seconds -= time.thread_time() - started

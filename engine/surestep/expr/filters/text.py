@@ -6,11 +6,11 @@ import re
 import textwrap
 from urllib.parse import quote, urlencode
 
-from surestep.expr.data import NUMBERS, excerpt, to_text
+from surestep.expr.data import NUMBERS, excerpt, printed, to_text
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, register
 from surestep.expr.filters.numbers import rounded
-from surestep.expr.limits import Budget, require_text_size
+from surestep.expr.limits import Budget, require_text_size, weight
 from surestep.values import Json
 
 _WORD = re.compile(r"\w+")
@@ -25,12 +25,13 @@ def _require_width(width: int) -> None:
 
 
 @register(FILTERS)
-def string(value: Json) -> str:
-    return to_text(value)
+def string(budget: Budget, value: Json) -> str:
+    return printed(value, budget)
 
 
 @register(FILTERS)
-def tojson(value: Json, indent: int | None = None) -> str:
+def tojson(budget: Budget, value: Json, indent: int | None = None) -> str:
+    budget.spend((20 + weight(value)) * (1 if indent is None else 3))
     if indent is None:
         return json.dumps(value, ensure_ascii=False)
     _require_width(indent)
@@ -123,7 +124,8 @@ def wordwrap(budget: Budget, value: str, width: int = 79, break_long_words: bool
 
 
 @register(FILTERS)
-def wordcount(value: str) -> int:
+def wordcount(budget: Budget, value: str) -> int:
+    budget.spend(len(value) // 4)
     return _WORD.subn("", value)[1]
 
 
@@ -140,7 +142,8 @@ def encode_for_url(value: str | float | bool | dict[str, Json]) -> str:
 
 
 @register(FILTERS, "format")
-def fill_in(value: str, /, *values: Json, **named: Json) -> str:
+def fill_in(budget: Budget, value: str, /, *values: Json, **named: Json) -> str:
+    budget.spend(20 * value.count("%"))
     remaining = list(reversed(values))
     length = len(value)
 
@@ -176,6 +179,6 @@ def _formatted(value: Json, placeholder: re.Match[str]) -> str:
     elif kind in "dixXo":
         value = int(value)
     try:
-        return f"%{flags}{width}{'.' + precision if precision else ''}{kind}" % value
+        return f"%{flags}{width}{'.' + precision if precision else ''}{kind}" % (value,)
     except OverflowError:
         raise Fault(f"The number is too large for `{placeholder[0]}`.") from None

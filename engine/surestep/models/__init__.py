@@ -1,0 +1,18 @@
+"""Adapters of the `Model` protocol. Each turns one request into exactly one call."""
+
+from collections.abc import Mapping
+
+from surestep.run.model import Model
+from surestep.values import Json
+
+
+def open_model(model_id: str, api_base: str | None = None, params: Mapping[str, Json] = {}) -> Model:
+    """The model that an id names. Nothing is loaded or contacted until it is used."""
+    if model_id.startswith("local/"):
+        from surestep.models.local import LocalModel
+
+        return LocalModel(model_id, params)
+
+    from surestep.models.remote import RemoteModel
+
+    return RemoteModel(model_id, api_base, params)

@@ -1,0 +1,52 @@
+"""LiteLLM itself: a quiet import, and the one event loop that all of its calls run on.
+
+LiteLLM keeps clients and a logging task for each loop that it meets, and never learns that a loop has ended. One
+loop for the process means that nothing leaks however many runs there are, and that they share connections.
+"""
+
+import asyncio
+import logging
+import os
+import threading
+import warnings
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_IMPORT_SETTINGS = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}
+"""Without these, importing LiteLLM fetches a price map and reads `.env`."""
+
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+"""By process id: a forked child inherits the loop, but not its thread."""
+_starting = threading.Lock()
+_importing = threading.Lock()
+
+
+def load_litellm() -> Any:
+    with _importing:
+        return _import()
+
+
+@cache
+def _import() -> Any:
+    for name, value in _IMPORT_SETTINGS.items():
+        os.environ.setdefault(name, value)
+    if "LITELLM_LOG" not in os.environ:
+        logging.getLogger("LiteLLM").disabled = True
+    import litellm
+
+    litellm.suppress_debug_info = True
+    warnings.filterwarnings("ignore", module=r"litellm\b")
+    return litellm
+
+
+def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
+    """Runs a coroutine on LiteLLM's loop. Cancelling the future cancels it."""
+    with _starting:
+        if (loop := _loops.get(os.getpid())) is None:
+            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            threading.Thread(target=loop.run_forever, name="surestep-litellm", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(call, loop)

@@ -9,7 +9,9 @@ from surestep.values import Problem
 DegradeKind = Literal["invalid_output", "cut_off", "refusal", "max_turns", "declined", "timeout", "workflow"]
 """`error.kind` inside `degrade`."""
 
-ErrorKind = Literal["timeout", "rate_limit", "outage", "auth", "bad_request", "attachment", "tool", "workflow"]
+ErrorKind = Literal[
+    "timeout", "rate_limit", "outage", "auth", "bad_request", "attachment", "tool", "workflow"
+]
 """`error.kind` inside `on_error`."""
 
 FatalKind = Literal["fail", "limit", "expression", "no_route", "hook", "setup"]
@@ -80,3 +82,20 @@ class UnsupportedError(ModelError):
 class ToolError(CallError):
     def __init__(self, message: str, kind: ErrorKind = "tool", retry_after: float | None = None) -> None:
         super().__init__(message, kind, retry_after)
+
+
+class StoreError(SurestepError):
+    """A store that cannot be opened, read or written."""
+
+
+class UnknownRunError(UsageError):
+    pass
+
+
+class RunConflictError(UsageError):
+    """The run is not in a state to do what was asked."""
+
+
+class RunBusyError(RunConflictError):
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"The run `{run_id}` is already going on in another process or task.")

@@ -1,0 +1,185 @@
+"""`load`, `validate` and `Workflow`."""
+
+import asyncio
+import contextvars
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, TypedDict, Unpack
+
+from pydantic import BaseModel
+
+from surestep.check import check_program
+from surestep.diagnostics import Diagnostic
+from surestep.errors import UsageError, WorkflowError
+from surestep.run.events import Event
+from surestep.run.model import Model
+from surestep.run.result import Result
+from surestep.run.transitions import Hook
+from surestep.runner.hosts import NO_ANSWER, Reply
+from surestep.runner.options import Options
+from surestep.runner.session import continuation_of, resume_in_memory, start_in_memory
+from surestep.spec.compiled import Program
+from surestep.spec.ignore import without_ignored
+from surestep.spec.loader import compile_file
+from surestep.store import Store
+from surestep.store.host import StoreHost
+from surestep.store.runs import StoredJournal
+
+StoreLike = Store | str | PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    model: str | Model | None
+    """Replaces every step's first model."""
+    api_base: str | None
+    tools: Mapping[str, Callable[..., Any]]
+    limits: Mapping[str, float]
+    on_event: Callable[[Event], object] | None
+    on_response: Mapping[str, Hook]
+    output_models: Mapping[str, type[BaseModel]]
+    store: StoreLike | None
+
+
+def validate(path: str | PathLike[str]) -> list[Diagnostic]:
+    """All findings about a workflow and the files that it names, in order. It runs and imports nothing."""
+    return _compile(path)[1]
+
+
+def load(path: str | PathLike[str]) -> "Workflow":
+    """Raises `WorkflowError` if `validate` would find an error."""
+    program, diagnostics = _compile(path)
+    if program is None or any(diagnostic.severity == "error" for diagnostic in diagnostics):
+        raise WorkflowError(diagnostics)
+    return Workflow(program, tuple(diagnostics))
+
+
+def _compile(path: str | PathLike[str]) -> tuple[Program | None, list[Diagnostic]]:
+    compiled = compile_file(path)
+    found = [*compiled.diagnostics, *(check_program(compiled.program) if compiled.program else ())]
+    return compiled.program, without_ignored(found, compiled.texts)
+
+
+@dataclass(frozen=True, repr=False)
+class Workflow:
+    """A checked workflow. It is immutable, and safe to share between threads and tasks."""
+
+    program: Program
+    """The compiled form, which is not public."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    """Its warnings."""
+
+    @property
+    def name(self) -> str:
+        return self.program.flow.name
+
+    def __repr__(self) -> str:
+        return f"<Workflow {self.name}>"
+
+    def run(
+        self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
+    ) -> Result:
+        """Runs until the workflow ends or waits. Raises `InputError` if the input breaks its schema."""
+        return _block_on(self.arun(input, run_id=run_id, **options))
+
+    async def arun(
+        self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
+    ) -> Result:
+        return await self._start(input, Options(**_given(options)), run_id, options.get("store"))
+
+    async def stream(
+        self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
+    ) -> AsyncGenerator[Event]:
+        """The run's events as they happen. The last has the `result`. Leaving early cancels the run."""
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        chosen = Options(**_given(options))
+
+        def on_event(event: Event) -> None:
+            if not task.done():
+                queue.put_nowait(event)
+            if chosen.on_event:
+                chosen.on_event(event)
+
+        streaming = replace(chosen, on_event=on_event, stream_all_text=True)
+        task = asyncio.create_task(self._start(input, streaming, run_id, options.get("store")))
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while event := await queue.get():
+                yield event
+            await task
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+    def resume(
+        self,
+        run: Result | str,
+        *,
+        answer: object = NO_ANSWER,
+        decline: bool = False,
+        wait: str | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        """Goes on with a run that waits or has failed, with its earlier options unless they are given again.
+
+        `wait` is the id of the wait that is answered, where there are several.
+        """
+        return _block_on(self.aresume(run, answer=answer, decline=decline, wait=wait, **options))
+
+    async def aresume(
+        self,
+        run: Result | str,
+        *,
+        answer: object = NO_ANSWER,
+        decline: bool = False,
+        wait: str | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        reply, given = Reply(answer, decline, wait), _given(options)
+        earlier = continuation_of(run) if isinstance(run, Result) else None
+        store = options.get("store")
+        if earlier:
+            given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
+            if given.get("model", earlier.options.model) != earlier.options.model:
+                given.setdefault("api_base", None)
+            if store is None and isinstance(earlier.journal, StoredJournal):
+                store = earlier.journal.path
+        chosen = replace(earlier.options, **given) if earlier else Options(**given)
+        if store is not None:
+            with _opened(store, create=False) as opened:
+                return await StoreHost(opened).resume(
+                    run if isinstance(run, str) else run.run_id, chosen, reply
+                )
+        if isinstance(run, str):
+            raise UsageError("To resume a run by its id, pass `store=` too.")
+        return await resume_in_memory(run, chosen, reply)
+
+    async def _start(
+        self, input: object, options: Options, run_id: str | None, store: StoreLike | None
+    ) -> Result:
+        input = {} if input is None else input
+        if store is None:
+            return await start_in_memory(self.program, input, options, run_id)
+        with _opened(store, create=True) as opened:
+            return await StoreHost(opened).start(self.program, input, options, run_id)
+
+
+def _opened(store: StoreLike, create: bool) -> AbstractContextManager[Store]:
+    return nullcontext(store) if isinstance(store, Store) else Store(store, create=create)
+
+
+def _given(options: RunOptions) -> dict[str, Any]:
+    for name in options:
+        if name not in RunOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+    return {name: value for name, value in options.items() if value is not None and name != "store"}
+
+
+def _block_on(work: Coroutine[Any, Any, Result]) -> Result:
+    if asyncio._get_running_loop() is None:
+        return asyncio.run(work)
+    # A running loop cannot be entered again, so the run gets a loop of its own on another thread.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(contextvars.copy_context().run, asyncio.run, work).result()

@@ -1,0 +1,64 @@
+"""Asking the person at the terminal."""
+
+from surestep.cli.console import printable, stderr
+from surestep.run.result import Waiting
+from surestep.runner.hosts import Reply
+from surestep.spec.schema import Schema
+from surestep.structured.cells import fields_of, read_cell
+from surestep.values import Json, dump_json
+
+DECLINE = "/decline"
+_YES_OR_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
+
+
+class _Declined(Exception):
+    pass
+
+
+def ask(waiting: Waiting, already_shown: bool) -> Reply | None:
+    """None if the person leaves it for later."""
+    if waiting.kind != "chat":
+        stderr.print(f"  (type {DECLINE} to decline, or Ctrl-D to answer later)", style="dim")
+    if not already_shown:
+        stderr.print(printable(waiting.text), style="bold cyan")
+    try:
+        return Reply(_answer(waiting), wait=waiting.id)
+    except _Declined:
+        return Reply(decline=True, wait=waiting.id)
+    except EOFError:
+        stderr.print()
+        return None
+
+
+def _answer(waiting: Waiting) -> Json:
+    if waiting.schema is None:
+        return _line("> ")
+    schema = Schema.from_json(waiting.schema)
+    fields = fields_of(schema) if waiting.kind == "ask" else {}
+    if not fields:
+        return _typed(_line(f"{_hint(waiting.schema)}> ".lstrip()), schema, [], waiting.schema)
+    answer = {}
+    for name, node in fields.items():
+        if text := _line(f"{printable(name)}{_hint(node)}: "):
+            answer[name] = _typed(text, schema, [name], node)
+    return answer
+
+
+def _typed(text: str, schema: Schema, path: list[str], node: Json) -> Json:
+    is_boolean = isinstance(node, dict) and node.get("type") == "boolean"
+    return read_cell(_YES_OR_NO.get(text.lower(), text) if is_boolean else text, schema, path)
+
+
+def _hint(node: Json) -> str:
+    if not isinstance(node, dict):
+        return ""
+    if "enum" in node:
+        return printable(f" ({', '.join(o if isinstance(o, str) else dump_json(o) for o in node['enum'])})")
+    return {"boolean": " (y/n)", "array": " (JSON)", "object": " (JSON)"}.get(str(node.get("type")), "")
+
+
+def _line(prompt: str) -> str:
+    text = stderr.input(prompt, markup=False, emoji=False).strip()
+    if text == DECLINE:
+        raise _Declined
+    return text

@@ -1,0 +1,71 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from surestep.errors import UsageError
+
+DEFAULT_STORE = Path(".surestep/runs.db")
+
+WorkflowFile = Annotated[Path, typer.Argument(metavar="FILE", help="The workflow file.")]
+RunId = Annotated[str, typer.Argument(metavar="ID", help="The run's id.")]
+Input = Annotated[
+    str | None,
+    typer.Option("--input", metavar="JSON", help="The input: JSON, @FILE, or - for standard input."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Sets one field of the input. Dots reach into objects."),
+]
+ModelId = Annotated[
+    str | None, typer.Option("--model", metavar="ID", help="Replaces every step's first model.")
+]
+ApiBase = Annotated[str | None, typer.Option("--api-base", metavar="URL", help="Where that model is served.")]
+Limits = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--limit", metavar="KEY=VALUE", help="Replaces a limit: steps, model_calls, tokens, cost, seconds."
+    ),
+]
+EventsFile = Annotated[
+    Path | None, typer.Option("--events", metavar="FILE", help="Writes the events there, as JSON Lines.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Prints JSON.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Shows no progress.")]
+StorePath = Annotated[
+    Path | None,
+    typer.Option(
+        "--store",
+        metavar="PATH",
+        envvar="SURESTEP_STORE",
+        help="The file that keeps runs.",
+        show_default=str(DEFAULT_STORE),
+    ),
+]
+NoStore = Annotated[bool, typer.Option("--no-store", help="Keeps nothing on disk.")]
+ReportFile = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Writes an HTML report there.")
+]
+TemporalAddress = Annotated[
+    str | None, typer.Option("--temporal", metavar="ADDRESS", help="Uses this Temporal server, not a store.")
+]
+
+
+def split_pair(flag: str, pair: str) -> tuple[str, str]:
+    key, equals, value = pair.partition("=")
+    if not equals or not key.strip():
+        raise UsageError(f"{flag} takes KEY=VALUE, not {pair[:100]!r}.")
+    return key.strip(), value
+
+
+def parse_limits(pairs: list[str] | None) -> dict[str, float]:
+    limits = {}
+    for pair in pairs or ():
+        name, value = split_pair("--limit", pair)
+        try:
+            limits[name] = float(value)
+        except ValueError:
+            raise UsageError(f"--limit {name} takes a number, not {value!r}.") from None
+    return limits

@@ -1,0 +1,29 @@
+"""Where a command's runs are carried out and kept."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from surestep.cli.flags import DEFAULT_STORE
+from surestep.runner.hosts import DurableHost
+from surestep.store import Store
+from surestep.store.host import StoreHost
+
+
+def open_store(path: Path | None, create: bool) -> Store:
+    store = Store(path or DEFAULT_STORE, create=create)
+    ignore = DEFAULT_STORE.with_name(".gitignore")
+    if path is None and create and not ignore.exists():
+        ignore.write_text("*\n")
+    return store
+
+
+@contextmanager
+def open_host(store: Path | None, temporal: str | None, create: bool) -> Iterator[DurableHost]:
+    if temporal is not None:
+        from surestep.temporal import TemporalHost
+
+        yield TemporalHost(temporal)
+    else:
+        with open_store(store, create) as opened:
+            yield StoreHost(opened)

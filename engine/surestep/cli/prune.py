@@ -1,0 +1,37 @@
+from typing import Annotated
+
+import typer
+
+from surestep.cli import flags
+from surestep.cli.console import stderr
+from surestep.cli.hosting import open_store
+from surestep.cli.runs import Statuses, WorkflowName, ago, checked_statuses
+from surestep.errors import RunBusyError
+
+
+def prune(
+    older_than: Annotated[
+        str, typer.Option(metavar="AGE", help="Runs unchanged for this long: 30d, 12h, 0s...")
+    ],
+    statuses: Statuses = None,
+    workflow: WorkflowName = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Lists them, and deletes nothing.")] = False,
+    store: flags.StorePath = None,
+) -> None:
+    """Delete old runs. Those that can be resumed are kept, unless --status names them."""
+    chosen = checked_statuses(statuses) or ["completed", "degraded", "cancelled"]
+    with open_store(store, create=False) as opened:
+        old = opened.summaries(chosen, workflow, updated_before=ago(older_than))
+        if dry_run:
+            for run in old:
+                print(run.run_id)
+            return
+        deleted = 0
+        for run in old:
+            try:
+                opened.delete(run.run_id)
+                deleted += 1
+            except RunBusyError as busy:
+                stderr.print(f"{busy} It is kept.")
+        opened.compact()
+    print(f"Deleted {deleted:,} run{'s' * (deleted != 1)}.")

@@ -1,0 +1,69 @@
+import asyncio
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from surestep.api import load
+from surestep.cli import flags
+from surestep.cli.inputs import read_argument, read_input
+from surestep.run.model import ModelRequest
+from surestep.runner.preview import preview_request
+from surestep.values import Json, dump_json
+
+
+def render(
+    file: flags.WorkflowFile,
+    step: Annotated[str, typer.Argument(metavar="STEP", help="A prompt step.")],
+    input: flags.Input = None,
+    settings: flags.Settings = None,
+    state: Annotated[str, typer.Option(metavar="JSON", help="What the incoming route hands over.")] = "{}",
+    outputs: Annotated[
+        str, typer.Option(metavar="JSON", help="The outputs of earlier steps, by name.")
+    ] = "{}",
+    item: Annotated[
+        str | None, typer.Option(metavar="JSON", help="The item, for a step with `each`.")
+    ] = None,
+    model: flags.ModelId = None,
+    api_base: flags.ApiBase = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Print the request that a step would send. No model is called."""
+    program = load(file).program
+    scope = {
+        "input": read_input(input, settings, program.flow.input),
+        "state": read_argument("--state", state),
+        **({} if item is None else {"item": read_argument("--item", item), "index": 0}),
+    }
+    earlier = read_argument("--outputs", outputs)
+    name, mode, request = asyncio.run(preview_request(program, step, scope, earlier, model, api_base))
+    shown = {"model": name, "mode": mode, **_as_json(request)}
+    print(dump_json(shown, indent=2) if as_json else _as_text(shown))
+
+
+def _as_json(request: ModelRequest) -> Json:
+    return {
+        "messages": [
+            {
+                "role": message.role,
+                "text": message.text,
+                "attachments": [a.source for a in message.attachments],
+            }
+            for message in request.messages
+        ],
+        "schema": request.schema,
+        "tools": [asdict(tool) for tool in request.tools],
+        "require_tool": request.require_tool,
+        "params": request.params,
+    }
+
+
+def _as_text(shown: Json) -> str:
+    parts = [f"model: {shown['model']}\nmode: {shown['mode']}"]
+    for message in shown["messages"]:
+        attached = "".join(f"\n[attached: {source[:100]}]" for source in message["attachments"])
+        parts.append(f"--- {message['role']}\n{message['text']}{attached}")
+    parts += [
+        f"--- {key}\n{dump_json(shown[key], indent=2)}" for key in ("schema", "tools", "params") if shown[key]
+    ]
+    return "\n\n".join(parts)

@@ -1,0 +1,43 @@
+from typing import Annotated
+
+import typer
+
+from surestep.cli import flags
+from surestep.cli.attending import Attendant, resume_command
+from surestep.cli.console import stderr
+from surestep.cli.hosting import open_host
+from surestep.cli.inputs import read_argument
+from surestep.runner.hosts import NO_ANSWER, Reply
+from surestep.runner.options import Options
+
+
+def resume(
+    run_id: flags.RunId,
+    answer: Annotated[
+        str | None,
+        typer.Option("--answer", metavar="JSON", help="The answer: JSON, @FILE, or - for standard input."),
+    ] = None,
+    decline: Annotated[bool, typer.Option("--decline", help="Declines to answer.")] = False,
+    wait: Annotated[
+        str | None,
+        typer.Option("--wait", metavar="ID", help="Which wait is answered, where there are several."),
+    ] = None,
+    model: flags.ModelId = None,
+    api_base: flags.ApiBase = None,
+    limits: flags.Limits = None,
+    as_json: flags.AsJson = False,
+    quiet: flags.Quiet = False,
+    events: flags.EventsFile = None,
+    store: flags.StorePath = None,
+    temporal: flags.TemporalAddress = None,
+) -> None:
+    """Go on with a run that waits, failed or was interrupted, using the workflow as it was saved."""
+    reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait)
+    options = Options(
+        model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal
+    )
+    with Attendant(resume_command(run_id, store, temporal), quiet, events) as attendant:
+        options.on_event = attendant.on_event
+        host = attendant.enter_context(open_host(store, temporal, create=False))
+        result = attendant.see_through(host.resume(run_id, options, reply), host, options)
+        raise attendant.conclude(result, as_json)

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import typer
+
+from surestep.api import load
+from surestep.cli import flags
+from surestep.cli.attending import Attendant, resume_command
+from surestep.cli.console import stderr
+from surestep.cli.hosting import open_host
+from surestep.cli.inputs import read_input
+from surestep.run.interpreter import admit_input
+from surestep.runner.memory import MemoryHost
+from surestep.runner.options import Options, check_options, checked_run_id
+
+
+def run(
+    file: flags.WorkflowFile,
+    input: flags.Input = None,
+    settings: flags.Settings = None,
+    model: flags.ModelId = None,
+    api_base: flags.ApiBase = None,
+    limits: flags.Limits = None,
+    as_json: flags.AsJson = False,
+    quiet: flags.Quiet = False,
+    events: flags.EventsFile = None,
+    store: flags.StorePath = None,
+    no_store: flags.NoStore = False,
+    run_id: Annotated[
+        str | None,
+        typer.Option("--run-id", metavar="ID", help="Names the run. Repeating it starts no second one."),
+    ] = None,
+    temporal: flags.TemporalAddress = None,
+) -> None:
+    """Run a workflow. Exits 0 completed, 1 failed, 2 bad workflow or input, 3 degraded, 4 waiting."""
+    program = load(file).program
+    value = admit_input(program.flow, read_input(input, settings, program.flow.input))
+    options = Options(
+        model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal
+    )
+    check_options(program, options)
+    run_id = checked_run_id(run_id)
+    in_memory = no_store and temporal is None
+    with Attendant(
+        None if in_memory else resume_command(run_id, store, temporal), quiet, events
+    ) as attendant:
+        options.on_event = attendant.on_event
+        host = MemoryHost() if in_memory else attendant.enter_context(open_host(store, temporal, create=True))
+        result = attendant.see_through(host.start(program, value, options, run_id), host, options)
+        raise attendant.conclude(result, as_json)

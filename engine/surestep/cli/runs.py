@@ -1,0 +1,73 @@
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, cast, get_args
+
+import typer
+
+from surestep.cli import flags
+from surestep.cli.console import one_line
+from surestep.cli.hosting import open_store
+from surestep.errors import UsageError
+from surestep.run.result import Status
+from surestep.values import dump_json
+
+Statuses = Annotated[
+    list[str] | None, typer.Option("--status", metavar="STATUS", help="Only runs in this status.")
+]
+WorkflowName = Annotated[
+    str | None, typer.Option("--workflow", metavar="NAME", help="Only runs of this workflow.")
+]
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def runs(
+    statuses: Statuses = None,
+    workflow: WorkflowName = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Only runs changed within 30m, 12h, 7d...")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, max=10**9, help="At most this many; 0 for all.")] = 50,
+    as_json: flags.AsJson = False,
+    store: flags.StorePath = None,
+) -> None:
+    """List stored runs, the newest first."""
+    after = None if since is None else ago(since)
+    with open_store(store, create=False) as opened:
+        found = opened.summaries(
+            checked_statuses(statuses), workflow, updated_after=after, limit=limit or None
+        )
+    rows = [
+        {
+            "run_id": run.run_id,
+            "workflow": run.workflow,
+            "status": run.status,
+            "created": run.created.isoformat(timespec="seconds"),
+            "updated": run.updated.isoformat(timespec="seconds"),
+        }
+        for run in found
+    ]
+    if as_json:
+        print(dump_json(rows, indent=2))
+        return
+    table = [
+        ["ID", "WORKFLOW", "STATUS", "CREATED", "UPDATED"],
+        *([one_line(c, 200) for c in r.values()] for r in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def ago(age: str) -> datetime:
+    parts = re.fullmatch(r"(\d{1,4})\s*([smhdw])", age.strip().lower())
+    if parts is None:
+        raise UsageError(f"An age is a number with a unit, such as 30m, 12h or 7d: not {age!r}.")
+    return datetime.now(UTC) - timedelta(**{_UNITS[parts[2]]: int(parts[1])})
+
+
+def checked_statuses(names: list[str] | None) -> list[Status]:
+    statuses = [name.lower() for name in names or ()]
+    for name in statuses:
+        if name not in get_args(Status):
+            raise UsageError(f"There is no status `{name}`. They are: {', '.join(get_args(Status))}.")
+    return cast(list[Status], statuses)

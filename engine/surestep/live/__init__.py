@@ -1,0 +1,1 @@
+"""The port's adapter to the real world: models, tools, people and the clock."""

@@ -1,0 +1,217 @@
+"""Performs each effect for real, exactly once."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from surestep.errors import CallError, ErrorKind, SurestepError, UnsupportedError, UsageError
+from surestep.live.secrets import Secrets, templates_of
+from surestep.live.targets import NoModelError, Target, require_env, resolve_target
+from surestep.models.attachments import resolve_attachment
+from surestep.run.dialogue.plan import can_do_without, choose_plan
+from surestep.run.dialogue.request import build_request
+from surestep.run.effects import (
+    ClockReading,
+    Effect,
+    Failed,
+    ModelCall,
+    Outcome,
+    Pause,
+    Plan,
+    Preflight,
+    Replied,
+    Returned,
+    ToolLookup,
+    ToolUse,
+    Unanswered,
+    Wait,
+)
+from surestep.run.model import Capabilities, Model, ModelReply, ModelRequest
+from surestep.spec.compiled import CallStep, Mode, Program, PromptStep, Tool
+from surestep.structured.reader import MAX_REPLY_LENGTH
+from surestep.tools import Toolbox
+
+Answers = Mapping[str, Returned | Unanswered]
+"""What people have said, by the id of the wait."""
+
+
+@dataclass(frozen=True)
+class _Needs:
+    steps: tuple[PromptStep, ...]
+    tools: tuple[Tool, ...]
+
+
+@lru_cache(maxsize=256)
+def _needs_of(program: Program) -> _Needs:
+    steps = tuple(step for step in program.steps.values() if isinstance(step, PromptStep))
+    called = [step.tool for step in program.steps.values() if isinstance(step, CallStep)]
+    return _Needs(steps, tuple(dict.fromkeys([*called, *(t for step in steps for t in step.tools.values())])))
+
+
+class LivePort:
+    """For one run. Close it afterwards."""
+
+    def __init__(
+        self,
+        program: Program,
+        model: str | Model | None = None,
+        api_base: str | None = None,
+        tools: Mapping[str, Callable[..., Any]] | None = None,
+        answers: Answers | None = None,
+        mode: Mode | None = None,
+    ) -> None:
+        self._needs = _needs_of(program)
+        self._model = model
+        self._api_base = api_base
+        self._supplied = tools or {}
+        self._answers = answers or {}
+        self._mode = mode
+        self._targets: dict[tuple[str, int], Target] = {}
+
+    async def perform(self, effect: Effect) -> Outcome:
+        try:
+            match effect:
+                case ModelCall():
+                    return await self._call_model(effect)
+                case Preflight():
+                    await self._check_needs(effect.needs_prices)
+                    return Returned()
+                case ToolLookup():
+                    return Returned(self._secrets.mask(asdict(await self._toolbox.describe(effect.tool))))
+                case ToolUse():
+                    result = await self._toolbox.call(effect.tool, effect.args, effect.run, effect.timeout)
+                    return Returned(self._secrets.mask(result))
+                case Wait():
+                    return answer_to(effect, self._answers, datetime.now(UTC))
+                case ClockReading():
+                    return Returned(datetime.now(UTC).isoformat(timespec="seconds"))
+                case Pause():
+                    await asyncio.sleep(effect.seconds)
+                    return Returned()
+        except SurestepError as error:
+            if isinstance(effect, ToolUse | ToolLookup):
+                return self._failure(error, "tool", f"The tool `{effect.tool.name}` failed: ")
+            return self._failure(error, "bad_request")
+
+    def preview(self, call: ModelCall) -> tuple[str, str, ModelRequest]:
+        """The model's name, the mode and the request, with `env` values masked."""
+        try:
+            target = self._target(call.step, call.choice)
+            name, can, params = target.name, target.capabilities, target.params
+        except NoModelError:
+            name, can, params = "(none named)", Capabilities(), {}
+        plan = choose_plan(call.step, call.tools, call.step.mode, can, call.refused)
+        return self._secrets.mask(name), plan.mode, build_request(call, plan, self._secrets.mask(params))
+
+    async def aclose(self) -> None:
+        if "_toolbox" in vars(self):
+            await self._toolbox.aclose()
+
+    @cached_property
+    def _toolbox(self) -> Toolbox:
+        return Toolbox(self._supplied, os.environ)
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        settings = [settings for step in self._needs.steps for settings in step.models]
+        parts = [*settings, *(tool.source for tool in self._needs.tools)]
+        return Secrets((template for part in parts for template in templates_of(part)), os.environ)
+
+    def _target(self, step: PromptStep, choice: int) -> Target:
+        target = self._targets.get((step.id, choice))
+        if target is None:
+            model, api_base = (None, None) if choice else (self._model, self._api_base)
+            target = self._targets[step.id, choice] = resolve_target(
+                step.models[choice], model, api_base, os.environ
+            )
+        return target
+
+    async def _check_needs(self, needs_prices: bool) -> None:
+        for step in self._needs.steps:
+            for choice in range(len(step.models)):
+                target = self._target(step, choice)
+                if needs_prices and not target.capabilities.priced:
+                    raise UsageError(f"A `cost` limit cannot be kept: `{target.name}` has no known price.")
+        for tool in self._needs.tools:
+            for template in () if tool.name in self._supplied else templates_of(tool.source):
+                require_env(template, os.environ)
+            self._toolbox.check(tool)
+
+    async def _call_model(self, call: ModelCall) -> Outcome:
+        step = call.step
+        target = self._target(step, call.choice)
+        name = target.name
+        written = step.models[call.choice].model
+        if written and written.env_names:
+            name = self._secrets.mask(name)
+        mode = self._mode or step.mode
+        plan: Plan | None = None
+        try:
+            if not target.prepared and hasattr(target.model, "prepare"):
+                await target.model.prepare()
+                target.prepared = True
+            if any(message.attachments for message in call.messages):
+                call = await asyncio.to_thread(_with_files_read, call)
+            plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
+            reply = await _complete(target.model, build_request(call, plan, target.params))
+            return Replied(name, plan, _storable(reply))
+        except Exception as error:
+            # A model object is a user's code, and may raise anything.
+            failure = self._failure(
+                error, "bad_request", "" if isinstance(error, SurestepError) else f"`{name}` "
+            )
+            failure.model, failure.plan = name, plan
+            if isinstance(error, UnsupportedError) and plan and can_do_without(error.feature, plan, mode):
+                failure.refused = error.feature
+            return failure
+
+    def _failure(self, error: Exception, kind: ErrorKind, lead: str = "") -> Failed:
+        if isinstance(error, CallError):
+            return Failed(error.kind, _as_unicode(self._secrets.mask(f"{lead}{error}")), error.retry_after)
+        if isinstance(error, TimeoutError | ConnectionError):
+            kind = "timeout" if isinstance(error, TimeoutError) else "outage"
+        said = str(error) if isinstance(error, SurestepError) else f"raised {type(error).__name__}: {error}"
+        return Failed(kind, _as_unicode(self._secrets.mask(lead + said)))
+
+
+def answer_to(wait: Wait, answers: Answers, now: datetime) -> Outcome:
+    deadline = wait.waiting.deadline
+    if deadline is not None and now >= deadline:
+        return Unanswered("timeout")
+    return answers.get(wait.key) or Unanswered("pending")
+
+
+async def _complete(model: Model, request: ModelRequest) -> ModelReply:
+    if request.timeout is None:
+        return await model.complete(request)
+    try:
+        async with asyncio.timeout(request.timeout):
+            return await model.complete(request)
+    except TimeoutError:
+        raise CallError(f"The model gave no reply within {request.timeout:g} s.", "timeout") from None
+
+
+def _with_files_read(call: ModelCall) -> ModelCall:
+    folder, files = call.step.folder, call.step.files
+    messages = [
+        replace(message, attachments=tuple(resolve_attachment(a, folder, files) for a in message.attachments))
+        for message in call.messages
+    ]
+    return replace(call, messages=tuple(messages))
+
+
+def _storable(reply: ModelReply) -> ModelReply:
+    """Keeps just enough of an oversized reply for it to be refused, and no broken Unicode."""
+    if len(reply.text) <= MAX_REPLY_LENGTH and reply.text.isascii() and not reply.tool_calls:
+        return reply
+    kept = MAX_REPLY_LENGTH + 1
+    calls = tuple(replace(call, arguments=_as_unicode(call.arguments[:kept])) for call in reply.tool_calls)
+    return replace(reply, text=_as_unicode(reply.text[:kept]), tool_calls=calls)
+
+
+def _as_unicode(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

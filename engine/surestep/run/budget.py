@@ -1,0 +1,90 @@
+"""What a run has used, against its `limits`."""
+
+import asyncio
+import math
+from collections.abc import Mapping
+
+from surestep.diagnostics import did_you_mean
+from surestep.errors import UsageError
+from surestep.run.model import ModelReply
+from surestep.run.result import Usage
+from surestep.run.stops import Fatal
+
+LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")
+DEFAULT_LIMITS: Mapping[str, float] = {"steps": 1_000, "model_calls": 10_000}
+
+
+def check_limits(limits: Mapping[str, float]) -> None:
+    for name, value in limits.items():
+        if name not in LIMIT_NAMES:
+            hint = did_you_mean(name, LIMIT_NAMES) or f" The limits are {', '.join(LIMIT_NAMES)}."
+            raise UsageError(f"There is no limit `{name}`.{hint}")
+        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+            raise UsageError(f"The limit `{name}` must be a number from 0 up, not {value!r}.")
+
+
+class Budget:
+    """A sub-workflow with limits of its own spends its parent's budget too."""
+
+    def __init__(self, limits: Mapping[str, float], parent: "Budget | None" = None) -> None:
+        self.limits = limits
+        self.parent = parent
+        self.deadline: float | None = None
+        self.steps = 0
+        self.model_calls = 0
+        self.input_tokens = 0
+        self.output_tokens = 0
+        self.cost: float | None = None
+        self.unpriced = False
+
+    def reached(self, name: str) -> Fatal:
+        return Fatal(
+            "limit",
+            f"The run reached its limit `{name}` of {self.limits[name]:,.10g}. "
+            "Resume it with a higher one to go on.",
+        )
+
+    def spend_step(self) -> None:
+        if self.steps >= self.limits.get("steps", math.inf):
+            raise self.reached("steps")
+        # A timer alone would miss a run whose steps never yield to the event loop.
+        if self.deadline is not None and self.steps and asyncio.get_running_loop().time() >= self.deadline:
+            raise self.reached("seconds")
+        if self.parent:
+            self.parent.spend_step()
+        self.steps += 1
+
+    def require_room_for_a_call(self) -> None:
+        limits = self.limits
+        if self.model_calls >= limits.get("model_calls", math.inf):
+            raise self.reached("model_calls")
+        if "tokens" in limits and self.input_tokens + self.output_tokens >= limits["tokens"]:
+            raise self.reached("tokens")
+        if "cost" in limits and (self.cost or 0) >= limits["cost"]:
+            raise self.reached("cost")
+        if self.parent:
+            self.parent.require_room_for_a_call()
+
+    def spend_call(self) -> None:
+        self.model_calls += 1
+        if self.parent:
+            self.parent.spend_call()
+
+    def spend_tokens(self, reply: ModelReply) -> None:
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
+        if reply.cost is None:
+            self.unpriced = True
+        else:
+            # Rounding keeps the sum the same in whatever order the replies came.
+            self.cost = round((self.cost or 0) + round(reply.cost, 12), 12)
+        if self.parent:
+            self.parent.spend_tokens(reply)
+
+    def usage(self) -> Usage:
+        return Usage(
+            model_calls=self.model_calls,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            cost=None if self.unpriced else self.cost,
+        )

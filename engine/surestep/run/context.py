@@ -1,0 +1,166 @@
+"""The state of a run at its three scales: the run, one workflow within it, and one visit of a step."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from surestep.run.budget import Budget
+from surestep.run.effects import (
+    ClockReading,
+    Effect,
+    Failed,
+    OfferedTool,
+    Outcome,
+    Port,
+    Preflight,
+    Returned,
+)
+from surestep.run.events import Event
+from surestep.run.journal import Journal
+from surestep.run.model import Message
+from surestep.run.stops import Fatal
+from surestep.run.transitions import Decision, Hook
+from surestep.spec.compiled import Flow, Program, Step
+from surestep.values import Json
+
+
+@dataclass(slots=True, kw_only=True)
+class Run:
+    """All that the interpreter is given."""
+
+    id: str
+    program: Program
+    input: Json
+    """Has passed `admit_input`."""
+    port: Port
+    journal: Journal
+    resumed: bool = False
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """These replace the file's own."""
+    on_response: Mapping[str, Hook] = field(default_factory=dict)
+    output_models: Mapping[str, type[BaseModel]] = field(default_factory=dict)
+    listener: Callable[[Event], object] | None = None
+    retell: bool = False
+    """Whether the listener also hears the part that is replayed."""
+    stream_all_text: bool = False
+    """Whether plain and chat steps stream, as `answer: true` always does."""
+    ready: bool = field(default=False, init=False)
+    offered: dict[str, OfferedTool] = field(default_factory=dict, init=False)
+    refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
+
+    async def get_ready(self) -> None:
+        needs_prices = "cost" in self.limits or any("cost" in f.limits for f in self.program.flows.values())
+        outcome = await self.port.perform(Preflight("preflight", needs_prices))
+        if isinstance(outcome, Failed):
+            raise Fatal("setup", outcome.message)
+        self.ready = True
+
+
+@dataclass(slots=True)
+class Strand:
+    """A line of work that runs in order. Items and branches each get one, and are joined in their order."""
+
+    replaying: bool
+    warnings: list[str] = field(default_factory=list)
+    answer: str | None = None
+    degraded: bool = False
+
+    def join(self, others: Sequence["Strand"]) -> None:
+        for other in others:
+            self.replaying &= other.replaying
+            self.warnings += other.warnings
+            self.answer = self.answer if other.answer is None else other.answer
+            self.degraded |= other.degraded
+
+
+@dataclass(slots=True)
+class Frame:
+    """One workflow at work: the run's own, or one that a step called."""
+
+    run: Run
+    flow: Flow
+    input: Json
+    budget: Budget
+    strand: Strand
+    key_prefix: str = ""
+    name_prefix: str = ""
+    path: list[str] = field(default_factory=list)
+    steps: dict[str, Json] = field(default_factory=dict)
+    taken: dict[str, int] = field(default_factory=dict)
+    memories: dict[str, list[Message]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Produced:
+    """A value that has passed the gate."""
+
+    output: Json
+    text: str = ""
+    decision: Decision | None = None
+    """A hook's."""
+    error: Json = None
+    """Set where a policy stood in for the step."""
+    skipped: bool = False
+
+
+@dataclass(slots=True)
+class Visit:
+    """One pass through a step, a branch or an item."""
+
+    frame: Frame
+    strand: Strand
+    step: Step
+    name: str
+    key: str
+    scope: dict[str, Json]
+    message: str | None
+    execute: Callable[["Visit"], Awaitable[Produced]]
+    """Runs a branch. With `run_flow`, it spares the step kinds an import of the interpreter."""
+    run_flow: Callable[[Frame], Awaitable[tuple[Json, bool]]]
+    calls: dict[str, list[Json]] = field(default_factory=dict)
+    items: list[Json] | None = None
+    is_item: bool = False
+    numbered: int = 0
+
+    def fork(self, label: str | int, **changes: Any) -> "Visit":
+        strand = Strand(self.strand.replaying)
+        return replace(self, key=f"{self.key}.{label}", strand=strand, items=None, numbered=0, **changes)
+
+    def next_key(self, kind: str) -> str:
+        self.numbered += 1
+        return f"{self.key}:{kind}.{self.numbered}"
+
+    @property
+    def heard(self) -> bool:
+        return self.frame.run.listener is not None and not self.strand.replaying
+
+    def emit(self, event: type[Event], **fields: Any) -> None:
+        run = self.frame.run
+        if run.listener is not None and not self.strand.replaying:
+            run.listener(event(run_id=run.id, step=self.name, visit=self.key, **fields))
+
+    def recall(self, key: str) -> Outcome | None:
+        return self.frame.run.journal.outcomes.get(key)
+
+    def record(self, key: str, outcome: Outcome) -> None:
+        self.strand.replaying = False
+        self.frame.run.journal.record(key, outcome)
+
+    async def perform(self, effect: Effect) -> Outcome:
+        """The recorded outcome, or else the port's, which is recorded before anything depends on it."""
+        run = self.frame.run
+        outcome = run.journal.outcomes.get(effect.key)
+        if outcome is None:
+            self.strand.replaying = False
+            if not run.ready:
+                await run.get_ready()
+            outcome = await run.port.perform(effect)
+            run.journal.record(effect.key, outcome)
+        return outcome
+
+    async def read_clock(self, label: str) -> str:
+        reading = await self.perform(ClockReading(f"{self.key}:{label}"))
+        assert isinstance(reading, Returned)
+        return str(reading.value)

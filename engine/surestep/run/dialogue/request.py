@@ -1,0 +1,71 @@
+"""From the step's own history to messages that every provider takes."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from surestep.run.dialogue.brief import FINAL_TOOL, brief_for
+from surestep.run.effects import ModelCall, Plan
+from surestep.run.model import Message, ModelRequest
+from surestep.values import Json, dump_json
+
+# Several providers refuse a conversation that does not open with a user turn.
+_OPENING = Message("user", "Please begin.")
+
+
+def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> ModelRequest:
+    brief = brief_for(call.step, call.tools, plan)
+    messages = list(call.messages)
+    if brief.instructions:
+        prompt = messages[call.prompt_index]
+        text = f"{prompt.text.rstrip()}\n\n{brief.instructions}".lstrip()
+        messages[call.prompt_index] = Message(prompt.role, text, attachments=prompt.attachments)
+    if len(messages) > 1 or messages[0].role != "user":
+        messages = _alternating(messages if brief.tools else map(_as_text, messages))
+    return ModelRequest(
+        tuple(messages),
+        call.step_name,
+        brief.schema,
+        brief.tools,
+        plan.require_tool,
+        params,
+        call.step.timeout,
+        call.on_chunk,
+    )
+
+
+def _as_text(message: Message) -> Message:
+    """Tool turns, for a request that offers no native tools."""
+    if message.answers:
+        lead = "" if message.answers.name == FINAL_TOOL else f'The tool "{message.answers.name}" returned: '
+        return Message("user", lead + message.text)
+    if not message.tool_calls:
+        return message
+    written = [
+        call.arguments
+        if call.name == FINAL_TOOL
+        else dump_json({"tool": call.name, "arguments": json.loads(call.arguments)})
+        for call in message.tool_calls
+    ]
+    return Message("assistant", "\n".join(written))
+
+
+def _alternating(messages: Iterable[Message]) -> list[Message]:
+    merged: list[Message] = []
+    for message in messages:
+        if message.role == "tool":
+            merged.append(message if message.text.strip() else replace(message, text=dump_json(message.text)))
+        elif not (message.text.strip() or message.tool_calls or message.attachments):
+            continue
+        elif merged and merged[-1].role == message.role:
+            earlier = merged.pop()
+            text = "\n\n".join(filter(None, (earlier.text.rstrip(), message.text)))
+            merged.append(replace(message, text=text, attachments=earlier.attachments + message.attachments))
+        else:
+            merged.append(message)
+    first = 1 if merged and merged[0].role == "system" else 0
+    if first == len(merged) or merged[first].role != "user":
+        merged.insert(first, _OPENING)
+    if merged[-1].role == "assistant":
+        merged.append(Message("user", "Please go on."))
+    return merged

@@ -1,0 +1,65 @@
+"""A step's text for people: streamed as it comes, and withdrawn if it turns out not to be the answer."""
+
+from collections.abc import Callable
+
+from surestep.run.context import Visit
+from surestep.run.dialogue.brief import FINAL_TOOL
+from surestep.run.events import AnswerDelta, AnswerReset
+from surestep.run.model import Chunk
+from surestep.spec.compiled import PromptStep
+from surestep.structured.answer import AnswerSplitter, ReasoningFilter
+
+
+class Speech:
+    def __init__(self, visit: Visit, step: PromptStep) -> None:
+        self.visit = visit
+        self.step = step
+        self.text = ""
+        """As of the last whole reply."""
+        self.kept = False
+        """Whether `text` stays, whatever a repair writes."""
+        self._shown = ""
+        self._earlier = visit.strand.answer
+
+    def listener(self) -> Callable[[Chunk], None] | None:
+        """For the chunks of one request."""
+        step, run = self.step, self.visit.frame.run
+        wanted = step.answer or (run.stream_all_text and (step.chat or not step.output))
+        if self.kept or not wanted or run.listener is None:
+            return None
+        splitters = {
+            None: AnswerSplitter() if step.output or step.tools else ReasoningFilter(),
+            FINAL_TOOL: AnswerSplitter(),
+        }
+        speaking: list[str | None] = []
+
+        def on_chunk(chunk: Chunk) -> None:
+            splitter = splitters.get(chunk.tool)
+            if splitter and (piece := splitter.feed(chunk.text)):
+                if not speaking:
+                    speaking.append(chunk.tool)
+                    self._show("")
+                if speaking[0] == chunk.tool:
+                    self._shown += piece
+                    self.visit.emit(AnswerDelta, text=piece)
+
+        return on_chunk
+
+    def settle(self, text: str) -> None:
+        """Makes what listeners have equal to `text`."""
+        self.text = text
+        self._show(text)
+        self.visit.strand.answer = text or self._earlier
+
+    def next_turn(self) -> None:
+        self._earlier = self.visit.strand.answer
+        self.text = self._shown = ""
+        self.kept = False
+
+    def _show(self, text: str) -> None:
+        if not text.startswith(self._shown):
+            self.visit.emit(AnswerReset)
+            self._shown = ""
+        if text != self._shown:
+            self.visit.emit(AnswerDelta, text=text[len(self._shown) :])
+            self._shown = text

@@ -1,0 +1,94 @@
+"""Runs the tools that a model called in one turn, and answers every call."""
+
+import json
+
+from surestep.diagnostics import did_you_mean
+from surestep.run.context import Visit
+from surestep.run.effects import OfferedTool
+from surestep.run.events import ToolCalled
+from surestep.run.fanout import side_by_side
+from surestep.run.model import Message, ToolCall
+from surestep.run.routing import on_tool_result
+from surestep.run.stops import Degraded, Diverted, Errored, Stop, summarize
+from surestep.run.tool_use import use_tool
+from surestep.spec.compiled import PromptStep
+from surestep.structured.gate import gate
+from surestep.structured.reader import read_reply
+from surestep.values import Json, dump_json
+
+CALLS_PER_TURN = 64
+
+
+class ToolTurns:
+    def __init__(self, visit: Visit, step: PromptStep, tools: tuple[OfferedTool, ...]) -> None:
+        self.visit = visit
+        self.step = step
+        self.tools = {tool.name: tool for tool in tools}
+        self._inherited: dict[str, Json] = {}
+
+    def hand_over(self) -> None:
+        """A fallback model that asks for a call which has already run is given that call's result."""
+        for name, calls in self.visit.calls.items():
+            self._inherited |= {_identity(name, call["args"]): call["result"] for call in calls}
+
+    async def run(self, calls: list[ToolCall]) -> tuple[list[Message], Stop | None]:
+        """The answers, and what ends the step if anything does. Raises `Suspended` for a person's say."""
+        visit = self.visit
+        key = visit.next_key("tools")
+        forks = [visit.fork(index) for index in range(len(calls))]
+        for fork in forks:
+            fork.key = visit.key
+        done: dict[int, Json] = {}
+        invalid: dict[int, Degraded] = {}
+
+        async def answer(index: int) -> str:
+            try:
+                if index >= CALLS_PER_TURN:
+                    raise _Refused(f"Only {CALLS_PER_TURN} tools can be called in one turn.")
+                result, done[index] = await self._call(forks[index], f"{key}.{index}", calls[index])
+            except _Refused as refusal:
+                forks[index].emit(
+                    ToolCalled, tool=calls[index].name, args=calls[index].arguments, error=str(refusal)
+                )
+                return f"Error: {refusal}"
+            except (Errored, Degraded) as trouble:
+                if isinstance(trouble, Degraded) and trouble.kind == "invalid_output":
+                    invalid[index] = trouble
+                return f"Error: {trouble.message}"
+            return result if isinstance(result, str) else dump_json(result)
+
+        outcomes, stop = await side_by_side(visit, key, len(calls), visit.step.concurrency, answer)
+        visit.strand.join([fork.strand for fork in forks])
+        if stop:
+            raise stop
+        answers = [Message("tool", str(outcomes[index]), answers=call) for index, call in enumerate(calls)]
+        made = [(calls[index].name, call) for index, call in sorted(done.items()) if call]
+        for name, call in made:
+            visit.calls[name].append(call)
+        for name, call in made:
+            if decision := on_tool_result(visit, name, call["args"], call["result"]):
+                return answers, Diverted(decision)
+        return answers, invalid[min(invalid)] if invalid else None
+
+    async def _call(self, visit: Visit, key: str, call: ToolCall) -> tuple[Json, Json]:
+        """The result, and the entry for `calls` unless it is there already."""
+        tool = self.tools.get(call.name)
+        if tool is None:
+            hint = did_you_mean(call.name, self.tools) or f" The tools are: {', '.join(self.tools)}."
+            raise _Refused(f"There is no tool `{call.name}`.{hint}")
+        reading = read_reply(call.arguments.strip() or "{}", tool.input)
+        verdict = gate(reading.value, tool.input)
+        if problems := reading.problems or verdict.problems:
+            raise _Refused(f"The arguments are not valid: {summarize(problems)}")
+        if self._inherited and (identity := _identity(call.name, verdict.value)) in self._inherited:
+            return self._inherited[identity], None
+        result = await use_tool(visit, key, self.step.tools[call.name], verdict.value)
+        return result, {"args": verdict.value, "result": result}
+
+
+class _Refused(Exception):
+    """A call that was not made."""
+
+
+def _identity(name: str, args: Json) -> str:
+    return json.dumps([name, args], sort_keys=True)

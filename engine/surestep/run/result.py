@@ -1,0 +1,65 @@
+"""What a run gives back."""
+
+import warnings
+from datetime import datetime
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from surestep.values import Json, Problem, dump_json
+
+Status = Literal["completed", "degraded", "failed", "waiting", "running", "cancelled"]
+WaitKind = Literal["ask", "chat", "confirm", "interrupted"]
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
+
+
+class Usage(Frozen):
+    model_calls: int = Field(default=0, description="Every request, those that failed included.")
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = Field(
+        default=None, description="In US dollars. Null unless every reply had a known price."
+    )
+
+
+with warnings.catch_warnings():
+    # `schema` is also the name of a deprecated Pydantic method.
+    warnings.filterwarnings("ignore", 'Field name "schema"')
+
+    class Waiting(Frozen):
+        """A question that a person has yet to answer."""
+
+        id: str
+        step: str
+        kind: WaitKind
+        text: str
+        schema: Json = Field(default=None, description="What an answer must match. Null means text.")
+        deadline: datetime | None = Field(default=None, exclude=True)
+        problems: tuple[Problem, ...] = Field(
+            default=(), exclude=True, description="Why an answer was just refused."
+        )
+
+
+class Result(Frozen):
+    run_id: str
+    status: Status
+    structured: Json = Field(default=None, description="The run's value: valid, or null.")
+    raw_answer: str | None = Field(default=None, description="The latest text for people.")
+    warnings: list[str] = Field(default_factory=list)
+    error: str | None = None
+    stopped_at: str | None = Field(default=None, description="The step where the run stopped short.")
+    rejected: str | None = Field(default=None, description="The reply that it stopped on.")
+    waiting: list[Waiting] = Field(default_factory=list)
+    path: list[str] = Field(default_factory=list)
+    usage: Usage = Field(default_factory=Usage)
+
+    # A slot, not a field: what `resume` needs takes no part in equality, JSON or pickles.
+    __slots__ = ("_continuation",)
+
+    def parse(self, model: type[Parsed]) -> Parsed | None:
+        """`structured` as an instance of a Pydantic model, or None if it is null."""
+        return None if self.structured is None else model.model_validate_json(dump_json(self.structured))

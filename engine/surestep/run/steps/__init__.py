@@ -1,0 +1,22 @@
+"""A file for each step kind. A runner gives a value that has been judged, or raises a `Stop`."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from surestep.run.context import Produced, Visit
+from surestep.run.steps.ask import run_ask
+from surestep.run.steps.call import run_call
+from surestep.run.steps.parallel import run_parallel
+from surestep.run.steps.prompt import run_prompt
+from surestep.run.steps.set import run_set
+from surestep.run.steps.workflow import run_workflow
+from surestep.spec.compiled import AskStep, CallStep, ParallelStep, PromptStep, SetStep, Step, WorkflowStep
+
+RUNNERS: Mapping[type[Step], Callable[[Visit, Any], Awaitable[Produced]]] = {
+    PromptStep: run_prompt,
+    SetStep: run_set,
+    CallStep: run_call,
+    AskStep: run_ask,
+    WorkflowStep: run_workflow,
+    ParallelStep: run_parallel,
+}

@@ -1,0 +1,40 @@
+from surestep.run.budget import Budget
+from surestep.run.context import Frame, Produced, Strand, Visit
+from surestep.run.judge import accept
+from surestep.run.stops import Degraded, Errored, Fatal, Trouble
+from surestep.spec.compiled import WorkflowStep
+from surestep.structured.gate import gate
+from surestep.values import dump_json
+
+
+async def run_workflow(visit: Visit, step: WorkflowStep) -> Produced:
+    flow, run = step.workflow, visit.frame.run
+    given = step.args.evaluate(visit.scope) if step.args else {}
+    args = gate(given, flow.input)
+    if not args.ok:
+        raise Degraded.invalid(f"`args` for `{flow.name}`", args.problems, dump_json(given))
+    limits = {name: run.limits.get(name, most) for name, most in flow.limits.items()}
+    budget = Budget(limits, visit.frame.budget)
+    strand = Strand(visit.strand.replaying)
+    try:
+        value, _ = await visit.run_flow(
+            Frame(run, flow, args.value, budget, strand, f"{visit.key}/", f"{visit.name}.")
+        )
+    except Degraded as inner:
+        raise _as_own(Degraded("workflow", inner.message, inner.problems, inner.reply), inner) from None
+    except (Errored, Fatal) as inner:
+        if isinstance(inner, Fatal) and not inner.replays:
+            raise
+        raise _as_own(Errored("workflow", inner.message, inner.retry_keys), inner) from None
+    finally:
+        visit.strand.join([strand])
+    produced = await accept(visit, value, f"The result of `{flow.name}`", strand.answer or "")
+    if strand.degraded:
+        produced.error = Degraded("workflow", f"A step of `{flow.name}` degraded.").error
+    return produced
+
+
+def _as_own(trouble: Trouble, inner: Trouble | Fatal) -> Trouble:
+    trouble.step = inner.step
+    trouble.reported = isinstance(inner, Degraded)
+    return trouble

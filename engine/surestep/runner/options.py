@@ -1,0 +1,91 @@
+"""What a caller chooses about a run, and the part of it that is saved with the run."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from surestep.diagnostics import did_you_mean
+from surestep.errors import UsageError
+from surestep.run.budget import check_limits
+from surestep.run.effects import Port
+from surestep.run.events import Event
+from surestep.run.model import Model
+from surestep.run.transitions import Hook
+from surestep.spec.compiled import Mode, Program, PromptStep
+from surestep.spec.names import steps_by_name
+from surestep.values import Json
+
+_RUN_ID = re.compile(r"\w[\w.:@+=-]{0,199}")
+
+
+@dataclass(kw_only=True, slots=True)
+class Options:
+    model: str | Model | None = None
+    api_base: str | None = None
+    tools: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    limits: Mapping[str, float] = field(default_factory=dict)
+    on_response: Mapping[str, Hook] = field(default_factory=dict)
+    output_models: Mapping[str, type[BaseModel]] = field(default_factory=dict)
+    on_event: Callable[[Event], object] | None = None
+
+    # For the front ends.
+    mode: Mode | None = None
+    stream_all_text: bool = False
+    intercept: Callable[[Port], Port] | None = None
+    """Wraps or replaces the live port, to script, record or throttle a run."""
+
+
+def checked_run_id(run_id: str | None) -> str:
+    if run_id is None:
+        return os.urandom(8).hex()
+    if not _RUN_ID.fullmatch(run_id):
+        raise UsageError(
+            "A run id is up to 200 letters, digits and `_ . : @ + = -`, and starts with a letter or digit: "
+            f"not {run_id[:210]!r}."
+        )
+    return run_id
+
+
+def check_options(program: Program, options: Options) -> None:
+    check_limits(options.limits)
+    model = options.model
+    if model is not None and not isinstance(model, str):
+        if not callable(getattr(model, "complete", None)):
+            raise UsageError(f"`model` must be an id or an object with a `complete` method, not {model!r}.")
+        if options.api_base is not None:
+            raise UsageError("`api_base` goes with a model id, not with a model object.")
+    if options.on_response or options.output_models:
+        steps = steps_by_name(program.flow)
+        for name in (*options.on_response, *options.output_models):
+            if name not in steps:
+                raise UsageError(f"The workflow has no step `{name}`.{did_you_mean(name, steps)}")
+        for name in options.output_models:
+            if isinstance(steps[name], PromptStep) and steps[name].output is None:
+                raise UsageError(
+                    f"`output_models` names `{name}`, which gives plain text. Give it an `output`."
+                )
+
+
+def saved_settings(options: Options) -> Json:
+    """An address with a user name or a query may hold a secret, so only the need for one is saved."""
+    withheld = options.api_base is not None and any(mark in options.api_base for mark in "@?")
+    return {
+        "model": options.model if isinstance(options.model, str) else None,
+        "api_base": None if withheld else options.api_base,
+        "api_base_withheld": withheld,
+        "limits": dict(options.limits),
+    }
+
+
+def restored(saved: Json, given: Options) -> dict[str, Any]:
+    """The saved settings that still hold, now that `given` is asked for."""
+    settings = {"limits": {**saved["limits"], **given.limits}}
+    if given.model is not None and given.model != saved["model"]:
+        return settings
+    if saved["api_base_withheld"] and given.api_base is None:
+        raise UsageError("The run's --api-base was not saved, as it may hold a secret. Give it again.")
+    return {**settings, "model": saved["model"], "api_base": given.api_base or saved["api_base"]}

@@ -4,10 +4,10 @@ import json
 import sys
 
 import pytest
-from support import mcp_server
-from support.http_server import Reply
 
 import surestep
+from support import mcp_server
+from support.http_server import Reply
 from surestep.testing import ScriptedModel, tool_call
 
 SECRET = "hunter2+open/sesame"
@@ -140,5 +140,5 @@ def test_a_refused_value_goes_back_to_the_model(load, server):
     tool = {"http": {"url": "{{ env.SHOP }}/orders/{{ args.text }}"}, "input": TEXT}
     result = load(tool, prompt={"text": "Go"}, tools=["it"]).run(model=model)
     assert result.raw_answer == "Found it."
-    assert "URL's path" in repr(model.requests[1].messages[-1])
+    assert "URL's path" in model.requests[1].messages[-1].text
     assert [sent.target for sent in server.requests] == ["/orders/7"]

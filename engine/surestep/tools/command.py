@@ -27,7 +27,7 @@ class CommandRunner(Runner[CommandSource]):
         script = _shell_script(program, source.command)
         if script is not None and reads_data(source.command[script]):
             raise ToolError(
-                'data in a shell script would run as code. Write "$1" in the script, and pass the data after it: '
+                'data in a shell script would run as code. Write "$1" there, and pass the data last: '
                 """[sh, -c, 'echo "$1"', sh, "{{ args.text }}"]"""
             )
 

@@ -83,6 +83,7 @@ class Schema:
         return self._passes(self._validator, value) if self._backtracks else self._validator.is_valid(value)
 
     def errors(self, value: Json) -> list[jsonschema_rs.ValidationError]:
+        """The validator's own errors. For a value from outside use the gate, whose search is bounded."""
         try:
             return within_budget(lambda each: list(self._validator.iter_errors(each)), value)
         except PatternTooCostlyError as error:

@@ -66,7 +66,7 @@ def draft_named(name: Json) -> str | None:
     return None
 
 
-def follow(value: Json, parts: list[str | int]) -> tuple[KeyPath, Json]:
+def _follow(value: Json, parts: list[str | int]) -> tuple[KeyPath, Json]:
     """A validator's path with what it leads to. The validator reports a key such as "1" as a number."""
     path: list[str | int] = []
     for part in parts:
@@ -80,7 +80,7 @@ def keyword_fault(node: dict[str, Json], draft: str) -> tuple[str, KeyPath] | No
     try:
         jsonschema_rs.meta.validate({**node, "$schema": draft})
     except jsonschema_rs.ValidationError as error:
-        path, found = follow(node, _deepest(error).instance_path)
+        path, found = _follow(node, _deepest(error).instance_path)
         return _explain(path, found, error.message), path
     return None
 

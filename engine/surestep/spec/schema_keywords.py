@@ -47,7 +47,7 @@ def map_subschemas(node: Json, change: Callable[[KeyPath, Json], Json]) -> Json:
         return node
     copy = {key: held.copy() if isinstance(held, dict | list) else held for key, held in node.items()}
     for keys, child in subschemas(node):
-        holder = copy if len(keys) == 1 else copy[keys[0]]
+        holder: Json = copy if len(keys) == 1 else copy[keys[0]]
         holder[keys[-1]] = change(keys, child)
     return copy
 

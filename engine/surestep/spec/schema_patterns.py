@@ -6,7 +6,7 @@ can take minutes on one long string, so all their matches on one value share a b
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ import jsonschema_rs
 from surestep.values import Json
 
 MAX_BACKTRACKED_LENGTH = 20_000
+MAX_BACKTRACKS = 100_000
 
 _Result = TypeVar("_Result")
 
@@ -27,6 +28,7 @@ class PatternTooCostlyError(Exception):
 class _Budget:
     steps: int = MAX_BACKTRACKED_LENGTH**2
     spent_by: str | None = None
+    verdicts: dict[tuple[str, str], bool] = field(default_factory=dict)
 
 
 _budget: ContextVar[_Budget] = ContextVar("pattern budget")
@@ -38,7 +40,8 @@ def _compile(pattern: str) -> tuple[jsonschema_rs.Validator, bool]:
     try:
         return jsonschema_rs.validator_for(schema, pattern_options=jsonschema_rs.RegexOptions()), False
     except jsonschema_rs.ValidationError:
-        return jsonschema_rs.validator_for(schema), True
+        options = jsonschema_rs.FancyRegexOptions(backtrack_limit=MAX_BACKTRACKS)
+        return jsonschema_rs.validator_for(schema, pattern_options=options), True
 
 
 def backtracks(pattern: str) -> bool:
@@ -59,22 +62,28 @@ class BudgetedPattern:
         self.validator, self.backtracks = _compile(value)
 
     def validate(self, instance: Json) -> None:
-        budget = _budget.get()
-        if self.backtracks and isinstance(instance, str):
-            budget.steps -= len(instance) ** 2
-            if budget.steps < 0:
-                budget.spent_by = budget.spent_by or self.pattern
-        if budget.spent_by is not None:
-            return
-        for error in self.validator.iter_errors(instance):
-            if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
-                budget.spent_by = self.pattern
+        if isinstance(instance, str) and not self._matches(instance):
             raise ValueError(f"must match the pattern {self.pattern}")
+
+    def _matches(self, text: str) -> bool:
+        if not self.backtracks:
+            return self.validator.is_valid(text)
+        budget, key = _budget.get(), (self.pattern, text)
+        if key not in budget.verdicts and budget.spent_by is None:
+            budget.steps -= len(text) ** 2
+            kinds = [error.kind for error in self.validator.iter_errors(text)] if budget.steps >= 0 else []
+            gave_up = any(
+                isinstance(k, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded) for k in kinds
+            )
+            if gave_up or budget.steps < 0:
+                budget.spent_by = self.pattern
+            budget.verdicts[key] = not kinds
+        return budget.verdicts.get(key, False)
 
 
 def within_budget(judge: Callable[[Json], _Result], value: Json) -> _Result:
     """Raises rather than counting a spent budget as a mismatch, which `not` would turn into a pass."""
-    budget = _Budget()
+    budget = _budget.get(None) or _Budget()
     token = _budget.set(budget)
     try:
         result = judge(value)

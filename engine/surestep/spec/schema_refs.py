@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from urllib.parse import unquote, urldefrag, urljoin
 
+from surestep.diagnostics import did_you_mean
 from surestep.spec.schema_faults import DRAFT_7, DRAFT_2020, SchemaError, draft_named, keyword_fault
 from surestep.spec.schema_keywords import KeyPath, is_schema, subschemas
 from surestep.spec.schema_patterns import backtracks
@@ -120,9 +120,8 @@ class Resources:
             keys = node if isinstance(node, dict) else range(len(node) if isinstance(node, list) else 0)
             key = int(name) if isinstance(node, list) and name.isdecimal() and len(name) < 9 else name
             if key not in keys:
-                close = get_close_matches(name, [str(each) for each in keys], 1)
-                advice = f". Did you mean `{close[0]}`?" if close else ""
-                message = f"`{origin.node[keyword]}` leads nowhere: there is no `{name}`{advice}"
+                advice = did_you_mean(name, map(str, keys))
+                message = f"`{origin.node[keyword]}` leads nowhere: there is no `{name}`.{advice}"
                 raise origin.fault(message, keyword)
             node, path = node[key], (*path, key)
             nearest = self._by_node.get(id(node), nearest)
@@ -159,7 +158,7 @@ def _join(place: Place, keyword: str) -> tuple[str, str]:
 
 
 def _meta_schema(uri: str) -> Json:
-    from jsonschema_specifications import REGISTRY
+    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 
     return REGISTRY.contents(uri) if uri in REGISTRY else None
 

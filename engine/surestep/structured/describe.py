@@ -51,7 +51,7 @@ def _description(schema: Schema) -> str:
     if not _is_record(slot):
         return "\n".join(writer.entry("", slot, "", 0))
     shape = slot.shapes[0]
-    notes = [*_notes(shape.nodes), *(f"It has {each}." for each in _constraints(shape))]
+    notes = [f"The whole object: {each}" for each in (*_notes(shape.nodes), *_constraints(shape))]
     return "\n".join([*writer.parts(shape, "", 0), *notes])
 
 
@@ -91,6 +91,16 @@ def _notes(nodes: Sequence[Json]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def _telling_title(nodes: Sequence[Json], label: str) -> list[str]:
+    """Generators make a title of each key and class name, which would only cost tokens."""
+    titles = [node["title"] for node in nodes if isinstance(node, dict) and " " in node.get("title", "")]
+    return [title for title in titles[:1] if _letters(title) != _letters(label)]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
+
+
 def _kind(shape: Shape) -> str:
     """The type with its constraints, on one line."""
     if shape.choices is not None:
@@ -116,7 +126,7 @@ def _plain_item(shape: Shape) -> str | None:
 class _Writer:
     def __init__(self) -> None:
         self.described: dict[tuple[int, ...], str] = {}
-        """Where each shape with parts was first laid out, so that recursion ends and long ones appear once."""
+        """Where each shape was first laid out, so that recursion ends and a long one appears once."""
         self.lengths: dict[tuple[int, ...], int] = {}
 
     def entry(self, label: str, slot: Slot, path: str, level: int, flags: Sequence[str] = ()) -> list[str]:
@@ -129,6 +139,7 @@ class _Writer:
             kind, notes, parts = _kind(shapes[0]), _notes(shapes[0].nodes), self.parts(shapes[0], path, below)
         else:
             (kind, parts), notes = self.union(slot, shapes, path, below), _notes(shared)
+        notes = notes or _telling_title(slot.nodes, label)
         summary = ", ".join([kind, *nullable, *flags])
         head = f"{'  ' * level}- {label} ({summary})" if label else summary
         return [f"{head}: {' '.join(notes)}" if notes else head, *parts]
@@ -139,6 +150,7 @@ class _Writer:
         options = []
         for number, shape in enumerate(shapes, 1):
             notes = [note for note in _notes(shape.nodes) if note not in _notes(slot.common.nodes)]
+            notes = notes or _telling_title(shape.nodes[len(slot.common.nodes) :], "")
             parts = self.parts(shape, f"{path} form {number}".strip(), level + 1)
             options.append((_kind(shape), notes, parts))
         if not any(notes or parts for _, notes, parts in options):
@@ -157,7 +169,7 @@ class _Writer:
         if shape.choices is not None or level > _MAX_LEVELS:
             return []
         self.described.setdefault(key, path or "the whole value")
-        lines = []
+        lines: list[str] = []
         if "object" in shape.types:
             lines += self.members(shape, path, level)
         if "array" in shape.types:
@@ -190,7 +202,7 @@ class _Writer:
         rest = shape.item(shape.positions) if shape.stated("items") else shape.within("unevaluatedItems")
         if _plain_item(shape) == "objects":
             yield from self.parts(rest.shapes[0], f"{path}[]" if path else "each item", level)
-        elif any(rest.nodes) and not _plain_item(shape) or not rest.shapes:
+        elif (any(rest.nodes) and not _plain_item(shape)) or not rest.shapes:
             yield from self.entry(
                 "each further item" if shape.positions else "each item", rest, f"{path}[]", level
             )
@@ -224,4 +236,5 @@ class _Writer:
         head, *parts = self.entry("", slot, path, level + 1)
         yield f"{'  ' * level}{word}:" + ("" if head == "object" else f" {head}")
         # In a condition, a field's type is stated elsewhere, and what matters is that it is there.
-        yield from (line.replace("(any value)", "(present)") for line in parts)
+        for line in parts:
+            yield line.replace("(any value)", "(present)").replace(", optional)", ")")

@@ -1,8 +1,8 @@
 """The one gate: a value that leaves it has passed its whole schema and its rules."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from types import MappingProxyType
-from typing import NamedTuple
 
 from surestep.expr import ExpressionError, Scope
 from surestep.spec.compiled import Rule
@@ -13,7 +13,8 @@ from surestep.structured.shapes import type_of
 from surestep.values import Json, NotJsonError, Problem, to_json
 
 
-class Verdict(NamedTuple):
+@dataclass(slots=True)
+class Verdict:
     """`value` is a fresh copy as plain JSON, and is fit for use only if there are no problems."""
 
     value: Json

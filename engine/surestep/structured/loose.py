@@ -19,7 +19,8 @@ _BLANKS = re.compile(f"{BLANK}*+")
 _COMMENT = re.compile(r"//[^\n]*+|(?<![\[{])#[ \t][^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ELISION = re.compile(
     r"^\W{1,4}(?:\.\.\.|…|etc\b)|\b(?:and so on|omitted|truncated|for brevity|(?:the )?rest of the "
-    r"(?:items|list|data|fields|entries)|(?:more|remaining|other|additional) (?:items|entries|fields|rows))\b",
+    r"(?:items|list|data|fields|entries)"
+    r"|(?:more|remaining|other|additional) (?:items|entries|fields|rows))\b",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*+)(\.[0-9]++)?|(\.[0-9]++))([eE][-+]?[0-9]++)?(?!\w|\.)")
@@ -119,7 +120,7 @@ class LooseParser:
             return _LITERALS.get(word[0].lower())
         if _NOT_FINITE.match(self.text, self.position):
             raise LooseError("has NaN or Infinity, where a number must be finite")
-        self._expected("a value, with text in double quotes")
+        raise self._expected("a value, with text in double quotes")
 
     def peek(self) -> str:
         """The next character that is no blank and no comment, or "" at the end."""
@@ -182,7 +183,7 @@ class LooseParser:
             if self.peek() == closer:
                 self.mends.add("comma")
         elif self.peek() != closer:
-            self._expected(f'"," or "{closer}", with any quote inside a string escaped')
+            raise self._expected(f'"," or "{closer}", with any quote inside a string escaped')
 
     def _key(self) -> str:
         if self.peek() in _STRINGS:
@@ -191,9 +192,9 @@ class LooseParser:
             key, self.position = word[0], word.end()
             self.mends.add("quotes")
         else:
-            self._expected("a key in double quotes")
+            raise self._expected("a key in double quotes")
         if self.peek() != ":":
-            self._expected('":" after a key')
+            raise self._expected('":" after a key')
         self.position += 1
         self.committed = True
         return key
@@ -229,15 +230,15 @@ class LooseParser:
             text = _ESCAPE.sub(lambda each: ESCAPES.get(each[1]) or chr(int(each[1][1:], 16)), body)
             return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
         # As in C:\data or \d+, where no backslash could be an escape in any language.
-        if len(unknown) == len(escapes) and any(e.isalpha() for e in unknown):
-            if not any(e[0] in "uUxNave0" for e in unknown):
-                return body
+        letters = {escape[0] for escape in unknown if escape[0].isalnum()}
+        if len(unknown) == len(escapes) and letters and letters.isdisjoint("uUxNave0"):
+            return body
         raise LooseError("has a backslash that starts no escape: write a backslash as \\\\")
 
-    def _expected(self, what: str) -> NoReturn:
+    def _expected(self, what: str) -> LooseError:
         rest = self.text[self.position : self.position + 20]
         if not rest or (rest.startswith("```") and self.committed):
-            raise LooseError("is cut off before its end", final=True)
+            return LooseError("is cut off before its end", final=True)
         if rest.startswith(("...", "…")):
-            raise LooseError('has "..." in place of some of its content')
-        raise LooseError(f"needs {what}, at `{rest.splitlines()[0].encode(errors='replace').decode()}`")
+            return LooseError('has "..." in place of some of its content')
+        return LooseError(f"needs {what}, at `{rest.splitlines()[0].encode(errors='replace').decode()}`")

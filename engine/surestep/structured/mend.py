@@ -35,7 +35,7 @@ def whole_numbers(value: Json, slot: Slot) -> Json:
 
 class _Mender:
     def __init__(self) -> None:
-        # Without this, unions within unions would take exponential time. Holding the value keeps its id unique.
+        # Keeps nested unions from taking exponential time. Holding the value keeps its id unique.
         self.done: dict[tuple[int, Slot], tuple[Json, _Mended]] = {}
 
     def slot(self, value: Json, slot: Slot, depth: int) -> _Mended:
@@ -90,13 +90,13 @@ class _Mender:
 
     def of_string(self, text: str, shape: Shape, depth: int) -> list[_Mended]:
         text = text.strip()
-        if "string" in shape.types:
-            if shape.choices is None:
-                return []
-            folded = text.lower()
-            near = [each for each in shape.choices if isinstance(each, str) and each.lower() == folded]
-            if near:
-                return [(choice, frozenset({"case"})) for choice in near]
+        if "string" in shape.types and shape.choices is None:
+            return []
+        folded = text.lower()
+        near = [each for each in shape.choices or () if isinstance(each, str) and each.lower() == folded]
+        return [*((choice, frozenset({"case"})) for choice in near), *self.as_json(text, shape, depth)]
+
+    def as_json(self, text: str, shape: Shape, depth: int) -> list[_Mended]:
         if not (
             text[:1] in ("{", "[") or text.lower() in ("true", "false", "null") or _NUMBER.fullmatch(text)
         ):

@@ -1,14 +1,16 @@
-"""Turns the validator's errors into brief problems that say what is expected. No text or container is quoted."""
+"""Says why a value is not valid: briefly, by path, with what is expected. The value is never quoted.
+
+The validator gives every verdict, but the descent is ours. Its own list of errors covers each branch of each
+union, which takes exponential time on a recursive schema.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from jsonschema_rs import ValidationError
-
 from surestep.spec.schema import Schema
-from surestep.spec.schema_faults import follow
 from surestep.spec.schema_keywords import KeyPath
-from surestep.structured.shapes import root_slot, type_of
+from surestep.spec.schema_patterns import PatternTooCostlyError, within_budget
+from surestep.structured.shapes import Shape, Slot, root_slot, same, type_of
 from surestep.structured.wording import BOUNDS, bound, counted, format_name, one_of
 from surestep.values import Json, Problem, dump_json, format_path
 
@@ -16,168 +18,186 @@ MAX_PROBLEMS = 100
 
 _MAX_CHOICES = 30
 _MAX_KEY_LENGTH = 80
+_MAX_QUOTE_LENGTH = 200
+_NOT_ALLOWED = "is not allowed: leave it out"
 _TYPES = {
     "object": "an object",
     "array": "a list",
     "string": "a string",
-    "integer": "an integer",
     "number": "a number",
+    "integer": "an integer",
     "boolean": "a boolean",
     "null": "null",
 }
 
+_Fault = tuple[KeyPath, str]
+"""A path from the value in hand, and a message."""
+
 
 def find_problems(value: Json, schema: Schema) -> tuple[Problem, ...]:
-    """Why a value is not valid. Never empty."""
-    found = (problem for error in schema.errors(value) for problem in _explain(error, value))
-    problems = dict.fromkeys([*_wrapping(value, schema), *islice(found, MAX_PROBLEMS)])
-    if next(found, None):
-        problems[Problem("", "has more problems than are listed here")] = None
-    return tuple(problems) or (Problem("", "does not fit the schema"),)
+    """For a value that is not valid. Never empty."""
+    try:
+        faults = within_budget(lambda each: _Search(schema).faults(each, root_slot(schema)), value)
+    except PatternTooCostlyError as error:
+        return (Problem("", str(error)),)
+    faults = [*_wrapping(value, schema), *faults] or [((), "does not fit the schema")]
+    if len(faults) > MAX_PROBLEMS:
+        faults[MAX_PROBLEMS:] = [((), "has more problems than are listed here")]
+    return tuple(Problem(_shown(path), message) for path, message in faults)
 
 
-def _wrapping(value: Json, schema: Schema) -> Iterator[Problem]:
+def _shown(path: KeyPath) -> str:
+    return format_path(part[:_MAX_KEY_LENGTH] if isinstance(part, str) else part for part in path)
+
+
+def _wrapping(value: Json, schema: Schema) -> Iterator[_Fault]:
     if isinstance(value, dict) and len(value) == 1:
         [(key, inner)] = value.items()
         declared = any(key in shape.properties for shape in root_slot(schema).shapes)
         if not declared and isinstance(inner, dict | list) and schema.is_valid(inner):
-            yield _problem((key,), "is a wrapper: leave it out, and give what it holds at the top level")
+            yield (key,), "is a wrapper: leave it out, and give what it holds at the top level"
 
 
-def _problem(path: KeyPath, message: str) -> Problem:
-    short = (part[:_MAX_KEY_LENGTH] if isinstance(part, str) else part for part in path)
-    return Problem(format_path(short), message)
+class _Search:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.done: dict[tuple[int, Slot], list[_Fault]] = {}
+
+    def faults(self, value: Json, slot: Slot) -> list[_Fault]:
+        if slot.accepts(value):
+            return []
+        key = id(value), slot
+        if key not in self.done:
+            self.done[key] = self.in_union(value, slot) or [((), _last_resort(value, slot))]
+        return self.done[key]
+
+    def in_union(self, value: Json, slot: Slot) -> list[_Fault]:
+        """Reports on the branch that the value was meant to be, going by its type and then by its tag."""
+        shapes = [shape for shape in slot.shapes if _is_of_kind(value, shape)]
+        if not shapes:
+            return [((), _must_be(slot.shapes, value))]
+        if len(shapes) > 1 and isinstance(value, dict):
+            wrong = [_wrong_tags(value, shape) for shape in shapes]
+            fewest = min(map(len, wrong))
+            shapes = [shape for shape, tags in zip(shapes, wrong, strict=True) if len(tags) == fewest]
+            tags = [tags for tags in wrong if len(tags) == fewest]
+            shared = [key for key in tags[0] if all(key in each for each in tags)]
+            if slot.tag is not None and slot.tag not in value:
+                return [((slot.tag,), f"is required, and {_must_be(_members(shapes, slot.tag), None)}")]
+            if shared and len(shapes) > 1:
+                return [((shared[0],), _must_be(_members(shapes, shared[0]), value[shared[0]]))]
+        options = [
+            list(dict.fromkeys(islice(self.in_shape(value, shape.given(value)), MAX_PROBLEMS + 1)))
+            for shape in shapes
+        ]
+        nearest = [option for option in options if len(option) == min(map(len, options))]
+        in_all = [fault for fault in nearest[0] if all(fault in option for option in nearest[1:])]
+        if in_all or not nearest[0]:
+            return in_all
+        ways = dict.fromkeys(f"{_shown(path) or 'it'} {message}" for (path, message), *_ in nearest)
+        either = "; or ".join(way[:_MAX_QUOTE_LENGTH] for way in islice(ways, 5))
+        return [((), f"fits none of the allowed forms (either {either})")]
+
+    def in_shape(self, value: Json, shape: Shape) -> Iterator[_Fault]:
+        if not _is_of_kind(value, shape):
+            yield (), _must_be([shape], value)
+            return
+        for keyword, check in shape.checks:
+            if not self.schema.accepts(check, value):
+                yield (), _expectation(keyword, check, value)
+        if isinstance(value, dict):
+            yield from self.in_object(value, shape)
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from _under(index, self.faults(item, shape.item(index)))
+
+    def in_object(self, value: dict[str, Json], shape: Shape) -> Iterator[_Fault]:
+        yield from (((key,), "is required") for key in shape.required if key not in value)
+        for needs in shape.stated("dependentRequired"):
+            for key in filter(value.__contains__, needs):
+                yield from (
+                    ((other,), f"is required with {key}") for other in needs[key] if other not in value
+                )
+        names, unevaluated = shape.within("propertyNames"), shape.within("unevaluatedProperties")
+        for key, member in value.items():
+            yield from (((key,), f"is a key that {message}") for _, message in self.faults(key, names))
+            slot = shape.member(key)
+            yield from _under(key, self.faults(member, slot if slot.nodes else unevaluated))
 
 
-def _explain(error: ValidationError, root: Json) -> Iterator[Problem]:
-    path, found = follow(root, error.instance_path)
-    keyword, details = error.kind.name, error.kind.as_dict()
-    if keyword == "required":
-        yield _problem((*path, details["property"]), "is required")
-    elif keyword in ("additionalProperties", "unevaluatedProperties"):
-        yield from (_problem((*path, key), "is not allowed: leave it out") for key in details["unexpected"])
-    elif keyword == "propertyNames":
-        inner = details["error"]
-        yield _problem((*path, inner.instance), f"is a key that {_expectation(inner, inner.instance)}")
-    elif keyword in ("anyOf", "oneOf") and details["context"] and all(details["context"]):
-        yield from _explain_union(error, root)
-    else:
-        yield _problem(path, _expectation(error, found))
+def _under(key: str | int, faults: list[_Fault]) -> Iterator[_Fault]:
+    return (((key, *path), message) for path, message in faults)
 
 
-def _expectation(error: ValidationError, found: Json) -> str:
-    keyword, details = error.kind.name, error.kind.as_dict()
-    if keyword in BOUNDS:
-        limit = bound(keyword, next(iter(details.values())))
-        return f"must have {limit}, not {len(found)}" if BOUNDS[keyword][1] else f"must be {limit}"
-    match keyword:
-        case "type" | "enum" | "const":
-            return _must_be([error], found)
-        case "format":
-            return f"must be {format_name(details['format'])}"
-        case "pattern" if "pattern" in details:
-            return f"must match the pattern {details['pattern']}"
-        case "uniqueItems":
-            return "must not have the same item twice"
-        case "contains":
-            return "must have an item of the kind that is asked for"
-        case "minContains" | "maxContains":
-            relation = "at least" if keyword == "minContains" else "at most"
-            return f"must have {relation} {counted(details['limit'], 'item')} of the kind that is asked for"
-        case "additionalItems":
-            return f"must have {bound('maxItems', details['limit'])}, not {len(found)}"
-        case "unevaluatedItems":
-            return "has items that are not allowed"
-        case "falseSchema":
-            return "is not allowed: leave it out"
-        case "not":
-            return _must_not(details["schema"])
-        case "oneOf" if not all(details["context"]):
-            return "fits several of the allowed forms, and must fit exactly one"
-    return str(details.get("message") or f"does not fit the schema's `{keyword}`")
+def _members(shapes: Sequence[Shape], key: str) -> list[Shape]:
+    return [inner for shape in shapes for inner in shape.member(key).shapes]
 
 
-def _must_not(node: Json) -> str:
-    match node:
-        case {"const": choice, **rest} | {"enum": [choice], **rest} if not rest:
-            return f"must not be {dump_json(choice)}"
-        case {"enum": choices, **rest} if choices and not rest:
-            return f"must not be {one_of(choices)}"
-        case {"required": names, **rest} if not rest:
-            return f"must not have {' together with '.join(names)}"
-    return f"must not fit {dump_json(node)[:200]}"
+def _is_of_kind(value: Json, shape: Shape) -> bool:
+    if shape.choices is not None and not any(same(value, choice) for choice in shape.choices):
+        return False
+    whole = isinstance(value, float) and value.is_integer()
+    return ("integer" if whole else type_of(value)) in shape.types
 
 
-def _must_be(errors: Sequence[ValidationError], found: Json) -> str:
-    """One expectation from `type`, `enum` and `const` errors that are alternatives to each other."""
-    types: list[str] = []
-    choices: list[Json] = []
-    for error in errors:
-        details = error.kind.as_dict()
-        types += details.get("types", ())
-        choices += [details["expected_value"]] if "expected_value" in details else details.get("options", ())
+def _wrong_tags(value: dict[str, Json], shape: Shape) -> list[str]:
+    return [
+        key
+        for key, slot in shape.properties.items()
+        if key in value and slot.common.choices and not slot.accepts(value[key])
+    ]
+
+
+def _must_be(shapes: Sequence[Shape], found: Json) -> str:
+    choices = [choice for shape in shapes for choice in shape.choices or ()]
+    types = {name for shape in shapes if shape.choices is None for name in shape.types}
+    if "number" in types:
+        types.discard("integer")
     expected = [words for name, words in _TYPES.items() if name in types]
     if choices:
         more = f" and {len(choices) - _MAX_CHOICES} more" if len(choices) > _MAX_CHOICES else ""
         return "must be " + " or ".join([one_of(choices[:_MAX_CHOICES]) + more, *expected])
     if not expected:
-        return "is not allowed: leave it out"
-    actual = "a fraction" if "integer" in types and isinstance(found, float) else _TYPES[type_of(found)]
+        return _NOT_ALLOWED
+    actual = "a number" if type(found) is int else _TYPES[type_of(found)]
+    if isinstance(found, float) and "integer" in types:
+        actual = "a fraction"
     return f"must be {' or '.join(expected)}, not {actual}"
 
 
-def _explain_union(error: ValidationError, root: Json) -> Iterator[Problem]:
-    """Reports on the branch that the value was meant to be, going by its type and then by its tag."""
-    path, found = follow(root, error.instance_path)
-    branches = _flatten(error, len(path))
-    mismatches = [_mismatch(branch, len(path)) for branch in branches]
-    plausible = [branch for branch, mismatch in zip(branches, mismatches, strict=True) if mismatch is None]
-    if not plausible:
-        yield _problem(path, _must_be([each for each in mismatches if each], found))
-        return
-    wrong_tags = [_wrong_tags(branch, len(path)) for branch in plausible]
-    shared = [key for key in wrong_tags[0] if all(key in tags for tags in wrong_tags)]
-    if len(plausible) > 1 and shared and not any(tags.keys() < wrong_tags[0].keys() for tags in wrong_tags):
-        yield _problem(
-            (*path, shared[0]), _must_be([tags[shared[0]] for tags in wrong_tags], found[shared[0]])
-        )
-        return
-    fewest = min(map(len, wrong_tags))
-    meant = [branch for branch, tags in zip(plausible, wrong_tags, strict=True) if len(tags) == fewest]
-    shortest = min(map(len, meant))
-    options = [
-        [problem for each in branch for problem in _explain(each, root)]
-        for branch in meant
-        if len(branch) == shortest
-    ]
-    in_all = [problem for problem in options[0] if all(problem in option for option in options[1:])]
-    if in_all:
-        yield from in_all
-    else:
-        ways = dict.fromkeys(str(option[0])[:200] for option in options if option)
-        yield _problem(path, f"fits none of the allowed forms (either {'; or '.join(ways)})")
+def _expectation(keyword: str, check: Json, found: Json) -> str:
+    stated = check[keyword]
+    if keyword in BOUNDS:
+        limit = bound(keyword, stated)
+        return f"must have {limit}, not {len(found)}" if BOUNDS[keyword][1] else f"must be {limit}"
+    if keyword == "contains":
+        most = f" and at most {check['maxContains']}" if "maxContains" in check else ""
+        return f"at least {counted(check.get('minContains', 1), 'item')}{most} must {_fit(stated)}"
+    if keyword == "not":
+        return f"must not {_fit(stated)}"
+    if keyword == "format":
+        return f"must be {format_name(stated)}"
+    return f"must match the pattern {stated}" if keyword == "pattern" else "must not have the same item twice"
 
 
-def _flatten(union: ValidationError, depth: int) -> list[list[ValidationError]]:
-    """The errors of each branch, with a union directly inside a union opened up."""
-    branches = []
-    for branch in union.kind.as_dict()["context"]:
-        only = branch[0]
-        nested = len(branch) == 1 and len(only.instance_path) == depth and only.kind.as_dict().get("context")
-        branches += _flatten(only, depth) if nested and all(nested) else [branch]
-    return branches
+def _fit(node: Json) -> str:
+    """A verb phrase for satisfying a schema."""
+    match node:
+        case {"const": choice} if len(node) == 1:
+            return f"equal {dump_json(choice)}"
+        case {"enum": choices} if len(node) == 1:
+            return f"equal {one_of(choices)}"
+        case {"required": names} if len(node) == 1:
+            return f"have {' together with '.join(names)}"
+    return f"fit {dump_json(node)[:_MAX_QUOTE_LENGTH]}"
 
 
-def _mismatch(branch: list[ValidationError], depth: int) -> ValidationError | None:
-    own = {error.kind.name: error for error in branch if len(error.instance_path) == depth}
-    return own.get("const") or own.get("enum") or own.get("type") or own.get("falseSchema")
-
-
-def _wrong_tags(branch: list[ValidationError], depth: int) -> dict[str, ValidationError]:
-    return {
-        key: error
-        for error in branch
-        if error.kind.name in ("const", "enum")
-        and len(error.instance_path) == depth + 1
-        and isinstance(key := error.instance_path[-1], str)
-    }
+def _last_resort(value: Json, slot: Slot) -> str:
+    """For what no single keyword shows."""
+    for shape in (slot.common, *slot.shapes):
+        for branches in shape.stated("oneOf"):
+            if sum(shape.slot(branch).accepts(value) for branch in branches) > 1:
+                return "fits several of the allowed forms, and must fit exactly one"
+    if isinstance(value, list) and slot.common.stated("unevaluatedItems"):
+        return "has items that are not allowed"
+    return "does not fit the schema"

@@ -1,9 +1,11 @@
 """Finds the one value that a reply can mean. Nothing is guessed."""
 
 import re
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from surestep.spec.schema import Schema
+from surestep.spec.schema_patterns import PatternTooCostlyError, within_budget
 from surestep.structured.echo import declared_keys, is_echo
 from surestep.structured.loose import LooseError, parse_strict, parse_whole
 from surestep.structured.mend import mend, whole_numbers
@@ -14,6 +16,7 @@ from surestep.values import MAX_DEPTH, Json, NotJsonError, Problem, to_json
 MAX_REPLY_LENGTH = 2_000_000
 
 _WHOLE_FLOAT = re.compile(r"\.0++(?![1-9])|[0-9][eE]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _KEY = re.compile(r"""(?<![\w$-])([\w$-]++)\\?["'”’]?\s*+:|"([^"\n]{1,200}+)"\s*+:""")  # noqa: RUF001
 _MEMBER_VALUE = re.compile(r":[\s\[]*+([^,{}\[\]\n]++)")
 _PLACEHOLDER = re.compile(
@@ -23,7 +26,8 @@ _DECORATED = re.compile(r"<(\w++)>(.*)</\1>|(\*\*|`{1,3})(?:json\s)?(.*)\3", re.
 _ECHO = "the reply is a copy of the schema: give a value that fits it"
 
 
-class Reading(NamedTuple):
+@dataclass(slots=True)
+class Reading:
     """With no `problems`, `value` is the one reading, mended as far as is safe. It may still be invalid."""
 
     value: Json
@@ -37,22 +41,19 @@ def read_reply(text: str, schema: Schema) -> Reading:
     """A reply that the provider marked as cut off or filtered must not be read: it may look whole."""
     if len(text) > MAX_REPLY_LENGTH:
         return _refusal(f"the reply is longer than {MAX_REPLY_LENGTH:,} characters")
+    fenced = text.startswith("```json\n") and text.endswith("```")
     try:
-        value = parse_strict(text)
+        value = parse_strict(text[8:-3] if fenced else text)
     except (ValueError, RecursionError):
         try:
             return _read_sloppy(text, schema)
         except UnreadableError as error:
             return _refusal(error.message, found=error.found)
-    plain = "\\u" not in text and (text.isascii() or text.isprintable())
-    if (
-        plain
-        and text.count("{") + text.count("[") <= MAX_DEPTH
-        and len(text) < 1000
-        and _is_right(value, schema)
-    ):
-        return Reading(whole_numbers(value, root_slot(schema)) if _WHOLE_FLOAT.search(text) else value)
-    return read_value(value, schema)
+    if _is_tame(text) and schema.is_valid(value) and not is_echo(value, schema):
+        reading = Reading(whole_numbers(value, root_slot(schema)) if _WHOLE_FLOAT.search(text) else value)
+    else:
+        reading = read_value(value, schema)
+    return replace(reading, mends=reading.mends | {"fence"}) if fenced else reading
 
 
 def read_value(value: Json, schema: Schema) -> Reading:
@@ -61,14 +62,24 @@ def read_value(value: Json, schema: Schema) -> Reading:
         value = to_json(value)
     except NotJsonError as error:
         return Reading(None, (error.problem,))
-    value, mends = (value, frozenset[str]()) if schema.is_valid(value) else mend(value, schema)
+    value, mends = (value, frozenset[str]()) if schema.is_valid(value) else _mend(value, schema)
     if is_echo(value, schema):
         return _refusal(_ECHO)
     return Reading(whole_numbers(value, root_slot(schema)), mends=mends)
 
 
-def _is_right(value: Json, schema: Schema) -> bool:
-    return schema.is_valid(value) and not is_echo(value, schema)
+def _mend(value: Json, schema: Schema) -> tuple[Json, frozenset[str]]:
+    try:
+        return within_budget(lambda each: mend(each, schema), value)
+    except PatternTooCostlyError:
+        return value, frozenset()
+
+
+def _is_tame(text: str) -> bool:
+    """Whether JSON text is sure to hold no lone surrogate, deep nesting or huge integer."""
+    if len(text) >= 1000 or "\\u" in text or text.count("{") + text.count("[") > MAX_DEPTH:
+        return False
+    return text.isascii() or not _SURROGATE.search(text)
 
 
 def _refusal(message: str, *, found: bool = True) -> Reading:
@@ -76,11 +87,7 @@ def _refusal(message: str, *, found: bool = True) -> Reading:
 
 
 def _read_sloppy(text: str, schema: Schema) -> Reading:
-    try:
-        # First, because a string at the top level may hold anything that the scan would stop at.
-        return _read_piece(Piece(text, *parse_whole(text)), schema, set())
-    except LooseError:
-        scanned = scan(text)
+    scanned = scan(text)
     if scalar := _lone_scalar(scanned, schema):
         return _read_piece(scalar, schema, scanned.mends)
     piece = _the_answer(scanned.pieces, schema)
@@ -97,28 +104,26 @@ def _read_piece(piece: Piece, schema: Schema, mends: set[str]) -> Reading:
     if piece.fault:
         return _refusal(f"the JSON {piece.fault}")
     reading = read_value(piece.value, schema)
-    return reading._replace(mends=reading.mends | piece.mends | mends)
+    return replace(reading, mends=reading.mends | piece.mends | mends)
 
 
 def _lone_scalar(scanned: Scan, schema: Schema) -> Piece | None:
     """A scalar has no brackets to mark it off, so it counts only where it is all that the reply says."""
-    text = scanned.rest.strip()
+    text = scanned.rest.strip().lstrip("\ufeff").lstrip()
     slot = root_slot(schema)
-    if slot.types <= {"object", "array"} and not text.startswith('"'):
+    if slot.types <= {"object", "array"} and text[:1] not in ("'", '"'):
         return None
     lead, _, last = text.rpartition("\n")
     if lead.rstrip().endswith(":") and "\n" not in lead.rstrip() and not scanned.pieces:
         text = last.strip()
     if decorated := _DECORATED.fullmatch(text):
         text = (decorated[2] or decorated[4] or "").strip()
-    try:
+    if text.startswith(("{", "[", "#", "/")):
+        return None
+    with suppress(LooseError):
         value, mends = parse_whole(text)
-        if isinstance(value, dict | list):
-            return None
         if value is not None or "null" in slot.types:
             return Piece(text, value, mends)
-    except LooseError:
-        pass
     # Unquoted text can't be told from prose, unless the schema lists it or fixes its format.
     shapes = slot.shapes_of("string")
     if shapes and all(shape.choices or shape.stated("format") == ["date"] for shape in shapes):
@@ -132,7 +137,7 @@ def _the_answer(pieces: list[Piece], schema: Schema) -> Piece | None:
     """The only piece that could be meant as the answer. An invalid one counts too: it may be the real one."""
     readings = [_read_piece(piece, schema, set()) for piece in pieces]
     pairs = [pair for pair in zip(pieces, readings, strict=True) if pair[1].problems != (Problem("", _ECHO),)]
-    if any(piece.apart and not piece.fault for piece, _ in pairs):
+    if any(piece.apart or piece.introduced for piece, _ in pairs):
         pairs = [pair for pair in pairs if not _is_faint(pair[0])]
     valid = [(piece, each) for piece, each in pairs if not each.problems and schema.is_valid(each.value)]
     best = next((piece for piece, _ in valid if not _is_faint(piece)), None)
@@ -158,7 +163,7 @@ def _is_faint(piece: Piece) -> bool:
 
 
 def _is_rival(piece: Piece, best: Piece | None, schema: Schema) -> bool:
-    """Whether a piece that is not valid is still an attempt at the answer, and not a remark about something."""
+    """Whether a piece that is not valid is still an attempt at the answer, and not a passing remark."""
     if _is_faint(piece) or _is_template(piece.source):
         return False
     keys = schema.derived(declared_keys)

@@ -26,9 +26,15 @@ MARKS = {f"<{tag}>": f"</{tag}>" for tag in _TAGS} | {
 }
 """Each opening mark with its closing one, in lower case."""
 
-# A mark after a backtick is being talked about.
+# A mark beside a backtick is being talked about.
 OPENING = "(?<!`)(?ai:" + "|".join(map(re.escape, MARKS)) + ")"
-CLOSING = "(?<!`)(?ai:" + "|".join(map(re.escape, MARKS.values())) + ")"
+CLOSING = "(?<!`)(?ai:" + "|".join(map(re.escape, MARKS.values())) + ")(?!`(?!`))"
+
+UNOPENED = re.compile(r"(?<!`)(?:</(?:seed:)?think(?:ing)?>|\[/think\])", re.IGNORECASE | re.ASCII)
+"""The marks that a reply may close without opening, because its chat template opened them in the prompt."""
+
+ALSO_CONTENT = ("<analysis>", "<reflection>")
+"""A prompt for plain text may well have asked for these."""
 
 
 def closing_of(opening: str) -> re.Pattern[str]:

@@ -1,15 +1,16 @@
 """Finds the outermost attempts at JSON in a reply, past prose, reasoning and code."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from surestep.structured.loose import LooseError, LooseParser, parse_whole
+from surestep.structured.loose import CLOSING_QUOTES, LooseError, LooseParser, parse_whole
 from surestep.structured.reasoning import CLOSING, OPENING, closing_of
 from surestep.values import Json
 
 MAX_PIECES = 1000
 
-TEXT_LANGUAGES = frozenset({"", "text", "txt", "plaintext", "markdown", "md", "output", "xml"})
+_TEXT_LANGUAGES = frozenset({"", "text", "txt", "plaintext", "markdown", "md", "output", "xml"})
 """A fence of any other language but JSON holds code, in which nothing is an answer."""
 
 _LANDMARK = re.compile(
@@ -18,6 +19,8 @@ _LANDMARK = re.compile(
     r"|(?P<interval>\[[-\d. ]++,[-\w.∞ ]++\))|(?P<opener>[\[{])|(?P<closer>[\]}]))"
 )
 _BRACKET_OR_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
+_LEADING_STRING = re.compile(r"""\s*+(?:"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')""")
+_REMAINDER = re.compile(r"""\A\s*+,|"|'\s*+\Z|\w:\s*+[\w']""")
 _END_OF_REASONING = re.compile(rf"{CLOSING}(?=[ \t\r]*+[\n{{\[`])")
 _MEMBER_AFTER = re.compile(r"""[\s\]}]*+,\s*+(?:["'][^"'\n]*+["']\s*+:|\.\.\.|…|\Z)""")
 _MEMBER_BEFORE = re.compile(r"""(?:^|,)\s*+["'][^"'\n]*+["']\s*+:\s*+\Z""", re.MULTILINE)
@@ -75,11 +78,12 @@ class _Scanner:
         self.kept: list[str] = []
         self.pieces: list[Piece] = []
         self.last_end = position
-        self.fence: str | None = None
-        self.prose_brackets: list[int] = []
-        """For each bracket that is open in the prose, how many pieces came before it."""
+        self.in_fence = False
+        self.prose_brackets: list[tuple[int, int]] = []
+        """For each bracket that is open in the prose, its position and how many pieces came before it."""
 
     def run(self) -> Scan:
+        self.pass_lone_string()
         while mark := _LANDMARK.search(self.text, self.position):
             self.position = mark.end()
             if mark["opening"]:
@@ -94,6 +98,9 @@ class _Scanner:
                 self.close_bracket(mark.start())
             if len(self.pieces) > MAX_PIECES:
                 raise UnreadableError(f"the reply has more than {MAX_PIECES:,} separate values")
+        for position, earlier in self.prose_brackets:
+            if self.starts_line(position):  # Within a sentence, it may be a smiley.
+                _mark_fragments(self.pieces[earlier:])
         return Scan(self.pieces, "".join(self.kept) + self.text[self.kept_from :], self.mends)
 
     def skip_reasoning(self, mark: re.Match[str]) -> None:
@@ -102,33 +109,45 @@ class _Scanner:
             raise UnreadableError("the reply is cut off inside its reasoning", found=bool(self.pieces))
         self.kept.append(self.text[self.kept_from : mark.start()])
         self.position = self.kept_from = closing.end()
-        self.mends.add("reasoning")
+        self.after_reasoning()
 
     def end_unopened_reasoning(self, mark: re.Match[str]) -> None:
         """Some chat templates open the reasoning in the prompt, so that the reply only closes it."""
         self.restart(mark.end())
+        self.after_reasoning()
+
+    def after_reasoning(self) -> None:
+        if "reasoning" not in self.mends and not self.pieces:
+            self.pass_lone_string()
         self.mends.add("reasoning")
+
+    def pass_lone_string(self) -> None:
+        """A string that is the whole answer may hold anything that the scan would stop at."""
+        rest = self.text[self.position :].lstrip("\ufeff \t\r\n")
+        if rest[:1] in CLOSING_QUOTES:
+            with suppress(LooseError):
+                parse_whole(rest)
+                self.position = len(self.text)
 
     def pass_fence(self, mark: re.Match[str]) -> None:
         self.mends.add("fence")
-        if self.fence is not None or mark["info"] is None:
-            self.fence, self.position = None, mark.end("fence")
+        self.in_fence = not self.in_fence
+        if not self.in_fence or mark["info"] is None:
+            self.position = mark.end("fence")
             return
-        end = self.text.find(mark["fence"], mark.end())
+        # Backticks within a string that the fence starts with don't close it.
+        string = _LEADING_STRING.match(self.text, mark.end())
+        end = self.text.find(mark["fence"], (string or mark).end())
         body = self.text[mark.end() : end if end >= 0 else None]
+        if body.lstrip().startswith(("{", "[")):
+            return
         language = (mark["language"] or "").lower()
-        is_code = language not in TEXT_LANGUAGES and not language.startswith("json")
-        if not body.lstrip().startswith(("{", "[")):
-            if is_code and end >= 0:
-                self.position = end + len(mark["fence"])
+        try:
+            self.pieces.append(Piece(body.strip(), *parse_whole(body)))
+        except LooseError:
+            if end < 0 or language in _TEXT_LANGUAGES or language.startswith("json"):
                 return
-            try:
-                self.pieces.append(Piece(body.strip(), *parse_whole(body)))
-            except LooseError:
-                pass
-            else:
-                self.position = mark.end() + len(body)
-        self.fence = mark["fence"]
+        self.position = mark.end() + len(body)
 
     def attempt(self, start: int) -> None:
         parser = LooseParser(self.text, start)
@@ -142,7 +161,9 @@ class _Scanner:
     def pass_failure(self, start: int, parser: LooseParser, error: LooseError) -> None:
         escaped = self.text.startswith('\\"', parser.position)
         if not (parser.committed or error.final or escaped):
-            self.prose_brackets += [len(self.pieces)] * parser.depth
+            self.prose_brackets += [(start, len(self.pieces))] * parser.depth
+            if len(self.prose_brackets) > MAX_PIECES:
+                raise UnreadableError(f"the reply has more than {MAX_PIECES:,} brackets that never close")
             self.position = parser.position
             return
         end = None if error.final else self.end_of_brackets(parser)
@@ -167,19 +188,25 @@ class _Scanner:
         window = max(start - _LOOK_BACK, 0)
         if _MEMBER_BEFORE.search(self.text, window, start) or _MEMBER_AFTER.match(self.text, end):
             fault = fault or _FRAGMENT
-        starts_line = start == self.kept_from or _STARTS_LINE.search(self.text, window, start)
-        apart = bool(starts_line and _ENDS_LINE.match(self.text, end))
+        apart = self.starts_line(start) and bool(_ENDS_LINE.match(self.text, end))
         introduced = bool(_INTRODUCED.search(self.text, window, start))
         self.pieces.append(Piece(self.text[start:end], value, mends, fault, apart, introduced))
         self.position = self.last_end = end
 
+    def starts_line(self, position: int) -> bool:
+        window = max(position - _LOOK_BACK, 0)
+        return position == self.kept_from or bool(_STARTS_LINE.search(self.text, window, position))
+
     def close_bracket(self, position: int) -> None:
         """Whatever a bracket outside the pieces closes over was a part of something larger."""
         if self.prose_brackets:
-            enclosed = self.pieces[self.prose_brackets.pop() :]
-        elif self.text[self.last_end : position].strip():
-            enclosed, self.last_end = self.pieces[-1:], position + 1
-        else:
-            enclosed, self.last_end = [], position + 1
-        for piece in enclosed:
-            piece.fault = piece.fault or _FRAGMENT
+            _mark_fragments(self.pieces[self.prose_brackets.pop()[1] :])
+            return
+        if _REMAINDER.search(self.text[self.last_end : position]):
+            _mark_fragments(self.pieces[-1:])
+        self.last_end = position + 1
+
+
+def _mark_fragments(pieces: list[Piece]) -> None:
+    for piece in pieces:
+        piece.fault = piece.fault or _FRAGMENT

@@ -6,6 +6,7 @@ from itertools import product
 
 from surestep.spec.schema import Schema
 from surestep.spec.schema_patterns import matches
+from surestep.structured.wording import BOUNDS
 from surestep.values import Json
 
 MAX_SHAPES = 256
@@ -36,11 +37,16 @@ def root_slot(schema: Schema) -> "Slot":
 
 
 class _Slots:
-    """One Slot for each set of nodes, so that a recursive schema gives a finite graph."""
+    """One Slot or Shape for each set of nodes, so that a recursive schema gives a finite graph."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self._known: dict[tuple[int, ...], Slot] = {}
+        self._shapes: dict[tuple[int, ...], Shape] = {}
+
+    def shape(self, nodes: Nodes) -> "Shape":
+        key = tuple(map(id, nodes))
+        return self._shapes.get(key) or self._shapes.setdefault(key, Shape(self, nodes))
 
     def of(self, nodes: Iterable[Json]) -> "Slot":
         distinct = {id(node): node for node in nodes}
@@ -61,13 +67,13 @@ class Slot:
     @cached_property
     def common(self) -> "Shape":
         """What holds whichever branch of a union is taken."""
-        return Shape(self._slots, self._expand(self.nodes, unions=False)[0])
+        return self._slots.shape(self._expand(self.nodes, unions=False)[0])
 
     @cached_property
     def shapes(self) -> tuple["Shape", ...]:
         """One for each way through the unions that some value could take."""
         ways = self._expand(self.nodes, unions=True)
-        shapes = [Shape(self._slots, way) for way in ways]
+        shapes = [self._slots.shape(way) for way in ways]
         return tuple(shape for shape in shapes if shape.types)
 
     @cached_property
@@ -170,6 +176,16 @@ class Shape:
         return max(map(len, self.stated("prefixItems")), default=0)
 
     @cached_property
+    def checks(self) -> list[tuple[str, Json]]:
+        """Each keyword that judges the value as a whole, with a schema of it alone."""
+        return [
+            (keyword, {key: node[key] for key in (keyword, "minContains", "maxContains") if key in node})
+            for node in self.nodes
+            for keyword in node
+            if keyword in BOUNDS or keyword in ("contains", "format", "not", "pattern", "uniqueItems")
+        ]
+
+    @cached_property
     def has_unopened_union(self) -> bool:
         taken = {id(node) for node in self.nodes}
         unions = self.stated("anyOf") + self.stated("oneOf")
@@ -192,7 +208,7 @@ class Shape:
             if isinstance(value, dict):
                 extra += [each for name, each in node.get("dependentSchemas", {}).items() if name in value]
         in_force = self._slots.of(extra).common.given(value)
-        return Shape(self._slots, self.nodes + in_force.nodes)
+        return self._slots.shape(self.nodes + in_force.nodes)
 
     @cached_property
     def _conditional(self) -> Nodes:

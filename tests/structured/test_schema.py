@@ -1,0 +1,118 @@
+import pytest
+
+from surestep.spec.schema import Schema, SchemaError
+
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+STRING = {"type": "string"}
+
+
+def from_files(contents, **files):
+    by_uri = {f"file:///s/{name}.json": each for name, each in files.items()}
+    return Schema.from_json(contents, uri="file:///s/root.json", retrieve=by_uri.__getitem__)
+
+
+@pytest.mark.parametrize(
+    ("contents", "path", "words"),
+    [
+        ("text", (), "must be a mapping"),
+        ({"properties": {"1": {"type": "int"}}}, ("properties", "1", "type"), "Did you mean `integer`?"),
+        ({"type": ["string", None]}, ("type", 1), "needs quotes"),
+        ({"properties": {"a": "string"}}, ("properties", "a"), "write {type: string}"),
+        ({"properties": {"a": {"required": True}}}, ("properties", "a", "required"), "a list of different"),
+        ({"properties": {"required": ["a"]}}, ("properties", "required"), "beside `properties`"),
+        ({"items": [STRING]}, ("items",), "`prefixItems`"),
+        ({"$schema": DRAFT_7, "items": {"minimum": "1"}}, ("items", "minimum"), "must be a number"),
+        ({"$schema": "http://json-schema.org/draft-04/schema#"}, ("$schema",), "not supported"),
+        ({"$defs": {"a": {"pattern": "("}}}, ("$defs", "a", "pattern"), "not a valid regular expression"),
+        ({"patternProperties": {"(?!a)": True}}, ("patternProperties", "(?!a)"), "look-around"),
+        ({"items": {"$ref": "https://example.invalid/a.json"}}, ("items", "$ref"), "fetched"),
+        ({"$ref": "#/$defs/Adress", "$defs": {"Address": True}}, ("$ref",), "Did you mean `Address`?"),
+        ({"$ref": "#nowhere"}, ("$ref",), "anchor"),
+        ({"$ref": "#/title", "title": "a"}, ("$ref",), "not a schema"),
+        ({"$ref": "#"}, ("$ref",), "without end"),
+        ({"items": {"anyOf": [STRING, {"$ref": "#/items"}]}}, ("items", "anyOf", 1, "$ref"), "without end"),
+        ({"maximum": float("inf")}, ("maximum",), "finite"),
+    ],
+)
+def test_a_bad_schema_names_its_keyword(contents, path, words):
+    with pytest.raises(SchemaError) as caught:
+        Schema.from_json(contents)
+    assert caught.value.path == path
+    assert words in caught.value.message
+
+
+def test_references_that_multiply_are_refused():
+    definitions = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)}
+    with pytest.raises(SchemaError, match="more than 10,000"):
+        Schema.from_json({"$ref": "#/$defs/0", "$defs": {**definitions, "40": True}})
+
+
+def test_files_are_joined_into_one_document():
+    schema = from_files(
+        {"properties": {"a": {"$ref": "common.json#/$defs/id"}, "b": {"$ref": "pair.json"}}},
+        common={"$defs": {"id": STRING, "unused": True}},
+        pair={"$schema": DRAFT_7, "items": [{"$ref": "root.json"}], "additionalItems": False},
+    )
+    assert schema.document == {
+        "properties": {"a": {"$ref": "#/$defs/id"}, "b": {"$ref": "#/$defs/pair"}},
+        "$defs": {"id": STRING, "pair": {"prefixItems": [{"$ref": "#"}], "items": False}},
+    }
+    values = [{"b": [{"a": "x"}]}, {"b": [{"a": 1}]}, {"b": [{}, {}]}]
+    assert [schema.is_valid(value) for value in values] == [True, False, False]
+    assert not schema.accepts(schema.resolve("#/$defs/pair"), [{"a": 1}])
+
+
+def test_a_root_that_only_refers_is_replaced_by_its_target():
+    assert from_files({"$ref": "a.json"}, a={"items": {"$ref": "#"}}).document == {"items": {"$ref": "#"}}
+
+
+def test_a_relative_name_under_a_web_id_is_the_file_beside_it():
+    schema = from_files(
+        {"$id": "https://example.invalid/root.json", "items": {"$ref": "a.json"}},
+        a={"$id": "https://example.invalid/a.json", **STRING},
+    )
+    assert schema.is_valid(["x"]) and not schema.is_valid([1])
+
+
+def test_a_fault_in_another_file_names_that_file():
+    with pytest.raises(SchemaError) as caught:
+        from_files({"$ref": "a.json"}, a={"minLength": -1})
+    assert (caught.value.uri, caught.value.path) == ("file:///s/a.json", ("minLength",))
+
+
+def test_the_errors_of_retrieve_pass_through():
+    with pytest.raises(KeyError):
+        from_files({"$ref": "absent.json"})
+
+
+def test_draft_7_checks_the_later_formats_too():
+    schema = Schema.from_json({"$schema": "https://json-schema.org/draft-07/schema", "format": "uuid"})
+    assert schema.is_valid("2eb8aa08-aa98-11ea-b4aa-73b441d16380") and not schema.is_valid("x")
+
+
+def test_from_example():
+    example = {"n": 1, "any": None, "empty": [], "rows": [{"a": True, "b": "x"}, {"a": 1.5}]}
+    row = {"a": {"anyOf": [{"type": "boolean"}, {"type": "number"}]}, "b": STRING}
+    schema = Schema.from_example(example)
+    assert schema.is_valid(example)
+    assert schema.document == {
+        "type": "object",
+        "properties": {
+            "n": {"type": "number"},
+            "any": {},
+            "empty": {"type": "array", "items": {}},
+            "rows": {"type": "array", "items": {"type": "object", "properties": row, "required": ["a"]}},
+        },
+        "required": ["n", "any", "empty", "rows"],
+    }
+
+
+def test_compose_keeps_recursion_and_keeps_definitions_apart():
+    def nested(leaf):
+        items = {"anyOf": [{"$ref": "#"}, {"$ref": "#/$defs/leaf"}]}
+        return Schema.from_json({"type": "array", "items": items, "$defs": {"leaf": {"type": leaf}}})
+
+    both = Schema.compose({"properties": {"a": nested("string"), "b": nested("integer")}})
+    assert both.is_valid({"a": [["x"]], "b": [[1]]})
+    assert not both.is_valid({"a": [[1]]})
+    assert not both.is_valid({"b": [{}]})

@@ -6,12 +6,17 @@ from textwrap import dedent
 
 import pytest
 
+import surestep
+from support.play import COUNT
+
 
 @pytest.fixture(autouse=True)
 def no_live_provider(monkeypatch):
     """Without keys or a default model, no test reaches a hosted provider by accident."""
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN")) or name.startswith("SURESTEP_"):
+        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN")) or name.startswith(
+            "SURESTEP_"
+        ):
             monkeypatch.delenv(name)
 
 
@@ -44,3 +49,13 @@ def cli(tmp_path):
         )
 
     return cli
+
+
+@pytest.fixture
+def flow(write):
+    """Loads a workflow from its text, without `version`. `COUNT` in it stands for a schema of `{n: integer}`."""
+
+    def flow(text, name="flow.yaml"):
+        return surestep.load(write(name, "version: 1\n" + dedent(text).replace("COUNT", COUNT)))
+
+    return flow

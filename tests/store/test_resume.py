@@ -1,0 +1,241 @@
+import asyncio
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+import surestep
+from surestep import ModelError, ModelReply, Store, StoreError, ToolError
+from surestep.store.database import APPLICATION_ID
+from surestep.store.runs import StoredJournal
+from surestep.testing import ScriptedModel, tool_call
+
+INNER = "input: COUNT\nsteps: {inner: {prompt: {text: 'inner {{ input.n }}'}, output: COUNT}}"
+LONG = """
+    tools: {double: {input: COUNT, output: {type: integer}, idempotent: true}}
+    steps:
+      draft:
+        prompt: {text: "draft {{ steps.draft.visits }} on {{ run.today | length }}"}
+        tools: [double]
+        output: COUNT
+        routes: [{goto: draft, max: 1}, {goto: fan}]
+      fan:
+        each: "[1, 2, 3]"
+        prompt: {text: "item {{ item }}"}
+        output: COUNT
+        degrade: {skip: true}
+        routes: [{goto: sub, with: {items: "{{ output }}"}}]
+      sub:
+        workflow: inner.yaml
+        args: {n: "{{ state.items | sum(attribute='n') }}"}
+"""
+
+
+class Crash(BaseException):
+    pass
+
+
+class World:
+    """Answers by what it is asked, so that it is the same after a restart."""
+
+    def __init__(self):
+        self.paid = []
+
+    async def complete(self, request):
+        word, number = request.messages[0].text.split()[:2]
+        last = request.messages[-1].text
+        await asyncio.sleep(0)
+        self.paid.append((word, number, last))
+        if word == "draft" and len(request.messages) == 1:
+            return tool_call("double", n=int(number))
+        if (word == "draft" and "not accepted" not in last) or (word, number) == ("item", "2"):
+            return ModelReply("junk")
+        return ModelReply(f'{{"n": {number}}}', input_tokens=5)
+
+    async def double(self, n):
+        self.paid.append(("double", n))
+        return n * 2
+
+    @property
+    def options(self):
+        return {
+            "model": self,
+            "tools": {"double": self.double},
+            "on_response": {"sub": lambda response: None},
+        }
+
+
+def test_a_crash_after_any_effect_changes_nothing_and_repeats_nothing(flow, tmp_path, monkeypatch):
+    flow(INNER, "inner.yaml")
+    workflow, unbroken, keys = flow(LONG), World(), []
+    record, crash_at = StoredJournal.record, None
+
+    def record_then_crash(journal, key, outcome):
+        record(journal, key, outcome)
+        keys.append(key)
+        if len(keys) == crash_at:
+            raise Crash
+
+    monkeypatch.setattr(StoredJournal, "record", record_then_crash)
+    expected = workflow.run(store=tmp_path / "whole.db", run_id="run", **unbroken.options)
+    boundaries = len(keys)
+    assert (expected.structured, expected.path) == ({"n": 4}, ["draft", "draft", "fan", "sub"])
+    assert boundaries > len(unbroken.paid) == 13
+    for crash_at in range(1, boundaries + 1):
+        keys.clear()
+        world, store = World(), tmp_path / f"{crash_at}.db"
+        with pytest.raises(Crash):
+            workflow.run(store=store, run_id="run", **world.options)
+        assert workflow.resume("run", store=store, **world.options) == expected
+        assert sorted(world.paid) == sorted(unbroken.paid)
+
+
+CHARGING = "tools: {charge: {output: {type: integer}}}\nsteps: {pay: {call: charge}}"
+
+
+@pytest.fixture
+def interrupted(flow, tmp_path):
+    """A run that was stopped in the middle of a tool that is not idempotent."""
+    workflow, store = flow(CHARGING), tmp_path / "runs.db"
+
+    async def interrupt():
+        async def charge():
+            run.cancel()
+            await asyncio.Event().wait()
+
+        run = asyncio.create_task(workflow.arun(store=store, run_id="run", tools={"charge": charge}))
+        await asyncio.wait([run])
+
+    asyncio.run(interrupt())
+    return lambda **options: workflow.resume("run", store=store, tools={"charge": lambda: 1}, **options)
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "structured"),
+    [
+        ({"answer": True}, "completed", 1),
+        ({"answer": {"result": 7}}, "completed", 7),
+        ({"answer": {"result": "seven"}}, "waiting", None),
+        ({"answer": False}, "failed", None),
+        ({"decline": True}, "failed", None),
+    ],
+)
+def test_an_interrupted_tool_waits_for_a_decision(interrupted, reply, status, structured):
+    assert [waiting.kind for waiting in interrupted().waiting] == ["interrupted"]
+    assert interrupted().status == "waiting"
+    result = interrupted(**reply)
+    assert (result.status, result.structured) == (status, structured)
+
+
+@pytest.mark.parametrize(("kind", "status"), [("tool", "completed"), ("timeout", "waiting")])
+def test_a_failed_tool_is_run_again_only_if_it_surely_failed(flow, tmp_path, kind, status):
+    def charge():
+        raise ToolError("No.", kind)
+
+    workflow = flow(CHARGING)
+    failed = workflow.run(store=tmp_path / "runs.db", tools={"charge": charge})
+    assert failed.status == "failed"
+    assert workflow.resume(failed, tools={"charge": lambda: 1}).status == status
+
+
+ASKING = "steps:\n  check: {ask: Sure?, routes: [goto: say]}\n  say: {prompt: say.md}"
+
+
+def test_a_run_keeps_its_own_files(flow, write, tmp_path):
+    prompt = write("say.md", "As it was.")
+    store, model = tmp_path / "runs.db", ScriptedModel(["ok"])
+    waiting = flow(ASKING).run(store=store, model=model)
+    prompt.unlink()
+    result = flow("steps: {other: {set: 1}}").resume(waiting.run_id, store=store, answer="yes", model=model)
+    assert (result.path, model.requests[0].messages[0].text) == (["check", "say"], "As it was.")
+
+
+def test_a_repeated_id_starts_no_second_run(flow, tmp_path):
+    workflow = flow("steps: {say: {prompt: {text: Hi}, retry: {attempts: 0}}}")
+    options = {
+        "store": tmp_path / "runs.db",
+        "run_id": "job-1",
+        "model": ScriptedModel([ModelError("down"), "once"]),
+    }
+    assert workflow.run({"a": 1}, **options).status == "failed"
+    assert (
+        workflow.run({"a": 1}, **options).raw_answer == workflow.run({"a": 1}, **options).raw_answer == "once"
+    )
+    with pytest.raises(surestep.RunConflictError, match="another input"):
+        workflow.run({"a": True}, **options)
+    with pytest.raises(surestep.RunConflictError, match="workflow `flow`"):
+        flow("steps: {say: {set: 1}}", "other.yaml").run({"a": 1}, **options)
+
+
+def test_of_two_who_resume_one_is_told(flow, tmp_path):
+    workflow, store = flow(CHARGING), tmp_path / "runs.db"
+    inside, leave = threading.Event(), threading.Event()
+
+    def charge():
+        inside.set()
+        return int(leave.wait(30))
+
+    first = threading.Thread(target=lambda: workflow.run(store=store, run_id="run", tools={"charge": charge}))
+    first.start()
+    inside.wait(30)
+    with pytest.raises(surestep.RunBusyError):
+        workflow.resume("run", store=store)
+    leave.set()
+    first.join()
+    assert workflow.resume("run", store=store).structured == 1
+
+
+def test_an_unknown_id_suggests_the_nearest(flow, tmp_path):
+    workflow = flow("steps: {only: {set: 1}}")
+    with Store(tmp_path / "runs.db") as store:
+        workflow.run(store=store, run_id="invoice-1042")
+        for wrong in ("invoice-1024", "inv"):
+            with pytest.raises(surestep.UnknownRunError, match="Did you mean `invoice-1042`"):
+                workflow.resume(wrong, store=store)
+
+
+def sqlite_file(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda path: path.write_text("name,age\n" * 50), "not a Surestep store"),
+        (lambda path: path.write_text("x"), "not a Surestep store"),
+        (lambda path: sqlite_file(path, "CREATE TABLE runs (id)"), "not a Surestep store"),
+        (
+            lambda path: sqlite_file(
+                path, f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 99"
+            ),
+            "format version 99",
+        ),
+        (
+            lambda path: (Store(path).close(), path.write_bytes(path.read_bytes()[:4096] + b"\xff" * 20480)),
+            "damaged",
+        ),
+    ],
+)
+def test_a_bad_store_is_refused_and_left_as_it_is(flow, tmp_path, make, message):
+    path = tmp_path / "runs.db"
+    make(path)
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=message):
+        flow("steps: {only: {set: 1}}").run(store=path)
+    assert path.read_bytes() == before
+
+
+def test_a_store_that_cannot_be_written_says_why(flow, tmp_path):
+    workflow = flow("steps: {only: {set: 1}}")
+    with pytest.raises(StoreError, match="cannot be opened"):
+        workflow.run(store=tmp_path)
+    with Store(tmp_path / "runs.db") as store:
+        store._database.query("PRAGMA max_page_count = 1")
+        with pytest.raises(StoreError, match="full disk"):
+            workflow.run({"text": "x" * 100_000}, store=store)
+        store._database.query("PRAGMA query_only = ON")
+        with pytest.raises(StoreError, match="read-only"):
+            workflow.run(store=store)
+        assert store.summaries() == []

@@ -1,0 +1,46 @@
+"""The checker: what can be known to go wrong in a workflow before it runs.
+
+To add a step kind, give it a function in `kinds.py`. To add a filter, give it a row in `signatures.py`.
+A check of a whole workflow is one more call in `_Program.result_of`.
+"""
+
+from surestep.check.findings import Log, distinct
+from surestep.check.flow import analyse
+from surestep.check.graph import Graph
+from surestep.check.loops import check_loops
+from surestep.check.providers import check_provider_limits
+from surestep.check.reach import check_reach
+from surestep.check.tools import check_tools
+from surestep.check.types import Type
+from surestep.diagnostics import Diagnostic
+from surestep.spec.compiled import Flow, Program
+
+__all__ = ["check_program"]
+
+
+def check_program(program: Program) -> list[Diagnostic]:
+    """Every finding but the loader's, sorted. The program may have the loader's stand-ins."""
+    checked = _Program()
+    for flow in program.flows.values():
+        checked.result_of(flow)
+    log = Log()
+    check_provider_limits(program, log)
+    return distinct([*checked.logs, log])
+
+
+class _Program:
+    def __init__(self) -> None:
+        self.logs: list[Log] = []
+        self._results: dict[Flow, Type] = {}
+
+    def result_of(self, flow: Flow) -> Type:
+        """Checks a workflow once, however many steps run it."""
+        if flow not in self._results:
+            graph, log = Graph(flow), Log()
+            analysis = analyse(graph, self.result_of)
+            check_reach(graph, log)
+            check_loops(graph, analysis.unattended, log)
+            check_tools(flow, log)
+            self.logs += [log, *analysis.logs]
+            self._results[flow] = analysis.result
+        return self._results[flow]

@@ -1,0 +1,168 @@
+"""Flow analysis: what `input`, `state` and `steps` hold on every way into each step, to a fixed point."""
+
+import heapq
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+from jinja2 import nodes
+
+from surestep.check import names
+from surestep.check.findings import Log
+from surestep.check.graph import Graph
+from surestep.check.lattice import union, widen
+from surestep.check.liveness import Liveness
+from surestep.check.schemas import type_of_schema
+from surestep.check.scope import MOST_CASES, Case, Key, Scope, Trail, Visits, grouped, merge, reduce_cases
+from surestep.check.types import FAULTY, Type
+from surestep.check.visit import Visit, visit
+from surestep.check.work import Jump
+from surestep.spec.compiled import Flow, Step
+
+_EXACT_ROUNDS = 3
+_MARKED_ROUNDS = 12
+"""After the exact rounds a growing range jumps to the numbers that the loop tests; after these, to no bound."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    logs: Sequence[Log]
+    result: Type
+    unattended: set[object]
+    """The routes and policies that a run may take with no person's help."""
+
+
+def analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
+    flow = graph.flow
+    solver = _Solver(graph, result_of)
+    for component in graph.components():
+        solver.solve(component)
+    reached = [solver.visits[name] for name in graph.order if name in solver.visits]
+    # What a step is given is not known if no run reaches it, but the rest of it can still be checked.
+    blank = [solver.visit_blind(name) for name in flow.steps if name not in solver.visits]
+    ends = union(*(end for each in reached for end in each.ends))
+    return Analysis(
+        [each.log for each in (*reached, *blank)],
+        type_of_schema(flow.output) if flow.output else FAULTY if graph.astray or not ends else ends,
+        {jump.edge for each in (*reached, *blank) for jump in each.jumps if jump.edge not in each.attended},
+    )
+
+
+class _Solver:
+    def __init__(self, graph: Graph, result_of: Callable[[Flow], Type]) -> None:
+        self._graph = graph
+        self._flow = flow = graph.flow
+        self._result_of = result_of
+        self._liveness = Liveness(graph)
+        self._at_start: dict[Key, Type] = {
+            "input": names.input_of(flow),
+            "state": names.NO_STATE,
+            "run": names.RUN,
+        }
+        self._arrivals: dict[str, dict[str | None, list[Case]]] = {name: {} for name in flow.steps}
+        """For each step, the cases that come from each other step."""
+        self._arrivals.get(flow.start, {})[None] = [Case(self._at_start)]
+        self._entries: dict[str, list[object]] = {}
+        self.visits: dict[str, Visit] = {}
+
+    def solve(self, component: Sequence[str]) -> None:
+        rank = {name: index for index, name in enumerate(component)}
+        heads = {
+            target: _LoopHead()
+            for name in component
+            for target in self._graph.targets(name)
+            if rank.get(target, len(rank)) <= rank[name]
+        }
+        marks = _marks([self._flow.steps[name] for name in component]) if heads else ()
+        self._sweep(component, rank, heads, marks, is_settled=not heads)
+        hesitant = [name for name in component if name in self.visits and self.visits[name].log.hesitated]
+        for name in hesitant:
+            del self._entries[name]
+        self._sweep(hesitant, rank, heads, marks, is_settled=True)
+
+    def _sweep(
+        self,
+        first: Sequence[str],
+        rank: dict[str, int],
+        heads: dict[str, "_LoopHead"],
+        marks: Sequence[float],
+        is_settled: bool,
+    ) -> None:
+        """Goes through the steps in order, and again while an edge that leads back has brought something new."""
+        queue = [(0, rank[name], name) for name in first]
+        queued = set(first)
+        while queue:
+            turn, place, name = heapq.heappop(queue)
+            queued.remove(name)
+            arriving = [case for cases in self._arrivals[name].values() for case in cases]
+            cases = heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving)
+            entry: list[object] = [case.known for case in cases]
+            if not cases or entry == self._entries.get(name):
+                continue
+            self._entries[name] = entry
+            self.visits[name] = self._visit(name, cases, Log(is_settled))
+            for target in self._send(name):
+                if target in rank and target not in queued:
+                    queued.add(target)
+                    heapq.heappush(queue, (turn + (rank[target] <= place), rank[target], target))
+
+    def _visit(self, name: str, cases: Sequence[Case], log: Log) -> Visit:
+        scope = Scope(cases, name, self._flow.steps)
+        return visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
+
+    def _send(self, name: str) -> list[str]:
+        leaving: dict[str, list[Case]] = {}
+        for jump in self.visits[name].jumps:
+            if jump.to in self._flow.steps:
+                leaving.setdefault(jump.to, []).extend(
+                    self._carried(name, jump, case) for case in jump.scope.cases
+                )
+        for target, cases in leaving.items():
+            self._arrivals[target][name] = cases
+        return list(leaving)
+
+    def _carried(self, name: str, jump: Jump, case: Case) -> Case:
+        known: dict[Key, Type] = {"input": case.known["input"], "state": jump.state, "run": names.RUN}
+        for key, held in case.known.items():
+            if isinstance(key, Visits) and self._liveness.is_live(key.step, jump.to):
+                known[key] = held
+        return Case(known, Trail((case,), name, jump.how))
+
+    def visit_blind(self, name: str) -> Visit:
+        known: dict[Key, Type] = {Visits(step): FAULTY for step in self._liveness.read_by(name)}
+        known |= {**self._at_start, "state": FAULTY}
+        return self._visit(name, [Case(known)], Log())
+
+
+class _LoopHead:
+    """A step that an edge leads back to. What holds there only ever grows, and is widened so that it stops."""
+
+    def __init__(self) -> None:
+        self._cases: dict[Hashable, Case] = {}
+        self._rounds: dict[Hashable, int] = {}
+
+    def absorb(self, arriving: Sequence[Case], marks: Sequence[float]) -> list[Case]:
+        groups = grouped(arriving, lambda case: case.outline)
+        if None in self._cases or len(groups.keys() | self._cases.keys()) > MOST_CASES:
+            self._cases = {None: merge([*self._cases.values()] or arriving)}
+            groups = {None: list(arriving)}
+        for outline, group in groups.items():
+            old = self._cases.get(outline)
+            new = merge([old, *group] if old else group)
+            if old is not None and new.known == old.known:
+                continue
+            rounds = self._rounds[outline] = self._rounds.get(outline, 0) + 1
+            if old is not None and rounds > _EXACT_ROUNDS:
+                used = marks if rounds <= _MARKED_ROUNDS else ()
+                new = Case(
+                    {key: widen(old.get(key), held, used) for key, held in new.known.items()}, new.trail
+                )
+            self._cases[outline] = new
+        return list(self._cases.values())
+
+
+def _marks(steps: Sequence[Step]) -> list[float]:
+    conditions = (route.when.ast for step in steps for route in step.routes if route.when and route.when.ast)
+    found = {
+        node.value for tree in conditions for node in tree.find_all(nodes.Const) if type(node.value) is int
+    }
+    return sorted({value + step for value in found for step in (-1, 0, 1)})

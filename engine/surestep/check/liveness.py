@@ -1,0 +1,76 @@
+"""Which `steps.NAME` may still be read after each step. Carrying only those keeps a long workflow cheap."""
+
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+
+from jinja2 import nodes
+
+from surestep.check.graph import Graph
+from surestep.check.syntax import key_read
+from surestep.expr import Expression, Template
+from surestep.position import Position
+from surestep.spec.compiled import Flow, Step, Tool
+
+_REPLACED_BY_A_VISIT = ("output", "text", "calls", "items", "degraded")
+
+
+class Liveness:
+    """Sets of steps are bit masks."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._bits = {name: 1 << index for index, name in enumerate(graph.flow.steps)}
+        self._counted = 0
+        """The steps whose `visits` is read: only for them does a visit depend on the one before."""
+        self._read = {name: self._reads(step) for name, step in graph.flow.steps.items()}
+        self._live = dict(self._read)
+        self._names = list(graph.flow.steps)
+        pending = dict.fromkeys(graph.order)
+        while pending:
+            name, _ = pending.popitem()
+            for source in graph.sources[name]:
+                grown = self._live[source] | (self._live[name] & (self._counted | ~self._bits[source]))
+                if grown != self._live[source]:
+                    self._live[source] = grown
+                    pending.setdefault(source)
+
+    def is_live(self, step: str, at: str) -> bool:
+        return bool(self._live[at] & self._bits[step])
+
+    def read_by(self, step: str) -> Iterator[str]:
+        mask = self._read[step] & ((1 << len(self._names)) - 1)
+        while mask:
+            name = self._names[mask.bit_length() - 1]
+            mask ^= self._bits[name]
+            yield name
+
+    def _reads(self, step: Step) -> int:
+        mask = 0
+        for name, key in (read for tree in _trees(step) for read in _steps_read(tree)):
+            bits = -1 if name is None else self._bits.get(name, 0)
+            mask |= bits
+            self._counted |= 0 if key in _REPLACED_BY_A_VISIT else bits
+        return mask
+
+
+def _trees(part: object) -> Iterator[nodes.Node]:
+    if isinstance(part, Template | Expression):
+        if part.ast and "steps" in part.source.text:
+            yield part.ast
+    elif isinstance(part, dict | tuple):
+        for each in part.values() if isinstance(part, dict) else part:
+            yield from _trees(each)
+    elif is_dataclass(part) and not isinstance(part, Position | Flow | Tool):
+        for name in part.__dataclass_fields__:
+            if (held := getattr(part, name)) and not isinstance(held, str | int):
+                yield from _trees(held)
+
+
+def _steps_read(node: nodes.Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[str | None, str | None]]:
+    """The step and the field of each read, with None for one that is not written out."""
+    if read := key_read(node):
+        yield from _steps_read(read[0], (read[1], *keys))
+    elif isinstance(node, nodes.Name) and node.name == "steps":
+        yield keys[0] if keys else None, keys[1] if len(keys) > 1 else None
+    else:
+        for child in node.iter_child_nodes():
+            yield from _steps_read(child)

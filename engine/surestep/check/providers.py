@@ -1,0 +1,37 @@
+"""`provider-limit`: a `mode` that can't work for the step's schema on a model that it names."""
+
+from surestep.check.findings import Log
+from surestep.spec.compiled import Program, PromptStep
+from surestep.spec.schema import Schema
+from surestep.structured.wire import Unsayable, dialect_of, keeps_meaning_as_tool, to_wire
+
+
+def check_provider_limits(program: Program, log: Log) -> None:
+    for step in program.steps.values():
+        if not isinstance(step, PromptStep) or step.mode not in ("schema", "tool"):
+            continue
+        for model in (settings.model.constant for settings in step.models if settings.model):
+            dialect = dialect_of(model) if model else None
+            if dialect and step.output and (reason := _obstacle(step.output, step.mode, dialect)):
+                message = f"`mode: {step.mode}` can't work on {model}: {reason}. Use `mode: auto`, or simplify the schema."
+                log.report(step.position, "provider-limit", message)
+
+
+def _obstacle(schema: Schema, mode: str, dialect: str) -> str | None:
+    if schema.is_unknown:
+        return None
+    if mode == "tool" or not (isinstance(schema.document, dict) and schema.document.get("type") == "object"):
+        schema = Schema.compose(
+            {"type": "object", "properties": {"structured": schema}, "required": ["structured"]}
+        )
+    if mode == "tool":
+        return (
+            None
+            if keeps_meaning_as_tool(schema, dialect)
+            else "it can't take this schema as a tool's parameters"
+        )
+    try:
+        to_wire(schema, dialect)
+    except Unsayable as reason:
+        return str(reason).rstrip(".")
+    return None

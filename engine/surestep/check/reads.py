@@ -1,0 +1,208 @@
+"""Reading a name, a key or an item: `unknown-name`, `unknown-field` and `maybe-missing`."""
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from jinja2 import nodes
+
+from surestep.check import members
+from surestep.check.lattice import union
+from surestep.check.members import gaps, keys_of
+from surestep.check.scope import Case, Scope, Visits, path_to
+from surestep.check.syntax import key_read, label, place_of
+from surestep.check.types import (
+    TEXT,
+    UNLISTED,
+    Absent,
+    Array,
+    Gap,
+    Null,
+    Number,
+    Object,
+    Text,
+    Type,
+    Unknown,
+    Word,
+    at_least,
+    bounds,
+    constant,
+    list_of,
+)
+from surestep.check.wording import kinds, listed
+from surestep.diagnostics import did_you_mean
+from surestep.expr.tree import name_of
+
+if TYPE_CHECKING:
+    from surestep.check.expressions import Checker
+
+_WHERE = {
+    "output": "in a step's rules and routes, though not in `after` routes. Elsewhere, read `steps.NAME.output`",
+    "text": "in a step's rules and routes. Elsewhere, read `steps.NAME.text`",
+    "calls": "in a step's rules, routes and policies. Elsewhere, read `steps.NAME.calls`",
+    "item": "under `each`, and not in that step's routes",
+    "index": "under `each`, and not in that step's routes",
+    "error": "in `degrade`, `on_error` and a repair prompt. Hand it on with `with`",
+    "env": "in tool definitions and model settings",
+    "args": "in a tool's definition and in `after` routes",
+    "result": "in `after` routes",
+    "loop": "inside `{% for %}`",
+    **dict.fromkeys(("input", "state", "steps", "run"), "in steps, and only `input` in a `max`"),
+}
+_FROM_DATA = ("input", "output", "args", "result", "item")
+
+
+def name(check: "Checker", node: nodes.Name, scope: Scope) -> Type:
+    found = scope.look_up(node.name)
+    if found is not None:
+        return found
+    if check.is_quiet:
+        return UNLISTED
+    names = scope.names()
+    if node.name in _WHERE:
+        message = f"`{node.name}` is not in scope here. It exists only {_WHERE[node.name]}."
+    else:
+        owners = [each for each in names if each != "steps" and node.name in keys_of(scope.read(each))]
+        advice = f" Did you mean `{owners[0]}.{node.name}`?" if owners else did_you_mean(node.name, names)
+        advice = advice or f" To mean the word itself, put it in quotes: '{node.name}'."
+        message = f"There is no name `{node.name}`.{advice}"
+    return check.fault(node, scope, "unknown-name", message)
+
+
+def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: Scope) -> Type:
+    owner = name_of(node.node)
+    if owner == "steps" and scope.steps is not None:
+        if key in scope.steps:
+            return scope.read(Visits(key))
+        return check.fault(
+            node, scope, "unknown-step", f"There is no step `{key}`.{_nearest(check, key, scope)}"
+        )
+    parent = check.infer(node.node, scope)
+    found = members.field(parent, key, owner)
+    if check.is_quiet:
+        return found
+    declared = parent.declared.without(Gap)
+    if parent.has(Unknown) or any(key not in each.fields and each.rest for each in parent.each(Object)):
+        check.note_unknown(node, scope, found)
+    if not declared or declared.has(Unknown) or _may_have(declared, key) or _may_have(parent, key):
+        return found
+    if not declared.has(Object):
+        message = f"{label(node.node, 'This')} is {kinds(declared)}, so it has no key `{key}`.{_instead(declared, key)}"
+        return check.fault(node, scope, "type-mismatch", message) if check.is_sure() else found
+    known = keys_of(declared)
+    advice = did_you_mean(key, known)
+    # Routes differ in what they hand over, and a shared prompt may test for a key that only others get.
+    if (owner == "state" and not advice) or not check.is_sure():
+        return found
+    advice = advice or (f" It has {listed([f'`{each}`' for each in known], 'and')}." if known else "")
+    if owner == "calls":
+        return check.fault(node, scope, "unknown-tool", f"This step has no tool `{key}`.{advice}")
+    return check.fault(node, scope, "unknown-field", f"{label(node.node, 'This')} has no `{key}`.{advice}")
+
+
+def _nearest(check: "Checker", step: str, scope: Scope) -> str:
+    return "" if check.is_quiet else did_you_mean(step, scope.steps or ())
+
+
+def _may_have(type_: Type, key: str) -> bool:
+    return any(key in each.fields or each.rest is not None for each in type_.each(Object))
+
+
+def _instead(type_: Type, key: str) -> str:
+    if key in ("length", "size", "count", "first", "last"):
+        return f" Use the filter: `| {'length' if key == 'size' else key}`."
+    if type_.has(Array):
+        return f" To read it from every item, use `| map(attribute='{key}')`."
+    return " Only an object has keys, and a step gives one only if its `output` schema says so."
+
+
+def subscript(check: "Checker", node: nodes.Getitem, scope: Scope) -> Type:
+    if isinstance(node.arg, nodes.Slice):
+        return _slice(check, node, node.arg, scope)
+    if read := key_read(node):
+        return key(check, node, read[1], scope)
+    owner, parent = name_of(node.node), check.infer(node.node, scope)
+    check.note_unknown(node, scope, parent)
+    present = parent.without(Gap, Unknown)
+    if present and not present.has(Object, Array, Word, Text):
+        message = f"{label(node.node, 'This')} is {kinds(present)}, so it has no keys or items."
+        return check.fault(node, scope, "type-mismatch", message)
+    if present.has(Object) and not present.has(Array):
+        index = check.needing(node.arg, scope, (Word, Text), "An object's key must be text")
+    elif present.has(Object) or not present:
+        index = check.needing(node.arg, scope, (Word, Text, Number), "A key or an index is text or a number")
+    else:
+        index = whole(check, node.arg, scope, "An index must be a whole number")
+    if index.has(Unknown):
+        return index
+    found = [members.field(parent, each.value, owner) for each in index.each(Word)]
+    if index.has(Text):
+        found.append(members.any_field(parent, owner))
+    if index.has(Number):
+        found.append(members.element(parent, index, owner, _is_trusted(check, node, index, scope)))
+    return union(*found)
+
+
+def _is_trusted(check: "Checker", node: nodes.Getitem, index: Type, scope: Scope) -> bool:
+    """Whether a position that the workflow counted is in range depends on values. One from data needs a guard."""
+    if constant(index) and isinstance(node.arg, nodes.Const | nodes.Neg):
+        return False
+    place = place_of(node.arg, scope)
+    if place is None or not (place[0] in _FROM_DATA or place[1][:1] == ("output",)):
+        return True
+    if isinstance(place[0], Visits) and index.declared.atoms == (Number(),):
+        return True
+    length = nodes.Filter(node.node, "length", [], [], None, None, lineno=node.lineno)
+    return not check.guards.split(nodes.Compare(node.arg, [nodes.Operand("lt", length)]), scope)[1]
+
+
+def whole(check: "Checker", node: nodes.Expr, scope: Scope, need: str) -> Type:
+    return require_whole(check, node, scope, check.needing(node, scope, (Number,), need), need)
+
+
+def require_whole(check: "Checker", node: nodes.Expr, scope: Scope, found: Type, need: str) -> Type:
+    if all(each.whole for each in found.each(Number)):
+        return found
+    message = f"{need}, but {label(node)} may have a fraction. Add `| int`, or give it the type `integer`."
+    return check.fault(node, scope, "type-mismatch", message)
+
+
+def _slice(check: "Checker", node: nodes.Getitem, cut: nodes.Slice, scope: Scope) -> Type:
+    subject = check.needing(node.node, scope, (Array, Word, Text), "Only a list or text can be sliced")
+    _, stop, _ = (
+        whole(check, part, scope, "A slice takes whole numbers") if part else None
+        for part in (cut.start, cut.stop, cut.step)
+    )
+    keeps_first = cut.start is None and (stop is None or (cut.step is None and bounds(stop)[0] > 0))
+    found = [subject.only(Unknown), *([TEXT] if subject.has(Word, Text) else [])]
+    for array in subject.each(Array):
+        found.append(list_of(array.item, at_least(min(bounds(array.length)[0], 1) if keeps_first else 0)))
+    return union(*found)
+
+
+def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> None:
+    if not check.reports(scope, "maybe-missing"):
+        return
+    kind, place = type(gap), place_of(node, scope)
+
+    def holds(case: Case) -> bool:
+        return place is not None and bool(gaps(reduce(members.field, place[1], case.get(place[0])), kind))
+
+    cases = (case for case in scope.cases if gap in check.quiet.infer(node, scope.having([case])))
+    case = next(cases, scope.cases[0])
+    path = (
+        f" on the path {path_to(case, scope.step, place and place[0], holds)}"
+        if scope.step and case.trail
+        else ""
+    )
+    why = gap.why
+    advice = "Test it first, or give it a `| default(…)`."
+    if not why and isinstance(gap, Absent):
+        why = "only some forms of its object have that key"
+        if place and place[0] == "state":
+            why = "the way into this step does not hand it over"
+            advice = "Add it to that route's `with`, or give it a `| default(…)`."
+    state = "null" if isinstance(gap, Null) else "absent"
+    message = f"{label(node, 'This')} may be {state}{path}{why and f', because {why}'}. {advice}"
+    is_specific = bool(gap.why) and place is not None
+    cause = (id(check.source), (place[0], gap.why) if place and is_specific else place or id(node))
+    check.report(node, scope, "maybe-missing", message, cause)

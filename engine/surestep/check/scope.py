@@ -1,0 +1,179 @@
+"""What is known at one point of a workflow: a few cases, one of which holds."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from surestep.check import members
+from surestep.check.lattice import union
+from surestep.check.types import BOOLEAN, COUNT, FALSE, Absent, Object, Type, counts, record
+
+MOST_CASES = 16
+"""More cases than this are merged, which forgets how one value depends on another."""
+
+_LONGEST_PATH = 8
+
+
+class Visits(NamedTuple):
+    """Stands for `steps.NAME`. Each step has a key of its own, so that one can be narrowed or dropped alone."""
+
+    step: str
+
+
+class Fact(NamedTuple):
+    """Stands for an expression that a guard has tested, and holds until one of its names is bound again."""
+
+    shape: str
+    names: frozenset[str]
+    is_outcome: bool = False
+
+
+Key = str | Visits | Fact
+
+_NOT_YET = Type([Absent("that step has not finished yet")])
+_UNSET = Type([Absent("no `set` has given it a value")])
+UNVISITED = record(
+    "unvisited",
+    visits=Type(counts(0, 0), COUNT),
+    degraded=Type(FALSE, BOOLEAN),
+    **dict.fromkeys(("output", "text", "calls", "items"), _NOT_YET),
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Trail:
+    """How a case came about: by leaving `step` in one case, or with no step, by merging several."""
+
+    before: tuple["Case", ...]
+    step: str | None = None
+    how: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Case:
+    known: Mapping[Key, Type]
+    trail: Trail | None = None
+
+    def get(self, key: Key) -> Type:
+        return self.known.get(key, UNVISITED if isinstance(key, Visits) else _UNSET)
+
+    def narrow(self, key: Key, type_: Type) -> "Case":
+        return self if self.known.get(key) is type_ else Case({**self.known, key: type_}, self.trail)
+
+    def bind(self, names: Mapping[str, Type]) -> "Case":
+        kept = self.known
+        if any(name in kept for name in names):
+            kept = {k: v for k, v in kept.items() if not isinstance(k, Fact) or k.names.isdisjoint(names)}
+        return Case({**kept, **names}, self.trail)  # type: ignore[dict-item]
+
+    @property
+    def outline(self) -> Hashable:
+        """Which steps have run, and which route made the state: what is most worth keeping apart."""
+        return frozenset(
+            (key, frozenset(atom.origin for atom in type_.each(Object)))
+            for key, type_ in self.known.items()
+            if key == "state" or isinstance(key, Visits)
+        )
+
+
+def merge(cases: Sequence[Case]) -> Case:
+    if len(cases) == 1:
+        return cases[0]
+    keys = dict.fromkeys(key for case in cases for key in case.known)
+    known = {
+        key: union(*(case.get(key) for case in cases))
+        for key in keys
+        if not isinstance(key, Fact) or all(key in case.known for case in cases)
+    }
+    return Case(known, Trail(tuple(cases)))
+
+
+def grouped(cases: Iterable[Case], key: Callable[[Case], Hashable]) -> dict[Hashable, list[Case]]:
+    groups: dict[Hashable, list[Case]] = {}
+    for case in cases:
+        groups.setdefault(key(case), []).append(case)
+    return groups
+
+
+def reduce_cases(cases: Sequence[Case]) -> Sequence[Case]:
+    if len(cases) > 1:
+        cases = [same[0] for same in grouped(cases, lambda case: frozenset(case.known.items())).values()]
+    if len(cases) <= MOST_CASES:
+        return cases
+    groups = grouped(cases, lambda case: case.outline)
+    return [merge(group) for group in groups.values()] if len(groups) <= MOST_CASES else [merge(cases)]
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """With no cases, no run gets here."""
+
+    cases: Sequence[Case]
+    step: str | None = None
+    steps: Mapping[str, object] | None = None
+    """The steps that `steps` has, unless that name is out of scope or bound to something else."""
+    aliases: frozenset[str] = field(default=frozenset())
+    """The names that stand for a field of `steps.<step>`, so that a guard on either narrows both."""
+    is_dead: bool = False
+    """No run gets here, and the cases are borrowed so that names can still be checked."""
+
+    @classmethod
+    def of(cls, **names: Type) -> "Scope":
+        return cls([Case({}).bind(names)])
+
+    def __bool__(self) -> bool:
+        return bool(self.cases)
+
+    def having(self, cases: Sequence[Case]) -> "Scope":
+        return Scope(cases, self.step, self.steps, self.aliases, self.is_dead)
+
+    def reduced(self) -> "Scope":
+        return self.having(reduce_cases(self.cases))
+
+    def or_dead(self, outer: "Scope") -> "Scope":
+        return self.reduced() if self else replace(outer, is_dead=True)
+
+    def bind(self, **names: Type) -> "Scope":
+        steps = None if "steps" in names else self.steps
+        cases = [case.bind(names) for case in self.cases]
+        return Scope(cases, self.step, steps, self.aliases.difference(names), self.is_dead)
+
+    def names(self) -> list[str]:
+        bound = dict.fromkeys(
+            key for case in self.cases for key in case.known if isinstance(key, str) and key.isidentifier()
+        )
+        return [*bound, *(["steps"] if self.steps is not None else [])]
+
+    def read(self, key: Key) -> Type:
+        return union(*(case.get(key) for case in self.cases))
+
+    def look_up(self, name: str) -> Type | None:
+        if name in self.aliases and self.step is not None:
+            return members.field(self.read(Visits(self.step)), name)
+        if name == "steps" and self.steps is not None:
+            return Type([Object({step: self.read(Visits(step)) for step in self.steps}, None, name, True)])
+        return self.read(name) if any(name in case.known for case in self.cases) else None
+
+    def fact(self, key: Fact) -> Type | None:
+        return self.read(key) if self and all(key in case.known for case in self.cases) else None
+
+
+def path_to(case: Case, step: str, root: Key | None, holds: Callable[[Case], bool]) -> str:
+    """One path from the start on which something `holds` of the name `root`, as it does in `case`."""
+    return path_text([step, *_steps_before(case, root, holds)][::-1])
+
+
+def path_text(steps: Sequence[str]) -> str:
+    return " → ".join(
+        steps if len(steps) <= _LONGEST_PATH else [*steps[:2], "…", *steps[3 - _LONGEST_PATH :]]
+    )
+
+
+def _steps_before(case: Case, root: Key | None, holds: Callable[[Case], bool]) -> Iterator[str]:
+    while trail := case.trail:
+        case = trail.before[0]
+        if trail.step is not None:
+            yield f"{trail.step} ({trail.how})" if trail.how else trail.step
+            root = None if root in ("state", Visits(trail.step)) else root
+        elif root is not None:
+            case = next(filter(holds, trail.before), case)

@@ -1,0 +1,87 @@
+"""Shapes of Jinja's tree that several checks look for."""
+
+from jinja2 import nodes
+
+from surestep.check.scope import Key, Scope, Visits
+from surestep.expr.evaluator import SUBJECT
+from surestep.expr.filters import Builtin
+from surestep.expr.tree import name_of
+
+COMPARISON_TESTS = {
+    **dict.fromkeys(("eq", "equalto", "==", "sameas"), "eq"),
+    **dict.fromkeys(("ne", "!="), "ne"),
+    **dict.fromkeys(("lt", "lessthan", "<"), "lt"),
+    **dict.fromkeys(("le", "<="), "lteq"),
+    **dict.fromkeys(("gt", "greaterthan", ">"), "gt"),
+    **dict.fromkeys(("ge", ">="), "gteq"),
+    "in": "in",
+}
+
+Comparison = tuple[nodes.Expr, str, nodes.Expr]
+Place = tuple[Key, tuple[str, ...]]
+
+
+def label(node: nodes.Node, otherwise: str = "this") -> str:
+    name = name_of(node)
+    return otherwise if name.startswith(("…", "(…")) else f"`{name}`"
+
+
+def operands(node: nodes.And | nodes.Or) -> list[nodes.Node]:
+    found: list[nodes.Node] = [node]
+    while type(found[0]) is type(node):
+        found[:1] = found[0].iter_child_nodes()
+    return found
+
+
+def comparisons_in(node: nodes.Node) -> list[Comparison]:
+    """The comparisons that must all hold for `a < b <= c`, or for a test such as `a is gt(b)`."""
+    if isinstance(node, nodes.Compare):
+        lefts = [node.expr, *(operand.expr for operand in node.ops)]
+        return [(left, operand.op, operand.expr) for left, operand in zip(lefts, node.ops, strict=False)]
+    if isinstance(node, nodes.Test) and (node.name in COMPARISON_TESTS or node.name == "contains"):
+        other = node.args[0] if node.args else node.kwargs[0].value
+        if node.name == "contains":
+            return [(other, "in", node.node)]
+        return [(node.node, COMPARISON_TESTS[node.name], other)]
+    return []
+
+
+def subject_of(node: nodes.Filter | nodes.Test) -> nodes.Expr:
+    return node.node or nodes.Name(SUBJECT, "load", lineno=node.lineno)
+
+
+def arguments_of(builtin: Builtin, node: nodes.Filter | nodes.Test | nodes.Call) -> dict[str, nodes.Expr]:
+    """By the names of the parameters, the subject too. What `*` or `**` would take is left out."""
+    names = [
+        each.name for each in builtin.parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    given = node.args if isinstance(node, nodes.Call) else [subject_of(node), *node.args]
+    named = {str(keyword.key): keyword.value for keyword in node.kwargs if keyword.key in names}
+    return named | dict(zip(names, given, strict=False))
+
+
+def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:
+    """The owner and the key of `a.b` or `a['b']`."""
+    match node:
+        case nodes.Getattr():
+            return node.node, node.attr
+        case nodes.Getitem(arg=nodes.Const(value=str(key))):
+            return node.node, key
+    return None
+
+
+def place_of(node: nodes.Node, scope: Scope) -> Place | None:
+    """The name and the keys of a plain chain of reads."""
+    keys: list[str] = []
+    while read := key_read(node):
+        node = read[0]
+        keys.insert(0, read[1])
+    return place_named(node.name, keys, scope) if isinstance(node, nodes.Name) else None
+
+
+def place_named(name: str, keys: list[str], scope: Scope) -> Place | None:
+    if name in scope.aliases and scope.step is not None:
+        return Visits(scope.step), (name, *keys)
+    if name == "steps" and scope.steps is not None:
+        return (Visits(keys[0]), tuple(keys[1:])) if keys else None
+    return name, tuple(keys)

@@ -1,0 +1,260 @@
+"""What the checker knows of a value. A `Type` is a union of atoms, and an empty one has no values."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from surestep.values import Json
+
+Bound = tuple[float, int]
+"""A number, and whether the bound lies just below it (-1), on it (0) or just above it (1)."""
+
+LOWEST: Bound = (-math.inf, 1)
+HIGHEST: Bound = (math.inf, -1)
+
+_Kind = TypeVar("_Kind", bound="Atom")
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Any value. `cause` says why no more is known, and is None after a fault that is already reported."""
+
+    cause: str | None
+    source: object = None
+    """Tells apart causes that read the same."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    why: str = ""
+    excused: bool = False
+    """Whether the value may be used as if the gap were not there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Absent(Gap):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Null(Gap):
+    """With a `why`, it is no value of the user's but stands for the output of a step that gave none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Boolean:
+    value: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    low: Bound = LOWEST
+    high: Bound = HIGHEST
+    whole: bool = False
+
+    def within(self, low: Bound = LOWEST, high: Bound = HIGHEST, whole: bool = False) -> "Number | None":
+        """The part of this range that lies within other bounds, if there is any."""
+        low, high, whole = max(self.low, low), min(self.high, high), whole or self.whole
+        if whole or (low == high and low[0] == int(low[0])):
+            if low != LOWEST:
+                low = (math.floor(low[0]) + 1 if low[1] > 0 else math.ceil(low[0]), 0)
+            if high != HIGHEST:
+                high = (math.ceil(high[0]) - 1 if high[1] < 0 else math.floor(high[0]), 0)
+            whole = True
+        return Number(low, high, whole) if low <= high else None
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """One particular text."""
+
+    value: str
+    written: bool = False
+    """Set in a declared type, where the text comes from the workflow itself and not from a schema."""
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    length: "Type"
+    excluded: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    item: "Type"
+    """Covers every item, those in `prefix` too."""
+    length: "Type"
+    prefix: "tuple[Type, ...]" = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    fields: "Mapping[str, Type]"
+    """The type of an optional key includes `Absent`."""
+    rest: "Type | None" = None
+    """What other keys hold, where something says so."""
+    origin: object = None
+    """Objects of different origins stay apart in a union, which is what lets a tag select one."""
+    closed: bool = False
+    """Whether other keys are refused."""
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.fields.items()), self.rest, self.origin))
+
+    def field(self, key: str) -> "Type":
+        found = self.fields.get(key, self.rest)
+        return UNLISTED if found is None else found
+
+
+Atom = Unknown | Gap | Boolean | Number | Word | Text | Array | Object
+
+
+class Type:
+    """`declared` is the type before any guard narrowed it: a test that only a guard defeats is no typo."""
+
+    admits: Callable[[Json], bool] | None = None
+
+    def __init__(self, atoms: Iterable[Atom | None] = (), declared: "Type | None" = None) -> None:
+        self.atoms = tuple(atom for atom in atoms if atom is not None)
+        self._declared = declared
+
+    @property
+    def declared(self) -> "Type":
+        return self if self._declared is None else self._declared
+
+    def narrowed(self, atoms: Iterable[Atom | None]) -> "Type":
+        narrow = Type(atoms, self.declared)
+        return self if narrow.atoms == self.atoms else narrow
+
+    def each(self, kind: type[_Kind]) -> list[_Kind]:
+        return [atom for atom in self.atoms if isinstance(atom, kind)]
+
+    def has(self, *kinds: type[Atom]) -> bool:
+        return any(isinstance(atom, kinds) for atom in self.atoms)
+
+    def only(self, *kinds: type[Atom]) -> "Type":
+        return self.narrowed(atom for atom in self.atoms if isinstance(atom, kinds))
+
+    def without(self, *kinds: type[Atom]) -> "Type":
+        return self.narrowed(atom for atom in self.atoms if not isinstance(atom, kinds))
+
+    @property
+    def is_faulty(self) -> bool:
+        return any(atom.cause is None for atom in self.each(Unknown))
+
+    def __iter__(self) -> Iterator[Atom]:
+        return iter(self.atoms)
+
+    def __bool__(self) -> bool:
+        return bool(self.atoms)
+
+    @cached_property
+    def _key(self) -> tuple[frozenset[Atom], "Type | None"]:
+        return frozenset(self.atoms), self._declared
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (type(self) is type(other) is Type and self._key == other._key)
+
+
+class Deferred(Type):
+    """A schema's type, built on first use so that it can contain itself. It is equal only to itself."""
+
+    def __init__(self, build: Callable[[], Iterable[Atom]], admits: Callable[[Json], bool]) -> None:
+        self._build = build
+        self._declared = None
+        self.admits = admits
+
+    @cached_property
+    def atoms(self) -> tuple[Atom, ...]:  # type: ignore[override]
+        return tuple(self._build())
+
+    __hash__ = object.__hash__
+
+
+def numbers(low: float = -math.inf, high: float = math.inf, *, whole: bool = False) -> Type:
+    return Type([Number().within((low, 0), (high, 0), whole)])
+
+
+def counts(low: float = 0, high: float = math.inf) -> Type:
+    return numbers(low, high, whole=True)
+
+
+def at_least(least: float) -> Type:
+    """A length that was worked out, and not declared."""
+    return Type(counts(least), COUNT)
+
+
+def list_of(item: Type, length: Type | None = None) -> Type:
+    return Type([Array(item, COUNT if length is None else length)])
+
+
+def record(origin: object = None, /, **fields: Type) -> Type:
+    return Type([Object(fields, origin=origin or tuple(fields))])
+
+
+def words(values: Iterable[str]) -> Type:
+    return Type(map(Word, values))
+
+
+def unknown(cause: str, source: object = None) -> Type:
+    return Type([Unknown(cause, source)])
+
+
+def scalar(value: bool | float | str | None) -> Atom:
+    if value is None:
+        return Null()
+    if isinstance(value, bool):
+        return Boolean(value)
+    if isinstance(value, str):
+        return Word(value)
+    return Number((value, 0), (value, 0), value % 1 == 0)
+
+
+def written(value: bool | float | str | None) -> Type:
+    """A constant in the workflow. Its author may well change it, so its declared type is wider."""
+    if value is None:
+        return NULL
+    if isinstance(value, str):
+        return Type([Word(value)], Type([Word(value, written=True)]))
+    return Type([scalar(value)], BOOLEAN if isinstance(value, bool) else NUMBER)
+
+
+def value_of(atom: Atom) -> tuple[Json] | None:
+    """The atom's value, in a tuple, if it is a scalar that has just one."""
+    if isinstance(atom, Boolean | Word):
+        return (atom.value,)
+    if isinstance(atom, Number) and atom.low == atom.high:
+        return (atom.low[0],)
+    return (None,) if isinstance(atom, Null) else None
+
+
+def constant(type_: Type) -> tuple[Json] | None:
+    return value_of(type_.atoms[0]) if len(type_.atoms) == 1 else None
+
+
+def bounds(type_: Type) -> tuple[float, float]:
+    """The least and the greatest number in a type."""
+    ranges = type_.each(Number) or [Number()]
+    return min(each.low[0] for each in ranges), max(each.high[0] for each in ranges)
+
+
+def length_of(atom: Word | Text | Array) -> Type:
+    return counts(len(atom.value), len(atom.value)) if isinstance(atom, Word) else atom.length
+
+
+NEVER = Type()
+FAULTY = Type([Unknown(None)])
+NULL = Type([Null()])
+UNLISTED = Type([Absent()])
+TRUE = Type([Boolean(True)])
+FALSE = Type([Boolean(False)])
+BOOLEAN = Type([Boolean(True), Boolean(False)])
+NUMBER = numbers()
+INTEGER = numbers(whole=True)
+COUNT = counts()
+TEXT = Type([Text(COUNT)])

@@ -280,7 +280,8 @@ def check_gemini(request, signatures):
         for part in turn["parts"]:
             if call := either_case(part, "function_call"):
                 calls.append(call["name"])
-                signature = signatures.get(json.dumps([call["name"], call["args"]]))
+                is_first = len(calls) == 1  # Only the first of parallel calls is signed.
+                signature = signatures.get(json.dumps([call["name"], call["args"]])) if is_first else None
                 require(
                     signature in (None, either_case(part, "thought_signature")),
                     "A call is missing its thought_signature.",

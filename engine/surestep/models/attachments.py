@@ -64,7 +64,9 @@ def _allowed_path(source: str, label: str, folder: Path, files: Sequence[Path]) 
         meant = {Path(os.path.realpath(base / source)) for base in (folder, *roots, Path())}
     except (OSError, ValueError):
         meant = set()
-    found = [path for path in meant if any(map(path.is_relative_to, roots)) and os.path.isfile(path)]
+    inside = [path for path in meant if any(map(path.is_relative_to, roots))]
+    # After a loop of links, `realpath` leaves the rest of a path unresolved.
+    found = [path for path in inside if os.path.isfile(path) and os.path.realpath(path) == str(path)]
     if len(found) > 1:
         raise _refusal(f"{label} could be {len(found)} different files under `files`. Give its full path.")
     if not found:

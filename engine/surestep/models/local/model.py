@@ -10,7 +10,7 @@ from surestep.run.model import Capabilities, ModelReply, ModelRequest
 from surestep.values import Json
 
 DEFAULT_QUANTISATION = "Q8_0"
-DEFAULT_SETTINGS = {"max_tokens": 1024, "temperature": 0, "enable_thinking": False}
+DEFAULT_SETTINGS = {"max_tokens": 2048, "temperature": 0, "enable_thinking": False}
 
 _SETTINGS = {
     *DEFAULT_SETTINGS,

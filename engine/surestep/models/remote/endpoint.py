@@ -35,10 +35,10 @@ class Endpoint:
 
     @property
     def server(self) -> str:
-        """For messages: without a path, query or password, any of which may be a secret."""
+        """For messages: without a path or query, which may be a secret."""
         if not self.api_base:
             return "Ollama" if self.provider == OLLAMA else f"the {self.provider} API"
-        return f"the server at {urlsplit(self.api_base).netloc.rpartition('@')[2]}"
+        return f"the server at {urlsplit(self.api_base).netloc}"
 
     def missing_key(self, litellm: Any) -> str | None:
         """The name of the environment variable that should hold this provider's key, if it is unset."""
@@ -55,7 +55,8 @@ def find_endpoint(litellm: Any, model_id: str, api_base: str | None, params: Map
     prefix = provider.upper().removesuffix("_CHAT")
     if api_base and not _is_url(api_base):
         raise ModelError(
-            f"The api_base of {model_id} must be a URL that starts with http:// or https://.", "bad_request"
+            f"The api_base of {model_id} must be an http:// or https:// URL, with no password in it.",
+            "bad_request",
         )
     if provider == OLLAMA:
         # LiteLLM asks Ollama's default address about any model that its table lacks, whatever the api_base.
@@ -92,7 +93,8 @@ def _split(litellm: Any, model_id: str) -> tuple[str, str]:
 def _is_url(text: str) -> bool:
     try:
         parts = urlsplit(text)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        has_host = bool(parts.hostname) and parts.port != 0
+        return parts.scheme in ("http", "https") and has_host and parts.username is None
     except ValueError:
         return False
 

@@ -27,10 +27,12 @@ def _words(pattern: str) -> re.Pattern[str]:
 _FEATURES: dict[Feature, re.Pattern[str]] = {
     "tool_choice": _words(r"tool[ _]?choice|forc\w+ tool|function[ _]?calling[ _]?(config|mode)"),
     "schema": _words(
-        r"(response|output)[ _]?(format|mime|config)|structured[ _]output|grammar|guided|schema(?! for function)"
+        r"(response|output)[ _]?(format|mime|config)|structured[ _]output|grammar|guided|schema"
     ),
-    "tools": _words(r"tools\b|tool[ _](use|call)|function|input_schema"),
+    "tools": _words(r"tools\b|tool[ _](use|call)|function"),
 }
+_ABOUT_TOOLS = _words(r"--enable-auto-tool-choice|schema for function|input_schema|function_declarations")
+"""These have the words of another feature in them."""
 _UNSUPPORTED = _words(r"not support|unsupported|requires --|invalid json schema")
 _NAMES_A_CAUSE = _words(
     r"temperature|top_[pk]|max_\w*tokens|penalty|\bseed|\bstop\b|reasoning_effort|stream_options|\bmessages\b|\bimage|\bpdf"
@@ -120,7 +122,10 @@ def explain(litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRe
 
 def detail(error: Exception, params: Mapping[str, Json]) -> str:
     """The provider's own message, on one line, without secrets."""
-    text = str(error)[:20_000].partition("Traceback (most recent")[0]
+    text = re.split(
+        r"Traceback \(most recent|Original exception:|To drop these|Handle with `|File an issue",
+        str(error)[:20_000],
+    )[0]
     if quoted := _MESSAGE.search(text):
         text = quoted[1][1:-1]
         with suppress(ValueError):
@@ -175,7 +180,7 @@ def _refused_feature(said: str, request: ModelRequest) -> Feature | None:
         "tools": request.tools,
     }
     features = [feature for feature in _FEATURES if sent[feature]]
-    if request.tools and "--enable-auto-tool-choice" in said:
+    if request.tools and _ABOUT_TOOLS.search(said):
         return "tools"
     for feature in features:
         if _FEATURES[feature].search(said) and not said.startswith("messages"):

@@ -16,8 +16,12 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_IMPORT_SETTINGS = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}
-"""Without these, importing LiteLLM fetches a price map and reads `.env`."""
+_IMPORT_SETTINGS = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+}
+"""Without these, LiteLLM fetches two tables from GitHub and reads `.env`."""
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process id: a forked child inherits the loop, but not its thread."""

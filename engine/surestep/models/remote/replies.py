@@ -27,7 +27,7 @@ async def read_stream(
     """The whole response that a stream adds up to."""
     chunks = []
     names: dict[int, str] = {}
-    refusal = ""
+    refusals = _collect_refusals(stream)
     ending = None
     try:
         async for chunk in stream:
@@ -37,11 +37,14 @@ async def read_stream(
                     f"The reply of {endpoint.id} did not end within {MAX_STREAM_CHUNKS:,} chunks."
                 )
             for choice in chunk.choices[:1]:
-                refusal += _refusal(choice.delta)
                 ending = choice if choice.finish_reason and not ending else ending
                 if choice.delta.content:
                     on_chunk(Chunk(choice.delta.content))
                 for call in choice.delta.tool_calls or ():
+                    if call.index not in names and not call.id:
+                        call.id = (
+                            _new_id()
+                        )  # LiteLLM would drop it, as it does Ollama's calls with no arguments.
                     name = names[call.index] = call.function.name or names.get(call.index, "")
                     if call.function.arguments:
                         on_chunk(Chunk(call.function.arguments, name))
@@ -55,7 +58,7 @@ async def read_stream(
     choice = response.choices[0]
     choice.finish_reason = ending.finish_reason
     choice.provider_specific_fields = {"native_finish_reason": told} | _provider_fields(ending)
-    if refusal:
+    if refusal := "".join(refusals):
         choice.message.provider_specific_fields = {"refusal": refusal}
     return response
 
@@ -77,7 +80,7 @@ def read_response(response: Any, endpoint: Endpoint, cost: float | None) -> Mode
     call_fields = {}
     for call in message.tool_calls or ():
         # Some servers give no ids, or the same one to every call.
-        call_id = call.id if call.id and call.id not in calls else f"call_{uuid4().hex[:24]}"
+        call_id = call.id if call.id and call.id not in calls else _new_id()
         calls[call_id] = ToolCall(call_id, _text(call.function.name), _text(call.function.arguments))
         call_fields[call_id] = _fields(call, _CALL_FIELDS)
     turn_fields = _fields(message, _TURN_FIELDS)
@@ -93,6 +96,25 @@ def read_response(response: Any, endpoint: Endpoint, cost: float | None) -> Mode
         if calls or turn_fields
         else None,
     )
+
+
+def _collect_refusals(stream: Any) -> list[str]:
+    """LiteLLM discards the chunks of an OpenAI refusal as empty, so they are read on their way in."""
+    pieces: list[str] = []
+    convert = stream.chunk_creator
+
+    def chunk_creator(chunk: Any) -> Any:
+        pieces.extend(
+            _refusal(getattr(choice, "delta", None)) for choice in getattr(chunk, "choices", None) or ()
+        )
+        return convert(chunk=chunk)
+
+    stream.chunk_creator = chunk_creator
+    return pieces
+
+
+def _new_id() -> str:
+    return f"call_{uuid4().hex[:24]}"
 
 
 def _text(text: str | None) -> str:

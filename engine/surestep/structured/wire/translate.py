@@ -105,7 +105,8 @@ class _Translator:
             said = options[0]
         else:
             self.counts["unions"] += 1
-            said = {"anyOf": options}
+            shared = ("description", node.get("description") if isinstance(node, dict) else None)
+            said = {"anyOf": [dict(item for item in option.items() if item != shared) for option in options]}
         if isinstance(node, dict) and "$ref" not in said:
             notes = ("description",) if self.dialect.enforced else ("description", "default")
             said = said | {key: node[key] for key in notes if key in node}

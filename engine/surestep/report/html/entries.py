@@ -1,0 +1,167 @@
+"""Puts the events of one visit into words: a list of entries, each with a title and labelled texts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from surestep.report.html.texts import Texts, both_ends
+from surestep.run import events as told
+from surestep.run.model import Attachment, Message, ModelReply, ModelRequest, ToolCall
+from surestep.run.result import Waiting
+from surestep.spec.compiled import Policy, Route
+from surestep.values import Json, Problem
+
+_NEW_MESSAGES = 70
+_FINISHES = {"length": "Reply (cut off)", "refusal": "Refusal", "stop": "Reply"}
+_OUTCOMES = {"answered": "A person answered", "declined": "A person declined", "timeout": "Nobody answered"}
+
+
+class Narrator:
+    """For one visit or item. It remembers the last request, so that a long chat's history is told once."""
+
+    def __init__(self, texts: Texts, edges: Mapping[str, Route | Policy]) -> None:
+        self._texts = texts
+        self._edges = edges
+        self._last = ModelRequest(())
+
+    def tell(self, events: Sequence[told.Event]) -> list[Json]:
+        head, left_out, tail = both_ends(events, self._texts.room.entries)
+        entries = [self._tell(event) for event in head]
+        if left_out:
+            entries.append(self._entry(f"{left_out:,} events are left out here"))
+            self._last = ModelRequest(())
+        return [entry for entry in (*entries, *map(self._tell, tail)) if entry]
+
+    def waiting(self, wait: Waiting) -> Json:
+        parts = [self._text("Question", wait.text), *self._problems(wait.problems)]
+        return self._entry("Waiting for a person", *parts, tone="wait", note=wait.kind)
+
+    def stopped(self, error: str) -> Json:
+        return self._entry("The run failed here", self._said(error), tone="bad")
+
+    def _tell(self, event: told.Event) -> Json:
+        match event:
+            case told.StepStarted(state=state) if state:
+                return self._entry("Arrived with", self._value("State", state))
+            case told.ItemStarted():
+                return self._entry("Started with", self._value("Item", event.item))
+            case told.ModelCalled():
+                return self._model_call(event)
+            case told.ToolCalled():
+                return self._tool_call(event)
+            case told.WaitEnded(outcome=outcome):
+                answer = [self._value("Answer", event.answer)] if outcome == "answered" else []
+                parts = [self._text("Question", event.text), *answer]
+                return self._entry(_OUTCOMES[outcome], *parts, tone="wait" if answer else "warn")
+            case told.StructuredValidated():
+                how = [word for word in ("repaired", "mended") if getattr(event, word)]
+                return self._entry("Valid", self._value("", event.value), tone="good", note=", ".join(how))
+            case told.TransitionTaken():
+                return self._transition(event)
+        return self._setback(event)
+
+    def _setback(self, event: told.Event) -> Json:
+        match event:
+            case told.StructuredRepairAttempt():
+                title, note = "Rejected", f"repair {event.attempt} follows"
+            case told.StructuredDegraded():
+                title, note = "Degraded", event.kind
+            case told.ErrorHandled():
+                title, note = "Error, taken by on_error", event.kind
+            case told.CallRetried():
+                title, note = "Retried", f"retry {event.attempt}, after {event.delay:.1f} s"
+            case told.ModeLowered():
+                title, note = "Stepped down to a weaker mode", event.model
+            case told.ModelFallback():
+                title, note = "Fell back to the next model", ""
+            case _:
+                return None
+        parts = self._problems(getattr(event, "problems", ())) or [self._said(event.error)]
+        return self._entry(title, *parts, tone="warn", note=note)
+
+    def _transition(self, event: told.TransitionTaken) -> Json:
+        edge = self._edges.get(event.edge or "")
+        action = {"go": f"goto {event.to}", "end": "end", "fail": "fail"}[event.action]
+        tone = "bad" if event.action == "fail" else "path"
+        if edge is None:
+            return self._entry("Ended" if event.action == "end" else f"A hook chose: {action}", tone=tone)
+        last = edge.id.rpartition("/")[2]
+        title = f"Route {int(last) + 1} matched: {action}" if isinstance(edge, Route) else f"{last}: {action}"
+        parts = [self._text("When", event.when.strip())] if event.when else []
+        return self._entry(title, *parts, tone=tone, note=f"{edge.position.file}:{edge.position.line}")
+
+    def _tool_call(self, event: told.ToolCalled) -> Json:
+        failed = event.error is not None
+        ending = self._text("Error", event.error or "") if failed else self._value("Result", event.result)
+        arguments = self._value("Arguments", event.args)
+        return self._entry("Tool call", arguments, ending, tone="bad" if failed else "", note=event.tool)
+
+    def _model_call(self, event: told.ModelCalled) -> Json:
+        parts, notes = list(self._request(event.request)), [event.model, event.mode]
+        if reply := event.reply:
+            parts += self._reply(reply)
+            if reply.input_tokens or reply.output_tokens:
+                notes.append(f"{reply.input_tokens:,} tokens in, {reply.output_tokens:,} out")
+        else:
+            parts.append(self._text("Error", event.error or ""))
+        return self._entry("Model call", *parts, tone="" if reply else "bad", note=" · ".join(notes))
+
+    def _request(self, request: ModelRequest) -> Iterator[Json]:
+        last, self._last = self._last, request
+        shared = 0
+        for before, now in zip(last.messages, request.messages, strict=False):
+            if before is not now and before != now:
+                break
+            shared += 1
+        if shared:
+            count = "The first message is" if shared == 1 else f"The first {shared:,} messages are"
+            yield {"style": "aside", "text": self._texts.text(f"{count} as in the request before.")}
+        head, left_out, tail = both_ends(request.messages[shared:], _NEW_MESSAGES)
+        yield from (part for message in head for part in self._message(message))
+        if left_out:
+            yield {"style": "aside", "text": self._texts.text(f"{left_out:,} messages are left out here.")}
+        yield from (part for message in tail for part in self._message(message))
+        if request.schema is not None and request.schema != last.schema:
+            yield self._value("Enforced schema", request.schema) | {"style": "folded"}
+        if request.tools and request.tools != last.tools:
+            tools = {
+                t.name: {"description": t.description, "parameters": t.parameters} for t in request.tools
+            }
+            yield self._value("Tools offered", tools) | {"style": "folded"}
+
+    def _message(self, message: Message) -> Iterator[Json]:
+        role = message.role.capitalize()
+        if message.text or not message.tool_calls:
+            yield self._text(role, message.text)
+        yield from (self._text(role, _spell(call)) for call in message.tool_calls)
+        yield from (self._text("Attached", _name(one)) for one in message.attachments)
+
+    def _reply(self, reply: ModelReply) -> list[Json]:
+        said = [reply.text] if reply.text or not reply.tool_calls else []
+        said += map(_spell, reply.tool_calls)
+        return [self._text(_FINISHES[reply.finish], "\n".join(said)) | {"style": "reply"}]
+
+    def _problems(self, problems: Sequence[Problem]) -> list[Json]:
+        return [{"style": "prose", "text": line} for line in self._texts.lines(problems)]
+
+    def _said(self, sentence: str) -> Json:
+        return {"style": "prose", "text": self._texts.text(sentence)}
+
+    def _text(self, label: str, text: str) -> Json:
+        return {"label": label, "text": self._texts.text(text)}
+
+    def _value(self, label: str, value: Json) -> Json:
+        if isinstance(value, str):
+            return self._text(label, value)
+        return {"label": label, "text": self._texts.value(value)}
+
+    def _entry(self, title: str, *parts: Json, tone: str = "", note: str = "") -> Json:
+        return {"title": title, "note": note, "tone": tone, "parts": parts}
+
+
+def _spell(call: ToolCall) -> str:
+    return f"{call.name}({call.arguments})"
+
+
+def _name(attachment: Attachment) -> str:
+    if not attachment.source.startswith("data:"):
+        return attachment.source
+    return f"{attachment.source[:100].partition(',')[0]}, left out"

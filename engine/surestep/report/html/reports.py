@@ -1,0 +1,57 @@
+"""The three kinds of report."""
+
+import os
+from collections.abc import Sequence
+from os import PathLike
+
+from surestep.evaluation import Evaluation
+from surestep.report.html.drawing import describe_edge, drawing
+from surestep.report.html.page import write_page
+from surestep.report.html.scores import scores
+from surestep.report.html.texts import Texts
+from surestep.report.html.trace import TracedRun, trace
+from surestep.spec.compiled import Program
+from surestep.testing.coverage import Coverage, measure
+from surestep.values import Json
+
+_GRAPH_SCRIPTS = ("vendor/dagre.min.js.LEGAL.txt", "vendor/dagre.min.js", "graph.js", "panel.js")
+
+
+def write_run_report(path: str | PathLike[str], run: TracedRun) -> None:
+    graph = drawing(measure([(run.program, ())]).workflows[0])
+    scripts = (*_GRAPH_SCRIPTS, "run.js")
+    write_page(path, run.title, scripts, lambda texts: {"graph": graph, "run": trace(run, texts)})
+
+
+def write_test_report(path: str | PathLike[str], cases: Sequence[TracedRun], coverage: Coverage) -> None:
+    covered = {_file_of(workflow.program): workflow for workflow in coverage.workflows}
+    by_file: dict[str, list[TracedRun]] = {file: [] for file in covered}
+    for case in cases:
+        file = _file_of(case.program)
+        if file not in covered:
+            covered[file] = measure([(case.program, ())]).workflows[0]
+        by_file.setdefault(file, []).append(case)
+
+    def describe(texts: Texts) -> Json:
+        return {
+            "edges": len(coverage.edges),
+            "missed": len(coverage.missed),
+            "workflows": [
+                {
+                    "graph": drawing(workflow),
+                    "edges": [describe_edge(edge) for edge in workflow.edges],
+                    "cases": [trace(case, texts) for case in by_file[file]],
+                }
+                for file, workflow in covered.items()
+            ],
+        }
+
+    write_page(path, "Tests", (*_GRAPH_SCRIPTS, "test.js"), describe)
+
+
+def write_eval_report(path: str | PathLike[str], evaluation: Evaluation) -> None:
+    write_page(path, evaluation.workflow, ("eval.js",), lambda texts: scores(evaluation, texts))
+
+
+def _file_of(program: Program) -> str:
+    return os.path.realpath(os.path.join(program.bundle.base, program.bundle.root))

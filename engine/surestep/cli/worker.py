@@ -45,6 +45,7 @@ def worker(
 
 
 async def _work(address: str | None, task_queue: str | None, concurrency: int, grace: int) -> None:
+    from surestep.models.remote.library import load_litellm
     from surestep.temporal.connection import chosen_task_queue, connect
     from surestep.temporal.worker import working
 
@@ -52,6 +53,8 @@ async def _work(address: str | None, task_queue: str | None, concurrency: int, g
     loop, stop, signals = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
     for number in signals:
         loop.add_signal_handler(number, stop.set)
+    # Left to the first call, this import would hold up the heartbeats of all the others.
+    await asyncio.to_thread(load_litellm)
     async with working(client, queue, concurrency, grace):
         server = client.service_client.config.target_host
         stderr.print(

@@ -1,7 +1,7 @@
 """Runs that are carried out by Temporal workers, and kept by the server."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -45,6 +45,7 @@ class TemporalHost:
         self._hint = WorkerHint(address, self.task_queue)
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
+        self._submitted: dict[str, Execution] = {}
 
     async def start(
         self, program: Program, input: object, options: Options, run_id: str | None = None
@@ -52,38 +53,44 @@ class TemporalHost:
         _check_sendable(options)
         check_options(program, options)
         admitted, run_id = admit_input(program.flow, input), checked_run_id(run_id)
-        digest, bundle = pack(program)
-        job = Job(run_id=run_id, name=program.flow.name, digest=digest, bundle=bundle, input=admitted)
-        state = State(settings=_settings(options), result=Result(run_id=run_id, status="running"))
-        arguments = encode(job.model_dump()), encode(state.to_json())
-        require_room("The workflow's files and the input", *arguments)
         async with self._server() as client:
-            try:
-                started = await client.start_workflow(
-                    WORKFLOW,
-                    args=arguments,
-                    id=ID_PREFIX + run_id,
-                    task_queue=self.task_queue,
-                    task_timeout=self._timeout,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                    memo=state.memo(),
-                    static_summary=job.name[:100],
-                )
-            except WorkflowAlreadyStartedError:
-                found = await self._find(client, run_id)
-                require_same_run(run_id, found.job.name, found.job.input, program, admitted)
-                return await self._go_on(client, found, options, SILENCE)
-            execution = client.get_workflow_handle(started.id, run_id=started.result_run_id)
-            return (await Follower(client, self._hint, 0, options.on_event).follow(execution)).result
+            run = await self._begin(client, program, admitted, options, run_id)
+            if isinstance(run, _Found):
+                return await self._go_on(client, run, options, SILENCE)
+            return await self._follow(client, run, 0, options)
+
+    async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
+        _check_sendable(options)
+        async with self._server() as client:
+            run = await self._begin(client, program, input, options, run_id)
+        if isinstance(run, _Found):
+            return run.state.result
+        self._submitted[run_id] = run
+        return None
+
+    async def unattended(self, prefix: str, known: Container[str]) -> list[str]:
+        """There are none: workers see to running runs, and timers to deadlines."""
+        return []
 
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
         _check_sendable(options)
         async with self._server() as client:
+            # It may have failed already, and seeing it through must not count as trying again.
+            if (submitted := self._submitted.pop(run_id, None)) and reply == SILENCE:
+                return await self._follow(client, submitted, 0, options)
             return await self._go_on(client, await self._find(client, run_id), options, reply)
 
     async def read(self, run_id: str) -> Result:
         async with self._server() as client:
-            return (await self._find(client, run_id)).state.result
+            result = (await self._find(client, run_id)).state.result
+        if result.status not in ("running", "waiting"):
+            self._submitted.pop(run_id, None)
+        return result
+
+    async def find(self, run_id: str) -> Result | None:
+        with suppress(UnknownRunError):
+            return await self.read(run_id)
+        return None
 
     async def program(self, run_id: str) -> Program:
         async with self._server() as client:
@@ -114,6 +121,62 @@ class TemporalHost:
             raise RunConflictError(f"The run `{run_id}` has already ended.")
         return state.result
 
+    async def _begin(
+        self, program: Program, input: Json, options: Options, run_id: str
+    ) -> Execution | _Found:
+        """The new run's execution, or the earlier run that has the id."""
+        digest, bundle = pack(program)
+        job = Job(run_id=run_id, name=program.flow.name, digest=digest, bundle=bundle, input=input)
+        state = State(settings=_settings(options), result=Result(run_id=run_id, status="running"))
+        arguments = encode(job.model_dump()), encode(state.to_json())
+        require_room("The workflow's files and the input", *arguments)
+        async with self._server() as client:
+            try:
+                started = await client.start_workflow(
+                    WORKFLOW,
+                    args=arguments,
+                    id=ID_PREFIX + run_id,
+                    task_queue=self.task_queue,
+                    task_timeout=self._timeout,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    memo=state.memo(),
+                    static_summary=job.name[:100],
+                )
+            except WorkflowAlreadyStartedError:
+                found = await self._find(client, run_id)
+                require_same_run(run_id, found.job.name, found.job.input, program, input)
+                return found
+            return client.get_workflow_handle(started.id, run_id=started.result_run_id)
+
+    async def _begin(
+        self, client: Client, program: Program, input: Json, options: Options, run_id: str
+    ) -> Execution | _Found:
+        """The new run, or the one that has the id already."""
+        digest, bundle = pack(program)
+        job = Job(run_id=run_id, name=program.flow.name, digest=digest, bundle=bundle, input=input)
+        state = _first_state(run_id, options)
+        arguments = encode(job.model_dump()), encode(state.to_json())
+        require_room("The workflow's files and the input", *arguments)
+        try:
+            started = await client.start_workflow(
+                WORKFLOW,
+                args=arguments,
+                id=ID_PREFIX + run_id,
+                task_queue=self.task_queue,
+                task_timeout=self._timeout,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                memo=state.memo(),
+                static_summary=job.name[:50],
+            )
+        except WorkflowAlreadyStartedError:
+            found = await self._find(client, run_id)
+            require_same_run(run_id, found.job.name, found.job.input, program, input)
+            return found
+        return client.get_workflow_handle(started.id, run_id=started.result_run_id)
+
+    async def _follow(self, client: Client, execution: Execution, stretch: int, options: Options) -> Result:
+        return (await Follower(client, self._hint, stretch, options.on_event).follow(execution)).result
+
     async def _go_on(self, client: Client, found: _Found, options: Options, reply: Reply) -> Result:
         state, run_id = found.state, found.job.run_id
         if state.running and reply != SILENCE:
@@ -130,7 +193,7 @@ class TemporalHost:
             resumption = Resumption(after=stretch, settings=_settings(options), answers=dict(answers))
             await self._send(found, resumption)
             stretch += 1
-        return (await Follower(client, self._hint, stretch, options.on_event).follow(found.execution)).result
+        return await self._follow(client, found.execution, stretch, options)
 
     async def _send(self, found: _Found, resumption: Resumption) -> None:
         update = encode(resumption.model_dump())
@@ -184,7 +247,7 @@ class TemporalHost:
             yield self._client
 
 
-def _check_sendable(options: Options) -> None:
+def check_sendable(options: Options) -> None:
     local = {
         "a model object": options.model is not None and not isinstance(options.model, str),
         "`tools`": options.tools,
@@ -200,6 +263,10 @@ def _check_sendable(options: Options) -> None:
             "This --api-base may hold a secret, and Temporal would keep it in the run's history. Set it in "
             'the worker\'s environment, and name it in the workflow: `api_base: "{{ env.NAME }}"`.'
         )
+
+
+def _first_state(run_id: str, options: Options) -> State:
+    return State(settings=_settings(options), result=Result(run_id=run_id, status="running"))
 
 
 def _settings(options: Options) -> Json:

@@ -24,11 +24,12 @@ def templates_of(part: ModelSettings | ToolSource) -> Iterator[Template]:
 
 
 class Secrets:
-    def __init__(self, templates: Iterable[Template], env: Mapping[str, str]) -> None:
+    def __init__(self, templates: Iterable[Template], env: Mapping[str, str], also: Iterable[str] = ()) -> None:
+        """`also` names variables that no template reads."""
+        names = {*also, *(name for template in templates for name in template.env_names)}
         masks = {
             spelling: f"[env.{name}]"
-            for template in templates
-            for name in sorted(template.env_names)
+            for name in sorted(names)
             if len(value := env.get(name, "").strip()) >= SHORTEST_SECRET
             for spelling in (value, quote(value, safe=""), quote_plus(value), dump_json(value)[1:-1])
         }

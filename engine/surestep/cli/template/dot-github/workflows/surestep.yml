@@ -1,0 +1,16 @@
+name: Surestep
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      # Surestep is not on PyPI: a package of that name there is someone else's. This is your own copy.
+      - run: pip install ./vendor/surestep-*.whl
+      - run: surestep validate --strict --format github .
+      - run: surestep test --fail-under 100 .

@@ -1,0 +1,148 @@
+import asyncio
+import math
+import os
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from surestep.cli import flags
+from surestep.cli.console import one_line, printable, stderr
+from surestep.errors import UsageError
+from surestep.testing import SUFFIXES
+from surestep.testing.cases import Case, Failure
+from surestep.testing.coverage import Coverage, measure
+from surestep.testing.reading import read_cases
+from surestep.testing.running import CaseResult, run_case
+
+_DIFF_STYLES = {"-": "red", "+": "green"}
+_NEVER = {
+    "route": "route never taken",
+    "rule": "rule never failed",
+    "degrade": "degrade never taken",
+    "on_error": "on_error never taken",
+}
+
+
+def test(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="PATH...", help="Test files, or folders to search.", show_default="."),
+    ] = None,
+    keyword: Annotated[
+        str | None,
+        typer.Option(
+            "-k", metavar="TEXT", help="Runs only the cases with this in their name or file's name."
+        ),
+    ] = None,
+    junit: Annotated[
+        Path | None, typer.Option("--junit", metavar="FILE", help="Writes a JUnit XML report there.")
+    ] = None,
+    coverage: Annotated[
+        bool, typer.Option("--coverage", help="Lists the routes, rules and policies that no case took.")
+    ] = False,
+    fail_under: Annotated[
+        float | None,
+        typer.Option("--fail-under", metavar="PERCENT", help="Fails if the route coverage is lower."),
+    ] = None,
+    report: flags.ReportFile = None,
+) -> None:
+    """Run the cases in *.test.yaml files, offline. Exits 1 if any fails or there is none."""
+    if fail_under is not None and not 0 <= fail_under <= 100:
+        raise UsageError(f"--fail-under takes a percentage from 0 to 100, not {fail_under:g}.")
+    paths = paths or [Path()]
+    found = [case for file in _test_files(paths) for case in read_cases(file)]
+    for output in filter(None, (junit, report)):
+        output.parent.mkdir(parents=True, exist_ok=True)
+    out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    results = asyncio.run(_run_all([case for case in found if _is_selected(case, keyword)], out))
+    traces = [(one.case.program, one) for one in results if one.case.program]
+    measured = measure((program, one.events) for program, one in traces)
+    if junit:
+        from surestep.testing.junit import write_junit
+
+        write_junit(junit, results)
+    if not results:
+        where = ", ".join(map(str, paths))
+        lack = (
+            f"None of the {len(found)} cases has `{keyword}` in its name" if found else "No *.test.yaml file"
+        )
+        stderr.print(printable(f"No tests ran. {lack} in {where}"), style="red")
+        raise typer.Exit(1)
+    if report:
+        from surestep.report.html import TracedRun, write_test_report
+
+        runs = [
+            TracedRun(one.case.name, program, one.events, one.passed, one.notes) for program, one in traces
+        ]
+        write_test_report(report, runs, measured)
+    is_short = fail_under is not None and measured.percent < fail_under
+    if traces and (coverage or fail_under is not None):
+        _print_coverage(measured, fail_under if is_short else None, out)
+    failed = sum(not one.passed for one in results)
+    counts = {"failed": failed, "passed": len(results) - failed, "not selected": len(found) - len(results)}
+    summary = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    out.print(f"\n{summary}", style="red" if failed or is_short else "green")
+    raise typer.Exit(1 if failed or is_short else 0)
+
+
+def _test_files(paths: Sequence[Path]) -> list[Path]:
+    found: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"`{path}` does not exist.")
+        if not path.is_dir() and not path.name.lower().endswith(SUFFIXES):
+            raise UsageError(f"`{path}` is not a test file, whose name ends in .test.yaml.")
+        found += [] if path.is_dir() else [path]
+        for folder, folders, names in os.walk(path):
+            folders[:] = sorted(name for name in folders if _is_searched(Path(folder, name)))
+            found += [Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES)]
+    return list({path.resolve(): path for path in found}.values())
+
+
+def _is_searched(folder: Path) -> bool:
+    return not (
+        folder.name.startswith(".") or folder.name == "node_modules" or (folder / "pyvenv.cfg").exists()
+    )
+
+
+def _is_selected(case: Case, keyword: str | None) -> bool:
+    """A file that can't be read may hold the case that is wanted."""
+    names = (case.name, os.path.basename(case.position.file))
+    return not keyword or case.program is None or any(keyword.casefold() in name.casefold() for name in names)
+
+
+async def _run_all(cases: Sequence[Case], out: Console) -> list[CaseResult]:
+    results = []
+    for file, in_file in groupby(cases, lambda case: case.position.file):
+        out.print(printable(file), style="bold")
+        for case in in_file:
+            results.append(result := await run_case(case))
+            out.print(
+                f"  {'ok  ' if result.passed else 'FAIL'} ", style="green" if result.passed else "red", end=""
+            )
+            out.print(one_line(case.name))
+            for fault in case.faults:
+                out.print(printable(f"       {fault}"))
+            for failure in result.failures:
+                _print_failure(failure, out)
+    return results
+
+
+def _print_failure(failure: Failure, out: Console) -> None:
+    out.print(printable(f"       {failure.position}: {failure.message}"))
+    for line in printable(failure.detail).splitlines():
+        out.print(f"         {line[:2_000]}", style=_DIFF_STYLES.get(line[:1]) if failure.is_diff else None)
+
+
+def _print_coverage(coverage: Coverage, wanted: float | None, out: Console) -> None:
+    total, missed = len(coverage.edges), coverage.missed
+    # Rounded down, so that 100% means all.
+    percent = math.floor(coverage.percent * 10) / 10
+    lack = "" if wanted is None else f", which is below --fail-under {wanted:g}"
+    out.print(f"\nRoute coverage: {percent:g}% ({total - len(missed)} of {total}){lack}", style="bold")
+    for edge in missed:
+        out.print(printable(f"  {edge.position}: {edge.step}: {_NEVER[edge.kind]}: {one_line(edge.label)}"))

@@ -1,0 +1,227 @@
+"""From a `*.test.yaml` file to its cases. Bad input gives cases with faults, never an exception."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+
+from surestep.api import load
+from surestep.diagnostics import Code, Diagnostic, did_you_mean
+from surestep.errors import UsageError, WorkflowError
+from surestep.position import Position
+from surestep.run.effects import Outcome
+from surestep.run.events import Event
+from surestep.run.result import Usage, Waiting
+from surestep.runner.options import checked_run_id
+from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, Step
+from surestep.spec.files import Files
+from surestep.spec.format import Limits
+from surestep.spec.names import steps_by_name
+from surestep.spec.nodes import ListNode, MappingNode, Node, shorten
+from surestep.spec.section import Section, fields_of, listed, refuse
+from surestep.structured.gate import gate
+from surestep.testing import format, forms
+from surestep.testing.cases import Case, Cue, Said, Script
+from surestep.testing.matching import one_or_more, unnegated
+
+_CASE_HINTS = dict.fromkeys(fields_of(format.Expect), "It belongs under `expect`.")
+_EXPECT_HINTS = {
+    **dict.fromkeys(("output", "value", "result"), "The run's value is `structured`."),
+    **dict.fromkeys(("text", "answer"), "The text for people is `raw_answer`."),
+    **dict.fromkeys(("tools", "tool_calls"), "Did you mean `calls`?"),
+}
+
+
+def read_cases(path: str | os.PathLike[str]) -> list[Case]:
+    """A file that can't be read, or whose workflow has an error, gives one case that holds the faults."""
+    files = Files(os.fspath(path), os.getcwd())
+    start = Position(files.root)
+    root = files.document(files.root, start)
+    faults: Sequence[Diagnostic] = files.diagnostics
+    if root is not None and not faults:
+        section = Section(files, root, format.CaseFile, "a test file")
+        nodes, named = section.items("cases"), section.node("workflow")
+        if "cases" in section and not nodes:
+            files.report(section.value_position("cases"), "format", "`cases` is empty. Add a case.")
+        if named and section.get("workflow"):
+            files.require(files.named_by(named, named.value), named.position)
+        if not (faults := files.diagnostics) and named:
+            try:
+                program = load(files.named_by(named, named.value)).program
+            except WorkflowError as error:
+                faults = [found for found in error.diagnostics if found.severity == "error"]
+            else:
+                steps = steps_by_name(program.flow)
+                names: dict[str, Position] = {}
+                return [_CaseReader(program, steps, node).read(names) for node in nodes]
+    return [Case(name="(the file)", position=start, faults=faults)]
+
+
+def _has_a_model(step: Step) -> bool:
+    return isinstance(step, PromptStep)
+
+
+def _can_wait(step: Step) -> bool:
+    if isinstance(step, PromptStep):
+        return step.chat or any(tool.confirm for tool in step.tools.values())
+    return isinstance(step, AskStep) or (isinstance(step, CallStep) and step.tool.confirm)
+
+
+class _CaseReader:
+    """Has findings of its own, so that a fault in one case leaves the others to run."""
+
+    def __init__(self, program: Program, steps: Mapping[str, Step], node: Node) -> None:
+        self._program = program
+        self._steps = steps
+        self._tools = {tool.name for tool in program.tools.values()}
+        self._files = Files(node.file.name, os.getcwd())
+        self._case = Section(self._files, node, format.Case, "a case", _CASE_HINTS)
+
+    def read(self, names: dict[str, Position]) -> Case:
+        case = self._case
+        name = case.get("name") or f"(line {case.position.line})"
+        if name in names:
+            message = f"The case on line {names[name].line} has the same name. Rename one of them."
+            self._files.report(case.position, "format", message)
+        names[name] = case.position
+        return Case(
+            name=name,
+            position=case.position,
+            program=self._program,
+            input=self._input(),
+            run_id=self._run_id(),
+            now=[self._time(node) for node in one_or_more(case.node("now"))],
+            limits=self._limits(),
+            order=case.get("order") or (),
+            live=self._live(),
+            signatures=self._signatures(),
+            replies=self._scripts(self._by_step(case, "replies", _has_a_model), forms.read_reply),
+            tools=self._scripts(self._by_tool(case, "tools"), forms.read_result),
+            answers=self._scripts(self._by_step(case, "answers", _can_wait), forms.read_answer),
+            expect=self._expectations(),
+            faults=self._files.diagnostics,
+        )
+
+    def _input(self) -> object:
+        node = self._case.node("input")
+        value = {} if node is None or node.value is None else node.value
+        if self._case.is_mapping and not self._case.strays:
+            for problem in gate(value, self._program.flow.input).problems:
+                parts = problem.path.replace("[", ".").replace("]", "").strip(".").split(".")
+                position = node.find(*parts).position if node else self._case.position
+                self._files.report(position, "bad-value", f"The input is not valid: {problem}")
+        return value
+
+    def _run_id(self) -> str:
+        try:
+            return checked_run_id(self._case.get("run_id"))
+        except UsageError as error:
+            self._files.report(self._case.value_position("run_id"), "format", str(error))
+            return ""
+
+    def _time(self, node: Node) -> str:
+        try:
+            moment = datetime.fromisoformat(node.value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")
+        except (TypeError, ValueError, OverflowError):
+            refuse(self._files, node, "`now`", "a date or a time such as 2031-03-14T09:30:00Z")
+            return ""
+
+    def _limits(self) -> dict[str, float]:
+        node = self._case.node("limits")
+        limits = node and Section(self._files, node, Limits, "`limits`")
+        return {key: limits.get(key) for key in fields_of(Limits) if key in limits} if limits else {}
+
+    def _live(self) -> list[str]:
+        names: list[str] = self._case.get("live") or []
+        for node in self._case.items("live") if names else ():
+            self._require(node.value, node.position, self._tools, "tool")
+        return names
+
+    def _signatures(self) -> dict[str, Script[Outcome]]:
+        return {
+            name: Script(at, [forms.read_signature(self._files, one) for one in one_or_more(node)])
+            for name, at, node in self._by_tool(self._case, "signatures", self._program.tools)
+        }
+
+    def _scripts(
+        self, members: Iterator[tuple[str, Position, Node]], read: Callable[[Files, Node], Cue[Said]]
+    ) -> dict[str, Script[Said]]:
+        return {
+            name: Script(at, [read(self._files, item) for item in self._list(name, node)])
+            for name, at, node in members
+        }
+
+    def _list(self, name: str, node: Node) -> Sequence[Node]:
+        if isinstance(node, ListNode):
+            return node.items
+        refuse(self._files, node, f"`{shorten(name)}`", "a list", " Put even a single entry in `[ ]`.")
+        return ()
+
+    def _by_step(
+        self, section: Section, key: str, fits: Callable[[Step], bool]
+    ) -> Iterator[tuple[str, Position, Node]]:
+        for name, position, node in _members(section, key, "step"):
+            if self._require(name, position, self._steps, "step") and not fits(self._steps[name]):
+                lack = "calls no model" if fits is _has_a_model else "never waits for a person"
+                inner = [n for n, step in self._steps.items() if n.startswith(f"{name}.") and fits(step)]
+                advice = f" Name a step within it: {listed(inner[:5])}." if inner else ""
+                self._files.report(position, "format", f"`{name}` {lack}, so it has no {key}.{advice}")
+            yield name, position, node
+
+    def _by_tool(
+        self, section: Section, key: str, ids: Collection[str] = ()
+    ) -> Iterator[tuple[str, Position, Node]]:
+        for name, position, node in _members(section, key, "tool"):
+            self._require(name, position, {*self._tools, *ids}, "tool")
+            yield name, position, node
+
+    def _require(self, name: str, position: Position, known: Collection[str], what: str) -> bool:
+        if name not in known:
+            within = next((other for other in known if other.endswith(f".{name}")), None)
+            advice = f" Did you mean `{within}`?" if within else did_you_mean(name[:100], known)
+            codes: dict[str, Code] = {"step": "unknown-step", "tool": "unknown-tool"}
+            message = f"There is no {what} `{shorten(name)}`.{advice}"
+            self._files.report(position, codes.get(what, "format"), message)
+        return name in known
+
+    def _expectations(self) -> dict[str, Node]:
+        node = self._case.node("expect")
+        if node is None:
+            return {}
+        expect = Section(self._files, node, format.Expect, "`expect`", _EXPECT_HINTS)
+        for step in expect.items("path") if expect.get("path") else ():
+            self._require(step.value, step.position, self._steps, "step")
+        if expect.get("stopped_at"):
+            self._require(expect.get("stopped_at"), expect.value_position("stopped_at"), self._steps, "step")
+        for name, _, calls in self._by_tool(expect, "calls"):
+            self._list(name, calls)
+        for _, _, texts in self._by_step(expect, "prompts", _has_a_model):
+            for text in map(unnegated, one_or_more(texts)):
+                if not isinstance(text.value, str) or not text.value.strip():
+                    refuse(self._files, text, "a part of a prompt", "text", " Put it in quotes.")
+        for event in expect.items("events"):
+            self._event(unnegated(event))
+        for wait in expect.items("waiting") if expect.get("waiting") else ():
+            self._fields(wait, Waiting.model_fields)
+        self._fields(expect.node("usage"), Usage.model_fields)
+        return {key: given for key in fields_of(format.Expect) if (given := expect.node(key))}
+
+    def _event(self, node: Node) -> None:
+        kinds = {kind.model_fields["type"].default: kind for kind in Event.__subclasses__()}
+        named = node.find("type")
+        if not isinstance(named.value, str):
+            refuse(self._files, node, "an event", "a type, or a mapping with a `type`")
+        elif self._require(named.value, named.position, kinds, "event"):
+            self._fields(node, kinds[named.value].model_fields.keys() - {"request"})
+            if isinstance((step := node.find("step")).value, str) and step is not node:
+                self._require(step.value, step.position, self._steps, "step")
+
+    def _fields(self, node: Node | None, known: Collection[str]) -> None:
+        for name, key in node.keys.items() if isinstance(node, MappingNode) else ():
+            self._require(name, key.position, known, "field")
+
+
+def _members(section: Section, key: str, owner: str) -> Iterator[tuple[str, Position, Node]]:
+    table = section.mapping(key, f"a mapping with a {owner}'s name for each key")
+    if table:
+        yield from ((name, table.keys[name].position, node) for name, node in table.members.items())

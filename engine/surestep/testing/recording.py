@@ -1,0 +1,144 @@
+"""Turns a live run into a case.
+
+The run's outcomes are cleared of secrets and then played again as a test plays them. The case is written
+from that second run, so its lists are in the order in which a test will use them.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from surestep.errors import InputError, SurestepError
+from surestep.live.secrets import Secrets, templates_of
+from surestep.run.effects import Failed, Outcome, Replied, Returned, Wait
+from surestep.run.events import Event, RunStarted
+from surestep.run.result import Result
+from surestep.runner.memory import MemoryHost
+from surestep.runner.options import Options
+from surestep.spec.compiled import Program, PromptStep
+from surestep.testing.case_file import CaseFile
+from surestep.testing.playing import InOrder, Log, Logged, Repeated, play, visit_of
+from surestep.testing.reading import read_cases
+from surestep.testing.running import run_case
+from surestep.testing.writing import expectations_of, name_of, scripts_of
+from surestep.values import Json
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_ID)?$", re.IGNORECASE)
+
+
+class NotRecordedError(SurestepError):
+    pass
+
+
+@dataclass
+class _Replay:
+    order: list[str]
+    log: Log = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+
+class Recorder:
+    """Refuses a file that it can't add to before the run is paid for."""
+
+    def __init__(self, path: Path, workflow: Path, program: Program) -> None:
+        self._path = path
+        self._workflow = workflow
+        self._program = program
+        self._log: Log = []
+        self._started = False
+        CaseFile(path, workflow).check()
+
+    def watching(self, options: Options) -> Options:
+        def on_event(event: Event) -> None:
+            self._started |= isinstance(event, RunStarted)
+            if options.on_event:
+                options.on_event(event)
+
+        return replace(options, on_event=on_event, intercept=lambda live: Logged(live, self._log))
+
+    async def save(self, input: Json, options: Options, result: Result) -> str:
+        """Writes the case, and says what became of it."""
+        if not (self._started and self._log and self._log[0][1] == Returned()):
+            raise NotRecordedError(
+                "The run did not get under way." if self._started else "The run had started before."
+            )
+        secrets = _secrets_of(self._program, options.api_base)
+        log = [(effect, _masked(outcome, secrets)) for effect, outcome in self._log]
+        input = secrets.mask(input)
+        # Which items start before one of them stops the rest depends on the order in which they finish.
+        finished = list(dict.fromkeys(visit_of(effect) for effect, _ in reversed(log[1:])))[::-1]
+        for replay in (_Replay([]), _Replay(finished)):
+            replayed = await self._replay(replay, log, input, result.run_id, options.limits)
+            if _keys(replay.log) == _keys(log) and _gist(replayed) == secrets.mask(_gist(result)):
+                break
+        else:
+            raise NotRecordedError(
+                "The run does not replay to the same result. It depends on a secret's value or on real time."
+            )
+        case = {
+            "input": input,
+            "run_id": result.run_id,
+            **({"limits": {k: _whole(v) for k, v in options.limits.items()}} if options.limits else {}),
+            **({"order": replay.order} if replay.order else {}),
+            **scripts_of(self._program, replay.log),
+            "expect": expectations_of(replayed, replay.events),
+        }
+        name, replaced = CaseFile(self._path, self._workflow).put(name_of(input), case)
+        written = next(case for case in read_cases(self._path) if case.name == name or case.program is None)
+        notes = (await run_case(written)).notes
+        said = f"Recorded `{name}` in {self._path}{', in place of its earlier recording' * replaced}."
+        return "\n".join([said, "But it does not pass as it stands:", *notes]) if notes else said
+
+    async def _replay(
+        self, replay: _Replay, log: Log, input: Json, run_id: str, limits: Mapping[str, float]
+    ) -> Result:
+        port = Repeated(log)
+        ordered = InOrder(Logged(port, replay.log), self._program.flow, replay.order)
+        options = Options(intercept=lambda _live: ordered, on_event=replay.events.append, limits=limits)
+        try:
+            return await play(MemoryHost(), self._program, input, run_id, options, port.can_answer)
+        except InputError:
+            raise NotRecordedError("The input holds a secret, and is not valid without it.") from None
+
+
+def _keys(log: Log) -> set[str]:
+    return {effect.key for effect, _ in log if not isinstance(effect, Wait)}
+
+
+def _gist(result: Result) -> Json:
+    return [result.status, result.path, result.structured, result.raw_answer, result.stopped_at]
+
+
+def _whole(number: float) -> float:
+    return int(number) if number == int(number) else number
+
+
+def _secrets_of(program: Program, api_base: str | None) -> Secrets:
+    """The workflow's own `env` values, and those that providers and Python tools read for themselves."""
+    address = urlsplit(api_base or "")
+    in_address = [address.password or address.username, *(value for _, value in parse_qsl(address.query))]
+    guessed = {name: value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    guessed |= {f"API_BASE_{n}": value for n, value in enumerate(in_address, 1) if value}
+    texts = program.bundle.texts.values()
+    # A word of the workflow itself is no secret, and replies would be invalid without it.
+    names = [name for name, value in guessed.items() if not any(value in text for text in texts)]
+    settings = [s for step in program.steps.values() if isinstance(step, PromptStep) for s in step.models]
+    parts = [*settings, *(tool.source for tool in program.tools.values())]
+    templates = (template for part in parts for template in templates_of(part))
+    return Secrets(templates, {**os.environ, **guessed}, names)
+
+
+def _masked(outcome: Outcome, secrets: Secrets) -> Outcome:
+    match outcome:
+        case Returned():
+            return Returned(secrets.mask(outcome.value))
+        case Failed():
+            return replace(outcome, message=secrets.mask(outcome.message), model=secrets.mask(outcome.model))
+        case Replied(reply=reply):
+            calls = tuple(replace(call, arguments=secrets.mask(call.arguments)) for call in reply.tool_calls)
+            reply = replace(reply, text=secrets.mask(reply.text), tool_calls=calls, native=None)
+            return replace(outcome, model=secrets.mask(outcome.model), reply=reply)
+    return outcome

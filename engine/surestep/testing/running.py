@@ -1,0 +1,74 @@
+"""Runs one case through the real interpreter, and judges it."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from surestep.run.effects import Port
+from surestep.run.events import Event
+from surestep.run.result import Result
+from surestep.runner.hosts import Host
+from surestep.runner.memory import MemoryHost
+from surestep.runner.options import Options
+from surestep.testing.cases import Case, Failure
+from surestep.testing.expectations import unmet
+from surestep.testing.playing import InOrder, Log, Logged, Repeated, play
+from surestep.testing.script import ScriptPort
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    case: Case
+    failures: Sequence[Failure] = ()
+    result: Result | None = None
+    """None if the case has faults, and so was not run."""
+    events: Sequence[Event] = ()
+    seconds: float = 0
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures and not self.case.faults
+
+    @property
+    def notes(self) -> list[str]:
+        """All that is wrong, as plain text."""
+        return [*map(str, self.case.faults), *map(str, self.failures)]
+
+
+def _intercepting(port: Port) -> Options:
+    return Options(intercept=lambda _live: port)
+
+
+async def run_case(
+    case: Case, host: Host | None = None, connect: Callable[[Port], Options] = _intercepting
+) -> CaseResult:
+    """Runs the case in memory. With a `host`, it then runs there too, and that run is the one judged.
+
+    `connect` makes the host's effects go to the port that it is given. That port answers by an effect's
+    `key` alone, so the host's timing does not matter. Give each case its own `run_id` on a shared host.
+    """
+    program, began = case.program, time.perf_counter()
+    if program is None or case.faults:
+        return CaseResult(case)
+    script, events = ScriptPort(case), list[Event]()
+    log: Log = []
+
+    def intercept(live: Port) -> Port:
+        script.live = live
+        return InOrder(Logged(script, log), program.flow, case.order)
+
+    def on_event(event: Event) -> None:
+        events.append(event)
+        script.hear(event)
+
+    options = Options(intercept=intercept, on_event=on_event, limits=case.limits)
+    result = await play(MemoryHost(), program, case.input, case.run_id, options, script.can_answer)
+    failures = script.failures
+    if not script.broke_off:
+        if host is not None:
+            events.clear()
+            port = Repeated(log)
+            options = replace(connect(port), on_event=events.append, limits=case.limits)
+            result = await play(host, program, case.input, case.run_id, options, port.can_answer)
+        failures = [*failures, *unmet(case, result, events), *script.unused()]
+    return CaseResult(case, failures, result, events, time.perf_counter() - began)

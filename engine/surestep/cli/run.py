@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ from surestep.cli.attending import Attendant, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_input
+from surestep.cli.recording import Recording
 from surestep.run.interpreter import admit_input
 from surestep.runner.memory import MemoryHost
 from surestep.runner.options import Options, check_options, checked_run_id
@@ -30,6 +32,9 @@ def run(
         typer.Option("--run-id", metavar="ID", help="Names the run. Repeating it starts no second one."),
     ] = None,
     temporal: flags.TemporalAddress = None,
+    record: Annotated[
+        Path | None, typer.Option("--record", metavar="FILE", help="Saves the run there, as a test case.")
+    ] = None,
 ) -> None:
     """Run a workflow. Exits 0 completed, 1 failed, 2 bad workflow or input, 3 degraded, 4 waiting."""
     program = load(file).program
@@ -39,11 +44,16 @@ def run(
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)
+    recording = record and Recording(record, file, program, temporal)
     in_memory = no_store and temporal is None
     with Attendant(
         None if in_memory else resume_command(run_id, store, temporal), quiet, events
     ) as attendant:
         options.on_event = attendant.on_event
+        options = recording.watching(options) if recording else options
         host = MemoryHost() if in_memory else attendant.enter_context(open_host(store, temporal, create=True))
         result = attendant.see_through(host.start(program, value, options, run_id), host, options)
-        raise attendant.conclude(result, as_json)
+        ending = attendant.conclude(result, as_json)
+        if recording and not attendant.loop.run(recording.save(value, options, result)):
+            raise typer.Exit(ending.exit_code or 1)
+        raise ending

@@ -1,0 +1,147 @@
+"""The files of one compilation, each read once, and the findings about them."""
+
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from surestep.diagnostics import Code, Diagnostic, did_you_mean
+from surestep.position import Position
+from surestep.spec.document import parse_document
+from surestep.spec.nodes import Node, shorten
+
+MAX_FILE_BYTES = 2_000_000
+
+
+class UnreadableError(Exception):
+    """`reason` ends a sentence that starts with the file's name."""
+
+    def __init__(self, reason: str, code: Code = "missing-file", line: int | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.code = code
+        self.line = line
+        """Set if the fault lies in the file itself, and not in the path to it."""
+
+
+def require_file(path: str | os.PathLike[str]) -> None:
+    try:
+        mode = os.stat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise UnreadableError(f"does not exist.{_nearest_file(Path(path))}") from None
+    except OSError as error:
+        raise UnreadableError(f"can't be read: {error.strerror}.") from None
+    if not stat.S_ISREG(mode):
+        raise UnreadableError(f"is {'a folder' if stat.S_ISDIR(mode) else 'a pipe or a device'}, not a file.")
+
+
+def _nearest_file(path: Path) -> str:
+    try:
+        return did_you_mean(path.name, os.listdir(path.parent))
+    except (OSError, ValueError):
+        return ""
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a regular file, with no byte order mark and only `\\n` between lines."""
+    require_file(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UnreadableError(f"can't be read: {error.strerror}.") from None
+    return decode_text(data)
+
+
+def decode_text(data: bytes) -> str:
+    if len(data) > MAX_FILE_BYTES:
+        raise UnreadableError(
+            f"is larger than {MAX_FILE_BYTES // 10**6} MB, which is the limit.", "syntax", 1
+        )
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UnreadableError("is not UTF-8 text. Save it as UTF-8.", "syntax", line) from None
+
+
+class Files:
+    """A file's name is its normalised path: relative to `base` if the root's is, and otherwise absolute."""
+
+    def __init__(self, root: str, base: str, bundled: Mapping[str, str] | None = None) -> None:
+        self.base = base
+        self.texts: dict[str, str] = {}
+        self._bundled = bundled
+        self._is_relative = not os.path.isabs(root)
+        self._documents: dict[str, Node | None] = {}
+        self._findings: dict[Diagnostic, None] = {}
+        self._excused: set[Position] = set()
+        self.root = self.name(root)
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return sorted(self._findings)
+
+    def report(self, position: Position, code: Code, message: str) -> None:
+        if code != "format" or position not in self._excused:
+            self._findings[Diagnostic.at(position, code, message)] = None
+
+    def withdraw(self, diagnostic: Diagnostic) -> None:
+        self._findings.pop(diagnostic, None)
+
+    def excuse(self, node: Node) -> None:
+        """The key of this value was only guessed, so its not fitting that key is no further fault."""
+        self._excused.add(node.position)
+
+    def name(self, path: str | Path) -> str:
+        absolute = self.path(path)
+        return os.path.relpath(absolute, self.base) if self._is_relative else str(absolute)
+
+    def path(self, name: str | Path) -> Path:
+        return Path(os.path.normpath(os.path.join(self.base, name)))
+
+    def named_by(self, node: Node, path: str) -> str:
+        """The name of the file at a path that stands in another file."""
+        return self.name(os.path.join(os.path.dirname(node.file.name), path))
+
+    def text(self, name: str, named_at: Position, advice: str = "") -> str | None:
+        if name not in self.texts:
+            try:
+                self.texts[name] = self._read(name)
+            except UnreadableError as error:
+                self._report_unreadable(name, error, named_at, advice)
+        return self.texts.get(name)
+
+    def document(self, name: str, named_at: Position, advice: str = "") -> Node | None:
+        text = self.text(name, named_at, advice)
+        if text is not None and name not in self._documents:
+            document = parse_document(text, name)
+            self._documents[name] = document.root
+            self._findings.update(dict.fromkeys(document.diagnostics))
+        return self._documents.get(name)
+
+    def is_file(self, name: str) -> bool:
+        return os.path.isfile(self.path(name)) if self._bundled is None else name in self._bundled
+
+    def require(self, name: str, named_at: Position) -> None:
+        """For a file that a run opens, and that so is no part of a bundle."""
+        if self._bundled is None:
+            try:
+                require_file(self.path(name))
+            except UnreadableError as error:
+                self._report_unreadable(name, error, named_at, "")
+
+    def _read(self, name: str) -> str:
+        if self._bundled is None:
+            return read_text(self.path(name))
+        if name not in self._bundled:
+            raise UnreadableError("was not saved with the run.")
+        return self._bundled[name]
+
+    def _report_unreadable(self, name: str, error: UnreadableError, named_at: Position, advice: str) -> None:
+        if error.line is not None:
+            self.report(Position(name, error.line), error.code, f"The file {error.reason}")
+            return
+        if "\\" in name and os.sep == "/":
+            advice = " Write `/` between folders: it works on every system."
+        self.report(named_at, error.code, f"`{shorten(name, 200)}` {error.reason}{advice}")

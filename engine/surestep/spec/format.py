@@ -1,0 +1,284 @@
+"""The file format. These models say which keys exist, judge the plain values, and give the JSON Schema.
+
+A key marked `Nested` is not judged with its parent: the loader reads each level by itself, so that one
+fault hides no other.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic import SkipValidation as Nested
+from pydantic.json_schema import GenerateJsonSchema
+
+from surestep.values import Json
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Ends the sentence "`key` must be ..."."""
+
+    phrase: str
+
+
+def key(description: str, default: Any = None, **options: Any) -> Any:
+    """`...` as the default makes the key required."""
+    return Field(default, description=description, **options)
+
+
+Text = Annotated[str, Expected("text")]
+Name = Annotated[str, Field(min_length=1), Expected("a name")]
+PathText = Annotated[str, Field(min_length=1), Expected("the path of a file")]
+Flag = Annotated[bool, Expected("true or false")]
+Count = Annotated[int, Field(ge=0), Expected("a whole number, 0 or more")]
+PositiveCount = Annotated[int, Field(ge=1), Expected("a whole number, 1 or more")]
+Seconds = Annotated[float, Field(gt=0, le=10**9), Expected("a number of seconds, above 0 and at most 1e9")]
+Bound = Annotated[Count | str, Expected("a whole number, 0 or more, or an expression")]
+Template: TypeAlias = str | float | bool
+Expression: TypeAlias = str | bool
+Schema: TypeAlias = str | dict[str, Any] | bool
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, protected_namespaces=())
+
+
+class InlinePrompt(Keys):
+    """A prompt that is written in the workflow."""
+
+    text: Nested[Template] = key("The prompt, as a template.", ...)
+
+
+Prompt: TypeAlias = str | InlinePrompt
+
+
+class Rule(Keys):
+    """A condition that the output must meet, beyond its schema."""
+
+    check: Nested[Expression] = key("An expression that must be true. `output` is the value.", ...)
+    message: Nested[Template] = key("What to say when the check fails. A model sees it in a repair.", ...)
+    each: Nested[str] = key("An expression that gives a list: the check must hold for every `item`.")
+
+
+class _Jump(Keys):
+    goto: Name = key("The step to go to.")
+    with_: Json = key("With `goto`: that step's whole `state`. Every string is a template.", alias="with")
+    message: Nested[Template] = key("With `goto` to a prompt step: a user turn for it.")
+    max: Bound = key("How often a run may go this way: a number, or an expression over `input`.")
+    fail: Nested[Template] = key("Fails the run with this message.")
+
+
+class Route(_Jump):
+    """Where a run goes after a step. It has one of `goto`, `end` and `fail`."""
+
+    when: Nested[Expression] = key("An expression. The route is taken only if it is true.")
+    after: Name = key("A tool of this step. The route is tried only right after that tool returns.")
+    end: Json = key("Ends the run with this value. Every string is a template.")
+
+
+class Policy(_Jump):
+    """What happens when a step has no valid value. It has one of `value`, `skip`, `goto` and `fail`."""
+
+    value: Json = key("The routes run on this value instead. Every string is a template.")
+    skip: Annotated[Literal[True], Expected("true")] = key("Under `each`: leaves the item out.")
+
+
+class Repair(Keys):
+    """How a model is asked to correct an invalid reply."""
+
+    attempts: Count = key("How many more times the model is asked.", 1)
+    prompt: Nested[Prompt] = key("A file or `{text: ...}` that replaces the built-in request to correct.")
+
+
+class Retry(Keys):
+    """How a call is tried again after a time-out, a rate limit or an outage."""
+
+    attempts: Count = key("How many more times the call is made.", 2)
+
+
+class _Endpoint(Keys):
+    model: Name = key("A LiteLLM model id, or `local/` and a hub id or folder. May read `env`.")
+    api_base: Text = key("The URL of the model's server. May read `env`.")
+    params: Nested[dict[str, Any]] = key("Settings for the model, such as `temperature`. May read `env`.")
+
+
+class Fallback(_Endpoint):
+    """Another model to try. It inherits neither `api_base` nor `params`."""
+
+    model: Name = key("The id of the model. May read `env`.", ...)
+
+
+class _ModelSettings(_Endpoint):
+    fallback: Nested[list[str | Fallback] | str | Fallback] = key(
+        "Models to try in turn after invalid output, a refusal or an outage."
+    )
+    mode: Annotated[
+        Literal["auto", "prompted", "schema", "tool"], Expected("`auto`, `prompted`, `schema` or `tool`")
+    ] = key("How the output is asked for. `auto` takes the strongest way that the model allows.", "auto")
+    system: Nested[Prompt] = key("The system message: a file, or `{text: ...}`.")
+    max_turns: PositiveCount = key("How many model turns the tool loop may take before it degrades.", 8)
+    repair: Nested[Repair] = key("How the model is asked to correct an invalid reply.")
+
+
+class _Policies(Keys):
+    degrade: Nested[Policy] = key("What happens when there is no valid value. Without it, the run stops.")
+    on_error: Nested[Policy] = key("What happens when a provider or tool fails. Without it, the run fails.")
+    retry: Nested[Retry] = key("Further tries after a time-out, a rate limit or an outage.")
+    timeout: Seconds = key("Seconds to wait for a model, a tool or a person.")
+
+
+class Defaults(_ModelSettings, _Policies):
+    """Model settings and policies for every step. A step's own key replaces one whole."""
+
+
+class AnyStep(_Policies):
+    """The keys that every kind of step has."""
+
+    description: Text = key("What the step is for.")
+    output: Nested[Schema] = key("The JSON Schema of the step's value: a file, or inline.")
+    rules: Nested[list[Rule]] = key("Conditions that the value must meet, beyond its schema.")
+    routes: Nested[list[Route]] = key("Where to go next. The first match wins. With none, the run ends.")
+    each: Nested[str] = key("An expression that gives a list. The step runs once for each `item`.")
+    concurrency: PositiveCount = key("With `each`: how many items are worked on at a time.", 8)
+
+
+class PromptStep(_ModelSettings, AnyStep):
+    """Asks a model."""
+
+    prompt: Nested[Prompt] = key("The prompt: a file, or `{text: ...}`.", ...)
+    message: Nested[Template] = key("A user turn, unless the incoming route gives one.")
+    example: Json = key("A filled example of the output: inline, or a .json or .yaml file.")
+    answer: Flag = key("Also asks for text for people, beside the value, and streams it.", False)
+    tools: Nested[list[str]] = key("The names of the tools that the model may call.")
+    chat: Flag = key("Talks with a person until the model gives its output or an `after` route fires.", False)
+    memory: Name = key("Steps that name the same memory share one history.")
+    attach: Nested[list[str] | str] = key("Images and PDFs, as paths or data URLs. Each is a template.")
+
+
+class SetStep(AnyStep):
+    """Computes a value, with no model."""
+
+    set: Json = key("The value. Every string is a template.", ...)
+
+
+class CallStep(AnyStep):
+    """Calls one tool, with no model."""
+
+    call: Name = key("The name of the tool.", ...)
+    args: Nested[dict[str, Any] | str] = key("The tool's arguments. Every string is a template.")
+
+
+class AskStep(AnyStep):
+    """Waits for a person."""
+
+    ask: Nested[Template] = key("The question, as a template.", ...)
+
+
+class WorkflowStep(AnyStep):
+    """Runs another workflow."""
+
+    workflow: PathText = key("The other workflow's file.", ...)
+    args: Json = key("The other workflow's input. Every string is a template.")
+
+
+class ParallelStep(AnyStep):
+    """Runs branches at the same time."""
+
+    parallel: "Nested[dict[str, Step]]" = key("The branches by name: steps without routes.", ...)
+
+
+Step: TypeAlias = PromptStep | SetStep | CallStep | AskStep | WorkflowStep | ParallelStep
+
+STEP_KINDS: dict[str, type[AnyStep]] = {
+    "prompt": PromptStep,
+    "set": SetStep,
+    "call": CallStep,
+    "ask": AskStep,
+    "workflow": WorkflowStep,
+    "parallel": ParallelStep,
+}
+
+
+class Http(Keys):
+    """An HTTP request. Its templates read `args`, `env` and `run`."""
+
+    method: Annotated[
+        str,
+        Field(pattern="^[A-Za-z]+$", examples=["GET", "POST", "PUT", "PATCH", "DELETE"]),
+        Expected("an HTTP method, such as GET or POST"),
+    ] = key("The HTTP method.", "GET")
+    url: Text = key("The URL. What a template prints into it is escaped.", ...)
+    headers: Nested[dict[str, Template]] = key("The request's headers.")
+    query: Nested[dict[str, Any] | str] = key("The parameters of the query string.")
+    body: Json = key("A value that is sent as JSON. Every string is a template.")
+
+
+class Mcp(Keys):
+    """A tool of an MCP server. It has `command` or `url`. Its templates read `env`."""
+
+    command: Nested[list[Template]] = key("The server's program and its arguments.")
+    env: Nested[dict[str, Template]] = key("With `command`: environment variables for the server.")
+    url: Text = key("The URL of a streamable HTTP server.")
+    headers: Nested[dict[str, Template]] = key("With `url`: headers for each request.")
+    tool: Name = key("The tool's name on the server, if it differs.")
+
+
+class Tool(Keys):
+    """A tool. With none of `python`, `http`, `command` and `mcp`, the embedding program supplies it."""
+
+    description: Text = key("What the tool does. The model reads it.")
+    python: Text = key("A function, as `file.py:function` or `package.module:function`.")
+    http: Nested[Http] = key("An HTTP request.")
+    command: Nested[list[Template]] = key("A program and its arguments. No shell reads them.")
+    stdin: Nested[Template] = key("With `command`: the program's standard input.")
+    env: Nested[dict[str, Template]] = key("With `command`: environment variables for the program.")
+    mcp: Nested[Mcp] = key("A tool of an MCP server.")
+    input: Nested[Schema] = key("The JSON Schema of the arguments: a file, or inline.")
+    output: Nested[Schema] = key("The JSON Schema of the result: a file, or inline.")
+    idempotent: Flag = key("Whether a second call does no harm, so that a call may be retried.", False)
+    confirm: Flag = key("Whether a person must approve each call.", False)
+    timeout: Seconds = key("Seconds to wait for the result.")
+
+
+class Limits(Keys):
+    """Caps on a whole run, repairs and sub-workflows included."""
+
+    steps: PositiveCount = key("Visits to steps. The items of an `each` count as one.", 1000)
+    model_calls: Count = key("Calls to models.", 10_000)
+    tokens: Count = key("Input and output tokens together.")
+    cost: Annotated[float, Field(ge=0), Expected("a number, 0 or more")] = key("US dollars.")
+    seconds: Seconds = key("Running time, in seconds.")
+
+
+class Workflow(Keys):
+    """A Surestep workflow. Paths are relative to the file that names them."""
+
+    version: Annotated[int, Field(ge=1, le=1), Expected("1")] = key("The version of the format.", 1)
+    name: Name = key("The workflow's name. Without it, the file's name stands in.")
+    description: Text = key("What the workflow is for.")
+    input: Nested[Schema] = key("The JSON Schema of the run's input: a file, or inline.")
+    output: Nested[Schema] = key("The JSON Schema of the run's result: a file, or inline.")
+    defaults: Nested[Defaults] = key("Model settings and policies for every step.")
+    limits: Nested[Limits] = key("Caps on a whole run.")
+    tools: Nested[dict[str, Tool]] = key("The tools, by name.")
+    files: Nested[list[str]] = key("The folders in which a path from data may lie, for `attach`.")
+    start: Name = key("The first step. Without it, the run starts at the top.")
+    steps: Nested[dict[str, Step]] = key("The steps, by name.", ...)
+    schema_: Text = key("For editors: where this format's JSON Schema lies.", alias="$schema")
+
+
+class _EditorSchema(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        # None only marks a key as optional.
+        if schema["default"] is None:
+            return self.generate_inner(schema["schema"])
+        return super().default_schema(schema)
+
+
+def format_schema() -> Json:
+    """The JSON Schema of a workflow file."""
+    schema = Workflow.model_json_schema(schema_generator=_EditorSchema)
+    return {"$schema": _EditorSchema.schema_dialect, **schema}

@@ -1,0 +1,119 @@
+"""From a workflow's files to a `Program`. Bad input gives findings, never an exception."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from surestep.diagnostics import Diagnostic
+from surestep.position import Position
+from surestep.spec import format
+from surestep.spec.compiled import Bundle, Flow, Program
+from surestep.spec.files import Files
+from surestep.spec.nodes import Node
+from surestep.spec.pieces import Pieces
+from surestep.spec.routes import Exits
+from surestep.spec.section import Section, fields_of
+from surestep.spec.steps import Steps, with_branches
+from surestep.spec.tools import Tools
+
+_HINTS = dict.fromkeys(fields_of(format.Defaults), "It belongs under `defaults`, or in a step.")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """After a fault `program` has stand-ins, and is fit only for checking. It is None if there are no steps."""
+
+    program: Program | None
+    diagnostics: list[Diagnostic]
+    texts: Mapping[str, str]
+    """Each file that was read, by its name in `diagnostics`."""
+
+
+def compile_file(path: str | os.PathLike[str]) -> Compiled:
+    root = os.fspath(path)
+    return _Loader(Files(root, os.path.dirname(root) if os.path.isabs(root) else os.getcwd())).compile()
+
+
+def compile_bundle(bundle: Bundle) -> Compiled:
+    """Reads nothing from disk."""
+    return _Loader(Files(bundle.root, bundle.base, bundle.texts)).compile()
+
+
+class _Loader:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._pieces = Pieces(files)
+        self._flows: dict[str, Flow | None] = {}
+        self._chain: list[str] = []
+
+    def compile(self) -> Compiled:
+        files = self._files
+        flow = self._flow(files.root, Position(files.root), 0)
+        return Compiled(self._program(flow) if flow else None, files.diagnostics, files.texts)
+
+    def _program(self, root: Flow) -> Program:
+        flows = {flow.id: flow for flow in (root, *self._flows.values()) if flow}
+        top_steps = (step for flow in flows.values() for step in flow.steps.values())
+        return Program(
+            flow=root,
+            flows=flows,
+            steps={step.id: step for top in top_steps for step in with_branches(top)},
+            tools={tool.id: tool for flow in flows.values() for tool in flow.tools.values()},
+            bundle=Bundle(root=self._files.root, base=self._files.base, texts=self._files.texts),
+        )
+
+    def _called_flow(self, node: Node, depth: int) -> Flow | None:
+        name = self._files.named_by(node, node.value)
+        if name in self._chain:
+            chain = " → ".join([*self._chain[self._chain.index(name) :], name])
+            message = f"A workflow can't run itself: {chain}. To repeat steps, use a route with `max`."
+            self._files.report(node.position, "format", message)
+            return None
+        return self._flow(name, node.position, depth)
+
+    def _flow(self, name: str, named_at: Position, depth: int) -> Flow | None:
+        root = self._files.document(name, named_at)
+        if root is not None and name not in self._flows:
+            self._chain.append(name)
+            self._flows[name] = self._compile_flow(name, root, depth)
+            self._chain.pop()
+        return self._flows.get(name)
+
+    def _compile_flow(self, name: str, root: Node, depth: int) -> Flow | None:
+        path = self._files.path(name)
+        flow_id = Path(os.path.relpath(path, self._files.path(self._files.root).parent)).as_posix()
+        section = Section(self._files, root, format.Workflow, "a workflow", _HINTS)
+        input_schema, output_schema = (self._pieces.schema_in(section, key) for key in ("input", "output"))
+        limits = self._limits(section)
+        tools = Tools(self._pieces, section, flow_id, path.parent)
+        table = section.mapping("steps", "a mapping of names to steps", allow_empty=False)
+        if table is None:
+            return None
+        exits = Exits(self._pieces, table.members)
+        steps = Steps(self._pieces, section, exits, tools, path.parent, self._called_flow).compile(
+            table, flow_id, depth
+        )
+        exits.check_messages(steps)
+        start = section.get("start")
+        if start is not None:
+            exits.require_step(start, section.value_position("start"))
+        return Flow(
+            id=flow_id,
+            name=section.get("name") or path.stem,
+            position=root.position,
+            description=section.get("description"),
+            input=input_schema,
+            output=output_schema,
+            limits=limits,
+            tools=tools.declared,
+            start=(start or "") if "start" in section else next(iter(steps)),
+            steps=steps,
+        )
+
+    def _limits(self, workflow: Section) -> dict[str, float]:
+        node = workflow.node("limits")
+        if node is None:
+            return {}
+        section = Section(self._files, node, format.Limits, "`limits`")
+        return {key: section.get(key) for key in fields_of(format.Limits) if key in section}

@@ -1,0 +1,216 @@
+"""The pieces that steps and tools are made of: templates, expressions, values, prompts and schemas."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+
+from surestep.expr import (
+    ConstantValue,
+    Expression,
+    ExpressionSyntaxError,
+    ListValue,
+    ObjectValue,
+    Template,
+    TextValue,
+    Value,
+)
+from surestep.position import Position, Source
+from surestep.spec import format
+from surestep.spec.files import Files
+from surestep.spec.ignore import ignored_codes
+from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
+from surestep.spec.schema import Schema, SchemaError
+from surestep.spec.section import Section, refuse
+from surestep.values import Json, to_json
+
+Compilable = TypeVar("Compilable", Template, Expression)
+
+_INLINE_PROMPT = ' To write the prompt here, use `{text: "..."}`.'
+_PATH_LIKE = re.compile(r"[^\n{}]{1,1000}\.\w{1,10}|\S+")
+
+
+class _ReportedError(Exception):
+    """A file that a schema refers to can't be used, and a finding already says so."""
+
+
+def nothing_at(position: Position) -> Source:
+    return Source("", lambda _: position)
+
+
+class Pieces:
+    """Compiles each piece once. After a fault it reports it, and gives a stand-in."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self._templates: dict[Node | str, Template] = {}
+        self._expressions: dict[Node, Expression] = {}
+        self._values: dict[Node, Value] = {}
+        self._schemas: dict[Node, Schema] = {}
+
+    def template(self, node: Node | None, what: str, parent: Position | None = None) -> Template:
+        """`node` is None for a required key that is reported as missing, in `parent`."""
+        if node is None:
+            return Template.broken(nothing_at(parent or Position(self.files.root)))
+        if not isinstance(node, ScalarNode) or node.value is None:
+            advice = " Put it in quotes if it is text." if node.value is not None else ""
+            return Template.broken(nothing_at(refuse(self.files, node, what, "text", advice).position))
+        if node not in self._templates:
+            self._templates[node] = self._compile(Template, node.source)
+        return self._templates[node]
+
+    def template_in(self, section: Section, key: str) -> Template | None:
+        return self.template(section.node(key), f"`{key}`") if key in section else None
+
+    def expression_in(self, section: Section, key: str) -> Expression | None:
+        node = section.node(key)
+        if node is None:
+            return None
+        if isinstance(node, ScalarNode) and node.value is not None:
+            if node not in self._expressions:
+                self._expressions[node] = self._compile(Expression, node.source)
+            return self._expressions[node]
+        if isinstance(node, FaultyNode) and node.fault and node.file.text.startswith("{{", node.start):
+            self.files.withdraw(node.fault)
+            self.files.report(
+                node.position, "syntax", f"`{key}` is a bare expression: remove the `{{{{ }}}}`."
+            )
+        advice = " Put it in quotes if it is one." if node.value is not None else ""
+        refuse(self.files, node, f"`{key}`", "an expression", advice)
+        return Expression.broken(nothing_at(node.position))
+
+    def _compile(self, kind: type[Compilable], source: Source) -> Compilable:
+        try:
+            return kind(source)
+        except ExpressionSyntaxError as error:
+            # What does not compile can't run, so a comment must not be able to silence it.
+            at = error.position
+            silenced = error.code in ignored_codes(at.file, self.files.texts[at.file]).get(at.line, ())
+            self.files.report(at, "syntax" if silenced else error.code, error.message)
+            return kind.broken(source)
+
+    def value(self, node: Node) -> Value:
+        if node not in self._values:
+            self._values[node] = self._compile_value(node)
+        return self._values[node]
+
+    def value_in(self, section: Section, key: str) -> Value | None:
+        node = section.node(key)
+        return None if node is None else self.value(node)
+
+    def object_in(self, section: Section, key: str) -> Value | None:
+        """A value that must give an object: a mapping, or a template."""
+        node = section.node(key)
+        if (
+            node is None
+            or isinstance(node, MappingNode)
+            or (isinstance(node.value, str) and "{{" in node.value)
+        ):
+            return self.value_in(section, key)
+        return self.value(refuse(self.files, node, f"`{key}`", "a mapping"))
+
+    def _compile_value(self, node: Node) -> Value:
+        position = node.position
+        if isinstance(node, MappingNode):
+            members = {name: self.value(member) for name, member in node.members.items()}
+            return ObjectValue(position, members, {name: key.position for name, key in node.keys.items()})
+        if isinstance(node, ListNode):
+            return ListValue(position, tuple(map(self.value, node.items)))
+        if isinstance(node, ScalarNode) and not (isinstance(node.value, str) and "{" in node.value):
+            return ConstantValue(position, node.value)
+        template = self.template(node, "a value")
+        if template.ast is not None and template.constant is not None:
+            return ConstantValue(position, template.constant)
+        return TextValue(position, template)
+
+    def prompt_in(self, section: Section, key: str) -> Template | None:
+        node = section.node(key)
+        if node is None:
+            return None
+        if isinstance(node, MappingNode):
+            inline = Section(self.files, node, format.InlinePrompt, f"`{key}`", _PROMPT_HINTS)
+            return self.template(inline.node("text"), "`text`", node.position)
+        if not isinstance(node.value, str) or not node.value.strip():
+            refuse(self.files, node, f"`{key}`", "the path of a file, or `{text: ...}`")
+        elif not _PATH_LIKE.fullmatch(node.value) or "{{" in node.value:
+            if self.files.is_file(name := self.files.named_by(node, node.value)):
+                return self._prompt_file(name, node)
+            message = (
+                f"`{key}` names a file, and there is none called `{shorten(node.value)}`.{_INLINE_PROMPT}"
+            )
+            self.files.report(node.position, "missing-file", message)
+        else:
+            return self._prompt_file(self.files.named_by(node, node.value), node)
+        return Template.broken(nothing_at(node.position))
+
+    def _prompt_file(self, name: str, node: Node) -> Template:
+        text = self.files.text(name, node.position, "" if Path(name).suffix else _INLINE_PROMPT)
+        if text is None:
+            return Template.broken(nothing_at(node.position))
+        if name not in self._templates:
+            self._templates[name] = self._compile(Template, Source.of_file(text, name))
+        return self._templates[name]
+
+    def schema_in(self, section: Section, key: str) -> Schema | None:
+        node = section.node(key)
+        if node is None:
+            return None
+        if isinstance(node.value, str) and node.value.strip():
+            node = self._schema_file(node)
+        elif not isinstance(node.value, dict | bool):
+            node = refuse(self.files, node, f"`{key}`", "a JSON Schema, or the path of a file that has one")
+        if node not in self._schemas:
+            self._schemas[node] = self._compile_schema(node)
+        return self._schemas[node]
+
+    def _schema_file(self, node: Node) -> Node:
+        advice = ""
+        if node.value in ("string", "number", "integer", "boolean", "array", "object"):
+            advice = f" For a schema that stands here, write `{{type: {node.value}}}`."
+        elif "#" in node.value:
+            advice = f' For a part of a file, write `{{$ref: "{shorten(node.value, 200)}"}}`.'
+        name = self.files.named_by(node, node.value)
+        return self.files.document(name, node.position, advice) or FaultyNode.replacing(node)
+
+    def _compile_schema(self, root: Node) -> Schema:
+        if not root.is_sound:
+            return Schema.unknown()
+        root_uri = self.files.path(root.file.name).as_uri()
+        roots = {root_uri: root}
+
+        def retrieve(uri: str) -> Json:
+            named_at = next(_references_to(uri, roots), root).position
+            other = self.files.document(self.files.name(_path_of(uri)), named_at)
+            if other is None or not other.is_sound:
+                raise _ReportedError
+            roots[uri] = other
+            return to_json(other.value)
+
+        try:
+            return Schema.from_json(to_json(root.value), uri=root_uri, retrieve=retrieve)
+        except SchemaError as error:
+            holder = roots.get(error.uri or root_uri, root)
+            self.files.report(holder.find(*error.path).position, "bad-schema", error.message)
+        except _ReportedError:
+            pass
+        return Schema.unknown()
+
+
+_PROMPT_HINTS = dict.fromkeys(("file", "path"), "For a file, write its path in place of this mapping.")
+
+
+def _references_to(uri: str, roots: dict[str, Node]) -> Iterator[Node]:
+    for base, root in roots.items():
+        for node in root.walk():
+            reference = node.members.get("$ref") if isinstance(node, MappingNode) else None
+            if reference is None or not isinstance(reference.value, str) or "//" in reference.value:
+                continue
+            if unquote(urldefrag(urljoin(base, reference.value)).url) == unquote(uri):
+                yield reference
+
+
+def _path_of(uri: str) -> str:
+    from urllib.request import url2pathname  # Slow to import, and only `$ref`s between files need it.
+
+    return url2pathname(urlsplit(uri).path)

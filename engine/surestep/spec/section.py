@@ -1,0 +1,193 @@
+"""One mapping of a workflow, read against its model."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from surestep.position import Position
+from surestep.spec.files import Files
+from surestep.spec.format import Expected, Keys
+from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
+
+# What other tools call the same thing.
+_SYNONYMS = {
+    **dict.fromkeys(("schema", "output_schema", "returns"), "output"),
+    **dict.fromkeys(("input_schema", "parameters"), "input"),
+    **dict.fromkeys(("if", "condition"), "when"),
+    **dict.fromkeys(("to", "next", "then"), "goto"),
+    **dict.fromkeys(("for", "foreach", "for_each"), "each"),
+    "arguments": "args",
+    "state": "with",
+    "system_prompt": "system",
+    "base_url": "api_base",
+}
+
+
+@cache
+def fields_of(model: type[Keys]) -> Mapping[str, FieldInfo]:
+    return {field.alias or name: field for name, field in model.model_fields.items()}
+
+
+def nearest_key(name: str, known: Collection[str]) -> str | None:
+    if _SYNONYMS.get(name) in known:
+        return _SYNONYMS[name]
+    return next(iter(get_close_matches(name[:100].casefold(), known, n=1, cutoff=0.7)), None)
+
+
+def listed(names: Iterable[str], word: str = "or") -> str:
+    *others, last = (f"`{name}`" for name in names)
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def refuse(files: Files, node: Node, what: str, expected: str, advice: str = "") -> FaultyNode:
+    """Reports a value of the wrong kind, unless it already stands for a fault."""
+    if not isinstance(node, FaultyNode):
+        found = "but it is empty" if node.value is None else f"not {node.summary}"
+        files.report(
+            node.position, "format", f"{what[0].upper()}{what[1:]} must be {expected}, {found}.{advice}"
+        )
+    return FaultyNode.replacing(node)
+
+
+def named_members(files: Files, table: MappingNode | None, what: str) -> Iterator[tuple[str, Position, Node]]:
+    """The steps, branches or tools of a table, each with its name and the position of that."""
+    if table is None:
+        return
+    for name, key in table.keys.items():
+        if not re.fullmatch(r"[\w-]+", name):
+            message = f"`{shorten(name)}` can't name a {what}: use only letters, digits, `_` and `-`."
+            files.report(key.position, "format", message)
+        yield name, key.position, table.members[name]
+
+
+class Section:
+    """Reports unknown keys, missing keys and wrong plain values, and then serves what is left.
+
+    A misspelt key is served under its right name, and a wrong value as a `FaultyNode`, so that neither
+    leads to a second finding. `hints` says what to do about keys that belong elsewhere.
+    """
+
+    def __init__(
+        self, files: Files, node: Node, model: type[Keys], what: str, hints: Mapping[str, str] | None = None
+    ) -> None:
+        self.position = node.position
+        self.what = what
+        self.strays: list[str] = []
+        """The unknown keys that resemble no known one."""
+        self.is_mapping = isinstance(node, MappingNode)
+        self._files = files
+        self._fields = fields_of(model)
+        self._members: dict[str, Node] = {}
+        self._keys: dict[str, ScalarNode] = {}
+        if isinstance(node, MappingNode):
+            self._sort_keys(node, hints or {})
+            self._judge_values(model)
+        else:
+            refuse(files, node, what, "a mapping", self._shape_advice())
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._members
+
+    def node(self, key: str) -> Node | None:
+        return self._members.get(key)
+
+    def get(self, key: str) -> Any:
+        """A plain value; the model's default if it is absent or wrong."""
+        node = self._members.get(key)
+        if node is not None and not isinstance(node, FaultyNode):
+            return node.value
+        return None if self._fields[key].is_required() else self._fields[key].default
+
+    def key_position(self, key: str) -> Position:
+        return self._keys[key].position
+
+    def value_position(self, key: str) -> Position:
+        return self._members[key].position
+
+    def reject(self, key: str, message: str) -> None:
+        """Reports a known key that can't stand here, and drops it."""
+        if key in self._members:
+            if self._keys[key].text == key:
+                self._files.report(self.key_position(key), "format", message)
+            del self._members[key]
+
+    def items(self, key: str, expected: str = "a list") -> Sequence[Node]:
+        """The items of a list. Anything else is reported, and stands as one faulty item."""
+        node = self._members.get(key)
+        if node is None:
+            return ()
+        if isinstance(node, ListNode):
+            return node.items
+        advice = " Start each item with `- `." if isinstance(node, MappingNode) else ""
+        return [refuse(self._files, node, f"`{key}`", expected, advice)]
+
+    def mapping(
+        self, key: str, expected: str = "a mapping", *, allow_empty: bool = True
+    ) -> MappingNode | None:
+        node = self._members.get(key)
+        if node is None or (isinstance(node, MappingNode) and (allow_empty or node.members)):
+            return node
+        refuse(self._files, node, f"`{key}`", expected)
+        return None
+
+    def one_of(self, *choices: str, required: bool = True) -> str | None:
+        """The one of these keys that is given. None if there are several, or none."""
+        given = [key for key in self._members if key in choices]
+        for extra in given[1:]:
+            self.reject(extra, f"`{extra}` does not combine with `{given[0]}`: keep one of them.")
+        if not given and required and self.is_mapping and not self.strays:
+            self._report_missing(f"one of {listed(choices)}")
+        return given[0] if len(given) == 1 else None
+
+    def _sort_keys(self, node: MappingNode, hints: Mapping[str, str]) -> None:
+        for name, member in node.members.items():
+            key = node.keys[name]
+            if name not in self._fields:
+                meant = None if name in hints else nearest_key(name, self._fields)
+                advice = (
+                    f"Did you mean `{meant}`?" if meant else hints.get(name) or self._stray_advice(key, node)
+                )
+                message = f"Unknown key `{shorten(name)}` in {self.what}. {advice}"
+                self._files.report(key.position, "format", message)
+                if meant is None or meant in node.members or meant in self._members:
+                    self.strays.append(name)
+                    continue
+                self._files.excuse(member)
+                name = meant
+            self._members[name], self._keys[name] = member, key
+
+    def _stray_advice(self, key: ScalarNode, parent: MappingNode) -> str:
+        if ":" in key.text:
+            return "Put a space after the colon."
+        if parent.members[key.text].value is None and key.file.text[: key.start].rstrip().endswith(","):
+            return "Inside `{ }`, put text that has a comma in quotes."
+        if len(self._fields) <= 8:
+            return f"It takes {listed(self._fields, 'and')}."
+        return "Remove it, or check its indentation."
+
+    def _shape_advice(self) -> str:
+        return f" It takes {listed(self._fields, 'and')}." if len(self._fields) <= 8 else ""
+
+    def _judge_values(self, model: type[Keys]) -> None:
+        try:
+            model.model_validate({name: member.value for name, member in self._members.items()})
+        except ValidationError as error:
+            for name in dict.fromkeys(str(problem["loc"][0]) for problem in error.errors()):
+                if name in self._members:
+                    self._members[name] = self._refuse_value(name)
+                elif not self.strays:
+                    self._report_missing(f"`{name}`")
+
+    def _refuse_value(self, name: str) -> FaultyNode:
+        node = self._members[name]
+        expected = [note.phrase for note in self._fields[name].metadata if isinstance(note, Expected)][-1]
+        wants_text = self._fields[name].annotation is str and isinstance(node.value, int | float)
+        return refuse(self._files, node, f"`{name}`", expected, " Put it in quotes." if wants_text else "")
+
+    def _report_missing(self, keys: str) -> None:
+        self._files.report(self.position, "format", f"{self.what[0].upper()}{self.what[1:]} needs {keys}.")

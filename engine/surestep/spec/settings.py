@@ -1,0 +1,79 @@
+"""The keys that `defaults` and a step share: model settings, repair, retry and timeout."""
+
+from typing import Any
+
+from surestep.expr import Value
+from surestep.spec import format
+from surestep.spec.compiled import ModelSettings
+from surestep.spec.nodes import ListNode, MappingNode, Node
+from surestep.spec.pieces import Pieces
+from surestep.spec.section import Section, refuse
+
+PARAM_HINTS = dict.fromkeys(
+    ("temperature", "max_tokens", "top_p", "seed", "stop", "api_key", "reasoning_effort"),
+    "A setting for the model belongs under `params`.",
+)
+
+_ENGINE_PARAMS = {
+    "model": "Use `model`, beside `params`.",
+    "messages": "Use `prompt` and `system`.",
+    "n": "A step reads one reply: use `each` for several.",
+    **dict.fromkeys(("api_base", "base_url"), "Use `api_base`, beside `params`."),
+    **dict.fromkeys(("stream", "stream_options"), "Text for people is streamed without it: see `answer`."),
+    **dict.fromkeys(("tools", "tool_choice", "functions", "function_call"), "Use the step's `tools`."),
+    "response_format": "Use `output` and `mode`.",
+    **dict.fromkeys(("num_retries", "max_retries", "retry_policy"), "Use `retry`."),
+    **dict.fromkeys(("fallbacks", "context_window_fallback_dict"), "Use `fallback`."),
+    **dict.fromkeys(("timeout", "request_timeout"), "Use `timeout`, beside `params`."),
+}
+
+
+def call_settings(pieces: Pieces, section: Section) -> dict[str, Any]:
+    """What this mapping sets, by the name of the compiled step's field."""
+    settings = {"timeout": section.get("timeout")} if "timeout" in section else {}
+    if retry := section.node("retry"):
+        settings["retries"] = Section(pieces.files, retry, format.Retry, "`retry`").get("attempts")
+    return settings
+
+
+def model_settings(pieces: Pieces, section: Section) -> dict[str, Any]:
+    """What this mapping sets: fields of `ModelSettings` and of `PromptStep`, and `fallback`."""
+    settings = {key: section.get(key) for key in ("mode", "max_turns") if key in section}
+    settings |= _endpoint(pieces, section)
+    if "system" in section:
+        settings["system"] = pieces.prompt_in(section, "system")
+    if fallback := section.node("fallback"):
+        entries = fallback.items if isinstance(fallback, ListNode) else [fallback]
+        settings["fallback"] = tuple(_fallback(pieces, entry) for entry in entries)
+    if node := section.node("repair"):
+        repair = Section(pieces.files, node, format.Repair, "`repair`")
+        settings |= {"repairs": repair.get("attempts"), "repair_prompt": pieces.prompt_in(repair, "prompt")}
+    return settings
+
+
+def _endpoint(pieces: Pieces, section: Section) -> dict[str, Any]:
+    settings: dict[str, Any] = {
+        key: pieces.template_in(section, key) for key in ("model", "api_base") if key in section
+    }
+    if "params" in section:
+        settings["params"] = _params(pieces, section)
+    return settings
+
+
+def _params(pieces: Pieces, section: Section) -> Value | None:
+    params = section.mapping("params")
+    if params is None:
+        return None
+    for name, key in params.keys.items():
+        if advice := _ENGINE_PARAMS.get(name):
+            pieces.files.report(key.position, "format", f"Surestep sets `{name}` itself. {advice}")
+    return pieces.value(params)
+
+
+def _fallback(pieces: Pieces, node: Node) -> ModelSettings:
+    if isinstance(node, MappingNode):
+        section = Section(pieces.files, node, format.Fallback, "a fallback", PARAM_HINTS)
+        return ModelSettings(position=node.position, **_endpoint(pieces, section))
+    if not isinstance(node.value, str) or not node.value:
+        node = refuse(pieces.files, node, "a fallback", "a model id, or `{model, api_base, params}`")
+    return ModelSettings(position=node.position, model=pieces.template(node, "a fallback"))

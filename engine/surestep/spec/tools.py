@@ -1,0 +1,159 @@
+"""A workflow's `tools`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from surestep.diagnostics import did_you_mean
+from surestep.expr import Template
+from surestep.position import Position
+from surestep.spec import format
+from surestep.spec.compiled import (
+    CommandSource,
+    HttpSource,
+    McpSource,
+    PythonSource,
+    SuppliedSource,
+    Tool,
+    ToolSource,
+)
+from surestep.spec.nodes import ListNode, Node, shorten
+from surestep.spec.pieces import Pieces
+from surestep.spec.schema import Schema
+from surestep.spec.section import Section, named_members, refuse
+
+_MAX_NAME_LENGTH = 64
+_HINTS = dict.fromkeys(("url", "method", "headers", "query", "body"), "It belongs under `http`.")
+
+
+class Tools:
+    def __init__(self, pieces: Pieces, workflow: Section, flow_id: str, folder: Path) -> None:
+        self._pieces = pieces
+        self._files = pieces.files
+        self._flow_id = flow_id
+        self._folder = folder
+        table = workflow.mapping("tools", "a mapping of names to tools")
+        self._is_known = table is not None or "tools" not in workflow
+        self.declared = {
+            name: self._tool(name, position, node)
+            for name, position, node in named_members(self._files, table, "tool")
+        }
+
+    def find(self, name: str, position: Position) -> Tool:
+        """The tool of this name, or a stand-in of which nothing is known."""
+        if name in self.declared:
+            return self.declared[name]
+        if self._is_known:
+            advice = did_you_mean(name, self.declared) or " Declare it under the workflow's `tools`."
+            self._files.report(position, "unknown-tool", f"There is no tool `{shorten(name)}`.{advice}")
+        return self._stand_in(name, position)
+
+    def _stand_in(self, name: str, position: Position) -> Tool:
+        return Tool(
+            id=f"{self._flow_id}#tools/{name}",
+            name=name,
+            position=position,
+            folder=self._folder,
+            source=SuppliedSource(),
+            input=Schema.unknown(),
+            output=Schema.unknown(),
+        )
+
+    def _tool(self, name: str, position: Position, node: Node) -> Tool:
+        if name == "final_response":
+            message = "`final_response` is the tool through which a model gives its output. Rename this one."
+            self._files.report(position, "format", message)
+        elif len(name) > _MAX_NAME_LENGTH or not name.isascii():
+            message = f"Providers take tool names of at most {_MAX_NAME_LENGTH} ASCII characters. Rename it."
+            self._files.report(position, "format", message)
+        if node.value is None and node.is_sound:
+            advice = " Write `{}` for one that the embedding program supplies."
+            node = refuse(self._files, node, "a tool", "a mapping", advice)
+        section = Section(self._files, node, format.Tool, "a tool", _HINTS)
+        if not section.is_mapping:
+            return self._stand_in(name, position)
+        return Tool(
+            id=f"{self._flow_id}#tools/{name}",
+            name=name,
+            position=position,
+            folder=self._folder,
+            source=self._source(name, section),
+            description=section.get("description"),
+            input=self._pieces.schema_in(section, "input"),
+            output=self._pieces.schema_in(section, "output"),
+            idempotent=section.get("idempotent"),
+            confirm=section.get("confirm"),
+            timeout=section.get("timeout"),
+        )
+
+    def _source(self, name: str, section: Section) -> ToolSource:
+        has_command = "command" in section
+        kind = section.one_of("python", "http", "command", "mcp", required=False)
+        if not has_command:
+            section.reject("stdin", "`stdin` goes with `command`. Remove it.")
+            advice = "Move it under `mcp`." if kind == "mcp" else "Remove it."
+            section.reject("env", f"`env` goes with `command`. {advice}")
+        node = section.node(kind or "")
+        if node is None:
+            return SuppliedSource()
+        if kind == "python":
+            return self._python(node)
+        if kind == "http":
+            return self._http(Section(self._files, node, format.Http, "`http`"))
+        if kind == "mcp":
+            return self._mcp(name, Section(self._files, node, format.Mcp, "`mcp`"))
+        return CommandSource(
+            command=self._command(section),
+            env=self._templates_by_name(section, "env"),
+            stdin=self._pieces.template_in(section, "stdin"),
+        )
+
+    def _python(self, node: Node) -> ToolSource:
+        module, _, function = str(node.value).rpartition(":")
+        if _is_dotted_name(function) and module.endswith(".py"):
+            name = self._files.named_by(node, module)
+            self._files.require(name, node.position)
+            return PythonSource(module=self._files.path(name), function=function)
+        if _is_dotted_name(function) and _is_dotted_name(module):
+            return PythonSource(module=module, function=function)
+        refuse(self._files, node, "`python`", "`file.py:function` or `package.module:function`")
+        return SuppliedSource()
+
+    def _http(self, section: Section) -> HttpSource:
+        return HttpSource(
+            method=section.get("method").upper(),
+            url=self._pieces.template(section.node("url"), "`url`", section.position),
+            headers=self._templates_by_name(section, "headers"),
+            query=self._pieces.object_in(section, "query"),
+            body=self._pieces.value_in(section, "body"),
+        )
+
+    def _mcp(self, name: str, section: Section) -> McpSource:
+        kind = section.one_of("command", "url")
+        if kind == "command":
+            section.reject("headers", "`headers` goes with `url`. A `command` takes `env`.")
+        elif kind == "url":
+            section.reject("env", "`env` goes with `command`. A `url` takes `headers`.")
+        return McpSource(
+            tool=section.get("tool") or name,
+            command=self._command(section),
+            env=self._templates_by_name(section, "env"),
+            url=self._pieces.template_in(section, "url"),
+            headers=self._templates_by_name(section, "headers"),
+        )
+
+    def _command(self, section: Section) -> tuple[Template, ...]:
+        expected = "a list of a program and its arguments, such as `[wc, -w]`"
+        if isinstance(node := section.node("command"), ListNode) and not node.items:
+            refuse(self._files, node, "`command`", expected)
+        return tuple(
+            self._pieces.template(item, "an argument") for item in section.items("command", expected)
+        )
+
+    def _templates_by_name(self, section: Section, key: str) -> Mapping[str, Template]:
+        table = section.mapping(key)
+        members = table.members if table else {}
+        return {name: self._pieces.template(node, f"`{shorten(name)}`") for name, node in members.items()}
+
+
+def _is_dotted_name(text: str) -> bool:
+    return all(part.isidentifier() for part in text.split("."))

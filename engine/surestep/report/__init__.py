@@ -1,0 +1,1 @@
+"""What people and their tools are shown: findings, graphs and reports."""

@@ -1,0 +1,84 @@
+"""Finds the workflows among the files and folders that a user names."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from surestep.errors import UsageError
+from surestep.spec.document import parse_document
+from surestep.spec.files import MAX_FILE_BYTES
+from surestep.spec.format import STEP_KINDS, Workflow
+from surestep.spec.section import fields_of, nearest_key
+from surestep.values import Json
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_TEST_SUFFIXES = (".test.yaml", ".test.yml", ".test.json")
+_FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
+_KIND = "|".join(STEP_KINDS)
+_STEPS_LINE = re.compile(r"""^["']?steps\b|"steps"\s*:\s*\{""", re.MULTILINE)
+_WORKFLOW_LINE = re.compile(rf"""^version: *1 *$|"version": *1\b|\b(?:{_KIND})["']?:""", re.MULTILINE)
+
+
+def find_workflows(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """A file is taken as it is named; a folder gives the workflows within it, in order of name.
+
+    Raises UsageError for a path that does not exist, and if there is no workflow at all.
+    """
+    names = [os.path.normpath(path) for path in paths]
+    found: dict[str, str] = {}
+    for name in names:
+        if not os.path.exists(name):
+            raise UsageError(f"`{name}` does not exist.")
+        for file in filter(_is_workflow, _candidates(name)) if os.path.isdir(name) else [name]:
+            found.setdefault(os.path.abspath(file), file)
+    if not found:
+        places = ", ".join(f"`{name}`" for name in names)
+        raise UsageError(f"There is no workflow in {places}. A workflow is a YAML or JSON file with `steps`.")
+    return list(found.values())
+
+
+def _candidates(root: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise UsageError(f"`{error.filename}` can't be read: {error.strerror}.")
+
+    for folder, folders, files in os.walk(root, onerror=refuse):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _FOREIGN_FOLDERS)
+        for name in sorted(files):
+            lowered, path = name.lower(), os.path.normpath(os.path.join(folder, name))
+            is_candidate = lowered.endswith(_SUFFIXES) and not lowered.endswith(_TEST_SUFFIXES)
+            if is_candidate and name[0] != "." and os.path.isfile(path):
+                yield path
+
+
+def _is_workflow(path: str) -> bool:
+    """Errs towards yes for a file that can't be parsed, so that a broken workflow is never passed over."""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        # Without its NULs, a workflow that is saved as UTF-16 is still recognised, and then refused.
+        text = file.read(MAX_FILE_BYTES).replace("\0", "").lstrip("\ufffd")
+    if not _WORKFLOW_LINE.search(text) and not _STEPS_LINE.search(text):
+        return False
+    document = parse_document(text, path)
+    if document.root is not None and _has_workflow_shape(document.root.value):
+        return True
+    return bool(document.diagnostics and _STEPS_LINE.search(text) and _WORKFLOW_LINE.search(text))
+
+
+def _has_workflow_shape(contents: Json) -> bool:
+    if not isinstance(contents, dict):
+        return False
+    steps_key = (
+        "steps" if "steps" in contents else next((k for k in contents if nearest_key(k, ["steps"])), None)
+    )
+    has_only_our_keys = contents.keys() - {steps_key} <= fields_of(Workflow).keys()
+    if steps_key is None:
+        return (
+            contents.get("version") == 1
+            and has_only_our_keys
+            and bool(contents.keys() & {"input", "defaults"})
+        )
+    steps = contents[steps_key]
+    members = list(steps.values()) if isinstance(steps, dict) else steps if isinstance(steps, list) else []
+    has_kind = any(isinstance(step, dict) and step.keys() & STEP_KINDS.keys() for step in members)
+    if contents.get("version") == 1:
+        return has_kind or has_only_our_keys
+    return has_kind and (isinstance(steps, dict) or has_only_our_keys)

@@ -187,3 +187,12 @@ def test_a_server_that_is_down_is_named_without_its_path(model, stream):
         call(model, f"http://{address}/secret-path", stream=stream)
     assert caught.value.kind == "outage"
     assert str(caught.value).startswith(f"Could not connect to the server at {address} for {model}: ")
+
+
+def test_a_cloud_without_credentials_and_a_bad_timeout_are_not_retried():
+    with Provider() as provider:
+        with pytest.raises(ModelError, match="AZURE") as unsigned:
+            call("azure/mine", provider.url)
+        with pytest.raises(ModelError, match="must be a number") as mistyped:
+            call(OPENAI, provider.url, params={"timeout": "30s"})
+    assert (unsigned.value.kind, mistyped.value.kind, provider.requests) == ("auth", "bad_request", [])

@@ -109,6 +109,7 @@ CASES = {
         {"anthropic"},
     ),
     "1001 choices": (record(a={"enum": list(range(1001))}), {"a": 1000}, {"openai"}),
+    "long names": (record(a={"enum": ["x" * 120_000, "y"]}), {"a": "y"}, {"openai"}),
     "depth 11": (nested(11) | {"required": []}, {}, {"openai"}),
 }
 

@@ -41,6 +41,7 @@ _NAMES_A_CAUSE = _words(
 _TOO_LONG = _words(r"context[ _](length|window|size)|prompt is too long|input token count|too many tokens")
 _BAD_KEY = _words(r"api[ _-]?key (is )?(not valid|invalid|expired)|(invalid|incorrect) (x-)?api[ _-]?key")
 _NO_MODEL = _words(r"model\b.{0,100}\b(not found|does not exist)|(invalid|unknown) model|not a valid model")
+_NO_CREDENTIALS = _words(r"(missing|locate) credentials|credentials were not found|missing \w* ?api[ _]key")
 _NO_CREDIT = _words(r"insufficient_quota|credit balance")
 _POLICY = _words(r"content[ _](management |filtering )?policy|content_filter|usage polic|safety system")
 _SECRET_NAME = _words(r"key|token|secret|password|credential|authorization")
@@ -163,7 +164,7 @@ def _http_answer(causes: list[BaseException]) -> Any:
 
 def _unsent_status(litellm: Any, error: Exception) -> int | None:
     """A status for a request that LiteLLM would not send, or for an error that came inside a stream."""
-    if isinstance(error, litellm.AuthenticationError):
+    if isinstance(error, litellm.AuthenticationError) or _NO_CREDENTIALS.search(str(error)):
         return 401
     if isinstance(error, litellm.RateLimitError):
         return 429

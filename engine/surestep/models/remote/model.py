@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from surestep.errors import ModelError
+from surestep.models.relay import relay
 from surestep.models.remote import failures
 from surestep.models.remote.arguments import call_arguments
 from surestep.models.remote.endpoint import Endpoint, find_endpoint
 from surestep.models.remote.library import load_litellm, submit
 from surestep.models.remote.replies import read_response, read_stream
-from surestep.models.relay import relay
 from surestep.run.model import Capabilities, Chunk, ModelReply, ModelRequest
 from surestep.values import Json
 
@@ -48,9 +48,11 @@ class RemoteModel:
         litellm, endpoint = load_litellm(), self._endpoint
         arguments = call_arguments(request, endpoint)
         arguments["timeout"] = request.timeout or arguments.get("timeout") or DEFAULT_TIMEOUT
+        if not isinstance(arguments["timeout"], int | float):
+            raise ModelError(f"The `timeout` in the params of {self.name} must be a number.", "bad_request")
         self._sign_in(litellm, arguments)
         try:
-            async with asyncio.timeout(request.timeout if request.on_chunk else float(arguments["timeout"])):
+            async with asyncio.timeout(request.timeout if request.on_chunk else arguments["timeout"]):
                 response = await litellm.acompletion(**arguments)
                 if request.on_chunk:
                     response = await read_stream(litellm, response, endpoint, on_chunk)

@@ -44,7 +44,7 @@ DIALECTS = {
         all_required=True,
         object_root=True,
         recursion="yes",
-        limits={"properties": 5000, "enum values": 1000},
+        limits={"properties": 5000, "enum values": 1000, "characters in names and enum values": 120_000},
         depth=10,
     ),
     "anthropic": Dialect(

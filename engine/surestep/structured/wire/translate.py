@@ -24,6 +24,7 @@ _BOUNDS = {
 _NOTES = frozenset({"title", "description", "default", "examples", "$comment", "deprecated", "readOnly"})
 # Look-arounds, back-references, word boundaries, Unicode classes, lazy and long repeats.
 _BEYOND_GRAMMARS = re.compile(r"\(\?[^:]|\\[1-9bBkpP]|[*+?}]\?|\{\d*,?\d{3}")
+_CHARACTERS = "characters in names and enum values"
 _NULL = {"type": "null"}
 
 
@@ -162,7 +163,9 @@ class _Translator:
             raise Unsayable(f"{place} is one of a fixed set of {name}s")
         if name == "null" or (name == "boolean" and (len(values) > 1 or not self.dialect.boolean_enums)):
             return {}
-        self.counts["enum values"] += len(values)
+        self.counts.update(
+            {"enum values": len(values), _CHARACTERS: sum(len(str(value)) for value in values)}
+        )
         return {"enum": values}
 
     def takes(self, key: str, shape: Shape) -> bool:
@@ -194,7 +197,7 @@ class _Translator:
             said = self.node(node, place.below(f".{key}", optional), optional and dialect.all_required)
             if said is not None:
                 properties[key] = said
-                self.counts.update({"properties": 1, "optional fields": int(optional)})
+                self.counts.update({"properties": 1, "optional fields": int(optional), _CHARACTERS: len(key)})
             elif not optional:
                 return None
         members: Shape = {

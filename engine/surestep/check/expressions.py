@@ -59,6 +59,8 @@ class Checker:
         """By id, the nodes that hold a reported fault. Their author meant something else by them."""
         self.met_fault = source.ast is None
         """Whether anything here rests on a fault, one that is reported elsewhere included."""
+        self.met_gap = False
+        """Whether a value was used that may be missing. The cases in which it is go no further."""
         self._facts: dict[int, tuple[nodes.Node, Fact]] = {}
 
     @cached_property

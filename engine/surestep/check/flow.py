@@ -18,6 +18,7 @@ from surestep.check.visit import Visit, visit
 from surestep.check.work import Jump
 from surestep.spec.compiled import Flow, Step
 
+_MOST_ALIKE = 4
 _EXACT_ROUNDS = 3
 _MARKED_ROUNDS = 12
 """After the exact rounds a growing range jumps to the numbers that the loop tests; after these, to no bound."""
@@ -94,7 +95,7 @@ class _Solver:
             turn, place, name = heapq.heappop(queue)
             queued.remove(name)
             arriving = [case for cases in self._arrivals[name].values() for case in cases]
-            cases = heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving)
+            cases = heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving, _MOST_ALIKE)
             entry: list[object] = [case.known for case in cases]
             if not cases or entry == self._entries.get(name):
                 continue

@@ -33,7 +33,7 @@ _MERGED = "merged"
 
 
 def union(*types: Type) -> Type:
-    return _union(tuple(dict.fromkeys(types)), 0)
+    return types[0] if len(types) == 1 else _union(tuple(dict.fromkeys(types)), 0)
 
 
 def tuple_of(*items: Type) -> Type:

@@ -30,6 +30,7 @@ from surestep.check.types import (
 )
 from surestep.check.wording import kinds, listed
 from surestep.diagnostics import did_you_mean
+from surestep.expr import Expression
 from surestep.expr.tree import name_of
 
 if TYPE_CHECKING:
@@ -46,7 +47,9 @@ _WHERE = {
     "args": "in a tool's definition and in `after` routes",
     "result": "in `after` routes",
     "loop": "inside `{% for %}`",
-    **dict.fromkeys(("input", "state", "steps", "run"), "in steps, and only `input` in a `max`"),
+    "input": "in steps, and not in tool definitions or model settings",
+    **dict.fromkeys(("state", "steps"), "in steps, and not in a `max`, tool definitions or model settings"),
+    "run": "in steps and in `http` and `command` tools, and not in a `max` or model settings",
 }
 _FROM_DATA = ("input", "output", "args", "result", "item")
 
@@ -63,7 +66,9 @@ def name(check: "Checker", node: nodes.Name, scope: Scope) -> Type:
     else:
         owners = [each for each in names if each != "steps" and node.name in keys_of(scope.read(each))]
         advice = f" Did you mean `{owners[0]}.{node.name}`?" if owners else did_you_mean(node.name, names)
-        advice = advice or f" To mean the word itself, put it in quotes: '{node.name}'."
+        if not advice and isinstance(check.source, Expression):
+            advice = f" To mean the word itself, put it in quotes: '{node.name}'."
+        advice = advice or f" In scope are {listed([f'`{each}`' for each in names], 'and')}."
         message = f"There is no name `{node.name}`.{advice}"
     return check.fault(node, scope, "unknown-name", message)
 
@@ -182,6 +187,8 @@ def _slice(check: "Checker", node: nodes.Getitem, cut: nodes.Slice, scope: Scope
 def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> None:
     if not check.reports(scope, "maybe-missing"):
         return
+    check.met_gap = True
+    node = _culprit(check, node, scope, gap)
     kind, place = type(gap), place_of(node, scope)
 
     def holds(case: Case) -> bool:
@@ -189,15 +196,15 @@ def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> No
 
     cases = (case for case in scope.cases if gap in check.quiet.infer(node, scope.having([case])))
     case = next(cases, scope.cases[0])
-    path = (
-        f" on the path {path_to(case, scope.step, place and place[0], holds)}"
-        if scope.step and case.trail
-        else ""
-    )
+    path = ""
+    if scope.step and case.trail:
+        path = f" on the path {path_to(case, scope.step, place and place[0], holds)}"
+    elif place and (place[0] == "state" or isinstance(place[0], Visits)):
+        path = f" when the run starts at `{scope.step}`"
     why = gap.why
     advice = "Test it first, or give it a `| default(…)`."
     if not why and isinstance(gap, Absent):
-        why = "only some forms of its object have that key"
+        why = "the object does not always have that key"
         if place and place[0] == "state":
             why = "the way into this step does not hand it over"
             advice = "Add it to that route's `with`, or give it a `| default(…)`."
@@ -206,3 +213,17 @@ def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> No
     is_specific = bool(gap.why) and place is not None
     cause = (id(check.source), (place[0], gap.why) if place and is_specific else place or id(node))
     check.report(node, scope, "maybe-missing", message, cause)
+
+
+def _culprit(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> nodes.Node:
+    """The part of a choice between values that lets the gap through."""
+    choices: list[nodes.Node | None] = []
+    if isinstance(node, nodes.CondExpr):
+        choices = [node.expr2, node.expr1]
+    elif isinstance(node, nodes.And | nodes.Or):
+        choices = [node.right, node.left]
+    elif isinstance(node, nodes.Filter) and node.name in ("default", "d"):
+        choices = [*node.args[:1]]
+    holders = [each for each in choices if each and gap in check.quiet.infer(each, scope)]
+    is_clear = len(holders) == 1 or (holders and not isinstance(node, nodes.CondExpr))
+    return _culprit(check, holders[0], scope, gap) if is_clear else node

@@ -41,7 +41,7 @@ class Table:
         return taken.or_dead(reached)
 
     def _report_dead(self, route: Route) -> None:
-        if route.when and self._checks[-1].met_fault:
+        if (route.when and self._checks[-1].met_fault) or any(check.met_gap for check in self._checks):
             return
         if route.when and not self._checks[-1].guards.split(route.when.ast, self._whole)[0]:
             reason = "its condition never holds here. Correct it, or remove the route"

@@ -95,10 +95,11 @@ def grouped(cases: Iterable[Case], key: Callable[[Case], Hashable]) -> dict[Hash
     return groups
 
 
-def reduce_cases(cases: Sequence[Case]) -> Sequence[Case]:
+def reduce_cases(cases: Sequence[Case], most_alike: int = MOST_CASES) -> Sequence[Case]:
+    """Past `most_alike` cases, those with the same outline are merged."""
     if len(cases) > 1:
         cases = [same[0] for same in grouped(cases, lambda case: frozenset(case.known.items())).values()]
-    if len(cases) <= MOST_CASES:
+    if len(cases) <= most_alike:
         return cases
     groups = grouped(cases, lambda case: case.outline)
     return [merge(group) for group in groups.values()] if len(groups) <= MOST_CASES else [merge(cases)]

@@ -46,6 +46,9 @@ from surestep.expr.tree import name_of
 if TYPE_CHECKING:
     from surestep.check.expressions import Checker
 
+GROUP = "group"
+"""The origin of what `groupby` gives, which unpacks as a pair."""
+
 _PLACEHOLDER = re.compile(r"%(?:\((\w*)\))?[-+ 0#]*\d*(?:\.\d+)?(.?)", re.ASCII)
 _COMPUTED_NAME = unknown("the name of the attribute is computed. Write it out")
 
@@ -79,7 +82,8 @@ class Call:
 
     @property
     def item_name(self) -> nodes.Name:
-        return nodes.Name(f"{name_of(self.given['value'])}[]", "load", lineno=self.node.lineno)
+        subject = name_of(self.given["value"])
+        return nodes.Name(f"({subject})[]" if " " in subject else f"{subject}[]", "load", lineno=self.node.lineno)
 
     @property
     def item_scope(self) -> Scope:
@@ -189,7 +193,7 @@ def _unique(call: Call) -> Type:
 
 def _groupby(call: Call) -> Type:
     grouper = call.order(call.pluck(call.given["attribute"], call.given.get("default")), Boolean)
-    return list_of(record(grouper=grouper, list=list_of(call.item, counts(1))), call.fewer)
+    return list_of(record(GROUP, grouper=grouper, list=list_of(call.item, counts(1))), call.fewer)
 
 
 def _batch(call: Call) -> Type:
@@ -298,7 +302,7 @@ def _range(call: Call) -> Type:
 RESULTS: Mapping[str, Type | Callable[[Call], Type]] = {
     **dict.fromkeys(("string", "tojson", "lower", "upper", "capitalize", "title", "trim", "replace"), TEXT),
     **dict.fromkeys(("truncate", "indent", "center", "wordwrap", "escape", "e", "urlencode"), TEXT),
-    **dict.fromkeys(("date", "date_add", "add_days", "date_format"), TEXT),
+    **dict.fromkeys(("date", "date_add", "date_format"), TEXT),
     **dict.fromkeys(("matches", "startswith", "endswith"), BOOLEAN),
     **dict.fromkeys(("days_until", "days_since"), INTEGER),
     **dict.fromkeys(("seconds_until", "float"), NUMBER),

@@ -11,12 +11,14 @@ from surestep.check.findings import Log
 from surestep.check.lattice import tuple_of, union
 from surestep.check.narrowing import by_truth
 from surestep.check.scope import Scope
+from surestep.check.signatures import GROUP
 from surestep.check.types import (
     BOOLEAN,
     FAULTY,
     TEXT,
     Absent,
     Array,
+    Atom,
     Gap,
     Object,
     Type,
@@ -114,6 +116,7 @@ def _bind(check: Checker, target: nodes.Node, found: Type, scope: Scope) -> Scop
         return scope.bind(**{target.name: found})
     targets = list(target.iter_child_nodes())
     check.note_unknown(target, scope, found)
+    found = members.parts(found, lambda atom: [_unpacked(atom)])
     if any(
         not isinstance(atom, Array) or constant(atom.length) not in (None, (len(targets),))
         for atom in found.without(Unknown)
@@ -125,6 +128,10 @@ def _bind(check: Checker, target: nodes.Node, found: Type, scope: Scope) -> Scop
     for index, part in enumerate(targets):
         scope = _bind(check, part, members.element(found, written(index)).without(Absent), scope)
     return scope
+
+
+def _unpacked(atom: Atom) -> Type:
+    return tuple_of(*atom.fields.values()) if isinstance(atom, Object) and atom.origin == GROUP else Type([atom])
 
 
 def _loop(check: Checker, node: nodes.For, scope: Scope) -> None:

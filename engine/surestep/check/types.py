@@ -117,7 +117,7 @@ class Type:
     admits: Callable[[Json], bool] | None = None
 
     def __init__(self, atoms: Iterable[Atom | None] = (), declared: "Type | None" = None) -> None:
-        self.atoms = tuple(atom for atom in atoms if atom is not None)
+        self.atoms = tuple(filter(None, atoms))
         self._declared = declared
 
     @property
@@ -125,8 +125,8 @@ class Type:
         return self if self._declared is None else self._declared
 
     def narrowed(self, atoms: Iterable[Atom | None]) -> "Type":
-        narrow = Type(atoms, self.declared)
-        return self if narrow.atoms == self.atoms else narrow
+        kept = tuple(filter(None, atoms))
+        return self if kept == self.atoms else Type(kept, self.declared)
 
     def each(self, kind: type[_Kind]) -> list[_Kind]:
         return [atom for atom in self.atoms if isinstance(atom, kind)]

@@ -1,0 +1,116 @@
+"""What passes `--strict` never fails in the real interpreter on a name, an absent value, a type or a route.
+
+Set SURESTEP_SEEDS to run more cases.
+"""
+
+import json
+import os
+from collections import Counter
+from random import Random
+
+import surestep
+from check.generators.data import RECORD, sample
+from check.generators.expressions import Writer
+from check.generators.workflows import Author
+from surestep.check.findings import Log
+from surestep.check.members import gaps
+from surestep.check.narrowing import may_be
+from surestep.check.schemas import type_of_schema
+from surestep.check.scope import Scope
+from surestep.check.templates import type_of_value
+from surestep.check.types import Absent, Array, Object, Unknown
+from surestep.errors import ModelError, ToolError
+from surestep.expr import ExpressionError, Template, TextValue
+from surestep.position import Position, Source
+from surestep.run.model import ModelReply
+from surestep.spec.schema import Schema
+
+SEEDS = int(os.environ.get("SURESTEP_SEEDS", 100))
+
+
+class World:
+    """A model, a tool and a person that are mostly right, so that the policies run too."""
+
+    def __init__(self, random):
+        self.random = random
+
+    async def complete(self, request):
+        roll = self.random.random()
+        if roll < 0.1:
+            raise ModelError("Unlucky.", "bad_request")
+        return ModelReply("No." if roll < 0.4 else json.dumps(sample(RECORD, self.random)))
+
+    async def fetch(self, **_):
+        roll = self.random.random()
+        if roll < 0.1:
+            raise ToolError("Unlucky.")
+        return "Wrong." if roll < 0.2 else sample(RECORD, self.random)
+
+    def run(self, workflow):
+        result = workflow.run(sample(RECORD, self.random), model=self, tools={"fetch": self.fetch})
+        for _ in range(5):
+            if result.status == "waiting":
+                reply = {"decline": True} if self.random.random() < 0.2 else {"answer": sample(RECORD, self.random)}
+                result = workflow.resume(result, **reply)
+        return result
+
+
+def test_a_workflow_that_passes_never_breaks_a_run(tmp_path):
+    passed, repeats, path = Counter(), 0, tmp_path / "generated.json"
+    for seed in range(SEEDS):
+        random = Random(seed)
+        author = Author(random)
+        path.write_text(json.dumps(author.workflow(), indent=1))
+        try:
+            workflow = surestep.load(path)
+        except surestep.WorkflowError:
+            continue
+        if workflow.diagnostics:
+            continue
+        passed.update(["any", *author.features])
+        for _ in range(8):
+            result = World(random).run(workflow)
+            repeats += len(set(result.path)) < len(result.path)
+            is_the_worlds_fault = result.status != "failed" or "Unlucky." in result.error or "policy's value" in result.error
+            assert is_the_worlds_fault, f"seed {seed}: {result.error}"
+    print(f"Of {SEEDS} workflows these passed: {dict(passed)}. {repeats} runs went round a loop.")
+    assert SEEDS / 3 <= passed["any"] < SEEDS
+    assert min(passed["loop"], passed["guard"], passed["policy edge"], repeats) >= SEEDS / 10
+
+
+def holds(type_, value):
+    if type_.has(Unknown) or not isinstance(value, list | dict):
+        return may_be(type_, None if isinstance(value, list | dict) else value)
+    if isinstance(value, list):
+        return any(
+            may_be(array.length, len(value))
+            and all(holds(array.item, item) for item in value)
+            and all(map(holds, array.prefix, value))
+            for array in type_.each(Array)
+        )
+    return any(
+        all(holds(form.field(key), held) for key, held in value.items())
+        and all(key in value or gaps(held, Absent) for key, held in form.fields.items())
+        for form in type_.each(Object)
+    )
+
+
+def test_a_template_that_passes_gives_a_value_of_its_type():
+    scope = Scope.of(input=type_of_schema(Schema.from_json(RECORD)))
+    inputs = [sample(RECORD, Random(seed)) for seed in range(40)]
+    passed = 0
+    for seed in range(SEEDS * 20):
+        writer = Writer(Random(seed))
+        text = writer.template(seed % 4 // 2 + 1) if seed % 2 else f"{{{{ {writer.expression(3)} }}}}"
+        value, log = TextValue(Position("t"), Template(Source.of_file(text, "t"))), Log()
+        found = type_of_value(value, scope, log)
+        if log.findings:
+            continue
+        passed += 1
+        for given in inputs:
+            try:
+                result = value.evaluate({"input": given})
+            except ExpressionError as error:
+                raise AssertionError(f"seed {seed}: {text} on {given}: {error}") from None
+            assert holds(found, result), f"seed {seed}: {text} on {given} gives {result!r}"
+    assert passed >= SEEDS * 4

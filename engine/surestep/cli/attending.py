@@ -2,9 +2,10 @@
 
 import asyncio
 import shlex
+import signal
 import sys
 from collections.abc import Coroutine
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,9 @@ class Attendant(ExitStack):
     def __init__(self, how_to_resume: str | None, quiet: bool, events_file: Path | None) -> None:
         super().__init__()
         self.loop = self.enter_context(asyncio.Runner())
+        # A deploy stops a run as Ctrl-C does: tools are ended, and the run can be resumed.
+        earlier = signal.signal(signal.SIGTERM, lambda *_: _interrupt())
+        self.callback(signal.signal, signal.SIGTERM, earlier)
         self._how_to_resume = how_to_resume
         self._progress = None if quiet else Progress(stderr)
         self._log = events_file and self.enter_context(events_file.open("w", encoding="utf-8", buffering=1))
@@ -48,7 +52,7 @@ class Attendant(ExitStack):
     def see_through(self, work: Coroutine[Any, Any, Result], host: Host, options: Options) -> Result:
         """In a terminal, it asks what the run waits for and goes on."""
         try:
-            result = self.loop.run(work)
+            result = self._run(work)
             while result.waiting and sys.stdin.isatty() and sys.stderr.isatty():
                 waiting = result.waiting[0]
                 for problem in waiting.problems:
@@ -56,7 +60,7 @@ class Attendant(ExitStack):
                 reply = ask(waiting, already_shown=self._was_spoken(waiting.text))
                 if reply is None:
                     break
-                result = self.loop.run(host.resume(result.run_id, options, reply))
+                result = self._run(host.resume(result.run_id, options, reply))
         except KeyboardInterrupt:
             hint = f" To go on: {self._how_to_resume}" if self._how_to_resume else ""
             stderr.print(f"\nInterrupted.{hint}", style="yellow")
@@ -68,8 +72,18 @@ class Attendant(ExitStack):
         print_result(result, as_json, self._how_to_resume, answer_seen=seen, brief=self._progress is None)
         return typer.Exit(EXIT_CODES[result.status])
 
+    def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
+        # What a tool prints must not mix with the result.
+        with redirect_stdout(sys.stderr):
+            return self.loop.run(work)
+
     def _was_spoken(self, text: str | None) -> bool:
         return self._progress is not None and self._progress.spoken == text
+
+
+def _interrupt() -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, None)
 
 
 def print_result(

@@ -1,0 +1,224 @@
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.paths import ROOT
+from support.provider import Provider, Reply
+
+COMMAND = Path(sys.executable).with_name("surestep")
+TRIAGE = ROOT / "workflows/triage.yaml"
+ECHO = """
+    version: 1
+    input:
+      type: object
+      properties:
+        zip: {type: string}
+        count: {type: integer}
+        urgent: {type: boolean}
+        place: {type: object, properties: {floor: {type: [number, "null"]}}}
+    steps: {echo: {set: "{{ input }}"}}
+"""
+ASKING = """
+    version: 1
+    steps:
+      check:
+        ask: How many?
+        output: {type: object, properties: {n: {type: integer}, sure: {type: boolean}}, required: [n]}
+"""
+
+
+def test_progress_goes_to_standard_error_and_the_result_to_standard_output(cli, tmp_path):
+    replies = [
+        {"kind": "billing", "refund": 50},
+        {"kind": "billing", "refund": 20},
+        "We refund \x1b[2J[red]20.",
+    ]
+    with Provider(replies) as provider:
+        done = cli(
+            *("run", TRIAGE, "--set", "text=Charged twice", "--set", "paid=20", "--json", "--no-store"),
+            *("--model", "openai/test", "--api-base", provider.url, "--events", "events.jsonl"),
+        )
+    assert (done.returncode, json.loads(done.stdout)["structured"]) == (0, {"queue": "billing", "refund": 20})
+    for part in ("● classify", "↻ repair 1", "→ reply when output.kind == 'billing'", "\\x1b[2J[red]20."):
+        assert part in done.stderr
+    events = [json.loads(line) for line in (tmp_path / "events.jsonl").read_text().splitlines()]
+    assert all({"type", "run_id", "step", "at"} <= event.keys() for event in events)
+    assert (events[0]["type"], events[-1]["type"]) == ("run_started", "run_finished")
+    assert [path.name for path in tmp_path.iterdir()] == ["events.jsonl"]
+
+
+def test_set_reads_text_by_the_schema(cli, write):
+    settings = ["zip=00123", "count=7", "urgent=TRUE", "place.floor=null", "other=[1]", "note=a=b"]
+    done = cli(
+        "run", write("echo.yaml", ECHO), "--input", '{"count": 1}', *(f"--set={one}" for one in settings)
+    )
+    expected = {
+        "count": 7,
+        "zip": "00123",
+        "urgent": True,
+        "place": {"floor": None},
+        "other": [1],
+        "note": "a=b",
+    }
+    assert json.loads(done.stdout) == expected
+
+
+def test_input_comes_from_a_file_or_standard_input(cli, write, tmp_path):
+    workflow = write("echo.yaml", ECHO)
+    (tmp_path / "in.json").write_bytes(b'\xef\xbb\xbf{\r\n"zip": "\xc3\xa9"}\r\n')
+    write("in.yaml", "zip: é")
+    for source in ("@in.json", "@in.yaml", "-"):
+        assert json.loads(cli("run", workflow, "--input", source, stdin='\ufeff{"zip": "é"}').stdout) == {
+            "zip": "é"
+        }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--input", "{zip"], "--input:1:2"),
+        (["--input", '{"count": NaN}'], "--input:1:11"),
+        (["--input", "[" * 10_000], "deep"),
+        (["--input", "@nowhere.json"], "nowhere.json does not exist"),
+        (["--set", "count=many"], "count: must be an integer"),
+        (["--set", "count"], "KEY=VALUE"),
+        (["--limit", "step=1"], "Did you mean `steps`?"),
+        (["--run-id", "../x"], "A run id is"),
+        (["--events", "no/such/folder"], "no/such/folder"),
+    ],
+)
+def test_bad_usage_exits_2_with_a_sentence(cli, write, arguments, said):
+    done = cli("run", write("echo.yaml", ECHO), *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("step", "code"),
+    [
+        ("{set: 1, routes: [fail: No.]}", 1),
+        ("{set: 1, routes: [goto: nowhere]}", 2),
+        ("{set: 1, rules: [{check: input.ok, message: No.}]}", 3),
+        ("{ask: Well?}", 4),
+    ],
+)
+def test_exit_codes(cli, write, step, code):
+    assert cli("run", write("flow.yaml", f"version: 1\nsteps: {{only: {step}}}")).returncode == code
+
+
+def test_dot_env_is_read_but_never_overrides(cli, write):
+    write(".env", "FIRST=file\nSECOND=file\n")
+    tool = "{command: [echo, '{{ env.FIRST }}-{{ env.SECOND }}']}"
+    workflow = write("flow.yaml", f"version: 1\ntools: {{say: {tool}}}\nsteps: {{only: {{call: say}}}}")
+    assert cli("run", workflow, env={"SECOND": "real"}).stdout == "file-real\n"
+
+
+def test_what_a_tool_prints_stays_out_of_the_result(cli, write):
+    write("tools.py", "def noisy():\n    print('debugging')\n    return 1\n")
+    workflow = write(
+        "flow.yaml", "version: 1\ntools: {t: {python: 'tools.py:noisy'}}\nsteps: {only: {call: t}}"
+    )
+    done = cli("run", workflow, "--json")
+    assert json.loads(done.stdout)["structured"] == 1
+    assert "debugging" in done.stderr
+
+
+def test_render_prints_the_request_that_is_sent(cli):
+    given = ("--set", "text=Hello", "--set", "paid=1", "--model", "openai/test")
+    with Provider([{"kind": "bug", "refund": 0}]) as provider:
+        shown = json.loads(
+            cli("render", TRIAGE, "classify", *given, "--api-base", provider.url, "--json").stdout
+        )
+        assert provider.requests == []
+        cli("run", TRIAGE, *given, "--api-base", provider.url)
+    [request] = provider.requests
+    assert (shown["messages"][0]["text"], shown["schema"]) == (request.text, request.schema)
+    assert "--state" in cli("render", TRIAGE, "reply", *given).stderr
+    assert "refunding $5." in cli("render", TRIAGE, "reply", *given[:4], "--state", '{"refund": 5}').stdout
+
+
+def test_a_stored_run_is_listed_shown_answered_and_pruned(cli, write):
+    workflow = write("flow.yaml", ASKING)
+    assert "surestep resume first --answer" in cli("run", workflow, "--run-id", "first").stderr
+    cli("run", workflow, "--run-id", "second")
+    workflow.unlink()
+    refused = cli("resume", "first", "--answer", '{"n": "x"}')
+    assert (refused.returncode, "n: must be an integer" in refused.stderr) == (4, True)
+    assert json.loads(cli("resume", "first", "--answer", '{"n": 2}').stdout) == {"n": 2}
+    assert json.loads(cli("show", "first", "--json").stdout)["status"] == "completed"
+    assert '✎ answered {"n": 2}' in cli("show", "first").stderr
+    assert [run["run_id"] for run in json.loads(cli("runs", "--status", "waiting", "--json").stdout)] == [
+        "second"
+    ]
+    assert cli("prune", "--older-than", "1d").stdout == "Deleted 0 runs.\n"
+    assert cli("prune", "--older-than", "0s").stdout == "Deleted 1 run.\n"
+    assert [line.split()[0] for line in cli("runs").stdout.splitlines()] == ["ID", "second"]
+    assert cli("resume", "second", "--decline").returncode == 3
+
+
+def test_no_secret_reaches_the_store(cli, write, tmp_path):
+    step = "{prompt: {text: Hi}, model: openai/test, params: {api_key: '{{ env.MY_KEY }}'}}"
+    workflow, env = write("flow.yaml", f"version: 1\nsteps: {{only: {step}}}"), {"MY_KEY": "sesame-1234"}
+    with Provider([Reply("Bad key sesame-1234", status=401)]) as provider:
+        address = provider.url.replace("//", "//me:open-5678@")
+        assert cli("run", workflow, "--api-base", address, "--run-id", "run", env=env).returncode == 1
+    stored = b"".join(
+        path.read_bytes() for path in (tmp_path / ".surestep").glob("runs.db*") if path.is_file()
+    )
+    assert b"env.MY_KEY" in stored
+    assert b"sesame-1234" not in stored
+    assert b"open-5678" not in stored
+    assert "Give it again" in cli("resume", "run", env=env).stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_says_how_to_go_on(cli, write, tmp_path, stop):
+    workflow = write("flow.yaml", "version: 1\nsteps: {only: {prompt: {text: Hi}}}")
+
+    def answer(request):
+        if len(provider.requests) > 1:
+            return "Hello"
+        process.send_signal(stop)
+        return Reply(fault="stall")
+
+    with Provider(answer) as provider:
+        arguments = [
+            "run",
+            workflow,
+            "--model",
+            "openai/test",
+            "--api-base",
+            provider.url,
+            "--store",
+            "my runs.db",
+        ]
+        process = subprocess.Popen(
+            [COMMAND, *arguments, "--run-id", "run"], cwd=tmp_path, stderr=subprocess.PIPE
+        )
+        said = process.communicate(timeout=120)[1].decode()
+        assert process.returncode == 130
+        assert "To go on: surestep resume run --store 'my runs.db'" in said
+        assert cli("resume", "run", "--store", "my runs.db").stdout == "Hello\n"
+
+
+def test_in_a_terminal_it_asks_and_goes_on(write, tmp_path):
+    ours, theirs = pty.openpty()
+    command = [COMMAND, "run", write("flow.yaml", ASKING), "--no-store"]
+    process = subprocess.Popen(command, cwd=tmp_path, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE)
+    os.write(ours, b"many\n\n3\ny\n")
+    printed = process.communicate(timeout=120)[0]
+    screen = b""
+    while select.select([ours], [], [], 0)[0]:
+        screen += os.read(ours, 65536)
+    os.close(ours)
+    os.close(theirs)
+    assert (process.returncode, json.loads(printed)) == (0, {"n": 3, "sure": True})
+    assert b"refused: n: must be an integer" in screen

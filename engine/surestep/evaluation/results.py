@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from surestep.run.result import Frozen, Status, Usage
 from surestep.values import Json
@@ -118,6 +118,6 @@ class Evaluation(Frozen):
     columns: Columns
     bad_rows: list[BadRow]
     trials: list[Trial]
-    warnings: list[str] = []
-    unmet: list[str] = []
+    warnings: list[str] = Field(default_factory=list)
+    unmet: list[str] = Field(default_factory=list)
     """A sentence for each threshold that a trial missed."""

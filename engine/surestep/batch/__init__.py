@@ -1,0 +1,1 @@
+"""One workflow over many rows."""

@@ -1,0 +1,158 @@
+"""A batch into a file: which rows are done, which are to do, and the file kept to one line for each."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import aclosing
+
+from surestep.batch.identity import RUN_ID, RunIds
+from surestep.batch.pool import as_finished
+from surestep.batch.runner import Batch, Job
+from surestep.rows.formats import UNREADABLE, Entry, RowResult
+from surestep.rows.output import OutputFile, Span
+from surestep.rows.reader import Row
+from surestep.run.result import Usage
+from surestep.values import dump_json
+
+_TABLES = """
+CREATE TABLE earlier (
+    key TEXT PRIMARY KEY, run_id TEXT, row INTEGER, status TEXT, usage TEXT, offset INTEGER, length INTEGER
+) WITHOUT ROWID;
+CREATE TABLE written (row INTEGER PRIMARY KEY, offset INTEGER, length INTEGER);
+CREATE TABLE to_do (row INTEGER PRIMARY KEY, run_id TEXT, input TEXT, error TEXT, usage TEXT);
+"""
+
+
+class Ledger:
+    """Call `plan`, `clear_the_way` and `work_through`. Only the output file lasts."""
+
+    def __init__(self, batch: Batch, output: OutputFile, scratch: sqlite3.Connection) -> None:
+        self.statuses: Counter[str] = Counter()
+        self.rows = 0
+        self.notes: list[str] = []
+        self._batch = batch
+        self._output = output
+        self._scratch = scratch
+        self._ids = RunIds(batch.program, batch.options.model, str(output.real_path), scratch)
+        # With nowhere to keep a run, nobody can answer it: running it again would only pay again.
+        self._final = {"completed", "degraded"} if batch.host else {"completed", "degraded", "waiting"}
+        self._records = 0
+        self._damaged = 0
+        self._outdated = 0
+        self._setup_changed = False
+        self._moved = False
+        scratch.executescript(_TABLES)
+
+    @property
+    def left(self) -> int:
+        return self.rows - self.statuses.total()
+
+    def plan(self, rows: Iterable[Row]) -> None:
+        """Reads all the data, and changes nothing."""
+        self._read_output()
+        for row in rows:
+            self.rows += 1
+            self._place(row)
+        if self._outdated:
+            changed = "The workflow or its model has" if self._setup_changed else "The data has"
+            self.notes.append(
+                f"{changed} changed: {self._outdated:,} of the results in {self._output.path} "
+                "no longer hold, and are dropped."
+            )
+        if self._damaged:
+            self.notes.append(
+                f"{self._damaged:,} of the lines in {self._output.path} are damaged, and are dropped."
+            )
+
+    def clear_the_way(self) -> None:
+        """Takes out of the file all that will be written anew, so that it never has a row twice."""
+        if self._damaged or (self._outdated and not self._batch.host):
+            self.notes.append(f"The file as it was is kept as {self._output.keep_copy()}.")
+        if self._moved or self._records > self.statuses.total():
+            self._rewrite()
+        else:
+            self._output.trim()
+
+    async def work_through(self, on_result: Callable[[RowResult], None]) -> None:
+        async with aclosing(as_finished(self._jobs(), self._run, self._batch.concurrency)) as results:
+            async for result in results:
+                on_result(result)
+        offsets = self._scratch.execute("SELECT offset < lag(offset) OVER (ORDER BY row) FROM written")
+        if any(is_early for (is_early,) in offsets):
+            self._output.rewrite(self._entries())
+        else:
+            self._output.sync()
+
+    def _read_output(self) -> None:
+        output = self._output
+        for span, record in output.records():
+            self._records += 1
+            try:
+                entry = output.format.decode(record)
+                named = RUN_ID.fullmatch(entry["run_id"])
+                if not named:
+                    raise ValueError("not a row's id")
+                status, usage = str(entry["status"]), output.format.usage(entry).model_dump_json()
+                known = (named["key"], named[0], int(entry["row"]), status, usage, *span)
+            except UNREADABLE:
+                if self._records == 1:
+                    raise output.not_ours() from None
+                self._damaged += bool(record.strip())
+                continue
+            is_new = self._scratch.execute(
+                "INSERT OR IGNORE INTO earlier VALUES (?, ?, ?, ?, ?, ?, ?)", known
+            )
+            self._outdated += is_new.rowcount and status in self._final
+            if named["setup"] != self._ids.setup:
+                self._setup_changed = True
+            else:
+                self._moved |= output.format.make_room(entry)
+
+    def _place(self, row: Row) -> None:
+        run_id, usage = self._ids.next_for(row), None
+        earlier = self._scratch.execute(
+            "SELECT run_id, row, status, usage, offset, length FROM earlier WHERE key = ?",
+            (run_id.partition("-")[2],),
+        ).fetchone()
+        if earlier:
+            # The earlier id, since the file may have been written under another name.
+            run_id, number, status, usage, *span = earlier
+            self._batch.spending.add(Usage.model_validate_json(usage))
+            if status in self._final:
+                self._outdated -= 1
+                self._moved |= number != row.number
+                self._note_written(row.number, Span(*span))
+                self.statuses[status] += 1
+                return
+        self._scratch.execute(
+            "INSERT INTO to_do VALUES (?, ?, ?, ?, ?)",
+            (row.number, run_id, dump_json(row.value), row.error, usage),
+        )
+
+    def _jobs(self) -> Iterator[Job]:
+        for number, run_id, input, error, usage in self._scratch.execute("SELECT * FROM to_do ORDER BY row"):
+            yield Job(
+                Row(number, json.loads(input), error), run_id, usage and Usage.model_validate_json(usage)
+            )
+
+    async def _run(self, job: Job) -> RowResult:
+        result = await self._batch.run(job)
+        entry = self._output.format.entry(result)
+        if self._output.format.make_room(entry):
+            self._rewrite()
+        self._note_written(result.row, self._output.append(entry))
+        self.statuses[result.status] += 1
+        return result
+
+    def _note_written(self, row: int, span: Span) -> None:
+        self._scratch.execute("REPLACE INTO written VALUES (?, ?, ?)", (row, *span))
+
+    def _entries(self) -> Iterator[Entry]:
+        for row, *span in self._scratch.execute("SELECT * FROM written ORDER BY row"):
+            yield self._output.read(Span(*span)) | {"row": row}
+
+    def _rewrite(self) -> None:
+        self._output.rewrite(self._entries())
+        for span, record in self._output.records():
+            self._note_written(int(self._output.format.decode(record)["row"]), span)

@@ -1,0 +1,51 @@
+"""What would fail every row alike is found once, before the first."""
+
+import os
+from contextlib import suppress
+
+from surestep.errors import SurestepError, UsageError
+from surestep.live.port import LivePort
+from surestep.live.targets import Target, resolve_target
+from surestep.run.effects import Failed, Preflight
+from surestep.runner.options import Options
+from surestep.spec.compiled import Program, PromptStep
+
+
+async def require_ready(program: Program, options: Options) -> None:
+    needs_prices = "cost" in options.limits or any("cost" in flow.limits for flow in program.flows.values())
+    port = LivePort(program, options.model, options.api_base, options.tools)
+    try:
+        outcome = await port.perform(Preflight("preflight", needs_prices))
+    finally:
+        await port.aclose()
+    if isinstance(outcome, Failed):
+        raise UsageError(outcome.message)
+
+
+def require_prices(program: Program, options: Options) -> None:
+    for target in _targets(program, options, fallbacks=True):
+        if not target.capabilities.priced:
+            raise UsageError(
+                f"A `cost` budget cannot be kept: `{target.name}` has no known price. Use a `tokens` budget, "
+                "or give `input_cost_per_token` and `output_cost_per_token` in `params`."
+            )
+
+
+async def warm_up(program: Program, options: Options) -> None:
+    """Loads the models. Otherwise paced requests would pile up behind the first, and leave all at once."""
+    for target in _targets(program, options, fallbacks=False):
+        if hasattr(target.model, "prepare"):
+            # Each row then meets the same error, where its retries and fallbacks apply.
+            with suppress(SurestepError):
+                await target.model.prepare()
+
+
+def _targets(program: Program, options: Options, fallbacks: bool) -> list[Target]:
+    return [
+        resolve_target(
+            settings, None if choice else options.model, None if choice else options.api_base, os.environ
+        )
+        for step in program.steps.values()
+        if isinstance(step, PromptStep)
+        for choice, settings in enumerate(step.models if fallbacks else step.models[:1])
+    ]

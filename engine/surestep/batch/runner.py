@@ -1,0 +1,114 @@
+"""Runs rows under one pace and one budget."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from surestep.batch.pace import Pace, PacedPort
+from surestep.batch.pool import check_concurrency
+from surestep.batch.readiness import require_prices, require_ready, warm_up
+from surestep.batch.spending import Meter, MeteredPort, Spending, total
+from surestep.errors import InputError, RunConflictError, UnknownRunError, UsageError
+from surestep.rows.formats import RowResult
+from surestep.rows.reader import Row
+from surestep.run.result import Result, Usage
+from surestep.runner.hosts import Host
+from surestep.runner.options import Options, check_options
+from surestep.runner.session import continuation_of, start_in_memory
+from surestep.spec.compiled import Program
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    row: Row
+    run_id: str
+    earlier: Usage | None = None
+    """What an earlier invocation spent on it without finishing. The batch's spending already has it."""
+
+
+class Batch:
+    """With no `host`, runs are kept nowhere. A `remote` host makes its model calls out of our reach."""
+
+    def __init__(
+        self,
+        program: Program,
+        options: Options,
+        host: Host | None,
+        *,
+        concurrency: int,
+        requests_per_minute: float | None = None,
+        budget: Mapping[str, float] | None = None,
+        remote: bool = False,
+    ) -> None:
+        check_options(program, options)
+        check_concurrency(concurrency)
+        if remote and requests_per_minute is not None:
+            raise UsageError(
+                "--rpm cannot be kept with --temporal, where the workers make the requests. "
+                "Lower --concurrency instead."
+            )
+        self.program = program
+        self.options = options
+        self.host = host
+        self.concurrency = concurrency
+        self.spending = Spending(budget or {})
+        self._pace = Pace(requests_per_minute)
+        self._remote = remote
+
+    async def get_ready(self) -> None:
+        if not self._remote:
+            await require_ready(self.program, self.options)
+            await warm_up(self.program, self.options)
+        if "cost" in self.spending.budget:
+            require_prices(self.program, self.options)
+
+    async def run(self, job: Job) -> RowResult:
+        if job.row.error is not None:
+            return _failed(job, job.row.error)
+        async with self.spending.admitted():
+            if refusal := self.spending.refusal():
+                return await self._as_it_stands(job, refusal)
+            try:
+                return await self._start(job)
+            except (InputError, RunConflictError) as error:
+                return _failed(job, str(error))
+
+    async def _start(self, job: Job) -> RowResult:
+        meter = Meter(self.spending)
+        options = self.options
+        if not self._remote:
+            # The budget is looked at after the wait for a turn, when the request is about to leave.
+            options = replace(options, intercept=lambda port: PacedPort(MeteredPort(port, meter), self._pace))
+        if self.host:
+            meter.add(job.earlier or Usage())
+            result = await self.host.start(self.program, job.row.value, options, job.run_id)
+        else:
+            result = await start_in_memory(self.program, job.row.value, options, job.run_id)
+        self.spending.settle(result.usage, meter)
+        usage = result.usage
+        if meter.refused_calls:
+            usage = usage.model_copy(update={"model_calls": usage.model_calls - meter.refused_calls})
+        if job.earlier and not self.host:
+            # It had to start afresh, and the output file is the only record of what that cost before.
+            usage = total(job.earlier, usage)
+        numbered = _numbered(job, result, usage)
+        if continuation := continuation_of(result):
+            object.__setattr__(numbered, "_continuation", replace(continuation, options=self.options))
+        return numbered
+
+    async def _as_it_stands(self, job: Job, refusal: str) -> RowResult:
+        if self.host and job.earlier and job.earlier.model_calls:
+            with suppress(UnknownRunError):
+                result = await self.host.read(job.run_id)
+                if result.status not in ("running", "failed"):
+                    return _numbered(job, result, result.usage)
+        return _failed(job, refusal)
+
+
+def _numbered(job: Job, result: Result, usage: Usage) -> RowResult:
+    return RowResult.model_construct(**{**vars(result), "usage": usage}, row=job.row.number)
+
+
+def _failed(job: Job, error: str) -> RowResult:
+    usage = job.earlier or Usage()
+    return RowResult(row=job.row.number, run_id=job.run_id, status="failed", error=error, usage=usage)

@@ -1,0 +1,123 @@
+import asyncio
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from surestep.api import load
+from surestep.batch.identity import scratch_database
+from surestep.batch.ledger import Ledger
+from surestep.batch.pool import DEFAULT_CONCURRENCY
+from surestep.batch.runner import Batch
+from surestep.batch.spending import Spending
+from surestep.cli import flags, many
+from surestep.cli.attending import EXIT_CODES, INTERRUPTED, resume_command
+from surestep.cli.console import one_line, stderr
+from surestep.cli.hosting import open_host
+from surestep.errors import UsageError
+from surestep.rows.columns import read_inputs
+from surestep.rows.endings import result_field
+from surestep.rows.formats import RowResult, format_for
+from surestep.rows.output import OutputFile
+from surestep.runner.options import Options
+
+_FAILURES_SHOWN = 10
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+def batch(
+    file: flags.WorkflowFile,
+    data: many.DataFile,
+    out: Annotated[
+        Path,
+        typer.Option("--out", metavar="FILE", help="The results: JSON Lines, or a table if .csv or .tsv."),
+    ],
+    concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
+    rpm: many.RequestsPerMinute = None,
+    budget: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--budget", metavar="KEY=VALUE", help="Caps the whole batch: tokens, or cost in dollars."
+        ),
+    ] = None,
+    decimal: many.Decimal = None,
+    model: flags.ModelId = None,
+    api_base: flags.ApiBase = None,
+    limits: flags.Limits = None,
+    quiet: flags.Quiet = False,
+    store: flags.StorePath = None,
+    no_store: flags.NoStore = False,
+    temporal: flags.TemporalAddress = None,
+) -> None:
+    """Run a workflow for each row, and go on when run again. Exits 1, 4, 3 or 0, as its worst row does."""
+    program = load(file).program
+    options = Options(model=model, api_base=api_base, limits=flags.parse_limits(limits))
+    many.require_apart("--out", out, data, file)
+    with ExitStack() as stack:
+        in_memory = no_store and temporal is None
+        rows = Batch(
+            program,
+            options,
+            None if in_memory else stack.enter_context(open_host(store, temporal, create=True)),
+            concurrency=concurrency,
+            requests_per_minute=rpm,
+            budget=flags.parse_limits(budget, "--budget"),
+            remote=temporal is not None,
+        )
+        output = stack.enter_context(OutputFile(out, format_for(out, result_field(program.flow))))
+        ledger = Ledger(rows, output, stack.enter_context(closing(scratch_database())))
+        try:
+            ledger.plan(read_inputs(str(data), program.flow.input, ledger.notes, decimal))
+            if not ledger.rows:
+                raise UsageError(f"{data} has no rows.")
+            asyncio.run(_attend(rows, ledger, quiet))
+        except KeyboardInterrupt:
+            stderr.print("\nInterrupted. Run the same command again to go on.", style="yellow")
+            raise typer.Exit(INTERRUPTED) from None
+    if not quiet:
+        stderr.print(
+            f"{ledger.rows:,} row{'s' * (ledger.rows != 1)} in {out} · {_standing(ledger, rows.spending)}"
+        )
+    if ledger.statuses["failed"] and (refusal := rows.spending.refusal()):
+        many.warn(refusal)
+    if ledger.statuses["waiting"] and not in_memory:
+        how = resume_command("RUN_ID", store, temporal)
+        stderr.print(f"To answer a waiting row: {how} --answer JSON. Then run the batch again.")
+    codes = {EXIT_CODES[status] for status in ledger.statuses}
+    raise typer.Exit(next((code for code in (1, 4, 3) if code in codes), 0))
+
+
+async def _attend(rows: Batch, ledger: Ledger, quiet: bool) -> None:
+    if ledger.left:
+        await rows.get_ready()
+    ledger.clear_the_way()
+    for note in ledger.notes:
+        many.warn(note)
+    done = ledger.rows - ledger.left
+    if done and not quiet:
+        stderr.print(f"{done:,} of {ledger.rows:,} rows are already done.", style="dim")
+    failures, logged_at = 0, time.monotonic()
+    with many.progress_bar(quiet) as bar:
+        task = bar.add_task("", total=ledger.rows, completed=done)
+
+        def on_result(result: RowResult) -> None:
+            nonlocal failures, logged_at
+            if result.status == "failed" and result.error != rows.spending.refusal():
+                failures += 1
+                if failures <= _FAILURES_SHOWN:
+                    stderr.print(f"row {result.row} failed: {one_line(result.error or '', 400)}", style="red")
+            if not bar.disable:
+                bar.update(task, advance=1, description=_standing(ledger, rows.spending))
+            elif not quiet and time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
+                logged_at = time.monotonic()
+                stderr.print(f"{ledger.left:,} rows left · {_standing(ledger, rows.spending)}")
+
+        await ledger.work_through(on_result)
+
+
+def _standing(ledger: Ledger, spending: Spending) -> str:
+    parts = [f"{count:,} {status}" for status, count in sorted(ledger.statuses.items())]
+    tokens, cost = spending.amounts["tokens"], spending.amounts["cost"]
+    return " · ".join(parts + [f"{tokens:,.0f} tokens"] * bool(tokens) + [f"${cost:.4f}"] * bool(cost))

@@ -1,0 +1,140 @@
+import asyncio
+import os
+from pathlib import Path
+from typing import Annotated, cast, get_args
+
+import typer
+
+from surestep.api import load
+from surestep.batch.pool import DEFAULT_CONCURRENCY
+from surestep.cli import flags, many
+from surestep.cli.console import one_line, printable, stderr
+from surestep.errors import UsageError
+from surestep.evaluation.examples import Examples, read_examples
+from surestep.evaluation.scoring import Scored
+from surestep.evaluation.table import as_text
+from surestep.evaluation.thresholds import Thresholds
+from surestep.evaluation.trials import evaluate
+from surestep.rows.columns import listed
+from surestep.runner.options import Options
+from surestep.spec.compiled import Mode
+
+_BAD_ROWS_SHOWN = 20
+
+
+def eval(
+    file: flags.WorkflowFile,
+    data: many.DataFile,
+    models: Annotated[
+        list[str] | None, typer.Option("--model", metavar="ID", help="A model to try. Repeat it to compare.")
+    ] = None,
+    modes: Annotated[
+        list[str] | None,
+        typer.Option("--mode", metavar="MODE", help="auto, prompted, schema or tool. Repeat it to compare."),
+    ] = None,
+    api_base: flags.ApiBase = None,
+    limits: flags.Limits = None,
+    max_rows: Annotated[
+        int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
+    ] = None,
+    concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
+    rpm: many.RequestsPerMinute = None,
+    decimal: many.Decimal = None,
+    min_valid: Annotated[
+        str | None,
+        typer.Option("--min-valid", metavar="SHARE", help="Exits 1 if fewer rows end valid: 0.95 or 95%."),
+    ] = None,
+    min_accuracy: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--min-accuracy",
+            metavar="[FIELD=]SHARE",
+            help="Exits 1 if any field, or this one, is less accurate.",
+        ),
+    ] = None,
+    as_json: flags.AsJson = False,
+    report: flags.ReportFile = None,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Measure models on labelled rows. Exits 0, 1 below a threshold, 2 bad workflow, data or usage."""
+    program = load(file).program
+    thresholds = _thresholds(min_valid, min_accuracy or [])
+    contenders = [
+        Options(model=model, mode=mode, api_base=api_base, limits=flags.parse_limits(limits))
+        for model in (dict.fromkeys(models) if models else [None])
+        for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
+    ]
+    if report:
+        _require_writable(report, data, file)
+    examples = read_examples(program.flow, str(data), max_rows, decimal)
+    _introduce(examples, quiet)
+    with many.progress_bar(quiet) as bar:
+        task = bar.add_task("", total=len(examples.rows) * len(contenders))
+
+        def on_row(options: Options, row: Scored) -> None:
+            bar.update(task, advance=1, description=f"{options.model or ''} {options.mode or ''}")
+
+        evaluation = asyncio.run(
+            evaluate(
+                program,
+                examples,
+                contenders,
+                thresholds=thresholds,
+                concurrency=concurrency,
+                requests_per_minute=rpm,
+                on_row=on_row,
+            )
+        )
+    print(evaluation.model_dump_json(indent=2) if as_json else as_text(evaluation, one_line), flush=True)
+    if report:
+        from surestep.report.html import write_eval_report
+
+        write_eval_report(report, evaluation)
+    for shortfall in evaluation.unmet:
+        stderr.print(printable(f"failed: {shortfall}"), style="red")
+    raise typer.Exit(1 if evaluation.unmet else 0)
+
+
+def _mode(name: str) -> Mode:
+    if name not in get_args(Mode):
+        raise UsageError(f"--mode is one of {', '.join(get_args(Mode))}, not {name!r}.")
+    return cast(Mode, name)
+
+
+def _thresholds(min_valid: str | None, min_accuracy: list[str]) -> Thresholds:
+    pairs = [given.rpartition("=") for given in min_accuracy]
+    return Thresholds(
+        None if min_valid is None else _share("--min-valid", min_valid),
+        {name.strip() or None: _share("--min-accuracy", share) for name, _, share in pairs},
+    )
+
+
+def _share(flag: str, text: str) -> float:
+    try:
+        share = round(float(text[:-1]) / 100, 12) if text.endswith("%") else float(text)
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1:
+        raise UsageError(f"{flag} takes a share such as 0.9 or 90%, not {text!r}.")
+    return share
+
+
+def _require_writable(report: Path, *read: Path) -> None:
+    """Found out now, and not after the models have been paid."""
+    many.require_apart("--report", report, *read)
+    report.parent.mkdir(parents=True, exist_ok=True)
+    if report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK):
+        raise UsageError(f"--report cannot write to {report}.")
+
+
+def _introduce(examples: Examples, quiet: bool) -> None:
+    if not quiet:
+        roles = examples.columns.model_dump().items()
+        sorting = " ".join(f"{role.capitalize()}: {listed(names)}." for role, names in roles if names)
+        stderr.print(printable(sorting), style="dim")
+    for warning in examples.warnings:
+        many.warn(warning)
+    for bad in examples.bad_rows[:_BAD_ROWS_SHOWN]:
+        many.warn(f"row {bad.row} is left out: {one_line(bad.error, 400)}")
+    if len(examples.bad_rows) > _BAD_ROWS_SHOWN:
+        many.warn(f"{len(examples.bad_rows):,} rows in all are left out. --json lists them.")

@@ -1,0 +1,51 @@
+"""What `eval` and `batch` share: their flags and their progress bar."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, Task, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from surestep.cli.console import printable, stderr
+from surestep.errors import UsageError
+
+DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="The rows: JSON Lines, CSV or TSV.")]
+Concurrency = Annotated[int, typer.Option("--concurrency", metavar="N", help="How many rows run at a time.")]
+RequestsPerMinute = Annotated[
+    float | None, typer.Option("--rpm", metavar="N", help="At most this many model requests a minute.")
+]
+Decimal = Annotated[
+    Literal[".", ","] | None,
+    typer.Option("--decimal", metavar="MARK", help="The decimal mark of a table's numbers: . or ,"),
+]
+
+
+class _RateColumn(TextColumn):
+    def render(self, task: Task) -> Text:
+        return Text(f"{task.finished_speed or task.speed or 0:,.1f} rows/s")
+
+
+def progress_bar(quiet: bool) -> Progress:
+    """Drawn only in a terminal. A task's description is shown after its figures."""
+    return Progress(
+        BarColumn(20),
+        MofNCompleteColumn(),
+        _RateColumn(""),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=stderr,
+        transient=True,
+        redirect_stdout=False,
+        disable=quiet or not stderr.is_terminal,
+    )
+
+
+def warn(message: str) -> None:
+    stderr.print(printable(f"warning: {message}"), style="yellow")
+
+
+def require_apart(flag: str, written: Path, *read: Path) -> None:
+    for path in read:
+        if written.exists() and path.exists() and written.samefile(path):
+            raise UsageError(f"{flag} would overwrite {path}. Choose another file.")

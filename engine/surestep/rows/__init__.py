@@ -1,0 +1,1 @@
+"""Data files in, result files out: JSON Lines and spreadsheets' tables."""

@@ -1,0 +1,87 @@
+"""The places in a value that a column can stand for."""
+
+import re
+from functools import cached_property
+
+from surestep.spec.schema import Schema
+from surestep.structured.shapes import ALL_TYPES, Shape, Slot, root_slot
+from surestep.values import Json
+
+_SPACING = re.compile(r"[\s_-]+")
+
+
+def folded(name: str) -> str:
+    """Equal for `Order ID`, `order_id` and `orderId`."""
+    return _SPACING.sub("", name).casefold()
+
+
+class Field:
+    """What any branch of a schema allows at one path. With no schema, that is anything."""
+
+    def __init__(
+        self, schema: Schema | None, path: tuple[str, ...] = (), slots: list[Slot] | None = None
+    ) -> None:
+        self.schema = schema
+        self.path = path
+        self._slots = slots if slots is not None else [root_slot(schema)] if schema else []
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        return frozenset().union(*(slot.types for slot in self._slots)) if self._slots else ALL_TYPES
+
+    @cached_property
+    def members(self) -> dict[str, "Field"]:
+        """The declared properties."""
+        return {name: self._member(name) for shape in self._objects for name in shape.properties}
+
+    @cached_property
+    def required(self) -> list[str]:
+        return [
+            name
+            for shape in self._objects[:1]
+            for name in shape.required
+            if all(name in other.required for other in self._objects)
+        ]
+
+    def accepts(self, value: Json) -> bool:
+        return not self._slots or any(slot.accepts(value) for slot in self._slots)
+
+    def member(self, key: str) -> "Field | None":
+        """None if the schema allows no such key."""
+        if key in self.members:
+            return self.members[key]
+        member = self._member(key)
+        return member if "object" in self.types and member.types else None
+
+    def declared(self, name: str) -> "Field | None":
+        """The property that a name means, however it is spaced and capitalized."""
+        if name in self.members:
+            return self.members[name]
+        alike = [member for key, member in self.members.items() if folded(key) == folded(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def declares(self, header: str) -> bool:
+        return bool(self.declared(header) or self.declared(header.partition(".")[0]))
+
+    def find(self, header: str) -> "Field | None":
+        """Dots reach into objects, unless a property has them in its own name."""
+        field: Field | None = self
+        while field and not (whole := field.declared(header)):
+            first, _, rest = header.partition(".")
+            if not first.strip() or not rest.strip():
+                return field.member(header.strip())
+            field, header = field.declared(first) or field.member(first.strip()), rest
+        return field and whole
+
+    @cached_property
+    def _objects(self) -> list[Shape]:
+        return [shape for slot in self._slots for shape in slot.shapes_of("object")]
+
+    def _member(self, key: str) -> "Field":
+        declaring = [shape for shape in self._objects if key in shape.properties]
+        slots = [shape.member(key) for shape in declaring or self._objects]
+        return Field(self.schema, (*self.path, key), slots)

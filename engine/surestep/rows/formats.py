@@ -1,0 +1,216 @@
+"""How a row's result is written down, and read back to see what is done."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from surestep.rows.fields import Field
+from surestep.rows.lines import RowError
+from surestep.rows.reader import TABLE_SUFFIXES
+from surestep.rows.table import split_cells
+from surestep.run.result import Result, Usage
+from surestep.values import Json, dump_json
+
+MAX_FIELD_COLUMNS = 500
+
+Entry = dict[str, Json]
+"""One row of a file: its keys, or its cells by column. It has `row`, `run_id` and `status`."""
+
+
+class RowResult(Result):
+    """The result of one row of a batch."""
+
+    row: int
+    """From 1."""
+
+
+class Format(Protocol):
+    """`decode` and `usage` raise one of `UNREADABLE` on what they did not write."""
+
+    def entry(self, result: RowResult) -> Entry: ...
+
+    def make_room(self, entry: Entry) -> bool:
+        """Whether the header had to change to hold this entry."""
+
+    def header(self) -> bytes: ...
+
+    def encode(self, entry: Entry) -> bytes: ...
+
+    def is_start(self, piece: bytes) -> bool:
+        """Whether a file of this format may begin so. The piece may be cut short."""
+
+    def read_header(self, file: BinaryIO) -> None: ...
+
+    def records(self, file: BinaryIO) -> Iterator[bytes]:
+        """The whole ones, from where the file stands."""
+
+    def decode(self, record: bytes) -> Entry: ...
+
+    def usage(self, entry: Entry) -> Usage: ...
+
+
+UNREADABLE = (ValueError, KeyError, TypeError, RecursionError, RowError)
+
+
+def format_for(path: Path, result: Field) -> Format:
+    suffix = path.suffix.lower()
+    if suffix in TABLE_SUFFIXES:
+        return TableFormat("," if suffix == ".csv" else "\t", list(_column_paths(result)))
+    return JsonLinesFormat()
+
+
+class JsonLinesFormat:
+    def entry(self, result: RowResult) -> Entry:
+        return {"row": result.row, **result.model_dump(mode="json")}
+
+    def make_room(self, entry: Entry) -> bool:
+        return False
+
+    def header(self) -> bytes:
+        return b""
+
+    def encode(self, entry: Entry) -> bytes:
+        # Some readers take these for line ends.
+        line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", dump_json(entry))
+        return line.encode() + b"\n"
+
+    def is_start(self, piece: bytes) -> bool:
+        start = b'{"row": 1, "run_id": "00000000-000000000000-'
+        return _agrees(*(re.sub(rb"[0-9a-f]+", b"0", text) for text in (piece, start)))
+
+    def read_header(self, file: BinaryIO) -> None:
+        pass
+
+    def records(self, file: BinaryIO) -> Iterator[bytes]:
+        return (line for line in file if line.endswith(b"\n"))
+
+    def decode(self, record: bytes) -> Entry:
+        return dict(json.loads(record))
+
+    def usage(self, entry: Entry) -> Usage:
+        return Usage(**entry["usage"])
+
+
+_LEADING = ("row", "status")
+_USAGE = ("model_calls", "input_tokens", "output_tokens", "cost")
+_TRAILING = ("raw_answer", "error", "warnings", "stopped_at", "rejected", "waiting", *_USAGE, "run_id")
+_WHOLE = "structured"
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+
+
+@dataclass
+class TableFormat:
+    """A field that the workflow's file does not foretell gets its column when a result first has it."""
+
+    separator: str
+    paths: list[tuple[str, ...]]
+
+    def __post_init__(self) -> None:
+        self._fields = dict.fromkeys(map(_column, self.paths))
+        self._spread = {path[:length] for path in self.paths for length in range(len(path))} | {()}
+        self._written = self._columns()
+        """The columns of the file as it stands."""
+
+    def entry(self, result: RowResult) -> Entry:
+        values = result.model_dump(mode="json")
+        values |= values["usage"] | {
+            "warnings": "\n".join(result.warnings),
+            "waiting": values["waiting"] or None,
+        }
+        fields = dict(self._flatten(result.structured, ()))
+        if len(self._fields.keys() | fields.keys()) > MAX_FIELD_COLUMNS:
+            fields = {name: fields[name] for name in fields if name in self._fields}
+            fields[_WHOLE] = _cell(result.structured)
+        return fields | {name: _cell(values[name]) for name in (*_LEADING, *_TRAILING)}
+
+    def make_room(self, entry: Entry) -> bool:
+        for name, cell in entry.items():
+            if cell != "" and name not in self._fields and name not in _LEADING and name not in _TRAILING:
+                self._fields[name] = None
+        return self._columns() != self._written
+
+    def header(self) -> bytes:
+        return self._line(self._columns())
+
+    def encode(self, entry: Entry) -> bytes:
+        return self._line([entry.get(name, "") for name in self._columns()])
+
+    def is_start(self, piece: bytes) -> bool:
+        return _agrees(piece, self.separator.join((*_LEADING, "")).encode())
+
+    def read_header(self, file: BinaryIO) -> None:
+        record = next(self.records(file), None)
+        if record is None:
+            file.seek(0)
+            if not self.header().startswith(file.read(len(self.header()))):
+                raise ValueError("not a header")
+            file.seek(0)
+            return
+        self._written = self._cells(record)
+        if tuple(self._written[-len(_TRAILING) :]) != _TRAILING:
+            raise ValueError("not a header")
+
+    def records(self, file: BinaryIO) -> Iterator[bytes]:
+        lines, quotes = [], 0
+        for line in file:
+            lines.append(line)
+            quotes += line.count(b'"')
+            if quotes % 2 == 0 and line.endswith(b"\n"):
+                yield b"".join(lines)
+                lines = []
+
+    def decode(self, record: bytes) -> Entry:
+        return dict(zip(self._written, self._cells(record), strict=True))
+
+    def usage(self, entry: Entry) -> Usage:
+        return Usage(**{name: entry[name] for name in _USAGE if entry[name]})
+
+    def _columns(self) -> list[str]:
+        return [*_LEADING, *self._fields, *_TRAILING]
+
+    def _flatten(self, value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+        if isinstance(value, dict) and path in self._spread:
+            for key, member in value.items():
+                yield from self._flatten(member, (*path, key))
+        elif value is not None:
+            yield _column(path), _cell(value)
+
+    def _cells(self, record: bytes) -> list[str]:
+        return split_cells(record.decode().removesuffix("\n").removesuffix("\r"), self.separator)
+
+    def _line(self, cells: list[str]) -> bytes:
+        line = io.StringIO()
+        csv.writer(line, delimiter=self.separator).writerow(cells)
+        return line.getvalue().encode()
+
+
+def _column_paths(field: Field) -> Iterator[tuple[str, ...]]:
+    for member in field.members.values():
+        # The depth bounds a recursive schema.
+        if member.members and len(member.path) < 3:
+            yield from _column_paths(member)
+        else:
+            yield member.path
+
+
+def _column(path: tuple[str, ...]) -> str:
+    """Distinct paths get distinct names, and none takes the name of a column that every file has."""
+    name = ".".join(dump_json(key) if not key or "." in key or key[0] in "\"'" else key for key in path)
+    if not path:
+        return _WHOLE
+    return f"{_WHOLE}.{name}" if name in _LEADING or name in _TRAILING or path[0] == _WHOLE else _cell(name)
+
+
+def _cell(value: Json) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return "" if value is None else dump_json(value)
+
+
+def _agrees(piece: bytes, start: bytes) -> bool:
+    return piece.startswith(start) or start.startswith(piece)

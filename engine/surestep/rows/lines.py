@@ -1,0 +1,56 @@
+"""The lines of a data file, with a way to put some back."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, TextIO
+
+MAX_ROW_LENGTH = 2_000_000
+
+_UNDECODED = re.compile("[\udc80-\udcff\0]")
+
+
+class RowError(Exception):
+    """A fault of one row. The rows after it can still be read."""
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+def is_text(text: str) -> bool:
+    """The file is opened with `surrogateescape`, so that one bad byte spoils only its own row."""
+    return not _UNDECODED.search(text)
+
+
+def require_sound(text: str) -> None:
+    if len(text) > MAX_ROW_LENGTH:
+        raise RowError(f"The row is longer than {MAX_ROW_LENGTH:,} characters, which is the limit.")
+    if not is_text(text):
+        raise RowError('The row is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet).')
+
+
+class Lines:
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._count = 0
+        self._returned: list[Line] = []
+
+    def take(self) -> Line | None:
+        """Of a line past the limit, only enough is kept to show that."""
+        if self._returned:
+            return self._returned.pop()
+        text = rest = self._file.readline(MAX_ROW_LENGTH + 1)
+        while rest and not rest.endswith("\n"):
+            rest = self._file.readline(MAX_ROW_LENGTH)
+        self._count += 1
+        # Files that were joined end to end each bring their byte order mark.
+        return Line(self._count, text.removeprefix("\ufeff")) if text else None
+
+    def take_filled(self) -> Line | None:
+        while (line := self.take()) and not line.text.strip():
+            pass
+        return line
+
+    def put_back(self, lines: Sequence[Line]) -> None:
+        self._returned += reversed(lines)

@@ -1,0 +1,145 @@
+"""The file that a batch writes. Whenever the process dies, it holds whole rows and at most one torn one."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from surestep.errors import SurestepError, UsageError
+from surestep.rows.formats import UNREADABLE, Entry, Format
+from surestep.store.locks import FileLock
+
+
+class OutputError(SurestepError):
+    pass
+
+
+class Span(NamedTuple):
+    """Where a record lies in the file."""
+
+    offset: int
+    length: int
+
+
+class OutputFile(ExitStack):
+    """Nothing is written until `append`, `trim` or `rewrite` is called."""
+
+    def __init__(self, path: Path, format: Format) -> None:
+        super().__init__()
+        self.path = path
+        self.real_path = Path(os.path.realpath(path))
+        self.format = format
+        self._descriptor: int | None = None
+        self._end = 0
+        if path.exists() and not path.is_file():
+            raise UsageError(f"--out takes a file, and {path} is a folder, a pipe or a device.")
+        with self._explained():
+            self.real_path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock.take(str(self._beside("lock")))
+        if lock is None:
+            raise UsageError(f"Another batch is writing to {path}. Wait for it, or choose another --out.")
+        self.callback(lock.release)
+        self.callback(self._let_go)
+
+    def records(self) -> Iterator[tuple[Span, bytes]]:
+        """What earlier invocations left."""
+        if not self.real_path.exists():
+            return
+        with self.real_path.open("rb") as file:
+            try:
+                if not self.format.is_start(file.read(64)):
+                    raise self.not_ours()
+                file.seek(0)
+                self.format.read_header(file)
+            except UsageError:
+                raise
+            except UNREADABLE:
+                raise self.not_ours() from None
+            self._end = file.tell()
+            for record in self.format.records(file):
+                yield Span(self._end, len(record)), record
+                self._end += len(record)
+
+    def not_ours(self) -> UsageError:
+        return UsageError(
+            f"{self.path} exists, and is not the output of a batch as that wrote it. "
+            "It was left as it is: move it, or choose another --out."
+        )
+
+    def read(self, span: Span) -> Entry:
+        return self.format.decode(os.pread(self._opened(), span.length, span.offset))
+
+    def trim(self) -> None:
+        """Cuts off a torn last record. A new file gets its header."""
+        with self._explained():
+            os.ftruncate(self._opened(), self._end)
+        if not self._end:
+            self._write(self.format.header())
+
+    def append(self, entry: Entry) -> Span:
+        return self._write(self.format.encode(entry))
+
+    def rewrite(self, entries: Iterable[Entry]) -> None:
+        """All or nothing. Call `records` afterwards, to learn where each now lies."""
+        part = self._beside("part")
+        with self._explained():
+            try:
+                with part.open("wb") as file:
+                    shutil.copymode(self.real_path, part)
+                    file.write(self.format.header())
+                    file.writelines(map(self.format.encode, entries))
+                    file.flush()
+                    os.fsync(file.fileno())
+                part.replace(self.real_path)
+            finally:
+                part.unlink(missing_ok=True)
+        self._let_go()
+
+    def keep_copy(self) -> Path:
+        copy = next(name for n in count(1) if not os.path.lexists(name := Path(f"{self.path}.{n}")))
+        with self._explained():
+            shutil.copy(self.real_path, copy)
+        return copy
+
+    def sync(self) -> None:
+        with self._explained():
+            os.fsync(self._opened())
+
+    def _write(self, record: bytes) -> Span:
+        with self._explained():
+            descriptor, written = self._opened(), 0
+            try:
+                while written < len(record):
+                    written += os.pwrite(descriptor, record[written:], self._end + written)
+            except OSError:
+                with suppress(OSError):
+                    os.ftruncate(descriptor, self._end)
+                raise
+        self._end += written
+        return Span(self._end - written, written)
+
+    def _opened(self) -> int:
+        if self._descriptor is None:
+            self._descriptor = os.open(self.real_path, os.O_RDWR | os.O_CREAT, 0o666)
+        return self._descriptor
+
+    def _let_go(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _beside(self, purpose: str) -> Path:
+        return self.real_path.with_name(f".{self.real_path.name}.surestep-{purpose}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise OutputError(
+                f"{self.path} cannot be written: {error.strerror}. The rows in it are kept. "
+                "Once that is mended, run the same command again."
+            ) from error

@@ -1,0 +1,136 @@
+"""CSV and its kin: the separator, the header and the cells of each row.
+
+The `csv` module is not used to read, because its limit on a cell is set for the whole process, and it cannot
+go on after a quote that is never closed.
+"""
+
+import re
+from collections.abc import Callable
+
+from surestep.rows.lines import MAX_ROW_LENGTH, Line, Lines, RowError, require_sound
+
+MAX_TITLE_LINES = 20
+
+_SEPARATORS = ",;\t|"
+_ONE_COLUMN = "\n"
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
+_OPENING = re.compile(' *"')
+_CLOSING = re.compile('" *')
+_QUOTED = re.compile('(?:[^"]+|"")*+')
+_UNCLOSED = 'A quote is not closed. Inside a quoted cell, write each quote twice ("").'
+
+
+def split_cells(line: str, separator: str, next_line: Callable[[int], str] = lambda _: "") -> list[str]:
+    """`next_line` continues a quoted cell, and is told how many cells came before that one."""
+    if '"' not in line:
+        return line.removesuffix("\n").split(separator)
+    cells: list[str] = []
+    at = 0
+    while True:
+        if opening := _OPENING.match(line, at):
+            at, parts = opening.end(), []
+            while (body := _QUOTED.match(line, at)) and not (closing := _CLOSING.match(line, body.end())):
+                parts.append(body[0])
+                line, at = next_line(len(cells)), 0
+                if not line:
+                    raise RowError(_UNCLOSED)
+            assert body and closing
+            cells.append("".join([*parts, body[0]]).replace('""', '"'))
+            at = closing.end()
+            if line[at : at + 1] in ("", "\n"):
+                return cells
+            if line[at] != separator:
+                raise RowError(_UNCLOSED)
+        elif (end := line.find(separator, at)) >= 0:
+            cells.append(line[at:end])
+            at = end
+        else:
+            return [*cells, line[at:].removesuffix("\n")]
+        at += 1
+
+
+class Table:
+    """`is_known` tells the names that a header may have, which is how it is found below a title."""
+
+    def __init__(self, lines: Lines, is_known: Callable[[str], bool]) -> None:
+        self._lines = lines
+        self._width = MAX_ROW_LENGTH
+        top: list[Line] = []
+        while len(top) <= MAX_TITLE_LINES and (line := lines.take()):
+            if top or line.text.strip(f' "\n{_SEPARATORS}'):
+                top.append(line)
+        if not top:
+            raise RowError("There is no header.")
+        declared = _DECLARATION.fullmatch(top[0].text)
+        if declared and len(top) > 1:
+            del top[0]
+        guesses = [_guess(line.text, declared[1] if declared else _SEPARATORS, is_known) for line in top]
+        start = next((index for index, (known, _) in enumerate(guesses) if known), 0)
+        self.separator = guesses[start][1]
+        self.titles = sum(bool(line.text.strip()) for line in top[:start])
+        self.header_line = top[start].number
+        lines.put_back(top[start + 1 :])
+        names = self._split(top[start])
+        self._width = len(names)
+        self._is_padded = len(names) > 1 and all(name != name.strip() for name in names[1:])
+        self.header = _without_empty_end([name.strip() for name in names])
+
+    def cells(self, line: Line) -> list[str] | None:
+        """One for each column, of the row that begins on this line. None for a blank or a repeated header."""
+        cells = _without_empty_end(self._split(line))
+        if self._is_padded:
+            cells = [cell.strip() for cell in cells]
+        if not cells or (len(cells) > 1 and cells == self.header):
+            return None
+        if len(cells) > len(self.header):
+            raise RowError(
+                f"The row has {len(cells):,} cells, and the header has {len(self.header):,}. "
+                f"Put a cell that holds {self.separator!r} in quotes."
+            )
+        return cells + [""] * (len(self.header) - len(cells))
+
+    def _split(self, first: Line) -> list[str]:
+        further: list[Line] = []
+        length = len(first.text)
+        if length > MAX_ROW_LENGTH:
+            require_sound(first.text)
+
+        def next_line(cells_before: int) -> str:
+            nonlocal length
+            if cells_before >= self._width or not (line := self._lines.take()):
+                return ""
+            further.append(line)
+            length += len(line.text)
+            if length > MAX_ROW_LENGTH:
+                raise RowError(f"A quote is not closed within {MAX_ROW_LENGTH:,} characters, a row's limit.")
+            return line.text
+
+        try:
+            cells = split_cells(first.text, self.separator, next_line)
+        except RowError:
+            # The lines that the quote swallowed are rows of their own.
+            self._lines.put_back(further)
+            raise
+        for line in (first, *further):
+            require_sound(line.text)
+        return cells
+
+
+def _guess(line: str, separators: str, is_known: Callable[[str], bool]) -> tuple[int, str]:
+    """How many known names the line has as a header, and the separator that gives the most."""
+
+    def score(separator: str) -> tuple[int, int]:
+        try:
+            names = split_cells(line, separator)
+        except RowError:
+            names = line.split(separator)
+        return sum(is_known(name.strip(' "\t\n')) for name in names[:1000]), len(names)
+
+    (known, count), separator = max(((score(each), each) for each in separators), key=lambda pair: pair[0])
+    return known, separator if count > 1 else _ONE_COLUMN
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells

@@ -60,12 +60,12 @@ def split_pair(flag: str, pair: str) -> tuple[str, str]:
     return key.strip(), value
 
 
-def parse_limits(pairs: list[str] | None) -> dict[str, float]:
+def parse_limits(pairs: list[str] | None, flag: str = "--limit") -> dict[str, float]:
     limits = {}
     for pair in pairs or ():
-        name, value = split_pair("--limit", pair)
+        name, value = split_pair(flag, pair)
         try:
             limits[name] = float(value)
         except ValueError:
-            raise UsageError(f"--limit {name} takes a number, not {value!r}.") from None
+            raise UsageError(f"{flag} {name} takes a number, not {value!r}.") from None
     return limits

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextvars
-from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, aclosing, nullcontext
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from pydantic import BaseModel
 
@@ -27,6 +27,9 @@ from surestep.spec.loader import compile_file
 from surestep.store import Store
 from surestep.store.host import StoreHost
 from surestep.store.runs import StoredJournal
+
+if TYPE_CHECKING:
+    from surestep.rows.formats import RowResult
 
 StoreLike = Store | str | PathLike[str]
 
@@ -112,6 +115,29 @@ class Workflow:
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
+
+    async def batch(
+        self,
+        rows: Iterable[object] | AsyncIterable[object] | str | PathLike[str],
+        *,
+        concurrency: int = 8,
+        rpm: float | None = None,
+        budget: Mapping[str, float] | None = None,
+        **options: Unpack[RunOptions],
+    ) -> "AsyncGenerator[RowResult]":
+        """A run for each input, or each row of a data file. Results come as they finish, with `row`."""
+        from surestep.batch.runner import Batch
+        from surestep.batch.stream import stream_rows
+
+        chosen, store = Options(**_given(options)), options.get("store")
+        with nullcontext() if store is None else _opened(store, create=True) as opened:
+            host = StoreHost(opened) if opened else None
+            batch = Batch(
+                self.program, chosen, host, concurrency=concurrency, requests_per_minute=rpm, budget=budget
+            )
+            async with aclosing(stream_rows(batch, rows)) as results:
+                async for result in results:
+                    yield result
 
     def resume(
         self,

@@ -50,7 +50,7 @@ class TemporalHost:
     async def start(
         self, program: Program, input: object, options: Options, run_id: str | None = None
     ) -> Result:
-        _check_sendable(options)
+        check_sendable(options)
         check_options(program, options)
         admitted, run_id = admit_input(program.flow, input), checked_run_id(run_id)
         async with self._server() as client:
@@ -60,7 +60,7 @@ class TemporalHost:
             return await self._follow(client, run, 0, options)
 
     async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
-        _check_sendable(options)
+        check_sendable(options)
         async with self._server() as client:
             run = await self._begin(client, program, input, options, run_id)
         if isinstance(run, _Found):
@@ -73,7 +73,7 @@ class TemporalHost:
         return []
 
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
-        _check_sendable(options)
+        check_sendable(options)
         async with self._server() as client:
             # It may have failed already, and seeing it through must not count as trying again.
             if (submitted := self._submitted.pop(run_id, None)) and reply == SILENCE:
@@ -120,33 +120,6 @@ class TemporalHost:
         if state.result.status != "cancelled":
             raise RunConflictError(f"The run `{run_id}` has already ended.")
         return state.result
-
-    async def _begin(
-        self, program: Program, input: Json, options: Options, run_id: str
-    ) -> Execution | _Found:
-        """The new run's execution, or the earlier run that has the id."""
-        digest, bundle = pack(program)
-        job = Job(run_id=run_id, name=program.flow.name, digest=digest, bundle=bundle, input=input)
-        state = State(settings=_settings(options), result=Result(run_id=run_id, status="running"))
-        arguments = encode(job.model_dump()), encode(state.to_json())
-        require_room("The workflow's files and the input", *arguments)
-        async with self._server() as client:
-            try:
-                started = await client.start_workflow(
-                    WORKFLOW,
-                    args=arguments,
-                    id=ID_PREFIX + run_id,
-                    task_queue=self.task_queue,
-                    task_timeout=self._timeout,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                    memo=state.memo(),
-                    static_summary=job.name[:100],
-                )
-            except WorkflowAlreadyStartedError:
-                found = await self._find(client, run_id)
-                require_same_run(run_id, found.job.name, found.job.input, program, input)
-                return found
-            return client.get_workflow_handle(started.id, run_id=started.result_run_id)
 
     async def _begin(
         self, client: Client, program: Program, input: Json, options: Options, run_id: str

@@ -1,24 +1,43 @@
 """LLM workflows written as data: checked before they run, and valid or null when they end."""
 
-from surestep.api import Workflow, load, validate
-from surestep.diagnostics import Diagnostic
-from surestep.errors import (
-    InputError,
-    ModelError,
-    RunBusyError,
-    RunConflictError,
-    StoreError,
-    SurestepError,
-    ToolError,
-    UnknownRunError,
-    UsageError,
-    WorkflowError,
-)
-from surestep.run.events import Event
-from surestep.run.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
-from surestep.run.result import Result, Usage, Waiting
-from surestep.run.transitions import Response, Transition, end, fail, go, reject
-from surestep.store import Store
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# The names are imported on first use: pytest loads the plug-in, and so this package, on every run.
+_HOMES = ("errors", "diagnostics", "run.model", "run.result", "run.events", "run.transitions", "api")
+
+if TYPE_CHECKING:
+    from surestep.api import Workflow, load, validate
+    from surestep.diagnostics import Diagnostic
+    from surestep.errors import (
+        InputError,
+        ModelError,
+        RunBusyError,
+        RunConflictError,
+        StoreError,
+        SurestepError,
+        ToolError,
+        UnknownRunError,
+        UsageError,
+        WorkflowError,
+    )
+    from surestep.run.events import Event
+    from surestep.run.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
+    from surestep.run.result import Result, Usage, Waiting
+    from surestep.run.transitions import Response, Transition, end, fail, go, reject
+    from surestep.store import Store
+else:
+
+    def __getattr__(name):
+        for home in _HOMES if name in __all__ else ():
+            if found := getattr(import_module(f"surestep.{home}"), name, None):
+                globals()[name] = found
+                return found
+        raise AttributeError(f"module 'surestep' has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Capabilities",

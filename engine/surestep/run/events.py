@@ -62,6 +62,7 @@ class ModeLowered(Event):
 class ModelFallback(Event):
     type: Literal["model_fallback"] = "model_fallback"
     error: str
+    problems: tuple[Problem, ...] = ()
 
 
 class CallRetried(Event):

@@ -21,7 +21,7 @@ async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
             except (ModelGaveUp, Errored) as trouble:
                 if isinstance(trouble, Errored) and trouble.kind not in TRANSIENT:
                     raise
-                visit.emit(ModelFallback, error=trouble.message)
+                visit.emit(ModelFallback, error=trouble.message, problems=trouble.problems)
         return await conversation.hold(last)
     finally:
         if step.memory:

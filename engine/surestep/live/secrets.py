@@ -24,7 +24,9 @@ def templates_of(part: ModelSettings | ToolSource) -> Iterator[Template]:
 
 
 class Secrets:
-    def __init__(self, templates: Iterable[Template], env: Mapping[str, str], also: Iterable[str] = ()) -> None:
+    def __init__(
+        self, templates: Iterable[Template], env: Mapping[str, str], also: Iterable[str] = ()
+    ) -> None:
         """`also` names variables that no template reads."""
         names = {*also, *(name for template in templates for name in template.env_names)}
         masks = {

@@ -71,7 +71,7 @@ def measure(runs: Iterable[tuple[Program, Sequence[Event]]]) -> Coverage:
     for program, events in runs:
         programs.setdefault(_anywhere(program, f"{program.flow.id}#"), program)
         taken.update(_anywhere(program, edge_id) for edge_id in set(_taken(events)))
-    workflows, distinct = [], {}
+    workflows, distinct = [], dict[str, Edge]()
     for program in programs.values():
         counted = {}
         for edge in (edge for step in program.steps.values() for edge in _edges_of(step)):
@@ -133,6 +133,6 @@ def _label(edge: Route | Policy) -> str:
     if isinstance(edge, Policy):
         return action
     after = edge.after and f"after {edge.after}"
-    when = edge.when and f"when {edge.when.source.text.strip()}"
+    when = f"when {edge.when.source.text.strip()}" if edge.when else None
     condition = ", ".join(filter(None, (after, when)))
     return f"{condition}: {action}" if condition else action

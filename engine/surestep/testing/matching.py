@@ -33,7 +33,7 @@ def first_difference(expected: Json, actual: Json, path: Path = ()) -> Path | No
     for part, member in pairs:
         if isinstance(actual, dict) and part not in actual:
             return (*path, part)
-        if difference := first_difference(member, actual[part], (*path, part)):  # type: ignore[index]
+        if difference := first_difference(member, actual[part], (*path, part)):
             return difference
     return None
 

@@ -1,6 +1,7 @@
 """A host carries runs out and keeps them by id: a store does, and so does Temporal."""
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -78,6 +79,24 @@ class Host(Protocol):
 
 class DurableHost(Host, Protocol):
     async def cancel(self, run_id: str) -> Result: ...
+
+
+class QueueingHost(DurableHost, Protocol):
+    """What a server needs, to accept a run now and see it through later."""
+
+    async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
+        """Keeps a new run, for `attend` to see through. Where the id is taken, gives that run's result.
+
+        `input` has passed `admit_input`.
+        """
+
+    async def attend(self, run_id: str, options: Options) -> Result:
+        """Like `resume`, for a run that needs nobody's word. A failed one is left as it is."""
+
+    async def find(self, run_id: str) -> Result | None: ...
+
+    async def unattended(self, prefix: str, known: Container[str]) -> list[str]:
+        """The ids with this prefix, not in `known`, of runs that should go on and that nobody works on."""
 
 
 def require_same_run(run_id: str, saved_name: str, saved_input: Json, program: Program, input: Json) -> None:

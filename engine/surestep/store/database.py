@@ -31,6 +31,7 @@ CREATE TABLE runs (
     result TEXT,
     input TEXT NOT NULL
 );
+CREATE INDEX due_runs ON runs (coalesce(deadline, 0)) WHERE status = 'running' OR deadline IS NOT NULL;
 CREATE TABLE effects (
     run INTEGER NOT NULL,
     key TEXT NOT NULL,
@@ -116,7 +117,8 @@ class Database:
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
             "FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if (application, version, tables) == (0, 0, 0):
+        # SQLite takes a file of one byte for an empty one.
+        if (application, version, tables) == (0, 0, 0) and os.path.getsize(self.real_path) != 1:
             return True
         if application != APPLICATION_ID:
             raise StoreError(f"{self.path} is not a Surestep store. It was left as it is.")

@@ -182,6 +182,16 @@ class Store:
             for run_id, name, status, created, updated, deadline in rows
         ]
 
+    def due(self, prefix: str) -> list[str]:
+        """The ids that begin with `prefix`, of runs that are `running` or past a deadline. Oldest first."""
+        rows = self._database.query(
+            "SELECT id FROM runs WHERE (status = 'running' OR deadline IS NOT NULL) "
+            "AND coalesce(deadline, 0) <= ?1 AND substr(id, 1, length(?2)) = ?2 "
+            "ORDER BY coalesce(deadline, 0), number",
+            (time.time(), prefix),
+        )
+        return [run_id for (run_id,) in rows]
+
     def delete(self, run_id: str) -> None:
         query = self._database.query
         with self.claim(run_id), self._database.transaction():

@@ -68,6 +68,15 @@ class TemporalHost:
         self._submitted[run_id] = run
         return None
 
+    async def attend(self, run_id: str, options: Options) -> Result:
+        async with self._server() as client:
+            if submitted := self._submitted.pop(run_id, None):
+                return await self._follow(client, submitted, 0, options)
+            found = await self._find(client, run_id)
+            if not found.state.running:
+                return found.state.result
+            return await self._go_on(client, found, options, SILENCE)
+
     async def unattended(self, prefix: str, known: Container[str]) -> list[str]:
         """There are none: workers see to running runs, and timers to deadlines."""
         return []
@@ -75,9 +84,6 @@ class TemporalHost:
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
         check_sendable(options)
         async with self._server() as client:
-            # It may have failed already, and seeing it through must not count as trying again.
-            if (submitted := self._submitted.pop(run_id, None)) and reply == SILENCE:
-                return await self._follow(client, submitted, 0, options)
             return await self._go_on(client, await self._find(client, run_id), options, reply)
 
     async def read(self, run_id: str) -> Result:

@@ -1,0 +1,85 @@
+"""Who may call: whoever has the token or, without one, programs on this machine."""
+
+import hashlib
+import hmac
+import os
+import re
+from ipaddress import IPv4Address, IPv6Address, ip_address
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from surestep.errors import UsageError
+from surestep.server.refusals import Refusal
+
+TOKEN_VARIABLE = "SURESTEP_TOKEN"
+
+_AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:]+))(?::\d+)?")
+
+
+def token_from(given: str | None) -> str | None:
+    token = (os.environ.get(TOKEN_VARIABLE, "") if given is None else given).strip()
+    if not re.fullmatch(r"[!-~]*", token):
+        raise UsageError("The token must be printable ASCII without spaces, so that it fits in a header.")
+    return token or None
+
+
+def is_loopback(host: str) -> bool:
+    """No name but `localhost` counts: what another one resolves to can change."""
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app = app
+        self._digest = None if token is None else _digest(token)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None
+        if scope["type"] == "http":
+            headers = Headers(scope=scope)
+            refusal = _check_token(headers, self._digest) if self._digest else _check_local(headers, scope)
+        await (refusal.response() if refusal else self._app)(scope, receive, send)
+
+
+def _check_token(headers: Headers, digest: bytes) -> Refusal | None:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if hmac.compare_digest(_digest(token.strip()), digest) and scheme.lower() == "bearer":
+        return None
+    message = "Send the server's token, in the header `Authorization: Bearer TOKEN`."
+    return Refusal(401, message, headers={"WWW-Authenticate": "Bearer"})
+
+
+def _check_local(headers: Headers, scope: Scope) -> Refusal | None:
+    authority = headers.get("host", "").lower()
+    parts = _AUTHORITY.fullmatch(authority)
+    named = (parts[1] or parts[2]) if parts else None
+    reached = (scope.get("server") or ("",))[0]
+    if _address(reached):
+        # A page whose name was rebound to 127.0.0.1 still sends that name.
+        local = named is not None and is_loopback(reached) and is_loopback(named)
+    else:
+        # No network is involved: this is a test client, or a Unix socket.
+        local = named is not None and (named == reached or is_loopback(named))
+    if not local:
+        return Refusal(
+            403, f"Without a token this server answers only at a loopback address. Set {TOKEN_VARIABLE}."
+        )
+    origin = headers.get("origin")
+    if origin is not None and origin.lower().partition("://")[2] != authority:
+        return Refusal(403, "Without a token this server does not answer pages of another origin.")
+    return None
+
+
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return None
+    return (address.ipv4_mapped if isinstance(address, IPv6Address) else None) or address
+
+
+def _digest(token: str) -> bytes:
+    """Comparing digests hides the token's length too."""
+    return hashlib.sha256(token.encode()).digest()

@@ -1,0 +1,104 @@
+"""The routes. `openapi.py` describes them."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+
+from surestep.run.result import Result
+from surestep.runner.hosts import Reply
+from surestep.server.bodies import check_members, read_json
+from surestep.server.catalog import Catalog
+from surestep.server.outputs import output_schema
+from surestep.server.runs import Runs
+from surestep.server.story import FINAL_ID
+from surestep.server.tracked import Tracked
+
+MAX_KEY_LENGTH = 255
+
+_UNBUFFERED = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+
+
+def build_router(catalog: Catalog, runs: Runs, max_body: int) -> APIRouter:
+    router = APIRouter()
+    listing = [
+        {
+            "name": served.name,
+            "description": served.program.flow.description,
+            "input": (schema := served.program.flow.input) and schema.document,
+            "output": (schema := output_schema(served)) and schema.document,
+        }
+        for served in catalog
+    ]
+
+    async def report(request: Request, run: Tracked, wait: bool) -> Response:
+        result = await runs.result(run, wait)
+        location = f"{quote(request.scope.get('root_path', '').rstrip('/'))}/runs/{run.id}"
+        return _shown(run, result, 202 if result.status == "running" else 200, {"Location": location})
+
+    @router.get("/workflows")
+    async def list_workflows() -> Response:
+        return JSONResponse(listing)
+
+    @router.post("/workflows/{name:path}/runs")
+    async def start(
+        request: Request,
+        name: str,
+        wait: bool = True,
+        key: Annotated[
+            str | None, Header(alias="Idempotency-Key", min_length=1, max_length=MAX_KEY_LENGTH)
+        ] = None,
+    ) -> Response:
+        served = catalog.named(name)
+        run = await runs.start(served, await read_json(request, max_body), key)
+        return await report(request, run, wait)
+
+    @router.get("/runs/{run_id}")
+    async def read(run_id: str, wait: bool = False) -> Response:
+        run = await runs.find(run_id)
+        return _shown(run, await runs.result(run, wait))
+
+    @router.get("/runs/{run_id}/events")
+    async def events(run_id: str, last_event_id: Annotated[str | None, Header()] = None) -> Response:
+        run = await runs.find(run_id)
+        await run.look(now=True)
+        if last_event_id == FINAL_ID and run.story.is_over:
+            # This is what stops a browser from connecting again and again.
+            return Response(status_code=204)
+        return StreamingResponse(runs.follow(run, last_event_id), 200, _UNBUFFERED, "text/event-stream")
+
+    @router.post("/runs/{run_id}/answer")
+    async def answer(request: Request, run_id: str, wait: bool = True) -> Response:
+        run = await runs.find(run_id)
+        body = await read_json(request, max_body)
+        check_members(body, ("answer",), ("wait_id",))
+        await runs.reply(run, Reply(body["answer"], wait=body.get("wait_id")))
+        return await report(request, run, wait)
+
+    @router.post("/runs/{run_id}/decline")
+    async def decline(request: Request, run_id: str, wait: bool = True) -> Response:
+        run = await runs.find(run_id)
+        body = await read_json(request, max_body, optional=True)
+        check_members(body, (), ("wait_id",))
+        await runs.reply(run, Reply(decline=True, wait=body.get("wait_id")))
+        return await report(request, run, wait)
+
+    @router.post("/runs/{run_id}/resume")
+    async def resume(request: Request, run_id: str, wait: bool = True) -> Response:
+        run = await runs.find(run_id)
+        await runs.resume(run)
+        return await report(request, run, wait)
+
+    @router.post("/runs/{run_id}/cancel")
+    async def cancel(run_id: str) -> Response:
+        run = await runs.find(run_id)
+        return _shown(run, await runs.cancel(run))
+
+    return router
+
+
+def _shown(
+    run: Tracked, result: Result, status: int = 200, headers: dict[str, str] | None = None
+) -> Response:
+    return Response(run.served.public(result).model_dump_json(), status, headers, "application/json")

@@ -1,0 +1,168 @@
+"""What a caller can do with a run, whatever the route."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from surestep.errors import RunBusyError, RunConflictError, SurestepError, UnknownRunError
+from surestep.run.events import Event, WaitEnded
+from surestep.run.interpreter import admit_input
+from surestep.run.result import Result
+from surestep.runner.hosts import SILENCE, QueueingHost, Reply
+from surestep.server.catalog import Served
+from surestep.server.jobs import Jobs
+from surestep.server.refusals import RETRY_SOON, Refusal, log
+from surestep.server.tracked import POLL_SECONDS, Job, Tracked
+from surestep.structured.gate import gate
+from surestep.values import Json, Problem
+
+KEEP_ALIVE_SECONDS = 15
+
+
+class Runs:
+    def __init__(self, host: QueueingHost, jobs: Jobs) -> None:
+        self._host = host
+        self._jobs = jobs
+
+    async def find(self, run_id: str) -> Tracked:
+        run = self._jobs.track(run_id)
+        if run.job is None and await self._host.find(run_id) is None:
+            raise UnknownRunError(run_id)
+        return run
+
+    async def start(self, served: Served, input: Json, key: str | None) -> Tracked:
+        """The host has the run when this returns."""
+        admitted = admit_input(served.program.flow, input)
+        run = self._jobs.track(served.run_id(key))
+        async with run.turn:
+            # Asking again for a run that was accepted needs no room.
+            if not self._jobs.has_room and (key is None or await self._host.find(run.id) is None):
+                self._jobs.require_room()
+            try:
+                earlier = await self._host.submit(served.program, admitted, served.options, run.id)
+            except RunConflictError:
+                raise Refusal(409, "This Idempotency-Key was used before, with another body.") from None
+            if earlier is None:
+                self._jobs.enqueue(run, is_new=True)
+        return run
+
+    async def result(self, run: Tracked, wait: bool) -> Result:
+        """With `wait`, it is `running` only if the server is stopping or cannot go on with the run."""
+        while wait:
+            if job := run.job:
+                await asyncio.wait([job])
+                if isinstance(outcome := _outcome(job), Result):
+                    return outcome
+            # A cancellation that is under way has the turn.
+            async with run.turn:
+                result = await self._host.read(run.id)
+            if result.status != "running" or self._jobs.stopping or self._jobs.is_left_alone(run.id):
+                return result
+            if run.job is None:
+                await asyncio.sleep(POLL_SECONDS / 4)
+        return await self._host.read(run.id)
+
+    async def reply(self, run: Tracked, reply: Reply) -> None:
+        """The answer is in the journal when this returns."""
+        if not reply.decline and not (verdict := gate(reply.answer, None)).ok:
+            raise Refusal.invalid("The answer", verdict.problems)
+        if reply.wait is None:
+            # Named now, so that an answer which is sent twice never lands on the next question.
+            reply = replace(reply, wait=_sole_wait(await self._host.read(run.id)))
+        ended: asyncio.Future[WaitEnded] = asyncio.get_running_loop().create_future()
+
+        def watch(event: Event) -> None:
+            # Another wait's deadline may pass in the same stretch.
+            if not isinstance(event, WaitEnded) or ended.done():
+                return
+            if event.outcome != "timeout" or event.visit == reply.wait:
+                ended.set_result(event)
+
+        async with run.idle():
+            reply.addressed(await self._host.read(run.id))
+            job = self._jobs.begin(run, partial(run.resume, reply, watch))
+        await _either(ended, job)
+        if ended.done():
+            if ended.result().outcome == "timeout":
+                raise RunConflictError(f"The wait `{reply.wait}` has timed out.")
+            return
+        for waiting in _required(job).waiting:
+            if waiting.id == reply.wait:
+                raise Refusal.invalid("The answer", waiting.problems or [Problem("", "was refused")])
+
+    async def resume(self, run: Tracked) -> None:
+        """The run is marked as `running` in the host when this returns."""
+        async with run.turn:
+            status = (await self._host.read(run.id)).status
+            if status != "failed":
+                raise RunConflictError(f"Only a failed run can be resumed, and this one is {status}.")
+            begun = asyncio.get_running_loop().create_future()
+
+            def watch(_: Event) -> None:
+                if not begun.done():
+                    begun.set_result(None)
+
+            job = self._jobs.begin(run, partial(run.resume, SILENCE, watch))
+        await _either(begun, job)
+        if not begun.done():
+            _required(job)
+
+    async def cancel(self, run: Tracked) -> Result:
+        async with run.turn:
+            await self._jobs.interrupt(run)
+            try:
+                return await self._host.cancel(run.id)
+            except RunBusyError:
+                raise RunConflictError("Another process is working on the run: cancel it there.") from None
+            finally:
+                run.changed()
+
+    async def follow(self, run: Tracked, last_event_id: str | None) -> AsyncIterator[bytes]:
+        """Until the run has finished, or the server stops. A slow reader holds nothing but its place."""
+        story = run.story
+        place, spoke = story.place_after(last_event_id), time.monotonic()
+        while True:
+            if place < len(story.frames):
+                yield story.frames[place]
+                place, spoke = place + 1, time.monotonic()
+            elif story.is_over or (self._jobs.stopping and run.job is None):
+                return
+            elif time.monotonic() - spoke >= KEEP_ALIVE_SECONDS:
+                yield b": keep-alive\n\n"
+                spoke = time.monotonic()
+            else:
+                await story.wait(POLL_SECONDS)
+                try:
+                    await run.look()
+                except SurestepError as error:
+                    log.error("The events of the run %s cannot be read: %s", run.id, error)
+                    return
+
+
+async def _either(*futures: asyncio.Future[Any]) -> None:
+    await asyncio.wait(futures, return_when=asyncio.FIRST_COMPLETED)
+
+
+def _sole_wait(result: Result) -> str:
+    if not result.waiting:
+        raise RunConflictError(f"The run is not waiting for an answer: it is {result.status}.")
+    if len(result.waiting) > 1:
+        problem = Problem("wait_id", f"must name one of the run's {len(result.waiting)} waits")
+        raise Refusal.invalid("The body", [problem])
+    return result.waiting[0].id
+
+
+def _outcome(job: Job) -> Result | Exception:
+    return RunConflictError("The run was stopped first.") if job.cancelled() else job.result()
+
+
+def _required(job: Job) -> Result:
+    outcome = _outcome(job)
+    if isinstance(outcome, Result):
+        return outcome
+    if isinstance(outcome, RunConflictError):
+        raise outcome
+    raise Refusal(503, "The server cannot go on with the run. Its log says why.", headers=RETRY_SOON)

@@ -22,7 +22,7 @@ _HINTS = dict.fromkeys(fields_of(format.Defaults), "It belongs under `defaults`,
 
 @dataclass(frozen=True)
 class Compiled:
-    """After a fault `program` has stand-ins, and is fit only for checking. It is None if there are no steps."""
+    """After a fault `program` has stand-ins, and is fit only for checking. Without steps it is None."""
 
     program: Program | None
     diagnostics: list[Diagnostic]

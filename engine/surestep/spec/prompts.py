@@ -86,11 +86,11 @@ def _attachment(pieces: Pieces, node: Node) -> Value:
     if not isinstance(node.value, str) or not node.value:
         return pieces.value(refuse(pieces.files, node, "an attachment", "a path, a data URL or a template"))
     value = pieces.value(node)
-    if isinstance(value, ConstantValue) and not value.value.startswith("data:"):
-        if "://" in value.value:
+    if isinstance(value, ConstantValue) and not node.value.startswith("data:"):
+        if "://" in node.value:
             refuse(
                 pieces.files, node, "an attachment", "a path or a data URL", " Download it with a tool first."
             )
             return pieces.value(FaultyNode.replacing(node))
-        pieces.files.require(pieces.files.named_by(node, value.value), node.position)
+        pieces.files.require(pieces.files.named_by(node, node.value), node.position)
     return value

@@ -99,7 +99,7 @@ class Exits:
                 self._files.report(
                     position,
                     "format",
-                    f"`message` is a turn for a model, and `{name}` is not a prompt step. Use `with` instead.",
+                    f"`message` is a turn for a model, and `{name}` is not a prompt step. Use `with`.",
                 )
 
     def _goto_or_fail(self, section: Section, choice: str | None) -> Goto | Fail:

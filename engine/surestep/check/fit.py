@@ -156,7 +156,8 @@ class _Fitting:
         ]
         results = [self._of_object(form, option) for option in options]
         best = min(
-            results, key=lambda misfits: (any(key in tags for each in misfits for key in each.path[:1]), len(misfits))
+            results,
+            key=lambda misfits: (any(key in tags for each in misfits for key in each.path[:1]), len(misfits)),
         )
         for tag in tags if best else ():
             held = form.fields[tag]

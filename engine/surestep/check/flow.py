@@ -1,7 +1,7 @@
 """Flow analysis: what `input`, `state` and `steps` hold on every way into each step, to a fixed point."""
 
 import heapq
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from jinja2 import nodes
@@ -12,7 +12,17 @@ from surestep.check.graph import Graph
 from surestep.check.lattice import union, widen
 from surestep.check.liveness import Liveness
 from surestep.check.schemas import type_of_schema
-from surestep.check.scope import MOST_CASES, Case, Key, Scope, Trail, Visits, grouped, merge, reduce_cases
+from surestep.check.scope import (
+    MOST_CASES,
+    Case,
+    Key,
+    Scope,
+    Trail,
+    by_outline,
+    differences,
+    merge,
+    reduce_cases,
+)
 from surestep.check.types import FAULTY, Type
 from surestep.check.visit import Visit, visit
 from surestep.check.work import Jump
@@ -95,8 +105,10 @@ class _Solver:
             turn, place, name = heapq.heappop(queue)
             queued.remove(name)
             arriving = [case for cases in self._arrivals[name].values() for case in cases]
-            cases = heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving, _MOST_ALIKE)
-            entry: list[object] = [case.known for case in cases]
+            cases = (
+                heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving, _MOST_ALIKE)
+            )
+            entry: list[object] = [(case.known, case.steps) for case in cases]
             if not cases or entry == self._entries.get(name):
                 continue
             self._entries[name] = entry
@@ -122,43 +134,39 @@ class _Solver:
         return list(leaving)
 
     def _carried(self, name: str, jump: Jump, case: Case) -> Case:
-        known: dict[Key, Type] = {"input": case.known["input"], "state": jump.state, "run": names.RUN}
-        for key, held in case.known.items():
-            if isinstance(key, Visits) and self._liveness.is_live(key.step, jump.to):
-                known[key] = held
-        return Case(known, Trail((case,), name, jump.how))
+        known = {**self._at_start, "input": case.known["input"], "state": jump.state}
+        return Case(known, self._liveness.carried(case.steps, name, jump.to), Trail((case,), name, jump.how))
 
     def visit_blind(self, name: str) -> Visit:
-        known: dict[Key, Type] = {Visits(step): FAULTY for step in self._liveness.read_by(name)}
-        known |= {**self._at_start, "state": FAULTY}
-        return self._visit(name, [Case(known)], Log())
+        steps: dict[Key, Type] = dict.fromkeys(self._liveness.read_by(name), FAULTY)
+        return self._visit(name, [Case(self._at_start | {"state": FAULTY}, steps)], Log())
 
 
 class _LoopHead:
     """A step that an edge leads back to. What holds there only ever grows, and is widened so that it stops."""
 
     def __init__(self) -> None:
-        self._cases: dict[Hashable, Case] = {}
-        self._rounds: dict[Hashable, int] = {}
+        self._rounds: dict[Case, int] = {}
+        """How often each of its cases has grown."""
+        self._is_merged = False
 
     def absorb(self, arriving: Sequence[Case], marks: Sequence[float]) -> list[Case]:
-        groups = grouped(arriving, lambda case: case.outline)
-        if None in self._cases or len(groups.keys() | self._cases.keys()) > MOST_CASES:
-            self._cases = {None: merge([*self._cases.values()] or arriving)}
-            groups = {None: list(arriving)}
-        for outline, group in groups.items():
-            old = self._cases.get(outline)
-            new = merge([old, *group] if old else group)
-            if old is not None and new.known == old.known:
-                continue
-            rounds = self._rounds[outline] = self._rounds.get(outline, 0) + 1
-            if old is not None and rounds > _EXACT_ROUNDS:
-                used = marks if rounds <= _MARKED_ROUNDS else ()
-                new = Case(
-                    {key: widen(old.get(key), held, used) for key, held in new.known.items()}, new.trail
-                )
-            self._cases[outline] = new
-        return list(self._cases.values())
+        cases = [*self._rounds, *arriving]
+        groups = by_outline(cases)
+        self._is_merged |= len(groups) > MOST_CASES
+        self._rounds = dict(self._grown(group, marks) for group in ([cases] if self._is_merged else groups))
+        return list(self._rounds)
+
+    def _grown(self, group: Sequence[Case], marks: Sequence[float]) -> tuple[Case, int]:
+        old, new = group[0], merge(group)
+        rounds = self._rounds.get(old, 0)
+        changed = differences([old, new])
+        if not changed:
+            return old, rounds or 1
+        if rounds >= _EXACT_ROUNDS:
+            used = marks if rounds < _MARKED_ROUNDS else ()
+            new = new.updated({key: widen(old.get(key), new.get(key), used) for key in changed}, new.trail)
+        return new, rounds + 1
 
 
 def _marks(steps: Sequence[Step]) -> list[float]:

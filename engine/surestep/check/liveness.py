@@ -6,7 +6,9 @@ from dataclasses import is_dataclass
 from jinja2 import nodes
 
 from surestep.check.graph import Graph
+from surestep.check.scope import Key, Visits
 from surestep.check.syntax import key_read
+from surestep.check.types import Type
 from surestep.expr import Expression, Template
 from surestep.position import Position
 from surestep.spec.compiled import Flow, Step, Tool
@@ -33,20 +35,30 @@ class Liveness:
                     self._live[source] = grown
                     pending.setdefault(source)
 
-    def is_live(self, step: str, at: str) -> bool:
-        return bool(self._live[at] & self._bits[step])
+    def carried(self, steps: dict[Key, Type], source: str, target: str) -> dict[Key, Type]:
+        """The part of `steps` that is worth taking from one step to the next."""
+        live = self._live[target]
+        dead = (self._live[source] | self._bits[source]) & ~live
+        if dead.bit_count() > live.bit_count():
+            return {key: steps[key] for key in self._members(live) if key in steps}
+        kept = dict(steps)
+        for key in self._members(dead):
+            kept.pop(key, None)
+        return kept
 
-    def read_by(self, step: str) -> Iterator[str]:
-        mask = self._read[step] & ((1 << len(self._names)) - 1)
+    def read_by(self, step: str) -> Iterator[Visits]:
+        return self._members(self._read[step])
+
+    def _members(self, mask: int) -> Iterator[Visits]:
         while mask:
             name = self._names[mask.bit_length() - 1]
             mask ^= self._bits[name]
-            yield name
+            yield Visits(name)
 
     def _reads(self, step: Step) -> int:
         mask = 0
         for name, key in (read for tree in _trees(step) for read in _steps_read(tree)):
-            bits = -1 if name is None else self._bits.get(name, 0)
+            bits = (1 << len(self._bits)) - 1 if name is None else self._bits.get(name, 0)
             mask |= bits
             self._counted |= 0 if key in _REPLACED_BY_A_VISIT else bits
         return mask

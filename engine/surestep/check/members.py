@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from surestep.check.lattice import union
 from surestep.check.types import (
@@ -41,6 +42,7 @@ def with_declared(type_: Type, other: Type) -> Type:
     return type_ if declared is type_.declared else Type(type_, declared)
 
 
+@lru_cache(maxsize=4096)
 def field(type_: Type, key: str, owner: str = "it") -> Type:
     def part(atom: Atom) -> Iterable[Type]:
         return [atom.field(key) if isinstance(atom, Object) else _beyond(atom, owner)]

@@ -1,7 +1,8 @@
 """What is known at one point of a workflow: a few cases, one of which holds."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from surestep.check import members
@@ -31,7 +32,7 @@ class Fact(NamedTuple):
 Key = str | Visits | Fact
 
 _NOT_YET = Type([Absent("that step has not finished yet")])
-_UNSET = Type([Absent("no `set` has given it a value")])
+UNSET = Type([Absent("no `set` has given it a value")])
 UNVISITED = record(
     "unvisited",
     visits=Type(counts(0, 0), COUNT),
@@ -51,58 +52,78 @@ class Trail:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Case:
-    known: Mapping[Key, Type]
+    known: dict[Key, Type]
+    steps: dict[Key, Type] = field(default_factory=dict)
+    """Apart from `known`, because it may be long and seldom changes."""
     trail: Trail | None = None
 
     def get(self, key: Key) -> Type:
-        return self.known.get(key, UNVISITED if isinstance(key, Visits) else _UNSET)
+        return self.steps.get(key, UNVISITED) if isinstance(key, Visits) else self.known.get(key, UNSET)
 
     def narrow(self, key: Key, type_: Type) -> "Case":
-        return self if self.known.get(key) is type_ else Case({**self.known, key: type_}, self.trail)
+        if self.get(key) is type_:
+            return self
+        if isinstance(key, Visits):
+            return Case(self.known, self.steps | {key: type_}, self.trail)
+        return Case(self.known | {key: type_}, self.steps, self.trail)
 
     def bind(self, names: Mapping[str, Type]) -> "Case":
-        kept = self.known
-        if any(name in kept for name in names):
-            kept = {k: v for k, v in kept.items() if not isinstance(k, Fact) or k.names.isdisjoint(names)}
-        return Case({**kept, **names}, self.trail)  # type: ignore[dict-item]
+        kept = {k: v for k, v in self.known.items() if not isinstance(k, Fact) or k.names.isdisjoint(names)}
+        kept.update(names.items())
+        return Case(kept, self.steps, self.trail)
 
-    @property
-    def outline(self) -> Hashable:
-        """Which steps have run, and which route made the state: what is most worth keeping apart."""
-        return frozenset(
-            (key, frozenset(atom.origin for atom in type_.each(Object)))
-            for key, type_ in self.known.items()
-            if key == "state" or isinstance(key, Visits)
-        )
+    def updated(self, changes: Mapping[Key, Type], trail: Trail | None) -> "Case":
+        known, steps = dict(self.known), dict(self.steps)
+        for key, type_ in changes.items():
+            (steps if isinstance(key, Visits) else known)[key] = type_
+        return Case(known, steps, trail)
+
+
+def differences(cases: Sequence[Case]) -> list[Key]:
+    """The keys on which the cases don't all agree. All else about merging costs time for these alone."""
+    found: set[Key] = set()
+    for one, other in pairwise(cases):
+        found.update(key for key, _ in one.known.items() ^ other.known.items())
+        if one.steps is not other.steps:
+            found.update(key for key, _ in one.steps.items() ^ other.steps.items())
+    return list(found)
 
 
 def merge(cases: Sequence[Case]) -> Case:
-    if len(cases) == 1:
+    keys = differences(cases)
+    if not keys:
         return cases[0]
-    keys = dict.fromkeys(key for case in cases for key in case.known)
-    known = {
-        key: union(*(case.get(key) for case in cases))
-        for key in keys
-        if not isinstance(key, Fact) or all(key in case.known for case in cases)
-    }
-    return Case(known, Trail(tuple(cases)))
+    changes = {key: union(*(case.get(key) for case in cases)) for key in keys}
+    merged = cases[0].updated(changes, Trail(tuple(cases)))
+    for key in keys:
+        if isinstance(key, Fact) and not all(key in case.known for case in cases):
+            del merged.known[key]
+    return merged
 
 
-def grouped(cases: Iterable[Case], key: Callable[[Case], Hashable]) -> dict[Hashable, list[Case]]:
+def by_outline(cases: Sequence[Case]) -> list[list[Case]]:
+    """Groups by which steps have run and which route made the state: what is most worth keeping apart."""
+    keys = [key for key in differences(cases) if key == "state" or isinstance(key, Visits)]
     groups: dict[Hashable, list[Case]] = {}
     for case in cases:
-        groups.setdefault(key(case), []).append(case)
-    return groups
+        outline = tuple(frozenset(atom.origin for atom in case.get(key).each(Object)) for key in keys)
+        groups.setdefault(outline, []).append(case)
+    return list(groups.values())
 
 
 def reduce_cases(cases: Sequence[Case], most_alike: int = MOST_CASES) -> Sequence[Case]:
     """Past `most_alike` cases, those with the same outline are merged."""
-    if len(cases) > 1:
-        cases = [same[0] for same in grouped(cases, lambda case: frozenset(case.known.items())).values()]
+    if len(cases) <= 1:
+        return cases
+    keys = differences(cases)
+    distinct: dict[Hashable, Case] = {}
+    for case in cases:
+        distinct.setdefault(tuple(map(case.get, keys)), case)
+    cases = list(distinct.values())
     if len(cases) <= most_alike:
         return cases
-    groups = grouped(cases, lambda case: case.outline)
-    return [merge(group) for group in groups.values()] if len(groups) <= MOST_CASES else [merge(cases)]
+    groups = by_outline(cases)
+    return [merge(group) for group in groups] if len(groups) <= MOST_CASES else [merge(cases)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,13 +161,13 @@ class Scope:
         return Scope(cases, self.step, steps, self.aliases.difference(names), self.is_dead)
 
     def names(self) -> list[str]:
-        bound = dict.fromkeys(
-            key for case in self.cases for key in case.known if isinstance(key, str) and key.isidentifier()
+        bound = sorted(
+            {key for case in self.cases for key in case.known if isinstance(key, str) and key.isidentifier()}
         )
         return [*bound, *(["steps"] if self.steps is not None else [])]
 
     def read(self, key: Key) -> Type:
-        return union(*(case.get(key) for case in self.cases))
+        return union(*[case.get(key) for case in self.cases])
 
     def look_up(self, name: str) -> Type | None:
         if name in self.aliases and self.step is not None:

@@ -83,7 +83,9 @@ class Call:
     @property
     def item_name(self) -> nodes.Name:
         subject = name_of(self.given["value"])
-        return nodes.Name(f"({subject})[]" if " " in subject else f"{subject}[]", "load", lineno=self.node.lineno)
+        return nodes.Name(
+            f"({subject})[]" if " " in subject else f"{subject}[]", "load", lineno=self.node.lineno
+        )
 
     @property
     def item_scope(self) -> Scope:

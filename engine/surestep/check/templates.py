@@ -10,7 +10,7 @@ from surestep.check.expressions import Checker
 from surestep.check.findings import Log
 from surestep.check.lattice import tuple_of, union
 from surestep.check.narrowing import by_truth
-from surestep.check.scope import Scope
+from surestep.check.scope import UNSET, Scope
 from surestep.check.signatures import GROUP
 from surestep.check.types import (
     BOOLEAN,
@@ -91,7 +91,7 @@ def _choice(check: Checker, node: nodes.If, scope: Scope) -> Scope:
     after = scope.having([case for end, is_taken in ends if is_taken for case in end.cases] or scope.cases)
     # A name that only a dead branch sets is still a name, so that its uses under a like guard are no fault.
     unset = {name for end, _ in ends for name in end.names()}.difference(after.names())
-    after = after.bind(**dict.fromkeys(unset, Type([Absent("no `set` has given it a value")])))
+    after = after.bind(**dict.fromkeys(unset, UNSET))
     return replace(after.reduced(), aliases=scope.aliases.intersection(*(end.aliases for end, _ in ends)))
 
 
@@ -131,7 +131,9 @@ def _bind(check: Checker, target: nodes.Node, found: Type, scope: Scope) -> Scop
 
 
 def _unpacked(atom: Atom) -> Type:
-    return tuple_of(*atom.fields.values()) if isinstance(atom, Object) and atom.origin == GROUP else Type([atom])
+    return (
+        tuple_of(*atom.fields.values()) if isinstance(atom, Object) and atom.origin == GROUP else Type([atom])
+    )
 
 
 def _loop(check: Checker, node: nodes.For, scope: Scope) -> None:

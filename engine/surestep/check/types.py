@@ -115,6 +115,7 @@ class Type:
     """`declared` is the type before any guard narrowed it: a test that only a guard defeats is no typo."""
 
     admits: Callable[[Json], bool] | None = None
+    _hash: int | None = None
 
     def __init__(self, atoms: Iterable[Atom | None] = (), declared: "Type | None" = None) -> None:
         self.atoms = tuple(filter(None, atoms))
@@ -150,15 +151,17 @@ class Type:
     def __bool__(self) -> bool:
         return bool(self.atoms)
 
-    @cached_property
-    def _key(self) -> tuple[frozenset[Atom], "Type | None"]:
-        return frozenset(self.atoms), self._declared
-
     def __hash__(self) -> int:
-        return hash(self._key)
+        if self._hash is None:
+            self._hash = hash((frozenset(self.atoms), self._declared))
+        return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (type(self) is type(other) is Type and self._key == other._key)
+        if self is other or type(self) is not Type or type(other) is not Type:
+            return self is other
+        if hash(self) != hash(other) or self._declared != other._declared:
+            return False
+        return self.atoms == other.atoms or set(self.atoms) == set(other.atoms)
 
 
 class Deferred(Type):

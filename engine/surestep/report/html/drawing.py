@@ -1,18 +1,19 @@
-"""A workflow as the page draws it: each `parallel` and `workflow` step holds a drawing of its own."""
+"""A workflow's graph as the page draws it: a `parallel` or `workflow` step holds a drawing of its own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 
 from surestep.position import Position
-from surestep.spec.compiled import End, Fail, Goto, ParallelStep, Step, WorkflowStep
+from surestep.report.graph import GraphEdge, build_graph
+from surestep.spec.compiled import Flow, ParallelStep, Step, WorkflowStep
 from surestep.testing.coverage import Edge, WorkflowCoverage
 from surestep.values import Json
 
 
 def drawing(workflow: WorkflowCoverage) -> Json:
     flow = workflow.program.flow
-    edges = {edge.id: edge for edge in workflow.edges}
     about = {"name": flow.name, "description": flow.description, "file": flow.position.file}
-    return about | _level(list(flow.steps.values()), flow.start, "", edges)
+    return about | _Nesting(workflow).flow(flow, "")
 
 
 def describe_edge(edge: Edge) -> Json:
@@ -20,62 +21,74 @@ def describe_edge(edge: Edge) -> Json:
     return {"id": edge.id, "kind": edge.kind, "label": edge.label, "position": position, "runs": edge.runs}
 
 
-def _level(steps: Sequence[Step], start: str | None, prefix: str, edges: Mapping[str, Edge]) -> Json:
-    return {
-        "start": start and prefix + start,
-        "nodes": [_node(step, prefix + step.name, edges) for step in steps],
-        "edges": [arrow for step in steps if start for arrow in _arrows(step, prefix)],
-    }
+class _Nesting:
+    """Nodes go by their dotted names, as in events, so a sub-workflow is drawn once for each caller."""
 
+    def __init__(self, workflow: WorkflowCoverage) -> None:
+        graph = build_graph(workflow.program)
+        self._coverable = {edge.id: edge for edge in workflow.edges}
+        self._nodes = {node.id: node for node in graph.nodes}
+        self._leaving: dict[str, list[GraphEdge]] = defaultdict(list)
+        for edge in graph.edges:
+            if edge.kind == "finish" or edge.id in self._coverable:
+                self._leaving[edge.source].append(edge)
 
-def _node(step: Step, name: str, edges: Mapping[str, Edge]) -> Json:
-    inner = None
-    if isinstance(step, ParallelStep):
-        inner = _level(list(step.branches.values()), None, f"{name}.", edges)
-    elif isinstance(step, WorkflowStep):
-        inner = _level(list(step.workflow.steps.values()), step.workflow.start, f"{name}.", edges)
-    own = (*step.rules, *step.routes, step.degrade, step.on_error)
-    return {
-        "name": name,
-        "label": step.name,
-        "kind": type(step).__name__.removesuffix("Step").lower(),
-        "each": step.each and step.each.source.text.strip(),
-        "description": step.description,
-        "position": _line(step.position),
-        "edges": [describe_edge(edges[edge.id]) for edge in own if edge and edge.id in edges],
-        "inner": inner,
-    }
+    def flow(self, flow: Flow, prefix: str) -> Json:
+        arrows = []
+        for step in flow.steps.values():
+            name = prefix + step.name
+            arrows += [self._arrow(edge, name, prefix) for edge in self._leaving[step.id]]
+            arrows += [arrow | {"from": name} for arrow in self._ways_out_of_branches(step, name, prefix)]
+        nodes = [self._node(step, prefix + step.name) for step in flow.steps.values()]
+        return {"start": prefix + flow.start, "nodes": nodes, "edges": arrows}
 
+    def _branches(self, step: ParallelStep, prefix: str) -> Json:
+        loops = [
+            self._arrow(edge, prefix + name, prefix)
+            for name, branch in step.branches.items()
+            for edge in self._leaving[branch.id]
+            if edge.target == edge.source
+        ]
+        nodes = [self._node(branch, prefix + name) for name, branch in step.branches.items()]
+        return {"start": None, "nodes": nodes, "edges": loops}
 
-def _arrows(step: Step, prefix: str) -> Iterator[Json]:
-    name = prefix + step.name
-    ways = [("route", route, route.when.source.text if route.when else "") for route in step.routes]
-    for kind, edge, label in (
-        *ways,
-        ("degrade", step.degrade, "degrade"),
-        ("on_error", step.on_error, "on_error"),
-    ):
-        if edge and isinstance(edge.action, Goto | End | Fail):
-            to = prefix + edge.action.step if isinstance(edge.action, Goto) else None
-            action = type(edge.action).__name__.lower()
-            yield {
-                "id": edge.id,
-                "step": name,
-                "from": name,
-                "to": to,
-                "action": action,
-                "kind": kind,
-                "label": label,
-            }
-    if all(route.after for route in step.routes):
-        yield {
-            "id": "",
-            "step": name,
-            "from": name,
-            "to": None,
-            "action": "end",
-            "kind": "route",
-            "label": "",
+    def _ways_out_of_branches(self, step: Step, name: str, prefix: str) -> Iterator[Json]:
+        for branch in step.branches.values() if isinstance(step, ParallelStep) else ():
+            inner = f"{name}.{branch.name}"
+            for edge in self._leaving[branch.id]:
+                if edge.target != edge.source:
+                    yield self._arrow(edge, inner, prefix) | {"label": f"{branch.name}: {edge.label}"}
+            yield from self._ways_out_of_branches(branch, inner, prefix)
+
+    def _arrow(self, edge: GraphEdge, step: str, prefix: str) -> Json:
+        target = self._nodes[edge.target]
+        ending = target.kind if target.kind in ("end", "fail") else None
+        return {
+            "id": "" if edge.kind == "finish" else edge.id,
+            "kind": edge.kind,
+            "label": edge.label,
+            "step": step,
+            "from": step,
+            "to": None if ending else prefix + target.label,
+            "ending": ending,
+        }
+
+    def _node(self, step: Step, name: str) -> Json:
+        inner = None
+        if isinstance(step, ParallelStep):
+            inner = self._branches(step, f"{name}.")
+        elif isinstance(step, WorkflowStep):
+            inner = self.flow(step.workflow, f"{name}.")
+        own = (edge.id for edge in (*step.rules, *step.routes, step.degrade, step.on_error) if edge)
+        return {
+            "name": name,
+            "label": step.name,
+            "details": self._nodes[step.id].details,
+            "each": step.each is not None,
+            "description": step.description,
+            "position": _line(step.position),
+            "edges": [describe_edge(self._coverable[id]) for id in own if id in self._coverable],
+            "inner": inner,
         }
 
 

@@ -22,7 +22,7 @@ class Narrator:
         self._edges = edges
         self._last = ModelRequest(())
 
-    def tell(self, events: Sequence[told.Event]) -> list[Json]:
+    def tell(self, events: Sequence[told.Event | Waiting]) -> list[Json]:
         head, left_out, tail = both_ends(events, self._texts.room.entries)
         entries = [self._tell(event) for event in head]
         if left_out:
@@ -31,14 +31,17 @@ class Narrator:
         return [entry for entry in (*entries, *map(self._tell, tail)) if entry]
 
     def waiting(self, wait: Waiting) -> Json:
-        parts = [self._text("Question", wait.text), *self._problems(wait.problems)]
-        return self._entry("Waiting for a person", *parts, tone="wait", note=wait.kind)
+        return self._entry(
+            "Waiting for a person", self._text("Question", wait.text), tone="wait", note=wait.kind
+        )
 
     def stopped(self, error: str) -> Json:
         return self._entry("The run failed here", self._said(error), tone="bad")
 
-    def _tell(self, event: told.Event) -> Json:
+    def _tell(self, event: told.Event | Waiting) -> Json:
         match event:
+            case Waiting():
+                return self._entry("An answer was refused", *self._problems(event.problems), tone="warn")
             case told.StepStarted(state=state) if state:
                 return self._entry("Arrived with", self._value("State", state))
             case told.ItemStarted():
@@ -53,7 +56,9 @@ class Narrator:
                 return self._entry(_OUTCOMES[outcome], *parts, tone="wait" if answer else "warn")
             case told.StructuredValidated():
                 how = [word for word in ("repaired", "mended") if getattr(event, word)]
-                return self._entry("Valid", self._value("", event.value), tone="good", note=", ".join(how))
+                return self._entry(
+                    "Valid", self._value("Output", event.value), tone="good", note=", ".join(how)
+                )
             case told.TransitionTaken():
                 return self._transition(event)
         return self._setback(event)

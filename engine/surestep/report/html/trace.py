@@ -9,8 +9,9 @@ from surestep.report.html.texts import Texts, both_ends
 from surestep.run import events as told
 from surestep.run.result import Result, Waiting
 from surestep.spec.compiled import Policy, Program, Route
-from surestep.values import Json
+from surestep.values import Json, dump_json
 
+_PREVIEW = 80
 _MARKS = ("failed", "degraded", "waiting", "repaired", "retried")
 """What can be said of a visit in one word, the gravest first."""
 _MARK_OF_EVENT = {
@@ -45,17 +46,22 @@ class _Pass:
     """Sorts passes by visit and item, whatever order they ran in."""
     name: str
     is_item: bool
-    events: list[told.Event] = field(default_factory=list)
+    events: list[told.Event | Waiting] = field(default_factory=list)
+    """A `Waiting` stands for an answer that was refused."""
     marks: set[str] = field(default_factory=set)
     waits: list[Waiting] = field(default_factory=list)
     error: str | None = None
 
     @property
     def label(self) -> str:
-        outer = self.within
-        while outer and not outer.is_item:
-            outer = outer.within
+        outer = _item_around(self.within)
         return f"{outer.label} of {outer.step} · {self.name}" if outer else self.name
+
+
+def _item_around(one: _Pass | None) -> _Pass | None:
+    while one and not one.is_item:
+        one = one.within
+    return one
 
 
 def trace(run: TracedRun, texts: Texts) -> Json:
@@ -89,6 +95,9 @@ def _sort_into_passes(events: Sequence[told.Event]) -> dict[str, _Pass]:
     passes: dict[str, _Pass] = {}
     visits: Counter[tuple[str, _Pass | None]] = Counter()
     for event in events:
+        for wait in event.result.waiting if isinstance(event, told.RunWaiting) else ():
+            if wait.problems and (asker := _enclosing(passes, wait.id)):
+                asker.events.append(wait)
         if event.visit is None or event.step is None or event.type.startswith("answer_"):
             continue
         one = passes.get(event.visit)
@@ -99,7 +108,7 @@ def _sort_into_passes(events: Sequence[told.Event]) -> dict[str, _Pass]:
                 one = _Pass(event.step, within, (*outer, event.index), f"Item {event.index}", True)
             else:
                 # Visits are counted afresh for each item of an outer step.
-                scope = event.step, within if within and within.is_item else None
+                scope = event.step, _item_around(within)
                 visits[scope] += 1
                 one = _Pass(event.step, within, (*outer, visits[scope]), f"Visit {visits[scope]}", False)
             passes[event.visit] = one
@@ -171,7 +180,7 @@ def _mark(one: _Pass) -> str | None:
 
 
 def _taken(passes: list[_Pass], edges: dict[str, Route | Policy]) -> Counter[str]:
-    """How often each route, policy and failing rule was taken, by id. An end without a route has the id ""."""
+    """How often each route, policy and failing rule was taken, by id. A routeless end has an empty id."""
     taken: Counter[str] = Counter()
     for event in (event for one in passes for event in one.events):
         edge = getattr(event, "edge", None)
@@ -188,7 +197,9 @@ def _tell(one: _Pass, edges: dict[str, Route | Policy], texts: Texts) -> Json:
     entries = [*narrator.tell(one.events), *map(narrator.waiting, one.waits)]
     if one.error is not None:
         entries.append(narrator.stopped(one.error))
-    return {"label": one.label, "item": one.is_item, "mark": _mark(one), "entries": entries}
+    first = one.events[0]
+    item = texts.clip(dump_json(first.item))[:_PREVIEW] if isinstance(first, told.ItemStarted) else None
+    return {"label": one.label, "item": item, "mark": _mark(one), "entries": entries}
 
 
 def _result(result: Result, texts: Texts) -> Json:

@@ -50,8 +50,9 @@ function drawLevel(parent, graph, paint, choose) {
   }
   for (const edge of edges) {
     edge.source ??= keys.get(edge.from);
-    edge.target = keys.get(edge.to) ?? `${edge.key}end`;
-    if (!keys.has(edge.to)) add(edge.target, h(`span.ending.${edge.action}.${edge.state}`, edge.action));
+    // Each way out has an ending of its own, which spares long arrows across the drawing.
+    edge.target = edge.ending ? `${edge.key}end` : keys.get(edge.to);
+    if (edge.ending) add(edge.target, h(`span.ending.${edge.ending}.${edge.state}`, edge.ending));
     if (edge.label || edge.times > 1) edge.element = canvas.appendChild(edgeLabel(edge));
   }
 
@@ -66,7 +67,8 @@ function drawLevel(parent, graph, paint, choose) {
   for (const edge of edges.sort((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state))) {
     const placed = layout.edge(edge.source, edge.target, edge.key);
     if (edge.element) place(edge.element, placed);
-    arrows.append(...arrow(edge, placed.points));
+    const points = edge.source === edge.target ? loop(layout.node(edge.source), placed) : placed.points;
+    arrows.append(...arrow(edge, points));
   }
   Object.assign(canvas.style, { width: `${layout.graph().width}px`, height: `${layout.graph().height}px` });
   return canvas;
@@ -82,8 +84,7 @@ function stepBox(node, paint, choose) {
     "button.step",
     { "data-step": node.name, title: node.description, click: (event) => choose(node.name, event) },
     h("b", node.label),
-    h("small", node.kind),
-    node.each && h("small.list", `each of ${node.each}`),
+    node.details.map((detail) => h("small", detail)),
     badges.length > 0 && h("span.badges", badges),
     h("span.unseen", state === "idle" ? "not reached" : "reached"),
   );
@@ -93,6 +94,17 @@ function stepBox(node, paint, choose) {
 function edgeLabel(edge) {
   const times = edge.times > 1 && h("b", ` ×${number(edge.times)}`);
   return h(`span.label.${edge.state}`, { title: edge.label }, h("span", edge.label), times);
+}
+
+/** dagre leaves room beside a step for a route back to it, but its points for that do not touch the step. */
+function loop(node, label) {
+  const [side, reach] = [node.x + node.width / 2, label.height / 2 + 16];
+  return [
+    { x: side, y: node.y - 10 },
+    { x: label.x, y: node.y - reach },
+    { x: label.x, y: node.y + reach },
+    { x: side, y: node.y + 10 },
+  ];
 }
 
 /** A smooth line along dagre's points, and its head. */

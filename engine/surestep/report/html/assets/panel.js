@@ -44,7 +44,7 @@ function stepHeading(node, leave) {
   return h(
     "header",
     h("div.row", h("h2", node.name), h("button.link.back", { click: leave }, "← Overview")),
-    h("p.muted", `${node.kind} · ${node.position}`),
+    h("p.muted", [...node.details, node.position].join(" · ")),
     node.description && h("p", node.description),
   );
 }
@@ -91,15 +91,16 @@ function runBadges(step) {
 
 function passes(step) {
   if (step.passes.length === 1) return timeline(step.passes[0]);
-  const first = step.passes.find((pass) => pass.mark);
-  const isOpen = (pass) => step.passes.length <= OPEN_AT_ONCE || pass === first;
+  const first = step.passes.find((pass) => pass.mark && (pass.item || !step.items));
+  const isOpen = (pass) => step.passes.length <= OPEN_AT_ONCE || pass === first || (!pass.item && step.visits === 1);
+  const summary = (pass) => [h("span", pass.label), pass.mark && pill(pass.mark), pass.item && h("code.muted", pass.item)];
   const total = number(step.passes.length + step.leftOut);
   return [
     step.leftOut > 0 &&
       h("p.notice", `${step.passes.length} of ${total} visits and items are shown: the first and the last of each outcome.`),
-    step.passes.map((pass) =>
-      fold(`pass.${pass.item ? "item" : ""}`, [pass.label, pass.mark && pill(pass.mark)], () => timeline(pass), isOpen(pass)),
-    ),
+    step.passes
+      .filter((pass) => pass.entries.length || step.visits > 1)
+      .map((pass) => fold(pass.item ? "pass.item" : "pass", summary(pass), () => timeline(pass), isOpen(pass))),
   ];
 }
 
@@ -113,7 +114,7 @@ function timeline(pass) {
 function part({ label, text, style = "" }) {
   if (style === "prose" || style === "aside") return h(`p.${style}`, data.texts[text]);
   if (style === "folded") return fold("extra", label, () => block(text));
-  return h(`div.part.${style}`, label && h("span", label), block(text));
+  return h(`div.part.${style}`, h("span", label), block(text));
 }
 
 function runOverview(run, choose) {

@@ -1,0 +1,158 @@
+"""The reports of `test` and `eval`, in a real browser."""
+
+import pytest
+
+from support.paths import ROOT
+from surestep.evaluation import (
+    VALIDITIES,
+    BadRow,
+    Columns,
+    Evaluation,
+    Miss,
+    RepairCause,
+    Share,
+    Trial,
+    WrongRow,
+)
+from surestep.report.html import write_eval_report, write_test_report
+from surestep.run.result import Usage
+from surestep.testing.coverage import measure
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+
+
+def test_the_test_report_lists_cases_failures_and_what_no_case_covered(cli, write, visit, tmp_path):
+    write(
+        "triage.test.yaml",
+        f"""
+        workflow: {ROOT / "workflows" / "triage.yaml"}
+        cases:
+          - name: a bug
+            input: {{text: It crashes, paid: 0}}
+            replies: {{classify: [{{kind: bug, refund: 0}}]}}
+            expect: {{structured: {{queue: bug}}}}
+          - name: {MARKUP}
+            input: {{text: Charged twice, paid: 20}}
+            replies: {{classify: [{{kind: billing, refund: 20}}], reply: [Refunded.]}}
+            expect: {{structured: {{queue: elsewhere}}}}
+        """,
+    )
+    assert cli("test", ".", "--report", "tests.html").returncode == 1
+    page = visit(tmp_path / "tests.html")
+    assert page.texts(".figures dd") == ["1 of 2", "60%", "2 of 5"]
+    assert page.texts(".case") == ["✓a bug", f"✕{MARKUP}"]
+    assert "elsewhere" in page.text(".failure")
+    assert page.arrows("missed") == {"classify/degrade"}
+    assert page.texts(".edges li:has(.bad) code") == ["output.refund <= input.paid", "goto hand_over"]
+
+    page.step("reply")
+    assert page.texts(".lines button") == [MARKUP]
+    page.click(".lines button")
+    assert "Refunded." in page.text(".panel")
+    page.click(".case", "a bug")
+    assert page.arrows("taken") == {"classify/routes/1"}
+
+
+def test_every_example_is_drawn_with_no_step_over_another(cli, visit, tmp_path):
+    assert cli("test", ROOT / "tests" / "workflows", "--report", "tests.html").returncode == 0
+    page = visit(tmp_path / "tests.html")
+    assert len(page.all(".workflow")) > 5
+    measure_boxes = """
+        arguments[0].click();
+        const boxes = [...document.querySelectorAll(".step, .ending")];
+        return boxes.map((one) => one.getBoundingClientRect().toJSON());
+    """
+    for workflow in page.all(".workflow"):
+        boxes = page.driver.execute_script(measure_boxes, workflow)
+        assert len(boxes) > 1
+        for index, a in enumerate(boxes):
+            for b in boxes[:index]:
+                assert (
+                    a["right"] <= b["left"]
+                    or b["right"] <= a["left"]
+                    or a["bottom"] <= b["top"]
+                    or b["bottom"] <= a["top"]
+                )
+
+
+def test_a_suite_without_cases_says_so(visit, tmp_path):
+    write_test_report(tmp_path / "tests.html", [], measure([]))
+    assert "no cases" in visit(tmp_path / "tests.html").text()
+
+
+def trial(mode, right, rows):
+    wrong = [
+        WrongRow(
+            row=row + 1,
+            input={"text": f"{mode} {MARKUP}"},
+            status="completed",
+            validity="valid",
+            structured={"kind": "bug"},
+            misses=[Miss(field="kind", expected="billing", actual="bug")],
+            error=None,
+            rejected=None,
+        )
+        for row in range(right, rows)
+    ]
+    accuracy = Share(count=right, total=rows)
+    return Trial(
+        model="scripted",
+        mode=mode,
+        rows=rows,
+        validity={name: Share(count=rows if name == "valid" else 0, total=rows) for name in VALIDITIES},
+        fields={"kind": accuracy},
+        all_fields=accuracy,
+        usage=Usage(model_calls=rows, cost=0.00042),
+        seconds=1,
+        median_row_seconds=0.1,
+        repair_causes=[
+            RepairCause(kind="rule", step="a", name="output.n < 3", repairs=2, example="Too big.")
+        ],
+        wrong_rows=wrong,
+    )
+
+
+@pytest.fixture
+def eval_page(visit, tmp_path):
+    def eval_page(*trials):
+        evaluation = Evaluation(
+            workflow="triage",
+            data=f"{MARKUP}.csv",
+            columns=Columns(inputs=["text"], labels=["kind"], ignored=[]),
+            bad_rows=[BadRow(row=11, error="It has no text.")],
+            trials=list(trials),
+            unmet=["kind is below 90%."],
+        )
+        write_eval_report(tmp_path / "eval.html", evaluation)
+        return visit(tmp_path / "eval.html")
+
+    return eval_page
+
+
+def test_the_chart_draws_each_accuracy_and_its_interval_to_scale(eval_page):
+    page = eval_page(trial("prompted", 5, 10), trial("schema", 9, 10))
+    track, interval, dot = (page.all(part)[1].rect for part in (".track", ".range", ".dot"))
+    places = interval["x"], dot["x"] + dot["width"] / 2, interval["x"] + interval["width"]
+    assert [(x - track["x"]) / track["width"] for x in places] == pytest.approx([0.596, 0.9, 0.982], abs=0.01)
+    assert page.texts(".interval b") == ["50%", "90%"]
+    for fact in (
+        f"{MARKUP}.csv",
+        "kind is below 90%.",
+        "Row 11: It has no text.",
+        "output.n < 3",
+        "$0.00042",
+    ):
+        assert fact in page.text()
+
+
+def test_the_wrong_rows_are_listed_for_each_trial(eval_page):
+    page = eval_page(trial("prompted", 5, 10), trial("schema", 9, 10))
+    assert page.texts(".wrong td:first-child") == ["6", "7", "8", "9", "10"]
+    page.click(".tab", "schema")
+    assert page.texts(".wrong td p") == [f"text schema {MARKUP}", 'kind "bug" expected "billing"']
+
+
+def test_thousands_of_wrong_rows_are_cut_short_and_a_rare_hit_is_not_rounded_away(eval_page):
+    page = eval_page(trial("schema", 1, 5000))
+    assert "The first 1,000 of 4,999" in page.texts(".notice")[0]
+    assert page.texts(".interval b") == ["1%"]

@@ -61,6 +61,8 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("a.yaml", 'a: "open\nb: 2\n', 1, "never closed"),
         ("a.yaml", "a:\n\tb: 1", 2, "tab"),
         ("a.yaml", "a: !!python/object/apply:os.system [x]", 1, "not one of JSON's types"),
+        ("a.yaml", "a: 1\nb: [\n", 2, "still open"),
+        ("a.yaml", "- &a x\n- *a?: ", 2, "in quotes"),
         ("a.yaml", "a: &a [*a]", 1, "own anchor"),
         ("a.yaml", "a: 1\nb: \x00", 2, "U+0000"),
         pytest.param("a.yaml", BOMB, 7, "200,000 values", id="alias bomb"),

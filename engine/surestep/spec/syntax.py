@@ -88,23 +88,25 @@ def yaml_events(text: str) -> Iterator[Event]:
         return
     # The C parser is ten times as fast, but refuses some YAML 1.2, such as `{url: http://host}`.
     # Where it stops, the Python parser takes over.
-    given = 0
+    given: list[Event] = []
     try:
         for event in _translate(iter(CParser(text).get_event, None)):
             if event.kind == "scalar" and not event.style and _QUESTION_MARK.match(text, event.end):
                 # Inside brackets it ends plain text at a `?`, and objects only to what follows.
                 raise YAMLError
             yield event
-            given += 1
+            given.append(event)
     except YAMLError:
         yield from _remaining_events(text, given)
 
 
-def _remaining_events(text: str, given: int) -> Iterator[Event]:
+def _remaining_events(text: str, given: list[Event]) -> Iterator[Event]:
     try:
         for index, event in enumerate(_translate(YAML(typ="safe", pure=True).parse(text))):
-            if index >= given:
+            if index >= len(given):
                 yield event
+            elif (event.kind, event.text) != (given[index].kind, given[index].text):
+                raise ParseError(event.start, "This has no single reading as YAML. Put it in quotes.")
     except MarkedYAMLError as error:
         raise _explain(error, text) from None
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
@@ -135,11 +137,11 @@ def _explain(error: MarkedYAMLError, text: str) -> ParseError:
         advice = "In double quotes a backslash starts an escape: double it, or use single quotes."
     elif template := _UNQUOTED_TEMPLATE.search(line):
         return unquoted_template(line_start + template.start(template.lastindex or 0))
+    elif "flow" in context and offset >= len(text.rstrip()):
+        return ParseError(min(opened, len(text.rstrip()) - 1), "A `[` or `{` is still open here. Close it.")
     elif "flow" in context:
         line_number = text.count("\n", 0, opened) + 1
-        advice = (
-            f"Check the commas and quotes after the `{text[opened]}` on line {line_number}, and close it."
-        )
+        advice = f"Check the commas, quotes and brackets from line {line_number} on."
     elif ": " in before:
         advice = "Put the whole value in quotes, and check the indentation."
     else:

@@ -63,6 +63,8 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("a.yaml", "a: !!python/object/apply:os.system [x]", 1, "not one of JSON's types"),
         ("a.yaml", "a: 1\nb: [\n", 2, "still open"),
         ("a.yaml", "- &a x\n- *a?: ", 2, "in quotes"),
+        ("a.yaml", "a:\xa01\nb: 2", 1, "no-break space"),
+        ("a.yaml", "```yaml\na: 1\n```", 1, "fence"),
         ("a.yaml", "a: &a [*a]", 1, "own anchor"),
         ("a.yaml", "a: 1\nb: \x00", 2, "U+0000"),
         pytest.param("a.yaml", BOMB, 7, "200,000 values", id="alias bomb"),

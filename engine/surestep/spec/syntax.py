@@ -44,6 +44,7 @@ _BRACKETS: dict[str, Kind] = {"{": "mapping", "[": "list", "}": "close", "]": "c
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
 _QUESTION_MARK = re.compile(r"\s*+\?")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_HARD_SPACE = re.compile("(?:^ *|:)(\xa0)", re.MULTILINE)
 _UNQUOTED_TEMPLATE = re.compile(r"""^[^"'#]*?(\{[{%])|[:,\[] *(\{[{%])(?=[^"']*$)""")
 
 # ruamel breaks lines at these, as YAML 1.1 did. While it parses, noncharacters stand in for them.
@@ -133,6 +134,11 @@ def _explain(error: MarkedYAMLError, text: str) -> ParseError:
     before, line = text[line_start:offset], text[line_start:].partition("\n")[0]
     if "'\\t'" in problem:
         return ParseError(offset, "YAML does not allow a tab here. Use spaces.")
+    if line.startswith("```"):
+        return ParseError(offset, "A Markdown fence is not YAML. Remove this line, and the closing one.")
+    previous_start = text.rfind("\n", 0, max(line_start - 1, 0)) + 1
+    if hard_space := _HARD_SPACE.search(text, previous_start, line_start + len(line)):
+        return ParseError(hard_space.start(1), "This is a no-break space. Replace it with an ordinary one.")
     if "escape" in problem:
         advice = "In double quotes a backslash starts an escape: double it, or use single quotes."
     elif template := _UNQUOTED_TEMPLATE.search(line):

@@ -9,7 +9,9 @@ from surestep.cli.attending import Attendant, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_input
+from surestep.cli.outputs import require_writable
 from surestep.cli.recording import Recording
+from surestep.cli.reporting import report_run
 from surestep.run.interpreter import admit_input
 from surestep.runner.memory import MemoryHost
 from surestep.runner.options import Options, check_options, checked_run_id
@@ -25,6 +27,7 @@ def run(
     as_json: flags.AsJson = False,
     quiet: flags.Quiet = False,
     events: flags.EventsFile = None,
+    report: flags.ReportFile = None,
     store: flags.StorePath = None,
     no_store: flags.NoStore = False,
     run_id: Annotated[
@@ -44,6 +47,8 @@ def run(
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)
+    if report:
+        require_writable("--report", report, file)
     recording = record and Recording(record, file, program, temporal)
     in_memory = no_store and temporal is None
     with Attendant(
@@ -54,6 +59,8 @@ def run(
         host = MemoryHost() if in_memory else attendant.enter_context(open_host(store, temporal, create=True))
         result = attendant.see_through(host.start(program, value, options, run_id), host, options)
         ending = attendant.conclude(result, as_json)
+        if report:
+            attendant.loop.run(report_run(report, host, run_id))
         if recording and not attendant.loop.run(recording.save(value, options, result)):
             raise typer.Exit(ending.exit_code or 1)
         raise ending

@@ -1,10 +1,13 @@
 import asyncio
+from pathlib import Path
 
 from surestep.cli import flags
 from surestep.cli.attending import print_result, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
+from surestep.cli.outputs import require_writable
 from surestep.cli.progress import Progress
+from surestep.cli.reporting import report_run
 from surestep.run.events import Event
 from surestep.run.result import Result
 from surestep.runner.hosts import Host
@@ -13,17 +16,21 @@ from surestep.runner.hosts import Host
 def show(
     run_id: flags.RunId,
     as_json: flags.AsJson = False,
+    report: flags.ReportFile = None,
     store: flags.StorePath = None,
     temporal: flags.TemporalAddress = None,
 ) -> None:
     """Show what a stored run did, and its result."""
     with open_host(store, temporal, create=False) as host:
-        result, events = asyncio.run(_read(host, run_id))
+        result, events = asyncio.run(_read(host, run_id, report))
     progress = Progress(stderr)
     for event in () if as_json else events:
         progress(event)
     print_result(result, as_json, resume_command(run_id, store, temporal), brief=as_json)
 
 
-async def _read(host: Host, run_id: str) -> tuple[Result, list[Event]]:
+async def _read(host: Host, run_id: str, report: Path | None) -> tuple[Result, list[Event]]:
+    if report:
+        require_writable("--report", report)
+        await report_run(report, host, run_id)
     return await host.read(run_id), await host.events(run_id)

@@ -1,0 +1,58 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PEERS := .venv-bench
+DEMO_MODEL := local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+
+# Programs that the tests and benchmarks use may lie here: see CONTRIBUTING.md.
+export PATH := $(CURDIR)/.tools/temporal/bin:$(CURDIR)/.tools/llama/bin:$(PATH)
+
+.PHONY: demo test lint lock bench bench-model stress fuzz
+
+demo: $(VENV)/.for-demo
+	$(BIN)/surestep run workflows/triage.yaml --input @workflows/inputs/triage.json --model $(DEMO_MODEL)
+
+# A local model needs the cores to itself, so those tests run last and alone.
+test: $(VENV)/.for-tests
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not real_model"
+	$(BIN)/pytest -q -m real_model
+
+lint: $(VENV)/.for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock:
+	uv pip compile pyproject.toml --quiet --all-extras --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.lock
+
+bench: $(PEERS)/.installed
+	for name in steps durable cold sloppy checker store batch; do $(PEERS)/bin/python benchmarks/$$name.py || exit; done
+
+bench-model: $(PEERS)/.installed
+	$(PEERS)/bin/python benchmarks/real_model.py $(DATA)
+
+stress: $(VENV)/.for-tests
+	for name in crashes soak; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+fuzz: $(PEERS)/.installed
+	for target in reader splitter loader checker; do $(PEERS)/bin/python benchmarks/fuzz.py $$target || exit; done
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.for-demo: pyproject.toml requirements.lock | $(BIN)/python
+	@echo "Installing Surestep into $(VENV). This takes a few minutes, once."
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[local]'
+	@touch $@
+
+$(VENV)/.for-tests: pyproject.toml requirements.lock | $(BIN)/python
+	@echo "Installing Surestep and its test tools into $(VENV). This takes a few minutes, once."
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
+	@touch $@ $(VENV)/.for-demo
+
+$(PEERS)/.installed: pyproject.toml benchmarks/requirements.txt
+	test -d $(PEERS) || $(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt --editable .
+	@touch $@

@@ -1,0 +1,163 @@
+"""Surestep, Instructor and Pydantic AI on one small real model, with one repair at most.
+
+    python benchmarks/real_model.py snips.jsonl [--rows N] [--url URL]
+
+The rows are `{text, intent}` from the Snips benchmark (sonos/nlu-benchmark, CC0; Coucke et al., "Snips Voice
+Platform", 2018). Every request passes one proxy, which counts prompt tokens, sets the same sampling for all, and
+in the first half takes out any `response_format`, so that nothing constrains the model.
+"""
+
+import argparse
+import json
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Literal
+
+import httpx
+import instructor
+import openai
+import pydantic_ai
+from pydantic import BaseModel, Field
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+from served_model import served_model
+
+import surestep
+
+TASK = "Classify this request to a voice assistant: "
+Ask = Callable[[str], "Request | None"]
+
+
+class Request(BaseModel):
+    intent: Literal[
+        "AddToPlaylist",
+        "BookRestaurant",
+        "GetWeather",
+        "PlayMusic",
+        "RateBook",
+        "SearchCreativeWork",
+        "SearchScreeningEvent",
+    ]
+    subject: str = Field(max_length=60)
+
+
+class Proxy(ThreadingHTTPServer):
+    def __init__(self, upstream: str) -> None:
+        super().__init__(("127.0.0.1", 0), Forward)
+        self.upstream = upstream
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
+        self.enforces = False
+        self.requests = self.prompt_tokens = 0
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class Forward(BaseHTTPRequestHandler):
+    server: Proxy
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if not self.server.enforces:
+            body.pop("response_format", None)
+        body |= {"temperature": 0, "max_tokens": 200}
+        reply = httpx.post(f"{self.server.upstream}/chat/completions", json=body, timeout=None)
+        self.server.requests += 1
+        self.server.prompt_tokens += reply.raise_for_status().json()["usage"]["prompt_tokens"]
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(len(reply.content)))
+        self.end_headers()
+        self.wfile.write(reply.content)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def with_surestep(url: str, enforced: bool) -> Ask:
+    step = {
+        "prompt": {"text": TASK + "{{ input.text }}"},
+        "output": Request.model_json_schema(),
+        "mode": "schema" if enforced else "prompted",
+        "repair": {"attempts": 1},
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "classify.json")).write_text(
+            json.dumps({"version": 1, "steps": {"classify": step}})
+        )
+        workflow = surestep.load(file)
+
+    def ask(text: str) -> Request | None:
+        result = workflow.run({"text": text}, model="openai/smollm2", api_base=url)
+        assert result.status != "failed", result.error
+        return result.parse(Request)
+
+    return ask
+
+
+def with_instructor(url: str, enforced: bool) -> Ask:
+    mode = instructor.Mode.JSON_SCHEMA if enforced else instructor.Mode.MD_JSON
+    client = instructor.from_openai(openai.OpenAI(base_url=url, api_key="none", max_retries=0), mode=mode)
+
+    def ask(text: str) -> Request | None:
+        messages = [{"role": "user", "content": TASK + text}]
+        try:
+            return client.create(model="smollm2", messages=messages, response_model=Request, max_retries=1)
+        except (instructor.core.InstructorRetryException, instructor.core.IncompleteOutputException):
+            return None
+
+    return ask
+
+
+def with_pydantic_ai(url: str, enforced: bool) -> Ask:
+    model = OpenAIChatModel("smollm2", provider=OpenAIProvider(base_url=url, api_key="none"))
+    output = pydantic_ai.NativeOutput(Request) if enforced else pydantic_ai.PromptedOutput(Request)
+    agent = pydantic_ai.Agent(model, output_type=output, retries=1)
+
+    def ask(text: str) -> Request | None:
+        try:
+            return agent.run_sync(TASK + text).output
+        except pydantic_ai.UnexpectedModelBehavior:
+            return None
+
+    return ask
+
+
+LIBRARIES = {"Surestep": with_surestep, "Instructor": with_instructor, "Pydantic AI": with_pydantic_ai}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rows", type=int)
+    parser.add_argument("--only", choices=LIBRARIES, action="append")
+    parser.add_argument("--url", help="a llama-server that is already up")
+    options = parser.parse_args()
+    rows = [json.loads(line) for line in options.data.read_text(encoding="utf-8").splitlines()][
+        : options.rows
+    ]
+    os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
+    print(
+        f"| Schema | Library | Valid of {len(rows)} | Right | Requests | Prompt tokens |\n|---|---|---|---|---|---|"
+    )
+    with nullcontext(options.url) if options.url else served_model() as upstream:
+        proxy = Proxy(upstream)
+        for proxy.enforces in (False, True):
+            for name in options.only or LIBRARIES:
+                proxy.requests = proxy.prompt_tokens = 0
+                ask = LIBRARIES[name](proxy.url, proxy.enforces)
+                answers = [(ask(row["text"]), row["intent"]) for row in rows]
+                valid = sum(answer is not None for answer, _ in answers)
+                right = sum(answer is not None and answer.intent == label for answer, label in answers)
+                schema = "enforced" if proxy.enforces else "not enforced"
+                print(
+                    f"| {schema} | {name} | {valid} | {right} | {proxy.requests} | {proxy.prompt_tokens:,} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+"""`--report` on `run` and `show`."""
+
+from pathlib import Path
+
+from surestep.cli.console import printable, stderr
+from surestep.runner.hosts import Host
+
+
+async def report_run(path: Path, host: Host, run_id: str) -> None:
+    from surestep.report.html import TracedRun, write_run_report
+
+    program, events = await host.program(run_id), await host.events(run_id)
+    write_run_report(path, TracedRun(program.flow.name, program, events))
+    stderr.print(printable(f"The report is in {path}."), style="dim")

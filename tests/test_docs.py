@@ -1,0 +1,65 @@
+"""Runs the manual's examples.
+
+A block marked `file=NAME` is written to its page's folder, and must pass `validate --strict` if it is a workflow.
+A block marked `run` is executed there, in order.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+import surestep
+from support.paths import EXAMPLES, ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^( *)(`{3,})(\w+)([^\n]*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
+INTERPRETERS = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
+
+
+def marked_blocks(page):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [
+        (language, marks.split(), dedent(body)) for _, _, language, marks, body in blocks if marks.strip()
+    ]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if marked_blocks(page)], ids=lambda page: page.name)
+def test_a_pages_examples_work(page, tmp_path):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    workflows = set()
+    for language, marks, body in marked_blocks(page):
+        for name in (mark.removeprefix("file=") for mark in marks if mark.startswith("file=")):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(body, encoding="utf-8")
+            if re.search("^steps:", body, re.MULTILINE):
+                workflows.add(tmp_path / name)
+        if "run" in marks:
+            command = [*INTERPRETERS[language], body]
+            done = subprocess.run(
+                command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True
+            )
+            assert done.returncode == 0, f"{body}\n{done.stdout}\n{done.stderr}"
+    assert [finding for workflow in workflows for finding in surestep.validate(workflow)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+def test_an_example_has_no_finding(example):
+    assert surestep.validate(example) == []

@@ -104,7 +104,7 @@ def test_markup_shows_as_text(flow, run_page):
     assert in_order(
         page.step("constructor"), "<img src=y>.yaml", MARKUP, f"input {MARKUP}", f"reply {MARKUP}"
     )
-    assert page.texts(".label") == ["output == '<b>'"]
+    assert page.texts(".label") == ["output == '<b>'", "otherwise"]
     assert (len(page.all("img")), len(page.all("script"))) == (0, 2)
 
 

@@ -17,8 +17,8 @@ def drawing(workflow: WorkflowCoverage) -> Json:
 
 
 def describe_edge(edge: Edge) -> Json:
-    position = _line(edge.position)
-    return {"id": edge.id, "kind": edge.kind, "label": edge.label, "position": position, "runs": edge.runs}
+    where = f"{edge.kind} of {edge.step} · {_line(edge.position)}"
+    return {"id": edge.id, "kind": edge.kind, "label": edge.label, "where": where, "runs": edge.runs}
 
 
 class _Nesting:

@@ -39,7 +39,9 @@ def write_test_report(path: str | PathLike[str], cases: Sequence[TracedRun], cov
             "workflows": [
                 {
                     "graph": drawing(workflow),
-                    "edges": [describe_edge(edge) for edge in workflow.edges],
+                    "edges": [
+                        describe_edge(edge) for edge in sorted(workflow.edges, key=lambda e: e.position)
+                    ],
                     "cases": [trace(case, texts) for case in by_file[file]],
                 }
                 for file, workflow in covered.items()

@@ -42,7 +42,11 @@ const dollars = (value) => `$${value.toLocaleString("en-US", { maximumSignifican
 const pill = (text, tone = TONES[text] ?? "") => h(`span.pill.${tone}`, text);
 const block = (text) => h("pre", data.texts[text] || h("i.muted", "empty"));
 const section = (title, ...content) => h("section", h("h3", title), content);
-const bullets = (lines) => h("ul.lines", lines.map((line) => h("li", data.texts[line])));
+const bullets = (lines) =>
+  h(
+    "ul.lines",
+    lines.map((line) => h("li", data.texts[line])),
+  );
 
 /** Never rounds to 0% or 100%, which would hide a last miss. */
 function percent(rate) {
@@ -53,8 +57,16 @@ function percent(rate) {
 function banner(kind, title, status, subtitle, figures) {
   return h(
     "header.banner",
-    h("div.heading", h("p.eyebrow", `Surestep ${kind}`), h("div.row", h("h1", title), status), subtitle && h("p.muted", subtitle)),
-    h("dl.figures", figures.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value)))),
+    h(
+      "div.heading",
+      h("p.eyebrow", `Surestep ${kind}`),
+      h("div.row", h("h1", title), status),
+      subtitle && h("p.muted", subtitle),
+    ),
+    h(
+      "dl.figures",
+      figures.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+    ),
   );
 }
 

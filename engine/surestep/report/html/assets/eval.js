@@ -8,8 +8,25 @@
   const card = (title, note, ...content) =>
     h("section.card", h("div.row", h("h2", title), note && h("small.muted", note)), content);
   const table = (selector, heads, rows) =>
-    h("div.scrolls", h(`table.${selector}`, h("thead", h("tr", heads.map((head) => h("th", head)))), h("tbody", rows)));
-  const cells = (...contents) => h("tr", contents.map((content) => h("td", content)));
+    h(
+      "div.scrolls",
+      h(
+        `table.${selector}`,
+        h(
+          "thead",
+          h(
+            "tr",
+            heads.map((head) => h("th", head)),
+          ),
+        ),
+        h("tbody", rows),
+      ),
+    );
+  const cells = (...contents) =>
+    h(
+      "tr",
+      contents.map((content) => h("td", content)),
+    );
   const at = (rate) => `${rate * 100}%`;
 
   function interval(trial, share) {
@@ -18,7 +35,11 @@
     return h(
       `div.interval.${series(trial)}`,
       { role: "img", title: words, "aria-label": words },
-      h("div.track", h("i.range", { style: { left: at(share.low), width: at(share.high - share.low) } }), h("i.dot", { style: { left: at(share.rate) } })),
+      h(
+        "div.track",
+        h("i.range", { style: { left: at(share.low), width: at(share.high - share.low) } }),
+        h("i.dot", { style: { left: at(share.rate) } }),
+      ),
       h("span", h("b", percent(share.rate)), h("small.muted", range)),
     );
   }
@@ -27,15 +48,29 @@
     const fields = [...new Set(trials.flatMap((trial) => trial.fields.map(([name]) => name)))];
     if (!fields.length) return card("Accuracy", null, h("p.muted", "No row has a label."));
     const group = (name, shareOf) =>
-      h("div.field", name, h("div", trials.map((trial) => shareOf(trial)?.total > 0 && interval(trial, shareOf(trial)))));
-    const ticks = [0, 0.25, 0.5, 0.75, 1].map((rate) => h("small", { style: { left: at(rate) } }, percent(rate)));
+      h(
+        "div.field",
+        name,
+        h(
+          "div",
+          trials.map((trial) => shareOf(trial)?.total > 0 && interval(trial, shareOf(trial))),
+        ),
+      );
+    const ticks = [0, 0.25, 0.5, 0.75, 1].map((rate) =>
+      h("small", { style: { left: at(rate) } }, percent(rate)),
+    );
     return card(
       "Accuracy",
       "with 95% intervals",
       h("p.key", trials.map(named)),
       fields.length > 1 && group(h("b", "All fields"), (trial) => trial.all_fields),
       fields.map((field) => group(h("code", field), (trial) => new Map(trial.fields).get(field))),
-      h("div.field.axis", { "aria-hidden": "true" }, h("span"), h("div.interval", h("div.ticks.muted", ticks))),
+      h(
+        "div.field.axis",
+        { "aria-hidden": "true" },
+        h("span"),
+        h("div.interval", h("div.ticks.muted", ticks)),
+      ),
     );
   }
 
@@ -54,43 +89,73 @@
     const row = (trial) => {
       const { model_calls: calls, input_tokens: sent, output_tokens: received, cost } = trial.usage;
       const price = cost === null ? h("span.muted", "unknown") : dollars(cost);
-      return cells(named(trial), number(calls), number(sent), number(received), price, `${trial.median_row_seconds.toFixed(2)} s`);
+      return cells(
+        named(trial),
+        number(calls),
+        number(sent),
+        number(received),
+        price,
+        `${trial.median_row_seconds.toFixed(2)} s`,
+      );
     };
-    return card("Usage", null, table("numbers", ["Trial", "Calls", "Tokens in", "Tokens out", "Cost", "Median row"], trials.map(row)));
+    return card(
+      "Usage",
+      null,
+      table("numbers", ["Trial", "Calls", "Tokens in", "Tokens out", "Cost", "Median row"], trials.map(row)),
+    );
   }
 
   function causes() {
     const row = (trial, cause) =>
       cells(
         named(trial),
-        [h("code", { title: data.texts[cause.example] }, cause.name), h("small.muted", ` ${cause.kind} in ${cause.step}`)],
+        [
+          h("code", { title: data.texts[cause.example] }, cause.name),
+          h("small.muted", ` ${cause.kind} in ${cause.step}`),
+        ],
         number(cause.repairs),
       );
     const rows = trials.flatMap((trial) => trial.causes.map((cause) => row(trial, cause)));
     const leftOut = trials.reduce((sum, trial) => sum + trial.causeCount, 0) - rows.length;
-    const content = rows.length ? table("causes", ["Trial", "Cause", "Repairs"], rows) : h("p.muted", "No reply needed a repair.");
+    const content = rows.length
+      ? table("causes", ["Trial", "Cause", "Repairs"], rows)
+      : h("p.muted", "No reply needed a repair.");
     return card("Causes of repairs", leftOut > 0 && `${number(leftOut)} rarer ones are left out`, content);
   }
 
   function wrongRow(row) {
     const member = ([name, text]) => h("p", name && h("span.muted", `${name} `), data.texts[text]);
     const miss = ([field, expected, actual]) =>
-      h("p", h("span.muted", `${field} `), h("code.bad", data.texts[actual]), h("span.muted", " expected "), h("code.good", data.texts[expected]));
+      h(
+        "p",
+        h("span.muted", `${field} `),
+        h("code.bad", data.texts[actual]),
+        h("span.muted", " expected "),
+        h("code.good", data.texts[expected]),
+      );
     const more = (label, text) => text !== null && fold("extra", label, () => block(text));
     const extras = h("div.extras", more("Result", row.structured), more("Rejected reply", row.rejected));
     const why = row.error !== null && h("p.muted", data.texts[row.error]);
-    return cells(String(row.row), h("div.clipped", row.input.map(member)), [row.misses.map(miss), why, extras], pill(row.validity));
+    return cells(
+      String(row.row),
+      h("div.clipped", row.input.map(member)),
+      [row.misses.map(miss), why, extras],
+      pill(row.validity),
+    );
   }
 
   function wrongRows() {
     const list = h("div");
-    const tab = (trial) => h("button.tab", { click: () => show(trial) }, named(trial), pill(number(trial.wrongCount)));
+    const tab = (trial) =>
+      h("button.tab", { click: () => show(trial) }, named(trial), pill(number(trial.wrongCount)));
     const tabs = trials.map(tab);
     function show(trial) {
       tabs.forEach((button, index) => button.setAttribute("aria-pressed", trials[index] === trial));
       const { wrongRows: rows, wrongCount: total } = trial;
       const notice = `The first ${number(rows.length)} of ${number(total)} are shown. “eval --json” prints them all.`;
-      const content = total ? table("wrong", ["Row", "Input", "What is wrong", "Validity"], rows.map(wrongRow)) : h("p.muted", "No row is wrong.");
+      const content = total
+        ? table("wrong", ["Row", "Input", "What is wrong", "Validity"], rows.map(wrongRow))
+        : h("p.muted", "No row is wrong.");
       list.replaceChildren(h("div", rows.length < total && h("p.notice", notice), content));
     }
     show(trials[0]);
@@ -109,7 +174,11 @@
       "main.cards",
       listed("Thresholds missed", data.unmet),
       listed("Warnings", data.warnings),
-      trials.length > 0 && [h("div.pair", accuracy(), validity()), h("div.pair", usage(), causes()), wrongRows()],
+      trials.length > 0 && [
+        h("div.pair", accuracy(), validity()),
+        h("div.pair", usage(), causes()),
+        wrongRows(),
+      ],
       listed("Rows that could not be run", data.badRows),
     ),
   );

@@ -24,7 +24,10 @@ function drawGraph(stage, graph, paint, choose) {
   };
   stage.fit();
   const start = canvas.querySelector(":scope > .start");
-  stage.scrollTo(start.getBoundingClientRect().left - sheet.getBoundingClientRect().left - stage.offsetWidth / 2, 0);
+  stage.scrollTo(
+    start.getBoundingClientRect().left - sheet.getBoundingClientRect().left - stage.offsetWidth / 2,
+    0,
+  );
 }
 
 function drawLevel(parent, graph, paint, choose) {

@@ -18,7 +18,9 @@ function makeExplorer() {
     for (const button of stage.querySelectorAll("button.step")) {
       button.setAttribute("aria-pressed", button.dataset.step === name);
     }
-    panel.replaceChildren(h("div", node ? [stepHeading(node, leave), view.step(node)] : view.overview(choose)));
+    panel.replaceChildren(
+      h("div", node ? [stepHeading(node, leave), view.step(node)] : view.overview(choose)),
+    );
     panel.scrollTo(0, 0);
     if (event) panel.focus();
   }
@@ -50,8 +52,7 @@ function stepHeading(node, leave) {
 }
 
 function edgeList(edges, verdict) {
-  const row = (edge) =>
-    h("li", h("div", h("code", edge.label), h("small.muted", `${edge.kind} · ${edge.position}`)), verdict(edge));
+  const row = (edge) => h("li", h("div", h("code", edge.label), h("small.muted", edge.where)), verdict(edge));
   return h("ul.edges", edges.map(row));
 }
 
@@ -67,7 +68,8 @@ function runView(graph, run) {
   function step(node) {
     const verdict = (edge) => {
       const taken = times(node.name, edge.id);
-      if (edge.kind === "rule") return taken ? pill(`failed ×${number(taken)}`, "warn") : pill("never failed");
+      if (edge.kind === "rule")
+        return taken ? pill(`failed ×${number(taken)}`, "warn") : pill("never failed");
       return taken ? pill(taken > 1 ? `taken ×${number(taken)}` : "taken", "path") : pill("not taken");
     };
     return [
@@ -75,7 +77,11 @@ function runView(graph, run) {
       node.edges.length > 0 && section("Routes and rules", edgeList(node.edges, verdict)),
     ];
   }
-  const legend = [["taken", "taken"], ["idle", "not taken"], ["policy", "degrade or on_error"]];
+  const legend = [
+    ["taken", "taken"],
+    ["idle", "not taken"],
+    ["policy", "degrade or on_error"],
+  ];
   return { graph, paint, legend, step, overview: (choose) => runOverview(run, choose) };
 }
 
@@ -92,15 +98,25 @@ function runBadges(step) {
 function passes(step) {
   if (step.passes.length === 1) return timeline(step.passes[0]);
   const first = step.passes.find((pass) => pass.mark && (pass.item || !step.items));
-  const isOpen = (pass) => step.passes.length <= OPEN_AT_ONCE || pass === first || (!pass.item && step.visits === 1);
-  const summary = (pass) => [h("span", pass.label), pass.mark && pill(pass.mark), pass.item && h("code.muted", pass.item)];
+  const isOpen = (pass) =>
+    step.passes.length <= OPEN_AT_ONCE || pass === first || (!pass.item && step.visits === 1);
+  const summary = (pass) => [
+    h("span", pass.label),
+    pass.mark && pill(pass.mark),
+    pass.item && h("code.muted", pass.item),
+  ];
   const total = number(step.passes.length + step.leftOut);
   return [
     step.leftOut > 0 &&
-      h("p.notice", `${step.passes.length} of ${total} visits and items are shown: the first and the last of each outcome.`),
+      h(
+        "p.notice",
+        `${step.passes.length} of ${total} visits and items are shown: the first and the last of each outcome.`,
+      ),
     step.passes
       .filter((pass) => pass.entries.length || step.visits > 1)
-      .map((pass) => fold(pass.item ? "pass.item" : "pass", summary(pass), () => timeline(pass), isOpen(pass))),
+      .map((pass) =>
+        fold(pass.item ? "pass.item" : "pass", summary(pass), () => timeline(pass), isOpen(pass)),
+      ),
   ];
 }
 
@@ -122,11 +138,20 @@ function runOverview(run, choose) {
   const shown = (title, text) => text != null && section(title, block(text));
   const listed = (title, lines) => lines?.length > 0 && section(title, bullets(lines));
   const stop = (name) =>
-    h("li", typeof name === "number" ? `${number(name)} more` : h("button.link", { click: (event) => choose(name, event) }, name));
+    h(
+      "li",
+      typeof name === "number"
+        ? `${number(name)} more`
+        : h("button.link", { click: (event) => choose(name, event) }, name),
+    );
   return [
     h(
       "header",
-      h("div.row", h("h2", run.passed === null ? "Overview" : run.title), run.passed !== null && verdictOf(run)),
+      h(
+        "div.row",
+        h("h2", run.passed === null ? "Overview" : run.title),
+        run.passed !== null && verdictOf(run),
+      ),
       h("p.muted", "Choose a step to see what happened there."),
     ),
     run.notes.length > 0 && h("section.failure", run.notes.map(block)),
@@ -135,7 +160,11 @@ function runOverview(run, choose) {
     listed("Waiting for", result.waiting),
     listed("Warnings", result.warnings),
     result.path?.length > 0 && section("Path", h("ol.trail", result.path.map(stop))),
-    run.result && section(`Result: ${result.status}`, result.structured === null ? h("pre", "null") : block(result.structured)),
+    run.result &&
+      section(
+        `Result: ${result.status}`,
+        result.structured === null ? h("pre", "null") : block(result.structured),
+      ),
     shown("Answer", result.answer),
     shown("Rejected reply", result.rejected),
     shown("Input", run.input),

@@ -7,7 +7,8 @@
   const buttons = new Map();
 
   function open(workflow, run = null, step = null) {
-    for (const [subject, button] of buttons) button.setAttribute("aria-current", subject === (run ?? workflow));
+    for (const [subject, button] of buttons)
+      button.setAttribute("aria-current", subject === (run ?? workflow));
     explorer.show(run ? runView(workflow.graph, run) : coverageView(workflow), step);
   }
 
@@ -27,7 +28,10 @@
       node(node) {
         const missed = missedOf(node.edges).length;
         const reached = visitors(node.name).length > 0 || missed < node.edges.length;
-        return { state: reached ? "taken" : "idle", badges: missed ? [pill(`${missed} not covered`, "bad")] : [] };
+        return {
+          state: reached ? "taken" : "idle",
+          badges: missed ? [pill(`${missed} not covered`, "bad")] : [],
+        };
       },
       edge({ id, step }) {
         if (edges.has(id)) return { state: edges.get(id).runs ? "taken" : "missed" };
@@ -55,7 +59,11 @@
         !workflow.edges.length && h("p.notice", "It has no route, rule, degrade or on_error to cover."),
       ];
     }
-    const legend = [["taken", "covered"], ["missed", "not covered"], ["policy", "degrade or on_error"]];
+    const legend = [
+      ["taken", "covered"],
+      ["missed", "not covered"],
+      ["policy", "degrade or on_error"],
+    ];
     return { graph: workflow.graph, paint, legend, step, overview };
   }
 
@@ -67,24 +75,45 @@
     };
     const missed = missedOf(workflow.edges).length;
     const mark = (run) =>
-      h(`span.mark.${hasFailed(run) ? "bad" : "good"}`, { role: "img", "aria-label": hasFailed(run) ? "failed" : "passed" }, hasFailed(run) ? "✕" : "✓");
+      h(
+        `span.mark.${hasFailed(run) ? "bad" : "good"}`,
+        { role: "img", "aria-label": hasFailed(run) ? "failed" : "passed" },
+        hasFailed(run) ? "✕" : "✓",
+      );
     return h(
       "div",
-      entry("workflow", null, h("b", workflow.graph.name), pill(covered(workflow.edges.length, missed), missed ? "warn" : "good")),
+      entry(
+        "workflow",
+        null,
+        h("b", workflow.graph.name),
+        pill(covered(workflow.edges.length, missed), missed ? "warn" : "good"),
+      ),
       workflow.cases.map((run) => entry("case", run, mark(run), h("span", run.title))),
     );
   }
 
   const failed = cases.filter(hasFailed).length;
-  const status = failed ? pill(`${number(failed)} failed`, "bad") : pill(cases.length ? "passed" : "no cases");
+  const status = failed
+    ? pill(`${number(failed)} failed`, "bad")
+    : pill(cases.length ? "passed" : "no cases");
   document.body.classList.add("fixed");
   document.body.append(
-    banner("test", `${count(cases.length, "case")} of ${count(data.workflows.length, "workflow")}`, status, null, [
-      ["Passed", `${number(cases.length - failed)} of ${number(cases.length)}`],
-      ["Route coverage", covered(data.edges, data.missed)],
-      ["Not covered", `${number(data.missed)} of ${number(data.edges)}`],
-    ]),
-    h("main", h("nav.cases", { "aria-label": "Workflows and cases" }, data.workflows.map(listing)), explorer.element),
+    banner(
+      "test",
+      `${count(cases.length, "case")} of ${count(data.workflows.length, "workflow")}`,
+      status,
+      null,
+      [
+        ["Passed", `${number(cases.length - failed)} of ${number(cases.length)}`],
+        ["Route coverage", covered(data.edges, data.missed)],
+        ["Not covered", `${number(data.missed)} of ${number(data.edges)}`],
+      ],
+    ),
+    h(
+      "main",
+      h("nav.cases", { "aria-label": "Workflows and cases" }, data.workflows.map(listing)),
+      explorer.element,
+    ),
   );
   const first =
     data.workflows.find((workflow) => workflow.cases.some(hasFailed)) ??

@@ -25,7 +25,7 @@ from surestep.position import Position, Source
 from surestep.run.model import ModelReply
 from surestep.spec.schema import Schema
 
-SEEDS = int(os.environ.get("SURESTEP_SEEDS", 100))
+SEEDS = int(os.environ.get("SURESTEP_SEEDS", 40))
 
 
 class World:

@@ -61,6 +61,7 @@ class Checker:
         """Whether anything here rests on a fault, one that is reported elsewhere included."""
         self.met_gap = False
         """Whether a value was used that may be missing. The cases in which it is go no further."""
+        self._known: dict[Hashable, tuple[nodes.Node, Type]] = {}
         self._facts: dict[int, tuple[nodes.Node, Fact]] = {}
 
     @cached_property
@@ -111,7 +112,14 @@ class Checker:
         if self.is_quiet and id(node) in self.doubted:
             return BOOLEAN if isinstance(node, nodes.Compare | nodes.Test | nodes.Not) else FAULTY
         doubts = len(self.doubted)
-        found = self._infer(node, scope)
+        if self.is_quiet:
+            # Guards type their operands again, which would double the work at each level of nesting.
+            key = (id(node), doubts, *scope.cases)
+            if key not in self._known:
+                self._known[key] = node, self._infer(node, scope)
+            found = self._known[key][1]
+        else:
+            found = self._infer(node, scope)
         if len(self.doubted) > doubts:
             self.doubt(node)
         elif isinstance(node, _MAY_BE_TESTED) and (tested := scope.fact(self.fact(node))):

@@ -17,6 +17,9 @@ from surestep.spec.schema import Schema
 from surestep.structured.gate import gate
 from surestep.values import format_path
 
+_DEEPEST = 30
+"""What lies deeper than this is left to the gate."""
+
 Path = tuple[str | int, ...]
 
 
@@ -90,13 +93,18 @@ def _part_at(value: Value | None, path: Path) -> tuple[Value | None, bool]:
 class _Fitting:
     def __init__(self) -> None:
         self._results: dict[tuple[Type, Type], Sequence[_Misfit]] = {}
+        self._depth = 0
 
     def misfits(self, found: Type, wanted: Type, path: Path) -> Iterator[_Misfit]:
+        if self._depth > _DEEPEST:
+            return iter(())
         if (found, wanted) not in self._results:
+            self._depth += 1
             # A recursive type meets itself again on the way down, and is then taken to fit.
             self._results[found, wanted] = ()
             of_atoms = (self._of_atom(atom, found, wanted) for atom in found)
             self._results[found, wanted] = next(filter(None, of_atoms), ())
+            self._depth -= 1
         return (replace(each, path=path + each.path) for each in self._results[found, wanted])
 
     def _of_atom(self, atom: Atom, found: Type, wanted: Type) -> Sequence[_Misfit]:

@@ -16,8 +16,8 @@ from surestep.check.scope import (
     MOST_CASES,
     Case,
     Key,
+    Left,
     Scope,
-    Trail,
     by_outline,
     differences,
     merge,
@@ -47,14 +47,13 @@ def analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
     solver = _Solver(graph, result_of)
     for component in graph.components():
         solver.solve(component)
-    reached = [solver.visits[name] for name in graph.order if name in solver.visits]
     # What a step is given is not known if no run reaches it, but the rest of it can still be checked.
-    blank = [solver.visit_blind(name) for name in flow.steps if name not in solver.visits]
-    ends = union(*(end for each in reached for end in each.ends))
+    for name in flow.steps:
+        if name not in solver.logs:
+            solver.visit_blind(name)
+    result = FAULTY if graph.astray or not solver.ends else union(*solver.ends)
     return Analysis(
-        [each.log for each in (*reached, *blank)],
-        type_of_schema(flow.output) if flow.output else FAULTY if graph.astray or not ends else ends,
-        {jump.edge for each in (*reached, *blank) for jump in each.jumps if jump.edge not in each.attended},
+        list(solver.logs.values()), type_of_schema(flow.output) if flow.output else result, solver.unattended
     )
 
 
@@ -73,7 +72,11 @@ class _Solver:
         """For each step, the cases that come from each other step."""
         self._arrivals.get(flow.start, {})[None] = [Case(self._at_start)]
         self._entries: dict[str, list[object]] = {}
-        self.visits: dict[str, Visit] = {}
+        self._visits: dict[str, Visit] = {}
+        """The latest of each step in the component that is being solved."""
+        self.logs: dict[str, Log] = {}
+        self.ends: list[Type] = []
+        self.unattended: set[object] = set()
 
     def solve(self, component: Sequence[str]) -> None:
         rank = {name: index for index, name in enumerate(component)}
@@ -85,10 +88,18 @@ class _Solver:
         }
         marks = _marks([self._flow.steps[name] for name in component]) if heads else ()
         self._sweep(component, rank, heads, marks, is_settled=not heads)
-        hesitant = [name for name in component if name in self.visits and self.visits[name].log.hesitated]
-        for name in hesitant:
-            del self._entries[name]
+        hesitant = [name for name in component if name in self._visits and self._visits[name].log.hesitated]
+        self._entries.clear()
         self._sweep(hesitant, rank, heads, marks, is_settled=True)
+        for name in component:
+            del self._arrivals[name]
+            if last := self._visits.pop(name, None):
+                self._keep(name, last)
+                self.ends += last.ends
+
+    def _keep(self, name: str, last: Visit) -> None:
+        self.logs[name] = last.log
+        self.unattended.update(jump.edge for jump in last.jumps if jump.edge not in last.attended)
 
     def _sweep(
         self,
@@ -112,7 +123,7 @@ class _Solver:
             if not cases or entry == self._entries.get(name):
                 continue
             self._entries[name] = entry
-            self.visits[name] = self._visit(name, cases, Log(is_settled))
+            self._visits[name] = self._visit(name, cases, Log(is_settled))
             for target in self._send(name):
                 if target in rank and target not in queued:
                     queued.add(target)
@@ -124,7 +135,7 @@ class _Solver:
 
     def _send(self, name: str) -> list[str]:
         leaving: dict[str, list[Case]] = {}
-        for jump in self.visits[name].jumps:
+        for jump in self._visits[name].jumps:
             if jump.to in self._flow.steps:
                 leaving.setdefault(jump.to, []).extend(
                     self._carried(name, jump, case) for case in jump.scope.cases
@@ -135,11 +146,13 @@ class _Solver:
 
     def _carried(self, name: str, jump: Jump, case: Case) -> Case:
         known = {**self._at_start, "input": case.known["input"], "state": jump.state}
-        return Case(known, self._liveness.carried(case.steps, name, jump.to), Trail((case,), name, jump.how))
+        return Case(
+            known, self._liveness.carried(case.steps, name, jump.to), Left(name, jump.how, case.trail)
+        )
 
-    def visit_blind(self, name: str) -> Visit:
+    def visit_blind(self, name: str) -> None:
         steps: dict[Key, Type] = dict.fromkeys(self._liveness.read_by(name), FAULTY)
-        return self._visit(name, [Case(self._at_start | {"state": FAULTY}, steps)], Log())
+        self._keep(name, self._visit(name, [Case(self._at_start | {"state": FAULTY}, steps)], Log()))
 
 
 class _LoopHead:

@@ -9,10 +9,15 @@ from surestep.check.scope import Case, Visits
 from surestep.check.syntax import Place
 from surestep.check.types import FAULTY, Object, Type
 
+PATH_IN_DOUBT = "path in doubt"
+"""Marks, until the step is left, a case under a faulty test of the way that the run took."""
+
 
 def forgive(case: Case, places: Iterable[Place | None]) -> Case:
     """Excuses what a working test of these places, or of their nearest names, might have ruled out."""
     for root, keys in filter(None, places):
+        if root == "state" or (isinstance(root, Visits) and (keys[:1] != ("output",) or len(keys) == 1)):
+            case = case.narrow(PATH_IN_DOUBT, FAULTY)
         if isinstance(root, Visits) or root in case.known:
             case = case.narrow(root, _forgiven(case.get(root), keys))
     return case

@@ -30,6 +30,7 @@ from surestep.check.syntax import (
     operands,
     place_named,
     place_of,
+    places_in,
     subject_of,
 )
 from surestep.check.types import (
@@ -106,8 +107,7 @@ class Guards:
         if isinstance(node, nodes.And | nodes.Or):
             return self._chain(operands(node), isinstance(node, nodes.Or), scope, case)
         if id(node) in self._check.doubted:
-            reads = (node, *node.find_all((nodes.Getattr, nodes.Getitem, nodes.Name)))
-            either = forgive(case, [place_of(read, scope) for read in reads])
+            either = forgive(case, places_in(node, scope))
             return [either], [either]
         if isinstance(node, nodes.CondExpr):
             sides = zip(
@@ -235,10 +235,10 @@ class Guards:
         if read := key_read(node):
             return self._assume(read[0], partial(_by_field, read[1], keep), scope, case)
         here = scope.having([case])
-        found = _narrowed(case, self._check.fact(node), keep(self._check.infer(node, here)))
-        if found and (behind := self._behind(node, keep, here)):
-            return self._assume(*behind, scope, found)
-        return found
+        kept = keep(self._check.infer(node, here))
+        behind = self._behind(node, keep, here) if kept else None
+        found = self._assume(*behind, scope, case) if behind else case
+        return found and _narrowed(found, self._check.fact(node), kept)
 
     def _behind(self, node: nodes.Node, keep: Keep, scope: Scope) -> tuple[nodes.Node, Keep] | None:
         """What a test of the node says of the value that it is made from."""

@@ -56,7 +56,7 @@ def any_field(type_: Type, owner: str = "it") -> Type:
     def part(atom: Atom) -> Iterable[Type]:
         if not isinstance(atom, Object):
             return [_beyond(atom, owner)]
-        return [*atom.fields.values(), atom.rest or Type(), Type([Absent(f"`{owner}` may lack that key")])]
+        return [*atom.fields.values(), atom.rest or Type([Absent(f"`{owner}` may lack that key")])]
 
     return parts(type_, part)
 
@@ -90,7 +90,7 @@ def items_of(type_: Type) -> Type:
         if isinstance(atom, Array):
             yield atom.item
         elif isinstance(atom, Object):
-            yield words(atom.fields) if atom.rest is None else TEXT
+            yield Type(words(atom.fields), TEXT) if atom.rest is None else TEXT
         elif isinstance(atom, Word | Text | Unknown):
             yield Type([atom]) if isinstance(atom, Unknown) else TEXT
 

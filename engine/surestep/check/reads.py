@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING
 from jinja2 import nodes
 
 from surestep.check import members
+from surestep.check.forgiving import PATH_IN_DOUBT
 from surestep.check.lattice import union
 from surestep.check.members import gaps, keys_of
-from surestep.check.scope import Case, Scope, Visits, path_to
-from surestep.check.syntax import key_read, label, place_of
+from surestep.check.scope import Case, Scope, Visits, is_path_bound, path_to
+from surestep.check.syntax import Place, key_read, label, place_of
 from surestep.check.types import (
     TEXT,
     UNLISTED,
     Absent,
     Array,
+    Deferred,
     Gap,
     Null,
     Number,
@@ -51,7 +53,6 @@ _WHERE = {
     **dict.fromkeys(("state", "steps"), "in steps, and not in a `max`, tool definitions or model settings"),
     "run": "in steps and in `http` and `command` tools, and not in a `max` or model settings",
 }
-_FROM_DATA = ("input", "output", "args", "result", "item")
 
 
 def name(check: "Checker", node: nodes.Name, scope: Scope) -> Type:
@@ -126,7 +127,7 @@ def subscript(check: "Checker", node: nodes.Getitem, scope: Scope) -> Type:
     if read := key_read(node):
         return key(check, node, read[1], scope)
     owner, parent = name_of(node.node), check.infer(node.node, scope)
-    check.note_unknown(node, scope, parent)
+    check.note_unknown(node, scope, union(parent, *(each.rest for each in parent.each(Object) if each.rest)))
     present = parent.without(Gap, Unknown)
     if present and not present.has(Object, Array, Word, Text):
         message = f"{label(node.node, 'This')} is {kinds(present)}, so it has no keys or items."
@@ -152,12 +153,11 @@ def _is_trusted(check: "Checker", node: nodes.Getitem, index: Type, scope: Scope
     if constant(index) and isinstance(node.arg, nodes.Const | nodes.Neg):
         return False
     place = place_of(node.arg, scope)
-    if place is None or not (place[0] in _FROM_DATA or place[1][:1] == ("output",)):
-        return True
-    if isinstance(place[0], Visits) and index.declared.atoms == (Number(),):
+    if place is None or place[0] == "state" or not isinstance(index.declared, Deferred):
         return True
     length = nodes.Filter(node.node, "length", [], [], None, None, lineno=node.lineno)
-    return not check.guards.split(nodes.Compare(node.arg, [nodes.Operand("lt", length)]), scope)[1]
+    beyond = check.guards.split(nodes.Compare(node.arg, [nodes.Operand("lt", length)]), scope)[1]
+    return bounds(index)[0] >= 0 and not beyond
 
 
 def whole(check: "Checker", node: nodes.Expr, scope: Scope, need: str) -> Type:
@@ -190,16 +190,21 @@ def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> No
     check.met_gap = True
     node = _culprit(check, node, scope, gap)
     kind, place = type(gap), place_of(node, scope)
+    is_path_read = place is not None and is_path_bound(place[0])
 
     def holds(case: Case) -> bool:
         return place is not None and bool(gaps(reduce(members.field, place[1], case.get(place[0])), kind))
 
-    cases = (case for case in scope.cases if gap in check.quiet.infer(node, scope.having([case])))
-    case = next(cases, scope.cases[0])
+    cases = [
+        case for case in scope.cases if gap in check.quiet.infer(node, scope.having([case]))
+    ] or scope.cases
+    case = next((case for case in cases if not (is_path_read and PATH_IN_DOUBT in case.known)), None)
+    if case is None:
+        return
     path = ""
     if scope.step and case.trail:
         path = f" on the path {path_to(case, scope.step, place and place[0], holds)}"
-    elif place and (place[0] == "state" or isinstance(place[0], Visits)):
+    elif is_path_read:
         path = f" when the run starts at `{scope.step}`"
     why = gap.why
     advice = "Test it first, or give it a `| default(…)`."
@@ -210,9 +215,19 @@ def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> No
             advice = "Add it to that route's `with`, or give it a `| default(…)`."
     state = "null" if isinstance(gap, Null) else "absent"
     message = f"{label(node, 'This')} may be {state}{path}{why and f', because {why}'}. {advice}"
-    is_specific = bool(gap.why) and place is not None
-    cause = (id(check.source), (place[0], gap.why) if place and is_specific else place or id(node))
+    cause = (id(check.source), _first_gap(place, case) if place else id(node))
     check.report(node, scope, "maybe-missing", message, cause)
+
+
+def _first_gap(place: Place, case: Case) -> Place:
+    """The shortest part of a chain of reads that may be missing: its other readers share the finding."""
+    root, keys = place
+    found = case.get(root)
+    for count, key in enumerate(keys):
+        if gaps(found):
+            return root, keys[:count]
+        found = members.field(found, key)
+    return place
 
 
 def _culprit(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> nodes.Node:

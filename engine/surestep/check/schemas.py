@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 
 from surestep.check.lattice import tuple_of, union
@@ -25,9 +25,9 @@ from surestep.check.types import (
 )
 from surestep.spec.schema import Schema
 from surestep.structured.defaults import guaranteed_defaults
-from surestep.values import Json
+from surestep.values import MAX_DEPTH, Json
 
-MOST_ALTERNATIVES = 256
+MOST_ALTERNATIVES = 1024
 
 Node = dict[str, Json]
 Nodes = tuple[Node, ...]
@@ -65,6 +65,7 @@ class _Converter:
         self.passed = passed
         self.filled = guaranteed_defaults(schema)
         self.types: dict[object, Type] = {}
+        self.ways: dict[int, list[Nodes]] = {}
         self.conditions: dict[int, list[Json]] = {}
 
     def type(self, nodes: Sequence[Json], name: str, gap: Absent | None = None) -> Type:
@@ -77,25 +78,26 @@ class _Converter:
         return all(self.schema.accepts(node, value) for node in nodes)
 
     def _atoms(self, nodes: Sequence[Json], name: str, gap: Absent | None) -> Iterable[Atom]:
-        atoms = Type(atom for each in self._alternatives(nodes, ()) for atom in self._meet(each, name))
+        atoms = Type(atom for each in self._alternatives(nodes) for atom in self._meet(each, name))
         # Merging lists would read their items, and those may be the very type that is being built.
         flat = union(atoms.without(Array, Object), Type([gap]), Type())
         return flat if flat.has(Unknown) else dict.fromkeys([*atoms.only(Array, Object), *flat])
 
-    def _alternatives(self, nodes: Sequence[Json], inside: tuple[int, ...]) -> list[Nodes]:
+    def _alternatives(self, nodes: Sequence[Json], depth: int = 0) -> list[Nodes]:
         """The ways to satisfy all the nodes, with references and combinators spelt out."""
-        ways: list[Nodes] = [()]
-        for node in nodes:
-            if node is False:
-                return []
-            if node is True or id(node) in inside:
-                continue
-            ways = [(*way, node) for way in ways]
-            for choice in self._choices(node):
-                options = [way for each in choice for way in self._alternatives([each], (*inside, id(node)))]
-                if len(ways) * len(options) <= max(MOST_ALTERNATIVES, len(options)):
-                    ways = [way + option for way, option in product(ways, options)]
-        return ways
+        return reduce(_combined, (self._ways(node, depth) for node in nodes), [()])
+
+    def _ways(self, node: Json, depth: int) -> list[Nodes]:
+        if isinstance(node, bool) or depth > MAX_DEPTH:
+            return [()] if node else []
+        if id(node) not in self.ways:
+            self.ways[id(node)] = [()]  # In case it refers to itself.
+            choices = (
+                [way for each in choice for way in self._ways(each, depth + 1)]
+                for choice in self._choices(node)
+            )
+            self.ways[id(node)] = reduce(_combined, choices, [(node,)])
+        return self.ways[id(node)]
 
     def _choices(self, node: Node) -> Iterator[Sequence[Json]]:
         if "$ref" in node:
@@ -111,7 +113,6 @@ class _Converter:
             yield self.conditions[id(node)]
 
     def _meet(self, nodes: Nodes, name: str) -> Iterable[Atom]:
-        nodes = tuple({id(node): node for node in nodes}.values())
         kinds = _kinds(nodes)
         met = Type(atom for kind in kinds or () for atom in self._of_kind(kind, nodes, name))
         if kinds is None:
@@ -181,7 +182,16 @@ class _Converter:
         return _either([self.type(nodes, name, gap) for nodes in options])
 
     def _has_default(self, node: Json) -> bool:
-        return any("default" in each for way in self._alternatives([node], ()) for each in way)
+        return any("default" in each for way in self._ways(node, 0) for each in way)
+
+
+def _combined(ways: list[Nodes], options: list[Nodes]) -> list[Nodes]:
+    """Past the limit the options are left out, which allows more and so stays safe."""
+    if len(ways) * len(options) > MOST_ALTERNATIVES:
+        return ways
+    return [
+        tuple({id(node): node for node in way + option}.values()) for way, option in product(ways, options)
+    ]
 
 
 def _either(types: Sequence[Type]) -> Type:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from surestep.check import members
 from surestep.check.lattice import union
@@ -42,12 +42,16 @@ UNVISITED = record(
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Trail:
-    """How a case came about: by leaving `step` in one case, or with no step, by merging several."""
+class Left:
+    """A case came about by leaving a step."""
 
-    before: tuple["Case", ...]
-    step: str | None = None
-    how: str = ""
+    step: str
+    how: str
+    before: "Trail"
+
+
+Trail: TypeAlias = "Left | tuple[Case, ...] | None"
+"""How a case came about: by leaving a step, by merging these cases, or at the start."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,7 +59,7 @@ class Case:
     known: dict[Key, Type]
     steps: dict[Key, Type] = field(default_factory=dict)
     """Apart from `known`, because it may be long and seldom changes."""
-    trail: Trail | None = None
+    trail: Trail = None
 
     def get(self, key: Key) -> Type:
         return self.steps.get(key, UNVISITED) if isinstance(key, Visits) else self.known.get(key, UNSET)
@@ -72,11 +76,16 @@ class Case:
         kept.update(names.items())
         return Case(kept, self.steps, self.trail)
 
-    def updated(self, changes: Mapping[Key, Type], trail: Trail | None) -> "Case":
+    def updated(self, changes: Mapping[Key, Type], trail: Trail) -> "Case":
         known, steps = dict(self.known), dict(self.steps)
         for key, type_ in changes.items():
             (steps if isinstance(key, Visits) else known)[key] = type_
         return Case(known, steps, trail)
+
+
+def is_path_bound(key: Key) -> bool:
+    """Whether what it holds depends on the way that a run took."""
+    return key == "state" or isinstance(key, Visits)
 
 
 def differences(cases: Sequence[Case]) -> list[Key]:
@@ -94,7 +103,7 @@ def merge(cases: Sequence[Case]) -> Case:
     if not keys:
         return cases[0]
     changes = {key: union(*(case.get(key) for case in cases)) for key in keys}
-    merged = cases[0].updated(changes, Trail(tuple(cases)))
+    merged = cases[0].updated(changes, tuple(cases))
     for key in keys:
         if isinstance(key, Fact) and not all(key in case.known for case in cases):
             del merged.known[key]
@@ -103,7 +112,7 @@ def merge(cases: Sequence[Case]) -> Case:
 
 def by_outline(cases: Sequence[Case]) -> list[list[Case]]:
     """Groups by which steps have run and which route made the state: what is most worth keeping apart."""
-    keys = [key for key in differences(cases) if key == "state" or isinstance(key, Visits)]
+    keys = [key for key in differences(cases) if is_path_bound(key)]
     groups: dict[Hashable, list[Case]] = {}
     for case in cases:
         outline = tuple(frozenset(atom.origin for atom in case.get(key).each(Object)) for key in keys)
@@ -192,10 +201,11 @@ def path_text(steps: Sequence[str]) -> str:
 
 
 def _steps_before(case: Case, root: Key | None, holds: Callable[[Case], bool]) -> Iterator[str]:
-    while trail := case.trail:
-        case = trail.before[0]
-        if trail.step is not None:
+    trail = case.trail
+    while trail:
+        if isinstance(trail, Left):
             yield f"{trail.step} ({trail.how})" if trail.how else trail.step
             root = None if root in ("state", Visits(trail.step)) else root
-        elif root is not None:
-            case = next(filter(holds, trail.before), case)
+            trail = trail.before
+        else:
+            trail = next((each for each in trail if root is None or holds(each)), trail[0]).trail

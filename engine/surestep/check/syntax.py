@@ -1,5 +1,7 @@
 """Shapes of Jinja's tree that several checks look for."""
 
+from collections.abc import Iterator
+
 from jinja2 import nodes
 
 from surestep.check.scope import Key, Scope, Visits
@@ -77,6 +79,14 @@ def place_of(node: nodes.Node, scope: Scope) -> Place | None:
         node = read[0]
         keys.insert(0, read[1])
     return place_named(node.name, keys, scope) if isinstance(node, nodes.Name) else None
+
+
+def places_in(node: nodes.Node, scope: Scope) -> Iterator[Place]:
+    if place := place_of(node, scope):
+        yield place
+    else:
+        for child in node.iter_child_nodes():
+            yield from places_in(child, scope)
 
 
 def place_named(name: str, keys: list[str], scope: Scope) -> Place | None:

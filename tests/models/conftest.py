@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def own_servers_only(request, monkeypatch):
-    """Stops any look-up of a host, or connection to a port that the test did not open, and fails the test for it."""
+    """Stops, and fails the test for, any look-up of a host or connection to a port that it did not open."""
     if request.node.get_closest_marker("real_model"):
         yield
         return

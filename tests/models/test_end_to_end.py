@@ -117,7 +117,7 @@ AN_ORDER = {"count": 2, "tags": ["a", "b"], "pay": {"kind": "card", "last4": "12
 
 
 def obeying(values, call_first=False):
-    """A model that gives each value in the way that it is asked to, and only as far as an enforced schema lets it."""
+    """A model that gives each value as it is asked to, and only as far as an enforced schema lets it."""
     values = iter(values)
 
     def reply(request):

@@ -63,14 +63,15 @@ def test_a_workflow_runs_on_a_real_model(write, mode, capfd):
         name: capital
         steps:
           ask:
-            prompt: {{text: What is the capital of France?}}
+            prompt: {{text: "What is the capital of France?"}}
             output: {{type: object, properties: {{city: {{enum: [Rome, Paris]}}}}, required: [city]}}
             mode: {mode}
             params: {{max_tokens: 40}}
         """,
     )
     result = surestep.load(path).run({}, model=SMALL)
-    assert (result.status, result.structured) == ("completed", {"city": "Paris"})
+    assert (result.status, result.usage.model_calls) == ("completed", 1)
+    assert result.structured["city"] in ("Rome", "Paris")  # A model this small gets the shape, not the fact.
     assert capfd.readouterr().out == ""
 
 

@@ -234,7 +234,8 @@ def test_a_process_of_many_runs_is_quiet_and_leaks_nothing(tmp_path):
         from surestep.run.model import Message, ModelRequest
 
         def stay_on_loopback(event, arguments):
-            if event in ("socket.connect", "socket.getaddrinfo") and sys.argv[1].split(":")[-1] not in str(arguments):
+            port = sys.argv[1].split(":")[-1]
+            if event in ("socket.connect", "socket.getaddrinfo") and port not in str(arguments):
                 print("contacted", arguments)
                 raise OSError
 

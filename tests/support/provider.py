@@ -1,11 +1,11 @@
 """A loopback model provider that speaks the OpenAI, Anthropic, Gemini and Ollama formats.
 
-    with Provider(["prose", {"kind": "bug"}, Reply(calls=[("multiply", {"a": 2})]), Reply(status=500)]) as provider:
+    with Provider(["prose", {"n": 1}, Reply(calls=[("add", {"a": 2})]), Reply(status=500)]) as provider:
         workflow.run(ticket, model="openai/test", api_base=provider.url)
     assert provider.requests[0].schema
 
-The path of a request decides its format. A request that the real provider would refuse gets a 400 and uses up
-no reply. Ids to use: `openai/ANY`, `anthropic/claude-sonnet-4-6`, `gemini/gemini-2.5-flash`, `ollama_chat/ANY`.
+The path of a request decides its format. A request that the real provider would refuse gets a 400 and uses
+up no reply. `provider_calls.MODELS` has a model id for each format.
 """
 
 import json
@@ -69,7 +69,7 @@ class Request:
 
 
 class Provider:
-    """`replies` is a list, or a function of the Request. Each is a Reply, a text, or a value to send as JSON."""
+    """`replies` is a list, or a function of the Request. Each is a Reply, a text or a JSON value."""
 
     def __init__(self, replies=(), *, repeat=False):
         self.requests = []

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 NUMBER_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 FORMATS = {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
@@ -206,7 +207,7 @@ def check_alternation(request):
     require(roles[:1] == ["user"], "messages: a conversation must start with a user turn.")
     require(roles[-1] != "assistant", "messages: a conversation must not end with an assistant turn.")
     require(
-        not any(this == after != "tool" for this, after in zip(roles, roles[1:], strict=False)),
+        not any(this == after != "tool" for this, after in pairwise(roles)),
         "messages: roles must alternate.",
     )
 

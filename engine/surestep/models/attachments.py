@@ -70,7 +70,7 @@ def _allowed_path(source: str, label: str, folder: Path, files: Sequence[Path]) 
     if len(found) > 1:
         raise _refusal(f"{label} could be {len(found)} different files under `files`. Give its full path.")
     if not found:
-        # One message for a file that is absent and one that is out of bounds, so that data can't probe the disk.
+        # One message whether it is absent or out of bounds, so that data can't probe the disk.
         raise _refusal(f"{label} is not a file in a folder under `files`.")
     return found[0]
 

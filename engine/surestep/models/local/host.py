@@ -1,7 +1,8 @@
 """The one model that is loaded, in a child process, and the queue of calls that take turns on it.
 
-mistralrs holds the interpreter's lock for all of a load, and logs to standard output. In a child it stalls no event
-loop and prints nothing; its memory goes back in full when another model is wanted; and a crash is only an error.
+mistralrs holds the interpreter's lock for all of a load, and logs to standard output. In a child it stalls
+no event loop and prints nothing; its memory goes back in full when another model is wanted; and a crash is
+only an error.
 """
 
 import atexit
@@ -70,7 +71,8 @@ class _Worker:
         assert self.process.stdout
         if not (line := self.process.stdout.readline()):
             raise ModelError(
-                f"{self.weights} stopped (exit status {self.process.wait()}), perhaps for lack of memory: try a smaller model or a shorter prompt."
+                f"{self.weights} stopped (exit status {self.process.wait()}), "
+                "perhaps for lack of memory: try a smaller model or a shorter prompt."
             )
         return json.loads(line)
 

@@ -1,7 +1,8 @@
 """The child process that holds a model. It is run as a script, with a folder and a quantisation.
 
-Each line in is a request's settings as JSON, or null to stop the reply under way. Each line out is `{text}`, then
-`{finish, input_tokens, output_tokens}` or `{error}`. The first line out is `{}` once loaded, or `{error}`.
+Each line in is a request's settings as JSON, or null to stop the reply under way. A reply is many `{text}`,
+then `{finish, input_tokens, output_tokens}` or `{error}`.
+The first line out is `{}` once loaded, or `{error}`.
 """
 
 import json

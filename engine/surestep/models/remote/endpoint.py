@@ -102,7 +102,7 @@ def _is_url(text: str) -> bool:
 def _capabilities(
     provider: str, model: str, row: Mapping[str, Json], params: Mapping[str, Json]
 ) -> Capabilities:
-    """Where LiteLLM's table is silent this is hopeful: a refusal costs one call, and then the run steps down."""
+    """Hopeful where LiteLLM's table is silent: a refusal costs one call, and then the run steps down."""
     dialect = dialect_of(f"{provider}/{model}")
     if dialect is None and row.get("supports_response_schema"):
         dialect = "openai"

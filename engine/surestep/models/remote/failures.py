@@ -88,7 +88,8 @@ def explain(litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRe
             return ModelError(f"Could not sign in for {model}: {said}", "auth")
         # The provider's own words are left out: they often quote a part of the key.
         return ModelError(
-            f"The key for {model} was refused by {server} (HTTP {status}): check that it is valid, and may use this model.",
+            f"The key for {model} was refused by {server} (HTTP {status}): "
+            "check that it is valid, and may use this model.",
             "auth",
         )
     if status is None:

@@ -1,7 +1,7 @@
 """LiteLLM itself: a quiet import, and the one event loop that all of its calls run on.
 
-LiteLLM keeps clients and a logging task for each loop that it meets, and never learns that a loop has ended. One
-loop for the process means that nothing leaks however many runs there are, and that they share connections.
+LiteLLM keeps clients and a logging task for each loop that it meets, and never learns that a loop has ended.
+With one loop for the process, nothing leaks however many runs there are, and they share connections.
 """
 
 import asyncio

@@ -63,7 +63,8 @@ class RemoteModel:
             if failures.is_refusal(litellm, error):
                 return ModelReply(failures.detail(error, request.params), finish="refusal")
             failure = failures.explain(litellm, error, endpoint, request)
-        raise failure  # Outside the handler, so that no traceback shows LiteLLM's error, which may quote a key.
+        # Outside the handler, so that no traceback shows LiteLLM's error, which may quote a key.
+        raise failure
 
     def _sign_in(self, litellm: Any, arguments: dict[str, Json]) -> None:
         endpoint = self._endpoint

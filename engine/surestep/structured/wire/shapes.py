@@ -1,4 +1,4 @@
-"""A schema node as a list of shapes: alternatives with no `$ref`, `allOf`, `anyOf` or `oneOf` at their top."""
+"""A schema node as shapes: alternatives with no `$ref`, `allOf`, `anyOf` or `oneOf` at their top."""
 
 from collections.abc import Iterator
 from typing import TypeAlias

@@ -11,6 +11,7 @@ from rich.console import Console
 
 from surestep.cli import flags
 from surestep.cli.console import one_line, printable, stderr
+from surestep.cli.findings import print_findings
 from surestep.errors import UsageError
 from surestep.testing import SUFFIXES
 from surestep.testing.cases import Case, Failure
@@ -125,8 +126,7 @@ async def _run_all(cases: Sequence[Case], out: Console) -> list[CaseResult]:
                 f"  {'ok  ' if result.passed else 'FAIL'} ", style="green" if result.passed else "red", end=""
             )
             out.print(one_line(case.name))
-            for fault in case.faults:
-                out.print(printable(f"       {fault}"))
+            print_findings(case.faults, out)
             for failure in result.failures:
                 _print_failure(failure, out)
     return results

@@ -1,5 +1,6 @@
 """Puts a recorded case into a test file, and leaves every other character of it as it was."""
 
+import codecs
 import hashlib
 import io
 import itertools
@@ -114,7 +115,8 @@ class CaseFile:
         target = self._path.resolve()
         before = target.read_bytes() if target.exists() else b""
         draft = target.with_name(f".{target.name}.{os.getpid()}")
-        draft.write_text(text, encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n")
+        encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"
+        draft.write_text(text, encoding=encoding, newline="\r\n" if b"\r\n" in before else "\n")
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
@@ -173,8 +175,8 @@ def dump_yaml(value: Json) -> str:
     """A list at the root starts in the first column."""
     yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
     yaml.Representer = _Representer
-    yaml.representer.sort_base_mapping_type_on_output = False
     yaml.default_flow_style = None if isinstance(value, list) else False
+    yaml.representer.sort_base_mapping_type_on_output = False
     yaml.width = _WIDTH
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.dump(value, stream)

@@ -85,7 +85,8 @@ def measure(runs: Iterable[tuple[Program, Sequence[Event]]]) -> Coverage:
 def _anywhere(program: Program, id: str) -> str:
     """An id that is the same whichever workflow called its file."""
     file, _, rest = id.rpartition("#")
-    return f"{os.path.realpath(os.path.join(program.bundle.base, file))}#{rest}"
+    folder = os.path.dirname(os.path.join(program.bundle.base, program.bundle.root))
+    return f"{os.path.realpath(os.path.join(folder, file))}#{rest}"
 
 
 def _taken(events: Sequence[Event]) -> Iterator[str]:

@@ -67,7 +67,9 @@ def table(conditions: int) -> dict[str, Any]:
     random = Random(0)
     fields = {f"f{index}": {"enum": list("abcd")} for index in range(10)}
     tests = (
-        " and ".join(f"output.{field} == '{random.choice('abcd')}'" for field in random.sample(list(fields), 3))
+        " and ".join(
+            f"output.{field} == '{random.choice('abcd')}'" for field in random.sample(list(fields), 3)
+        )
         for _ in range(conditions)
     )
     step = {
@@ -114,10 +116,14 @@ def main() -> int:
             base = seconds(lambda paths=few: validate_all(paths), 2)
             grown = seconds(lambda paths=more: validate_all(paths), 1)
             is_over |= grown / base > target
-            print(f"{label}: {grown:.2f} s / {base:.2f} s = {grown / base:.1f} (at most {target})", flush=True)
+            print(
+                f"{label}: {grown:.2f} s / {base:.2f} s = {grown / base:.1f} (at most {target})", flush=True
+            )
         program = compile_file(write("table.json", table(30))).program
         taken = seconds(lambda: check_program(program), 1)
-        print(f"A table of 30 conditions over 10 fields: {taken:.2f} s, and: {check_program(program)[0].message}")
+        print(
+            f"A table of 30 conditions over 10 fields: {taken:.2f} s, and: {check_program(program)[0].message}"
+        )
     return int(is_over)
 
 

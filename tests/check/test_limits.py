@@ -37,7 +37,11 @@ def test_a_loop_of_a_thousand_steps_names_a_short_form_of_its_path(findings):
         "{{ input.note | default('')" + " | list | join" * (LINKS // 2) + " }}",
         "{{ " + " or ".join(f"input.size == {at}" for at in range(LINKS)) + " }}",
         "{{ " + "".join(f"{at} if input.size == {at} else " for at in range(LINKS // 2)) + "0 }}",
-        "{{ " + "(" * (MAX_NESTING - 2) + "input.size" + " and input.note) == input.note" * (MAX_NESTING - 2) + " }}",
+        "{{ "
+        + "(" * (MAX_NESTING - 2)
+        + "input.size"
+        + " and input.note) == input.note" * (MAX_NESTING - 2)
+        + " }}",
         "".join(f"{{% if input.size == {at} %}}{{% set a{at} = 1 %}}{{% endif %}}" for at in range(60)),
     ],
     ids=["defaults", "sums", "filters", "alternatives", "choices", "nested tests", "conditional names"],
@@ -60,7 +64,10 @@ def test_lists_of_themselves_and_long_chains_of_objects(findings):
     fields = {name: {"$ref": f"#/$defs/{name}"} for name in ("string", "number", "c0")}
     defs = {"string": nested("string"), "number": nested("number"), "c300": {}, **chain}
     schema = {"required": list(fields), "properties": fields, "$defs": defs}
-    routes = [{"when": "(input.string if output else input.number) | length", "end": "{{ input }}"}, {"fail": "No."}]
+    routes = [
+        {"when": "(input.string if output else input.number) | length", "end": "{{ input }}"},
+        {"fail": "No."},
+    ]
     assert findings({"only": {"ask": "Which?", "routes": routes}}, input=schema, output=schema) == []
 
 
@@ -81,7 +88,9 @@ def test_a_table_past_the_budget_needs_a_default_route(findings):
 
 def test_a_full_table_of_thirty_two_rows_is_proved_complete_and_its_gap_is_named(findings):
     fields = {f"f{at}": {"type": "boolean"} for at in range(5)}
-    rows = [" and ".join(f"{'' if row >> at & 1 else 'not '}output.f{at}" for at in range(5)) for row in range(32)]
+    rows = [
+        " and ".join(f"{'' if row >> at & 1 else 'not '}output.f{at}" for at in range(5)) for row in range(32)
+    ]
     assert findings(decide(rows, fields)) == []
     (finding,) = findings(decide(rows[:5] + rows[6:], fields))
     values = zip(fields, ("true", "false", "true", "false", "false"), strict=True)

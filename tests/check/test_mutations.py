@@ -102,8 +102,6 @@ def mutants(copy, mutate):
                 yield example, file, due, findings
 
 
-
-
 @pytest.mark.parametrize(
     ("mutate", "codes", "fewest"),
     [
@@ -118,7 +116,9 @@ def test_a_planted_fault_is_the_one_error_and_is_at_its_line(copy, mutate, codes
     for _, file, lines, findings in mutants(copy, mutate):
         errors = [each for each in findings if each.severity == "error"]
         assert len(errors) == 1, (file, lines, findings)
-        assert (errors[0].file, errors[0].line in lines, errors[0].code in codes) == (file, True, True), errors
+        assert (errors[0].file, errors[0].line in lines, errors[0].code in codes) == (file, True, True), (
+            errors
+        )
         planted += 1
     print(f"{mutate.__name__}: {planted}")
     assert planted >= fewest

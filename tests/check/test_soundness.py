@@ -50,7 +50,11 @@ class World:
         result = workflow.run(sample(RECORD, self.random), model=self, tools={"fetch": self.fetch})
         for _ in range(5):
             if result.status == "waiting":
-                reply = {"decline": True} if self.random.random() < 0.2 else {"answer": sample(RECORD, self.random)}
+                reply = (
+                    {"decline": True}
+                    if self.random.random() < 0.2
+                    else {"answer": sample(RECORD, self.random)}
+                )
                 result = workflow.resume(result, **reply)
         return result
 
@@ -71,7 +75,9 @@ def test_a_workflow_that_passes_never_breaks_a_run(tmp_path):
         for _ in range(8):
             result = World(random).run(workflow)
             repeats += len(set(result.path)) < len(result.path)
-            is_the_worlds_fault = result.status != "failed" or "Unlucky." in result.error or "policy's value" in result.error
+            is_the_worlds_fault = (
+                result.status != "failed" or "Unlucky." in result.error or "policy's value" in result.error
+            )
             assert is_the_worlds_fault, f"seed {seed}: {result.error}"
     print(f"Of {SEEDS} workflows these passed: {dict(passed)}. {repeats} runs went round a loop.")
     assert SEEDS / 3 <= passed["any"] < SEEDS

@@ -7,11 +7,25 @@ from jinja2 import nodes
 
 from surestep.check import comparisons, reads
 from surestep.check.lattice import union
+from surestep.check.members import excuse
 from surestep.check.narrowing import by_presence, by_truth
 from surestep.check.scope import Scope
 from surestep.check.signatures import RESULTS, Call
 from surestep.check.syntax import arguments_of, comparisons_in
-from surestep.check.types import BOOLEAN, Array, Atom, Boolean, Null, Number, Object, Text, Type, Word
+from surestep.check.types import (
+    BOOLEAN,
+    Absent,
+    Array,
+    Atom,
+    Boolean,
+    Null,
+    Number,
+    Object,
+    Text,
+    Type,
+    Unknown,
+    Word,
+)
 from surestep.check.wording import listed
 from surestep.expr.data import KINDS
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
@@ -45,7 +59,11 @@ def call(check: "Checker", node: nodes.Filter | nodes.Test | nodes.Call, scope: 
     if isinstance(node, nodes.Test):
         return BOOLEAN
     result = RESULTS[builtin.name]
-    return result if isinstance(result, Type) else result(Call(check, node, scope, given, types))
+    found = result if isinstance(result, Type) else result(Call(check, node, scope, given, types))
+    # No guard can narrow the length of an unknown value, so what is made from it must not have one.
+    if builtin.has_subject and types["value"].has(Unknown) and found.has(Array, Absent):
+        return union(types["value"].only(Unknown), excuse(found.only(Absent)))
+    return found
 
 
 def _argument(check: "Checker", builtin: Builtin, name: str, node: nodes.Expr, scope: Scope) -> Type:

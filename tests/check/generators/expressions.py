@@ -3,11 +3,46 @@
 READS = [
     *("kind", "ok", "size", "name", "owner", "either", "lines", "prices", "act", "note", "extra"),
     *("act.type", "act.amount", "act.body", "act.what", "extra.level", "extra.label", "prices.a"),
-    *("lines[0]", "lines[1].price", "lines[-1].off", "lines[0].sku", "lines[input.size]", "prices[input.name]"),
+    *(
+        "lines[0]",
+        "lines[1].price",
+        "lines[-1].off",
+        "lines[0].sku",
+        "lines[input.size]",
+        "prices[input.name]",
+    ),
 ]
-CONSTANTS = ["0", "1", "2", "-1", "0.5", "'a'", "'b'", "'pay'", "''", "none", "true", "false", "[]", "['a', 1]", "{}"]
+CONSTANTS = [
+    "0",
+    "1",
+    "2",
+    "-1",
+    "0.5",
+    "'a'",
+    "'b'",
+    "'pay'",
+    "''",
+    "none",
+    "true",
+    "false",
+    "[]",
+    "['a', 1]",
+    "{}",
+]
 OPERATORS = ["==", "!=", "<", ">=", "in", "not in", "and", "or", "and", "or", "+", "-", "*", "~"]
-TESTS = ["defined", "undefined", "none", "string", "number", "integer", "float", "mapping", "list", "true", "odd"]
+TESTS = [
+    "defined",
+    "undefined",
+    "none",
+    "string",
+    "number",
+    "integer",
+    "float",
+    "mapping",
+    "list",
+    "true",
+    "odd",
+]
 FILTERS = [
     *("length", "first", "last", "upper", "abs", "round", "sum", "max", "sort", "reverse", "list", "string"),
     *("keys", "values", "items", "unique", "flatten", "any", "join", "select", "split('a')", "batch(2)"),
@@ -41,7 +76,9 @@ class Writer:
                 f"({a} if {b} else {c})",
                 f"({a} {choose(['and', 'or'])} {b})",
                 f"(not {a})",
-                choose([f"[{a}, {b}]", f"{{'sku': {a} }}", f"({a})[0]", f"({a})[1:]", f"({a})[:1]", f"({a}).sku"]),
+                choose(
+                    [f"[{a}, {b}]", f"{{'sku': {a} }}", f"({a})[0]", f"({a})[1:]", f"({a})[:1]", f"({a}).sku"]
+                ),
             ]
         )
 

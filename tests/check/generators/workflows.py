@@ -3,6 +3,8 @@
 from check.generators.data import LINE, RECORD
 
 SLIP = 0.03
+KINDS = ["prompt", "prompt", "prompt", "call", "set", "ask", "each", "parallel"]
+RECORD_IN = {"each": "output[0]", "parallel": "output.left"}
 
 GUARDED_USES = [
     ("@.note is defined", "@.note | upper"),
@@ -32,10 +34,14 @@ class Author:
     def __init__(self, random):
         self.random = random
         self.names = [f"s{index}" for index in range(random.randint(2, 5))]
-        self.features = set()
+        self.kinds = {name: random.choice(KINDS) for name in self.names}
+        self.features = set(self.kinds.values())
 
     def slips(self):
         return self.random.random() < SLIP
+
+    def record_of(self, name):
+        return RECORD_IN.get(self.kinds[name], "output")
 
     def workflow(self):
         steps = {name: self.step(index) for index, name in enumerate(self.names)}
@@ -44,17 +50,18 @@ class Author:
 
     def use(self, *records):
         """An expression that reads from a record, the state or another step."""
-        step = f"steps.{self.random.choice(self.names)}"
+        name = self.random.choice(self.names)
+        step, output = f"steps.{name}", f"steps.{name}.{self.record_of(name)}"
         guard, use = self.random.choice(GUARDED_USES)
         if self.slips():
             guard = self.random.choice(GUARDED_USES)[0]
-        record = self.random.choice([*records, "input", f"{step}.output", "state.kept", "state.count"])
+        record = self.random.choice([*records, "input", output, "state.kept", "state.count"])
         if record == "state.count":
             guard, use = "state.count is defined", "state.count + 1"
         elif record == "state.kept":
             guard = f"state.kept and {guard}"
         elif record.startswith("steps"):
-            outer = [f"{step}.output", f"{step}.visits > 0 and not {step}.degraded", f"{step}.output.kind"]
+            outer = [f"{step}.output", f"{step}.visits > 0 and not {step}.degraded", f"{output}.kind"]
             guard = f"{f'{step}.visits' if self.slips() else self.random.choice(outer)} and {guard}"
         if self.slips():
             guard = self.random.choice(["true", f"not ({guard})", guard.replace(" and ", " or ")])
@@ -71,13 +78,8 @@ class Author:
         return way
 
     def step(self, index):
-        kind = self.random.choice(["prompt", "prompt", "prompt", "call", "set", "ask"])
-        step = {
-            "prompt": {"prompt": {"text": f"Go. {self.use()}"}, "output": RECORD},
-            "call": {"call": "fetch", "args": {"sku": f"#{self.use()}", "price": 1}},
-            "set": {"set": "{{ state.kept | default(input) }}"},
-            "ask": {"ask": f"Well? {self.use()}", "output": RECORD},
-        }[kind]
+        kind = self.kinds[self.names[index]]
+        step = self.work(kind, index)
         if kind != "set":
             for policy in ("degrade", "on_error")[: 1 if kind == "ask" else 2]:
                 step |= self.policy(policy, index)
@@ -86,25 +88,42 @@ class Author:
             step["rules"] = [{"check": rule, "message": f"No. {self.use('output')}"}]
         return step | {"routes": self.routes(index)}
 
+    def work(self, kind, index):
+        if kind == "parallel":
+            left = self.work("prompt", index) | self.policy("degrade", index)
+            return {"parallel": {"left": left, "right": self.work("call", index)}}
+        if kind == "each":
+            return {"each": "input.lines", **self.work("prompt", index)}
+        if kind == "set":
+            return {"set": "{{ state.kept | default(input) }}"}
+        if kind == "call":
+            return {"call": "fetch", "args": {"sku": f"#{self.use()}", "price": 1}}
+        text = f"Go on. {self.use()}"
+        return {kind: text if kind == "ask" else {"text": text}, "output": RECORD}
+
     def policy(self, name, index):
         roll = self.random.random()
         if roll < 0.35:
             self.features.add("policy edge")
             return {name: self.goto(index, self.random.randrange(len(self.names)), "input")}
-        return {name: {"value": "{{ input }}"}} if roll < 0.5 else {}
+        kind = self.kinds[self.names[index]]
+        if roll > 0.5 or kind == "parallel":
+            return {}
+        return {name: {"skip": True} if kind == "each" and roll < 0.45 else {"value": "{{ input }}"}}
 
     def routes(self, index):
-        routes = []
+        output = self.record_of(self.names[index])
+        routes = [{"when": "not output", "end": 0}] if output == "output[0]" and not self.slips() else []
         if self.random.random() < 0.4:
-            when = self.random.choice(GUARDED_USES)[0].replace("@", "output")
-            routes.append({"when": when, **self.goto(index, self.random.randint(0, index), "output")})
-        table = [when.replace("@", "output") for when in self.random.choice(TABLES) if not self.slips()]
+            when = self.random.choice(GUARDED_USES)[0].replace("@", output)
+            routes.append({"when": when, **self.goto(index, self.random.randint(0, index), output)})
+        table = [when.replace("@", output) for when in self.random.choice(TABLES) if not self.slips()]
         for number, when in enumerate(table):
             if index + 1 < len(self.names) and (number == 0 or self.random.random() < 0.7):
                 target = index + 1 if number == 0 else self.random.randrange(index + 1, len(self.names))
-                routes.append({"when": when, **self.goto(index, target, "output")})
+                routes.append({"when": when, **self.goto(index, target, output)})
             else:
-                routes.append({"when": when, "end": self.use("output")})
+                routes.append({"when": when, "end": self.use(output)})
         if table and self.random.random() < 0.3:
             del routes[-1]["when"]
         return routes or [{"end": 0}]

@@ -1,5 +1,6 @@
 """A real Temporal server on a loopback port, and real worker processes."""
 
+import asyncio
 import os
 import shutil
 import socket
@@ -7,6 +8,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from surestep.temporal.connection import connect
 
 BINARY = shutil.which("temporal")
 WHY_SKIPPED = "needs the `temporal` program on PATH (conda-forge: temporalio-cli)"
@@ -18,7 +21,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "It never happened."
@@ -82,3 +85,17 @@ class Worker(Process):
 
     def ready(self):
         return self.wait_for("Working on")
+
+
+def histories(address, run_id):
+    """The events of each execution of a run, the latest first."""
+
+    async def fetch():
+        client, found, execution = await connect(address), [], None
+        while execution != "":
+            history = await client.get_workflow_handle(f"surestep:{run_id}", run_id=execution).fetch_history()
+            found.append(history.events)
+            execution = found[-1][0].workflow_execution_started_event_attributes.continued_execution_run_id
+        return found
+
+    return asyncio.run(fetch())

@@ -106,7 +106,7 @@ class TemporalHost:
         async with self._server() as client:
             found = await self._find(client, run_id)
             job, state = found.job, found.state
-            if state.running:
+            if state.running or state.abridged:
                 state = await self._ask_worker(found.execution)
         return await retell(
             unpack(job.bundle), job.input, state.settings["limits"], state.outcomes, state.result
@@ -170,22 +170,19 @@ class TemporalHost:
             options = replace(options, **restored(state.settings, options))
             check_options(unpack(found.job.bundle), options)
             resumption = Resumption(after=stretch, settings=_settings(options), answers=dict(answers))
-            await self._send(found, resumption)
+            await self._send(client, run_id, resumption)
             stretch += 1
         return await self._follow(client, found.execution, stretch, options)
 
-    async def _send(self, found: _Found, resumption: Resumption) -> None:
+    async def _send(self, client: Client, run_id: str, resumption: Resumption) -> None:
         update = encode(resumption.model_dump())
         require_room("The answer", update)
         try:
-            await self._hint.if_slow(found.execution.execute_update(UPDATE, update))
-        except WorkflowUpdateFailedError:
-            raise RunBusyError(found.job.run_id) from None
-        except RPCError as error:
-            # The execution that was waiting has closed, so somebody else came first.
-            if error.status == RPCStatusCode.NOT_FOUND:
-                raise RunBusyError(found.job.run_id) from None
-            raise
+            # To the latest execution, which refuses it at once if somebody else came first.
+            async with self._existing(client, run_id) as latest:
+                await self._hint.if_slow(latest.execute_update(UPDATE, update))
+        except (WorkflowUpdateFailedError, UnknownRunError):
+            raise RunBusyError(run_id) from None
 
     async def _find(self, client: Client, run_id: str) -> _Found:
         async with self._existing(client, run_id) as latest:

@@ -13,9 +13,9 @@ from surestep.values import Json
 
 MAX_BYTES = 2_000_000
 """A server takes 2 MiB by default, and counts its own wrapping."""
-PIECE_BYTES = 1_000_000
 _READABLE_BYTES = 4_000
 """Up to here a payload stays as Temporal's own tools can show it."""
+_EFFORT = 3
 _PLAIN, _COMPRESSED = b"json/plain", b"json/zlib"
 
 
@@ -23,7 +23,7 @@ def encode(value: Json) -> RawValue:
     data = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass")
     if len(data) <= _READABLE_BYTES:
         return RawValue(Payload(metadata={"encoding": _PLAIN}, data=data))
-    return RawValue(Payload(metadata={"encoding": _COMPRESSED}, data=zlib.compress(data)))
+    return RawValue(Payload(metadata={"encoding": _COMPRESSED}, data=zlib.compress(data, _EFFORT)))
 
 
 def decode(payload: Payload) -> Json:
@@ -62,7 +62,7 @@ class Pieces:
         else:
             whole = encode(make()).payload
             digest = hashlib.sha256(whole.data).hexdigest()
-        end = offset + PIECE_BYTES
+        end = offset + MAX_BYTES
         metadata = {"encoding": whole.metadata["encoding"], "digest": digest.encode()}
         if end < len(whole.data):
             self._begun[digest] = whole

@@ -36,7 +36,7 @@ _NO_DEADLINE = timedelta(days=365)
 
 
 class HistoryLimit:
-    def __init__(self, events: int, megabytes: int) -> None:
+    def __init__(self, events: int, megabytes: float) -> None:
         self.events = events
         self.megabytes = megabytes
 

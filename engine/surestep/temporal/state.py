@@ -52,6 +52,8 @@ class State:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     closed: bool = False
     """Nothing can resume it, whatever its status."""
+    abridged: bool = False
+    """The journal was too big to send along, and has to be queried."""
 
     @property
     def running(self) -> bool:

@@ -8,6 +8,7 @@ import asyncio
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from temporalio import workflow
@@ -52,15 +53,17 @@ class RunWorkflow:
 
     @workflow.run
     async def run(self, job: RawValue, state: RawValue) -> RawValue:
-        """Gives the last state, or null if that is too big and has to be queried."""
+        """Gives the last state, or null if even its result is too big and has to be queried."""
         try:
             await self._see_through(job)
         except asyncio.CancelledError:
             self._settle(stopped(self._state.result))
         self._state.closed = True
         workflow.upsert_memo(self._state.memo())
-        last = encode(self._state.to_json())
-        return last if size(last) <= MAX_BYTES else encode(None)
+        for last in (self._state, replace(self._state, outcomes={}, abridged=True)):
+            if size(encoded := encode(last.to_json())) <= MAX_BYTES:
+                return encoded
+        return encode(None)
 
     @workflow.update(name=UPDATE)
     def resume(self, resumption: RawValue) -> None:

@@ -1,0 +1,174 @@
+"""What every durable host does. The store runs these too, to keep the two the same."""
+
+import asyncio
+import os
+
+import pytest
+
+from surestep.errors import InputError, ModelError, RunConflictError, UnknownRunError, UsageError
+from surestep.live.port import LivePort
+from surestep.runner.options import Options
+from surestep.store import Store
+from surestep.store.host import StoreHost
+from surestep.testing import ScriptedModel, tool_call
+
+DRAFT = """
+steps:
+  draft:
+    prompt: {text: Write.}
+    routes: [{goto: review}]
+  review:
+    ask: "Stars for {{ steps.draft.output }}?"
+    output: {type: integer}
+"""
+
+
+@pytest.fixture(params=["store", "temporal"])
+def host(request, world, caller, tmp_path, monkeypatch):
+    if request.param == "temporal":
+        yield request.getfixturevalue("temporal")
+        return
+
+    def open_port(program, model, api_base, tools, answers, mode):
+        return LivePort(program, world.model, tools=world.tools, answers=answers)
+
+    monkeypatch.setattr("surestep.runner.session.LivePort", open_port)
+    with Store(tmp_path / "runs.db") as store:
+        yield caller(StoreHost(store))
+
+
+def types(events):
+    return [event.type for event in events]
+
+
+def test_a_wrong_answer_is_refused_and_the_right_one_ends_the_run(host, world):
+    world.model = ScriptedModel(["A poem"])
+    waiting = host.start(DRAFT)
+    assert [(wait.id, wait.text) for wait in waiting.waiting] == [("review.0", "Stars for A poem?")]
+    assert types(host.events) == [
+        *("run_started", "step_started", "model_called", "answer_delta", "transition"),
+        *("step_started", "run_waiting"),
+    ]
+    assert host.events[2].request.messages[0].text == "Write."
+    assert host.events[-1].result == waiting == host.read(waiting)
+
+    refused = host.resume(waiting, answer="many")
+    assert refused.status == "waiting"
+    assert "integer" in refused.waiting[0].problems[0].message
+
+    done = host.resume(waiting, answer=4)
+    assert (done.status, done.structured, done.warnings) == ("completed", 4, [])
+    assert types(host.events)[:2] == ["run_resumed", "wait_ended"]
+    assert len(world.model.requests) == done.usage.model_calls == 1
+
+    assert host.resume(done) == done
+    assert types(host.events) == ["run_finished"]
+    retold = types(host.do(host.host.events(done.run_id)))
+    assert (retold[0], retold[-1], retold.count("model_called")) == ("run_started", "run_finished", 1)
+    assert list(host.do(host.host.program(done.run_id)).flow.steps) == ["draft", "review"]
+    with pytest.raises(RunConflictError, match="not waiting for an answer: it is completed"):
+        host.resume(done, answer=5)
+    with pytest.raises(RunConflictError, match="has already ended"):
+        host.cancel(done)
+
+
+def test_a_repeated_id_starts_no_second_run(host, world):
+    world.model, run_id = ScriptedModel(["Once"]), os.urandom(4).hex()
+    flow = "steps: {only: {prompt: {text: Hi}}}"
+    first = host.start(flow, {"a": 1}, run_id)
+    assert host.start(flow, {"a": 1}, run_id) == first
+    assert len(world.model.requests) == 1
+    with pytest.raises(RunConflictError, match="another input"):
+        host.start(flow, {"a": 2}, run_id)
+    with pytest.raises(RunConflictError, match="workflow `flow`"):
+        host.start(flow, {"a": 1}, run_id, name="other")
+
+
+def test_bad_requests_are_refused(host):
+    for run_id in ("nobody", "a b\n", "x" * 5000):
+        with pytest.raises(UnknownRunError):
+            host.do(host.host.read(run_id))
+    assert host.do(host.host.find("nobody")) is None
+    with pytest.raises(InputError):
+        host.start("input: {type: string}\nsteps: {only: {set: 1}}", {"a": 1})
+    with pytest.raises(UsageError, match="no limit `step`"):
+        host.start("steps: {only: {set: 1}}", limits={"step": 1})
+
+
+def test_a_cancelled_run_stays_cancelled(host):
+    waiting = host.start("steps: {only: {ask: Well?}}")
+    cancelled = host.cancel(waiting)
+    assert (cancelled.status, cancelled.waiting, cancelled.path) == ("cancelled", [], ["only"])
+    assert host.cancel(waiting) == host.resume(waiting) == host.read(waiting) == cancelled
+    with pytest.raises(RunConflictError, match="it is cancelled"):
+        host.resume(waiting, answer="Late")
+
+
+def test_only_the_interpreter_retries_and_a_failed_run_resumes(host, world):
+    down = ModelError("Down.", retry_after=0.01)
+    world.model = ScriptedModel(["One", down, down, down, "Two"])
+    failed = host.start("steps: {a: {prompt: {text: A}, routes: [{goto: b}]}, b: {prompt: {text: B}}}")
+    assert (failed.status, failed.stopped_at, failed.error) == ("failed", "b", "Down.")
+    assert (len(world.model.requests), types(host.events).count("call_retried")) == (4, 2)
+    assert host.resume(failed).raw_answer == "Two"
+    assert len(world.model.requests) == 5
+
+
+def test_a_limit_is_saved_and_can_be_raised(host, world):
+    world.model = ScriptedModel(["x"], repeat=True)
+    failed = host.start("steps: {a: {each: range(3), prompt: {text: A}}}", limits={"model_calls": 2})
+    assert "limit `model_calls` of 2" in failed.error
+    assert host.resume(failed).error == failed.error
+    assert host.resume(failed, {"limits": {"model_calls": 3}}).structured == ["x"] * 3
+    assert len(world.model.requests) == 3
+
+
+def test_the_seconds_limit_stops_calls_under_way(host, world):
+    async def slow():
+        await asyncio.sleep(60)
+
+    world.tools = {"slow": slow}
+    failed = host.start(
+        """
+        limits: {seconds: 0.5}
+        tools: {slow: {idempotent: true}}
+        steps: {a: {each: range(20), concurrency: 2, call: slow}}
+        """
+    )
+    assert "limit `seconds`" in failed.error
+
+
+def test_each_of_several_waits_is_answered_by_its_id(host):
+    waiting = host.start("steps: {a: {each: range(2), ask: 'Name {{ item }}?', degrade: {value: none}}}")
+    with pytest.raises(UsageError, match="has 2 waits"):
+        host.resume(waiting, answer="Ann")
+    assert [wait.id for wait in host.resume(waiting, answer="Bo", wait="a.0.1").waiting] == ["a.0.0"]
+    assert host.resume(waiting, decline=True).structured == ["none", "Bo"]
+
+
+def test_a_tool_is_offered_with_the_schema_of_its_function(host, world):
+    def double(number: int) -> int:
+        """Doubles it."""
+        return 2 * number
+
+    world.tools = {"double": double}
+    world.model = ScriptedModel([tool_call("double", number=21), "It is 42."])
+    done = host.start("tools: {double: {}}\nsteps: {a: {prompt: {text: Go}, tools: [double]}}")
+    assert done.raw_answer == "It is 42."
+    first, second = world.model.requests
+    assert all(word in first.messages[0].text for word in ("Doubles it.", "number", "integer"))
+    assert second.messages[-1].text.endswith("returned: 42")
+
+
+def test_a_submitted_run_that_fails_is_not_tried_twice(host, world):
+    world.model = ScriptedModel([ModelError("No.", "auth")], repeat=True)
+    program, run_id = host.load("steps: {a: {prompt: {text: A}}}"), os.urandom(4).hex()
+
+    async def submit_then_attend():
+        assert await host.host.submit(program, {}, Options(), run_id) is None
+        await asyncio.sleep(0.5)
+        return await host.host.attend(run_id, Options())
+
+    failed = host.do(submit_then_attend())
+    assert (failed.error, len(world.model.requests)) == ("No.", 1)
+    assert host.do(host.host.submit(program, {}, Options(), run_id)) == failed

@@ -1,0 +1,77 @@
+"""The cases of every shipped example give the same result in memory, on SQLite and on Temporal."""
+
+import os
+from dataclasses import replace
+
+import pytest
+
+from support.paths import EXAMPLES, ROOT
+from surestep.run.effects import ClockReading, Pause, Returned, Unanswered, Wait
+from surestep.runner.hosts import Reply
+from surestep.runner.options import Options
+from surestep.store import Store
+from surestep.store.host import StoreHost
+from surestep.temporal import host as temporal_host
+from surestep.testing.playing import Repeated
+from surestep.testing.reading import read_cases
+from surestep.testing.running import run_case
+
+CASES = [
+    pytest.param(case, id=f"{example.stem}: {case.name}")
+    for example in EXAMPLES
+    for case in read_cases(ROOT / "tests" / "workflows" / f"{example.stem}.test.yaml")
+]
+
+
+class Overheard:
+    """Notes what a run on the store asked of its port."""
+
+    def __init__(self):
+        self.log = []
+
+    def connect(self, port):
+        self._port = port
+        return Options(intercept=lambda _live: self)
+
+    async def perform(self, effect):
+        self.log.append((effect, await self._port.perform(effect)))
+        return self.log[-1][1]
+
+
+class WorkersPort(Repeated):
+    async def aclose(self):
+        pass
+
+
+def is_about_time(effect, outcome):
+    """A case scripts the date and the passing of time, which a server can't be told."""
+    if isinstance(effect, ClockReading):
+        return not effect.key.endswith(":asked")
+    return isinstance(effect, Pause) or outcome == Unanswered("timeout")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_same_result_everywhere(case, temporal, world, tmp_path, monkeypatch):
+    case, overheard = replace(case, run_id=os.urandom(4).hex()), Overheard()
+    in_memory = temporal.do(run_case(case))
+    with Store(tmp_path / "runs.db") as store:
+        on_sqlite = temporal.do(run_case(case, StoreHost(store), overheard.connect))
+    assert in_memory.notes == on_sqlite.notes == []
+
+    # Calls go through activities and answers through updates. Only time is in the journal beforehand.
+    log, first_state = overheard.log, temporal_host._first_state
+    times = {effect.key: outcome for effect, outcome in log if is_about_time(effect, outcome)}
+    monkeypatch.setattr(
+        temporal_host, "_first_state", lambda *given: replace(first_state(*given), outcomes=times)
+    )
+    world.port = WorkersPort(log)
+    result = temporal.do(
+        temporal.host.start(case.program, case.input, Options(limits=case.limits), case.run_id)
+    )
+    for effect, outcome in log:
+        if isinstance(effect, Wait) and outcome not in (Unanswered("pending"), Unanswered("timeout")):
+            reply = Reply(outcome.value) if isinstance(outcome, Returned) else Reply(decline=True)
+            result = temporal.do(
+                temporal.host.resume(case.run_id, Options(), replace(reply, wait=effect.key))
+            )
+    assert result.model_dump() == on_sqlite.result.model_dump() == in_memory.result.model_dump()

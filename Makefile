@@ -50,6 +50,7 @@ $(VENV)/.for-demo: pyproject.toml requirements.lock | $(BIN)/python
 $(VENV)/.for-tests: pyproject.toml requirements.lock | $(BIN)/python
 	@echo "Installing Surestep and its test tools into $(VENV). This takes a few minutes, once."
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
+	$(BIN)/python -m compileall -q engine
 	@touch $@ $(VENV)/.for-demo
 
 $(PEERS)/.installed: pyproject.toml benchmarks/requirements.txt

@@ -13,10 +13,11 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import httpx
 import instructor
@@ -25,7 +26,7 @@ import pydantic_ai
 from pydantic import BaseModel, Field
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
-from served_model import served_model
+from served_model import SLOTS, served_model
 
 import surestep
 
@@ -52,7 +53,7 @@ class Proxy(ThreadingHTTPServer):
         self.upstream = upstream
         self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
         self.enforces = False
-        self.requests = self.prompt_tokens = 0
+        self.prompt_tokens: list[int] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
@@ -65,8 +66,7 @@ class Forward(BaseHTTPRequestHandler):
             body.pop("response_format", None)
         body |= {"temperature": 0, "max_tokens": 200}
         reply = httpx.post(f"{self.server.upstream}/chat/completions", json=body, timeout=None)
-        self.server.requests += 1
-        self.server.prompt_tokens += reply.raise_for_status().json()["usage"]["prompt_tokens"]
+        self.server.prompt_tokens.append(reply.raise_for_status().json()["usage"]["prompt_tokens"])
         self.send_response(200)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(reply.content)))
@@ -83,6 +83,7 @@ def with_surestep(url: str, enforced: bool) -> Ask:
         "output": Request.model_json_schema(),
         "mode": "schema" if enforced else "prompted",
         "repair": {"attempts": 1},
+        "timeout": 3600,
     }
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "classify.json")).write_text(
@@ -100,7 +101,9 @@ def with_surestep(url: str, enforced: bool) -> Ask:
 
 def with_instructor(url: str, enforced: bool) -> Ask:
     mode = instructor.Mode.JSON_SCHEMA if enforced else instructor.Mode.MD_JSON
-    client = instructor.from_openai(openai.OpenAI(base_url=url, api_key="none", max_retries=0), mode=mode)
+    client = instructor.from_openai(
+        openai.OpenAI(base_url=url, api_key="none", max_retries=0, timeout=None), mode=mode
+    )
 
     def ask(text: str) -> Request | None:
         messages = [{"role": "user", "content": TASK + text}]
@@ -129,6 +132,11 @@ def with_pydantic_ai(url: str, enforced: bool) -> Ask:
 LIBRARIES = {"Surestep": with_surestep, "Instructor": with_instructor, "Pydantic AI": with_pydantic_ai}
 
 
+def answers_of(library: str, proxy: Proxy, rows: list[Any]) -> list[tuple[Request | None, str]]:
+    ask = LIBRARIES[library](proxy.url, proxy.enforces)
+    return [(ask(row["text"]), row["intent"]) for row in rows]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -147,14 +155,17 @@ def main() -> None:
         proxy = Proxy(upstream)
         for proxy.enforces in (False, True):
             for name in options.only or LIBRARIES:
-                proxy.requests = proxy.prompt_tokens = 0
-                ask = LIBRARIES[name](proxy.url, proxy.enforces)
-                answers = [(ask(row["text"]), row["intent"]) for row in rows]
+                proxy.prompt_tokens.clear()
+                with ThreadPoolExecutor(SLOTS) as pool:
+                    shares = [rows[slot::SLOTS] for slot in range(SLOTS)]
+                    done = pool.map(answers_of, [name] * SLOTS, [proxy] * SLOTS, shares)
+                    answers = [answer for share in done for answer in share]
                 valid = sum(answer is not None for answer, _ in answers)
                 right = sum(answer is not None and answer.intent == label for answer, label in answers)
+                tokens = proxy.prompt_tokens
                 schema = "enforced" if proxy.enforces else "not enforced"
                 print(
-                    f"| {schema} | {name} | {valid} | {right} | {proxy.requests} | {proxy.prompt_tokens:,} |",
+                    f"| {schema} | {name} | {valid} | {right} | {len(tokens)} | {sum(tokens):,} |",
                     flush=True,
                 )
 

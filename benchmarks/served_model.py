@@ -19,6 +19,8 @@ from huggingface_hub import snapshot_download
 
 HUB_ID = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 WEIGHTS = Path(__file__).parents[1] / ".tools/smollm2-1.7b-q8_0.gguf"
+SLOTS = 4
+"""How many requests are worked on at once."""
 
 
 def tensors_in(file: Path) -> Iterator[tuple[str, np.ndarray]]:
@@ -90,19 +92,8 @@ def served_model(*flags: str) -> Iterator[str]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [
-        "llama-server",
-        "-m",
-        WEIGHTS,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-c",
-        "4096",
-        "-np",
-        "1",
-    ]
+    address = ["--host", "127.0.0.1", "--port", str(port)]
+    command = ["llama-server", "-m", WEIGHTS, *address, "-c", str(SLOTS * 2048), "-np", str(SLOTS)]
     with subprocess.Popen([*command, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while not _is_up(port):

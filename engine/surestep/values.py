@@ -50,6 +50,8 @@ def dump_json(value: Json, *, indent: int | None = None) -> str:
 
 def to_json(value: object, depth: int = 0) -> Json:
     """A deep copy as plain JSON. Pydantic models, dataclasses, dates, enums and tuples are converted."""
+    if type(value) in (dict, list) and depth < MAX_DEPTH:
+        return _copy_container(value, depth + 1)
     if type(value) is str:
         if not value.isascii():
             _require_unicode(value)
@@ -60,7 +62,7 @@ def to_json(value: object, depth: int = 0) -> Json:
         if abs(value) >= MAX_INTEGER:
             raise NotJsonError("must have at most 1,000 digits")
         return value
-    if isinstance(value, float | Decimal):
+    if isinstance(value, (float, Decimal)):
         if not math.isfinite(value):
             raise NotJsonError("must be a finite number")
         return float(value)
@@ -74,15 +76,18 @@ def to_json(value: object, depth: int = 0) -> Json:
         raise NotJsonError(f"is a {type(value).__name__}, which JSON cannot hold") from None
 
 
-def _copy_container(container: dict[Any, Any] | list[Any] | tuple[Any, ...], depth: int) -> Json:
+def _copy_container(container: Any, depth: int) -> Json:
     key: Any = None
     try:
         if isinstance(container, dict):
             copy = {}
             for key, member in container.items():
-                if not isinstance(key, str):
-                    raise NotJsonError("is a key that is not text")
-                copy[key if type(key) is str and key.isascii() else to_json(key)] = to_json(member, depth)
+                if type(key) is not str or not key.isascii():
+                    if not isinstance(key, str):
+                        raise NotJsonError("is a key that is not text")
+                    key = to_json(key)
+                # Most members are plain text, which is not worth a call.
+                copy[key] = member if type(member) is str and member.isascii() else to_json(member, depth)
             return copy
         items = []
         for key, member in enumerate(container):  # noqa: B007 - the handler names the key

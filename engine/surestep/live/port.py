@@ -134,7 +134,8 @@ class LivePort:
         for step in self._needs.steps:
             for choice in range(len(step.models)):
                 target = self._target(step, choice)
-                if needs_prices and not target.capabilities.priced:
+                # A model's prices may be in a library that takes seconds to import.
+                if needs_prices and not (await asyncio.to_thread(getattr, target, "capabilities")).priced:
                     raise UsageError(f"A `cost` limit cannot be kept: `{target.name}` has no known price.")
         for tool in self._needs.tools:
             for template in () if tool.name in self._supplied else templates_of(tool.source):
@@ -154,7 +155,7 @@ class LivePort:
             if not target.prepared and hasattr(target.model, "prepare"):
                 await target.model.prepare()
                 target.prepared = True
-            if any(message.attachments for message in call.messages):
+            if (step.attach or step.memory) and any(message.attachments for message in call.messages):
                 call = await asyncio.to_thread(_with_files_read, call)
             plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
             reply = await _complete(target.model, build_request(call, plan, target.params))

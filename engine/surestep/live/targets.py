@@ -25,7 +25,7 @@ class Target:
 
     @property
     def name(self) -> str:
-        return str(getattr(self.model, "name", type(self.model).__name__))
+        return getattr(self.model, "name", None) or type(self.model).__name__
 
     @property
     def capabilities(self) -> Capabilities:
@@ -36,6 +36,8 @@ def resolve_target(
     settings: ModelSettings, model: str | Model | None, api_base: str | None, env: Mapping[str, str]
 ) -> Target:
     """`model` and `api_base` replace the file's. Its address and keys never go to another provider."""
+    if model is not None and not isinstance(model, str) and settings.params is None:
+        return Target(model, {})
     scope = {"env": {name: env[name] for name in _env_names(settings) if name in env}}
     keeps_provider = model is None or (
         isinstance(model, str) and _same_provider(settings.model, model, scope)

@@ -31,7 +31,10 @@ class Turn:
 
     @property
     def written(self) -> str:
-        return next((call.arguments for call in self.calls if call.name == FINAL_TOOL), self.reply.text)
+        for call in self.calls:
+            if call.name == FINAL_TOOL:
+                return call.arguments
+        return self.reply.text
 
     def as_message(self) -> Message:
         """For the history, where unparseable arguments would make the provider refuse the next request."""
@@ -69,7 +72,7 @@ def read_turn(replied: Replied, step: PromptStep, tools: tuple[OfferedTool, ...]
     if reply.finish == "stop" and (reply.tool_calls or tools):
         written = reply.tool_calls or (() if plan.native_tools else _written_call(reply.text, step, tools))
         turn.calls = _with_ids(written, key)
-    finals = [call for call in turn.calls if call.name == FINAL_TOOL] if step.output else []
+    finals = [call for call in turn.calls if call.name == FINAL_TOOL] if turn.calls else []
     enveloped = is_enveloped(step, plan)
     if not step.output:
         turn.text = answer_text(reply.text) if enveloped else without_reasoning(reply.text)

@@ -10,7 +10,7 @@ from surestep.values import dump_json
 
 
 async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
-    tools = tuple([await look_up(visit, tool) for tool in step.tools.values()])
+    tools = tuple([await look_up(visit, tool) for tool in step.tools.values()]) if step.tools else ()
     history, prompt_index = opening_messages(visit, step)
     conversation = Conversation(visit, step, tools, history, prompt_index)
     last = len(step.models) - 1

@@ -65,6 +65,18 @@ def test_without_an_output_the_endings_give_the_schema(write, store, step, good,
     assert [accepts(document, "w.Output", value) for value in (good, bad)] == [True, False]
 
 
+def test_a_stand_in_for_text_may_be_any_value(serve, write):
+    steps = (
+        "  a: {ask: Hi, routes: [{when: output, end: 1}, {goto: b}]}\n  b: {ask: Hi, degrade: {value: [2]}}"
+    )
+    client = serve(write("w.yaml", f"version: 1\nsteps:\n{steps}"))
+    run = client.post("/workflows/w/runs", json={}).headers["location"]
+    client.post(f"{run}/answer", json={"answer": ""})
+    result = client.post(f"{run}/decline").json()
+    assert result["structured"] == [2]
+    assert accepts(client.get("/openapi.json").json(), "w.Result", result)
+
+
 def test_every_route_is_described(store):
     app = create_app(EXAMPLES, store=store)
     described = {path for path in app.openapi()["paths"] if not path.startswith("/workflows/")}

@@ -4,7 +4,7 @@ from jinja2.nodes import Name
 
 from surestep.expr import ConstantValue, ObjectValue, TextValue, Value
 from surestep.server.catalog import Served
-from surestep.spec.compiled import AskStep, CallStep, End, PromptStep, SetStep, Step, WorkflowStep
+from surestep.spec.compiled import AskStep, CallStep, End, PromptStep, SetStep, Step, Substitute, WorkflowStep
 from surestep.spec.schema import Schema
 from surestep.values import Json
 
@@ -19,8 +19,10 @@ def output_schema(served: Served) -> Schema | None:
         endings += [
             _of_value(route.action.value, step) for route in step.routes if isinstance(route.action, End)
         ]
-        gives_text = isinstance(step, PromptStep | AskStep) and not step.output and not step.each
-        if all(route.after for route in step.routes) and not gives_text:
+        is_text = isinstance(step, PromptStep | AskStep) and not (
+            step.output or step.each or _has_stand_in(step)
+        )
+        if all(route.after for route in step.routes) and not is_text:
             endings.append(_of_step(step))
     distinct = [ending for index, ending in enumerate(endings) if ending not in endings[:index]]
     if not distinct or {} in distinct:
@@ -30,8 +32,7 @@ def output_schema(served: Served) -> Schema | None:
 
 def _of_step(step: Step) -> Json:
     one: Json = step.output or {}
-    # A value that stands in for a failed step is held to the step's own `output` alone.
-    if not one and not step.degrade and not step.on_error:
+    if not one and not _has_stand_in(step):
         if isinstance(step, SetStep):
             one = _of_value(step.value, None)
         elif isinstance(step, CallStep):
@@ -39,6 +40,11 @@ def _of_step(step: Step) -> Json:
         elif isinstance(step, WorkflowStep):
             one = step.workflow.output or {}
     return {"type": "array", "items": one} if step.each else one
+
+
+def _has_stand_in(step: Step) -> bool:
+    """A value that stands in for a failed step is held to the step's own `output` alone."""
+    return any(policy and isinstance(policy.action, Substitute) for policy in (step.degrade, step.on_error))
 
 
 def _of_value(value: Value, step: Step | None) -> Json:

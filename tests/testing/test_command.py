@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from support.paths import ROOT
-from surestep.testing.format import case_file_schema
+from surestep.spec.format import format_schema
+from surestep.testing.format import CaseFile
 from surestep.testing.reading import read_cases
 
 CASES = """
@@ -54,6 +55,7 @@ def test_selection_and_the_coverage_gate(cli):
         (["empty"], 1, "No tests ran"),
         (["absent"], 2, "does not exist"),
         (["flow.yaml"], 2, "not a test file"),
+        (["--junit", "tests/flow.test.yaml"], 2, "--junit"),
         (["--fail-under", "101"], 2, "from 0 to 100"),
     ],
 )
@@ -99,4 +101,4 @@ def test_loading_the_plug_in_does_not_load_the_engine():
 
 
 def test_the_published_schema_is_current():
-    assert json.loads((ROOT / "schemas/test.schema.json").read_text()) == case_file_schema()
+    assert json.loads((ROOT / "schemas/test.schema.json").read_text()) == format_schema(CaseFile)

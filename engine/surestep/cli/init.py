@@ -7,7 +7,7 @@ import typer
 from surestep.cli.own_wheel import own_wheel
 from surestep.errors import UsageError
 from surestep.spec.format import format_schema
-from surestep.testing.format import case_file_schema
+from surestep.testing.format import CaseFile
 from surestep.values import dump_json
 
 _TEMPLATE = Path(__file__).with_name("template")
@@ -51,6 +51,6 @@ def _project() -> dict[str, bytes]:
         for path in sorted(_TEMPLATE.rglob("*"))
         if path.is_file()
     }
-    for name, schema in (("workflow", format_schema()), ("test", case_file_schema())):
+    for name, schema in (("workflow", format_schema()), ("test", format_schema(CaseFile))):
         files[f"schemas/{name}.schema.json"] = f"{dump_json(schema, indent=2)}\n".encode()
     return files | {f"vendor/{wheel_name}": wheel}

@@ -12,7 +12,9 @@ from rich.console import Console
 from surestep.cli import flags
 from surestep.cli.console import one_line, printable, stderr
 from surestep.cli.findings import print_findings
+from surestep.cli.outputs import require_writable
 from surestep.errors import UsageError
+from surestep.spec.discovery import files_within
 from surestep.testing import SUFFIXES
 from surestep.testing.cases import Case, Failure
 from surestep.testing.coverage import Coverage, measure
@@ -55,9 +57,12 @@ def test(
     if fail_under is not None and not 0 <= fail_under <= 100:
         raise UsageError(f"--fail-under takes a percentage from 0 to 100, not {fail_under:g}.")
     paths = paths or [Path()]
-    found = [case for file in _test_files(paths) for case in read_cases(file)]
-    for output in filter(None, (junit, report)):
-        output.parent.mkdir(parents=True, exist_ok=True)
+    files = _test_files(paths)
+    found = [case for file in files for case in read_cases(file)]
+    sources = {Path(name) for case in found if case.program for name in case.program.bundle.texts}
+    for flag, output in (("--junit", junit), ("--report", report)):
+        if output:
+            require_writable(flag, output, *files, *sources)
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     results = asyncio.run(_run_all([case for case in found if _is_selected(case, keyword)], out))
     traces = [(one.case.program, one) for one in results if one.case.program]
@@ -97,17 +102,8 @@ def _test_files(paths: Sequence[Path]) -> list[Path]:
             raise UsageError(f"`{path}` does not exist.")
         if not path.is_dir() and not path.name.lower().endswith(SUFFIXES):
             raise UsageError(f"`{path}` is not a test file, whose name ends in .test.yaml.")
-        found += [] if path.is_dir() else [path]
-        for folder, folders, names in os.walk(path):
-            folders[:] = sorted(name for name in folders if _is_searched(Path(folder, name)))
-            found += [Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES)]
+        found += map(Path, files_within(str(path), SUFFIXES)) if path.is_dir() else [path]
     return list({path.resolve(): path for path in found}.values())
-
-
-def _is_searched(folder: Path) -> bool:
-    return not (
-        folder.name.startswith(".") or folder.name == "node_modules" or (folder / "pyvenv.cfg").exists()
-    )
 
 
 def _is_selected(case: Case, keyword: str | None) -> bool:

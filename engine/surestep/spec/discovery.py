@@ -38,15 +38,20 @@ def find_workflows(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
 
 
 def _candidates(root: str) -> Iterator[str]:
+    return (path for path in files_within(root, _SUFFIXES) if not path.lower().endswith(_TEST_SUFFIXES))
+
+
+def files_within(root: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+    """In order of name, without hidden files and installed packages."""
+
     def refuse(error: OSError) -> None:
         raise UsageError(f"`{error.filename}` can't be read: {error.strerror}.")
 
     for folder, folders, files in os.walk(root, onerror=refuse):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _FOREIGN_FOLDERS)
         for name in sorted(files):
-            lowered, path = name.lower(), os.path.normpath(os.path.join(folder, name))
-            is_candidate = lowered.endswith(_SUFFIXES) and not lowered.endswith(_TEST_SUFFIXES)
-            if is_candidate and name[0] != "." and os.path.isfile(path):
+            path = os.path.normpath(os.path.join(folder, name))
+            if name.lower().endswith(suffixes) and name[0] != "." and os.path.isfile(path):
                 yield path
 
 

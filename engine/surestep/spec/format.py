@@ -278,7 +278,7 @@ class _EditorSchema(GenerateJsonSchema):
         return super().default_schema(schema)
 
 
-def format_schema() -> Json:
-    """The JSON Schema of a workflow file."""
-    schema = Workflow.model_json_schema(schema_generator=_EditorSchema)
+def format_schema(file: type[Keys] = Workflow) -> Json:
+    """The JSON Schema of a workflow file, or of another kind."""
+    schema = file.model_json_schema(schema_generator=_EditorSchema)
     return {"$schema": _EditorSchema.schema_dialect, **schema}

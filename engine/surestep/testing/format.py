@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic import SkipValidation as Nested
 
 from surestep.errors import ErrorKind
-from surestep.spec.format import Count, Expected, Flag, Keys, Limits, Name, PathText, Text, _EditorSchema, key
+from surestep.spec.format import Count, Expected, Flag, Keys, Limits, Name, PathText, Text, key
 from surestep.spec.section import listed
 from surestep.values import Json
 
@@ -147,11 +147,3 @@ class CaseFile(Keys):
     ] = key("The version of the format.", 1)
     workflow: PathText = key("The workflow's file, relative to this one.", ...)
     cases: Nested[list[Case]] = key("The cases.", ...)
-
-
-def case_file_schema() -> Json:
-    """The JSON Schema of a test file, for editors."""
-    return {
-        "$schema": _EditorSchema.schema_dialect,
-        **CaseFile.model_json_schema(schema_generator=_EditorSchema),
-    }

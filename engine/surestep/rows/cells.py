@@ -49,7 +49,10 @@ class CellReader:
         if "string" in field.types and field.accepts(text):
             return text
         text = text.strip()
-        if "integer" in field.types and (number := self._number(text, field.name)) is not None:
+        if (
+            "integer" in field.types
+            and (number := self._number(text, field.name, "number" not in field.types)) is not None
+        ):
             return int(number) if "number" not in field.types and number == int(number) else number
         if "boolean" in field.types and text.lower() in _TRUTHS:
             return _TRUTHS[text.lower()]
@@ -62,12 +65,14 @@ class CellReader:
                 return number
         return read_cell(text.lower() if text.lower() in ("true", "false") else text, None)
 
-    def _number(self, text: str, name: str) -> int | float | None:
+    def _number(self, text: str, name: str, whole: bool = False) -> int | float | None:
         if self._decimal:
             return _read_number(text, self._decimal)
         with_point, with_comma = _read_number(text, "."), _read_number(text, ",")
         if with_point is None or with_comma is None:
             return with_comma if with_point is None else with_point
+        if whole and (with_point % 1 or with_comma % 1) and not ("." in text and self._trusts_points):
+            return with_comma if with_point % 1 else with_point
         if with_point == with_comma or ("." in text and self._trusts_points):
             return with_point
         raise RowError(

@@ -61,7 +61,7 @@ class Field:
         """The property that a name means, however it is spaced and capitalized."""
         if name in self.members:
             return self.members[name]
-        alike = [member for key, member in self.members.items() if folded(key) == folded(name)]
+        alike = self._by_folded_name.get(folded(name), [])
         return alike[0] if len(alike) == 1 else None
 
     def declares(self, header: str) -> bool:
@@ -76,6 +76,13 @@ class Field:
                 return field.member(header.strip())
             field, header = field.declared(first) or field.member(first.strip()), rest
         return field and whole
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list["Field"]]:
+        alike: dict[str, list[Field]] = {}
+        for key, member in self.members.items():
+            alike.setdefault(folded(key), []).append(member)
+        return alike
 
     @cached_property
     def _objects(self) -> list[Shape]:

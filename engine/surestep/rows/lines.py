@@ -26,6 +26,8 @@ def is_text(text: str) -> bool:
 def require_sound(text: str) -> None:
     if len(text) > MAX_ROW_LENGTH:
         raise RowError(f"The row is longer than {MAX_ROW_LENGTH:,} characters, which is the limit.")
+    if "\0" in text:
+        raise RowError("The row has a NUL character. Remove it, or save the file as UTF-8.")
     if not is_text(text):
         raise RowError('The row is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet).')
 

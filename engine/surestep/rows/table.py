@@ -64,9 +64,9 @@ class Table:
         declared = _DECLARATION.fullmatch(top[0].text)
         if declared and len(top) > 1:
             del top[0]
-        guesses = [_guess(line.text, declared[1] if declared else _SEPARATORS, is_known) for line in top]
-        start = next((index for index, (known, _) in enumerate(guesses) if known), 0)
-        self.separator = guesses[start][1]
+        separators = declared[1] if declared else _SEPARATORS
+        start = next((n for n, line in enumerate(top) if _guess(line.text, separators, is_known)[0]), 0)
+        _, self.separator = _guess(top[start].text, separators, is_known)
         self.titles = sum(bool(line.text.strip()) for line in top[:start])
         self.header_line = top[start].number
         lines.put_back(top[start + 1 :])

@@ -1,0 +1,166 @@
+"""Measures `surestep batch`: growth with the number of rows, and its rate against a slow provider.
+
+    python benchmarks/batch.py [--rows 10000] [--seconds 20] [--only scale|rate|saturation]
+
+Each measurement runs in a process of its own, through the command's own code. A missed target exits 1.
+"""
+
+import argparse
+import asyncio
+import json
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import surestep
+from surestep.batch.identity import scratch_database
+from surestep.batch.ledger import Ledger
+from surestep.batch.runner import Batch
+from surestep.rows.columns import read_inputs
+from surestep.rows.endings import result_field
+from surestep.rows.formats import format_for
+from surestep.rows.output import OutputFile
+from surestep.runner.options import Options
+from surestep.store.host import StoreHost
+
+WORKFLOW = Path(__file__).parent.parent / "workflows" / "triage.yaml"
+VERDICT = json.dumps({"kind": "bug", "refund": 0})
+LATENCY = 1.0
+SPAWN = multiprocessing.get_context("spawn")
+
+
+class SameReply:
+    """Unlike `ScriptedModel`, it keeps no requests: they would swamp the memory figure."""
+
+    async def complete(self, request):
+        return surestep.ModelReply(VERDICT, input_tokens=90, output_tokens=14)
+
+
+def run_batch(rows, concurrency, stored, api_base=None):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        data, out = folder / "rows.jsonl", folder / "out.jsonl"
+        with data.open("w") as file:
+            file.writelines(json.dumps({"text": f"Ticket {n}", "paid": 20}) + "\n" for n in range(rows))
+        program = surestep.load(WORKFLOW).program
+        options = Options(model="openai/benchmark" if api_base else SameReply(), api_base=api_base)
+        host = StoreHost(stack.enter_context(surestep.Store(folder / "runs.db"))) if stored else None
+        batch = Batch(program, options, host, concurrency=concurrency)
+        output = stack.enter_context(OutputFile(out, format_for(out, result_field(program.flow))))
+        ledger = Ledger(batch, output, stack.enter_context(closing(scratch_database())))
+
+        async def measure():
+            await batch.get_ready()
+            # The first request imports the provider's client.
+            await surestep.load(WORKFLOW).arun(
+                {"text": "x", "paid": 0}, model=options.model, api_base=api_base
+            )
+            began, cpu, own_thread = time.monotonic(), time.process_time(), time.thread_time()
+            ledger.plan(read_inputs(str(data), program.flow.input, []))
+            ledger.clear_the_way()
+            await ledger.work_through(lambda result: None)
+            return {
+                "seconds": time.monotonic() - began,
+                "cpu": time.process_time() - cpu,
+                "engine_cpu": time.thread_time() - own_thread,
+            }
+
+        figures = asyncio.run(measure())
+        with out.open() as file:
+            assert sum(1 for _ in file) == ledger.statuses["completed"] == rows, ledger.statuses
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return figures | {"megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10)}
+
+
+def apart(*arguments):
+    with ProcessPoolExecutor(1, SPAWN) as pool:
+        return pool.submit(run_batch, *arguments).result()
+
+
+def serve(ports):
+    """An OpenAI-style provider that costs next to nothing itself, so that the client is what saturates."""
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": VERDICT}}
+    usage = {"prompt_tokens": 90, "completion_tokens": 14, "total_tokens": 104}
+    body = json.dumps(
+        {"id": "1", "object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}
+    )
+    reply = f"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n{body}"
+
+    async def answer(reader, writer):
+        with closing(writer):
+            try:
+                while head := (await reader.readuntil(b"\r\n\r\n")).lower():
+                    await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
+                    await asyncio.sleep(LATENCY)
+                    writer.write(reply.encode())
+            except (asyncio.IncompleteReadError, ConnectionError):
+                return
+
+    async def listen():
+        server = await asyncio.start_server(answer, "127.0.0.1", 0, backlog=2048)
+        ports.put(server.sockets[0].getsockname()[1])
+        await server.serve_forever()
+
+    asyncio.run(listen())
+
+
+def scale(rows):
+    met = True
+    for stored in (False, True):
+        small, large = apart(rows, 8, stored), apart(10 * rows, 8, stored)
+        for count, one in ((rows, small), (10 * rows, large)):
+            print(
+                f"{'store' if stored else 'no store':8} {count:>7,} rows: {one['cpu']:6.1f} s CPU, "
+                f"{one['seconds']:6.1f} s by the clock, {one['megabytes']:.1f} MB"
+            )
+        time_ratio, memory_ratio = large["cpu"] / small["cpu"], large["megabytes"] / small["megabytes"]
+        print(
+            f"  {time_ratio:.2f} times the CPU time (target 11), {memory_ratio:.2f} the memory (target 1.3)"
+        )
+        met &= time_ratio <= 11 and memory_ratio <= 1.3
+    return met
+
+
+def rate(api_base, concurrency, rows):
+    one = apart(rows, concurrency, True, api_base)
+    reached = rows / one["seconds"]
+    share = reached / (concurrency / LATENCY)
+    print(
+        f"concurrency {concurrency:>4}: {reached:6.1f} rows/s, {share:.1%} of the ideal; "
+        f"{one['cpu'] / rows * 1000:.2f} ms CPU a row, of which {one['engine_cpu'] / rows * 1000:.2f} outside "
+        f"LiteLLM; {one['cpu'] / one['seconds']:.0%} of a core"
+    )
+    return share
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--rows", type=int, default=10_000, help="the smaller size; the larger is ten times it"
+    )
+    parser.add_argument(
+        "--seconds", type=int, default=20, help="the ideal length of the run at concurrency 50"
+    )
+    parser.add_argument("--only", choices=["scale", "rate", "saturation"])
+    arguments = parser.parse_args()
+    met = scale(arguments.rows) if arguments.only in (None, "scale") else True
+    ports = SPAWN.Queue()
+    provider = SPAWN.Process(target=serve, args=(ports,), daemon=True)
+    provider.start()
+    api_base = f"http://127.0.0.1:{ports.get()}"
+    if arguments.only in (None, "rate"):
+        met &= rate(api_base, 50, 50 * arguments.seconds) >= 0.9
+    if arguments.only in (None, "saturation"):
+        for concurrency in (100, 200, 400):
+            rate(api_base, concurrency, concurrency * max(arguments.seconds // 3, 1))
+    provider.terminate()
+    sys.exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+import asyncio
+from contextlib import aclosing
+from itertools import count
+
+import pytest
+
+import surestep
+
+
+def collect(results):
+    async def gather():
+        return [result async for result in results]
+
+    return asyncio.run(gather())
+
+
+def test_results_come_as_they_finish_with_their_row(flow, model):
+    inputs = [{"text": "slow"}, {"text": 5}, {"text": float("nan")}, {"text": "d"}]
+    results = collect(surestep.load(flow).batch(inputs, model=model))
+    assert results[-1].row == 1
+    assert {result.row: result.structured for result in results} == {
+        1: {"loud": "SLOW"},
+        2: None,
+        3: None,
+        4: {"loud": "D"},
+    }
+
+
+def test_a_store_makes_the_second_time_free(flow, model, texts, tmp_path):
+    data = texts("a", "a")
+    for _ in range(2):
+        results = collect(surestep.load(flow).batch(data, model=model, store=tmp_path / "runs.db"))
+        assert [result.structured for result in results] == [{"loud": "A"}] * 2
+    assert len(model.calls) == 4
+
+
+def test_an_endless_source_is_read_only_as_far_as_needed(flow, model):
+    numbers = count()
+
+    async def source():
+        for number in numbers:
+            yield {"text": str(number)}
+
+    async def take_one():
+        async with aclosing(surestep.load(flow).batch(source(), model=model, concurrency=3)) as results:
+            await anext(results)
+            await asyncio.sleep(0.05)
+        assert len(asyncio.all_tasks()) == 1
+
+    asyncio.run(take_one())
+    assert next(numbers) == 4
+
+
+def test_rows_at_work_are_given_before_the_error_of_their_source(flow, model):
+    def source():
+        yield {"text": "slow"}
+        raise OSError("the export broke off")
+
+    async def read():
+        results = surestep.load(flow).batch(source(), model=model)
+        assert (await anext(results)).status == "completed"
+        with pytest.raises(OSError, match="broke off"):
+            await anext(results)
+
+    asyncio.run(read())
+
+
+def test_a_result_can_be_resumed_outside_its_batch(flow, model):
+    workflow = surestep.load(flow)
+    [result] = collect(workflow.batch([{"text": "a"}], model=model, budget={"tokens": 10}))
+    assert result.status == "failed"
+    assert workflow.resume(result).structured == {"loud": "A"}
+    assert len(model.calls) == 2

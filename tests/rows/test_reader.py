@@ -1,0 +1,213 @@
+import json
+
+import pytest
+
+from surestep.errors import UsageError
+from surestep.rows.columns import read_inputs
+from surestep.rows.lines import MAX_ROW_LENGTH
+from surestep.spec.schema import Schema
+
+ORDER = {
+    "type": "object",
+    "additionalProperties": False,
+    "required": ["text"],
+    "properties": {
+        "order_id": {"type": "string"},
+        "text": {"type": "string"},
+        "paid": {"type": "number"},
+        "count": {"type": "integer"},
+        "urgent": {"type": "boolean"},
+        "kind": {"enum": ["bug", "billing"]},
+        "tags": {"type": "array", "items": {"type": "string"}},
+        "buyer": {"type": "object", "properties": {"zip": {"type": "string"}, "age": {"type": "integer"}}},
+    },
+}
+CLEAN = 'order_id,text,paid,buyer.zip\n00123,"Zoë said ""no"",\ntwice",1.5,01234\n7,plain,20,\n'
+VALUES = [
+    {"order_id": "00123", "text": 'Zoë said "no",\ntwice', "paid": 1.5, "buyer": {"zip": "01234"}},
+    {"order_id": "7", "text": "plain", "paid": 20},
+]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="rows.csv", schema=ORDER, notes=None, decimal=None):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        compiled = schema and Schema.from_json(schema)
+        rows = list(read_inputs(str(path), compiled, [] if notes is None else notes, decimal))
+        assert [row.number for row in rows] == list(range(1, len(rows) + 1))
+        return [row.error or row.value for row in rows]
+
+    return read
+
+
+def separated_by(separator):
+    return CLEAN.replace(",", separator).replace(f'no""{separator}', 'no"",')
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.rstrip("\n"),
+        separated_by(";").replace("1.5", "1,5"),
+        separated_by("\t"),
+        "sep=|\n" + separated_by("|"),
+        "\n,,,\n" + CLEAN.replace("\n7", "\n\n,,,\n  \n7") + ",,,\n\n",
+        CLEAN.replace("order_id,text,paid,buyer.zip", "Order ID, TEXT ,Paid,Buyer.Zip"),
+        CLEAN.replace("zip\n", "zip,,\n").replace("01234\n", "01234,,\n"),
+        CLEAN.replace("20,\n", "20\n"),
+        "Orders of March,,,\n\n" + CLEAN,
+        CLEAN.replace("\n7", "\n\ufefforder_id,text,paid,buyer.zip\n7"),
+        separated_by(", "),
+    ],
+)
+def test_a_table_as_spreadsheets_save_it(read, content):
+    assert read(content) == VALUES
+
+
+def test_json_lines_as_windows_saves_them(read):
+    content = "\ufeff" + "\r\n\r\n".join(map(json.dumps, VALUES))
+    assert read(content, "rows.jsonl") == read(content, "export") == VALUES
+
+
+def test_a_unicode_line_separator_does_not_end_a_row(read):
+    assert read('{"text": "a\u2028b\x85c"}\n', "rows.jsonl") == [{"text": "a\u2028b\x85c"}]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "value"),
+    [
+        ("order_id", "00123", "00123"),
+        ("order_id", "true", "true"),
+        ("order_id", " 1e5 ", " 1e5 "),
+        ("count", "007", 7),
+        ("count", "12.0", 12),
+        ("count", "1,200", 1200),
+        ("count", "9007199254740993", 9007199254740993),
+        ("count", "1.5", 1.5),
+        ("paid", "1.234", 1.234),
+        ("paid", "1,234.50", 1234.5),
+        ("paid", "1.234,50", 1234.5),
+        ("paid", "1\u202f234,5", 1234.5),
+        ("paid", "0,125", 0.125),
+        ("paid", "\u22125", -5),
+        ("paid", "1.5E+3", 1500.0),
+        ("paid", "NaN", "NaN"),
+        ("paid", "1e999", "1e999"),
+        ("paid", "1,2,3", "1,2,3"),
+        ("urgent", "TRUE", True),
+        ("urgent", "no", False),
+        ("kind", " Billing", "billing"),
+        ("tags", '[""a"", ""b""]', ["a", "b"]),
+    ],
+)
+def test_a_cell_is_read_by_its_type(read, column, cell, value):
+    [row] = read(f'text,{column}\nx,"{cell}"\n')
+    assert (row[column], type(row[column])) == (value, type(value))
+
+
+@pytest.mark.parametrize(
+    ("content", "with_point", "with_comma"),
+    [
+        ('text,paid\nx,"1,234"', 1234, 1.234),
+        ("text;paid\nx;1.234", 1.234, 1234),
+        ('text,count\nx,"1,000"', 1000, 1),
+    ],
+)
+def test_an_ambiguous_number_needs_the_decimal_mark(read, content, with_point, with_comma):
+    [error] = read(content)
+    assert "rows.csv:2" in error and "--decimal" in error
+    for mark, number in ((".", with_point), (",", with_comma)):
+        assert list(read(content, decimal=mark)[0].values()) == ["x", number]
+
+
+def test_an_empty_cell_is_absent_unless_required(read):
+    schema = {
+        "type": "object",
+        "required": ["a", "b", "c"],
+        "properties": {"a": {"type": "string"}, "b": {"type": ["integer", "null"]}, "c": {"type": "integer"}},
+    }
+    assert read("a,b,c,d,e\n,,,,x", schema=schema) == [{"a": "", "b": None, "e": "x"}]
+
+
+def test_without_a_schema_cells_are_text(read):
+    assert read("id,a.b,No.\n007,1,2", schema=None) == [{"id": "007", "a": {"b": "1"}, "No.": "2"}]
+
+
+def test_one_column_needs_no_quotes(read):
+    assert read('text\nyes, please; now\n"a, b"\ntext') == [
+        {"text": t} for t in ("yes, please; now", "a, b", "text")
+    ]
+    assert read("anything\n007", schema={"type": "string"}) == ["007"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (b'"never closed,1', "quote is not closed"),
+        (b'"closed" early,1', "quote is not closed"),
+        (b"one, comma too many,1", "has 3 cells"),
+        (b"caf\xe9,1", "not UTF-8"),
+        (b"x" * (MAX_ROW_LENGTH + 5) + b",1", "longer than"),
+    ],
+    ids=lambda value: str(value[:20]),
+)
+@pytest.mark.parametrize("last", [b"c,3", b'"c",3'])
+def test_a_bad_table_row_spoils_no_other(read, bad, cause, last):
+    first, error, *rest = read(b"text,paid\na,1\n" + bad + b"\nb,2\n" + last)
+    assert error.startswith("rows.csv:3: ") and cause in error
+    assert [first, *rest] == [{"text": "a", "paid": 1}, {"text": "b", "paid": 2}, {"text": "c", "paid": 3}]
+
+
+def test_an_open_quote_is_given_up_at_the_row_limit(read):
+    error, *rest = read('text,paid\n"open,1\n' + f"{'x' * 100_000},2\n" * 30)
+    assert "not closed within" in error
+    assert [row["paid"] for row in rest] == [2] * 30
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        '{"text": ',
+        '{"text": NaN}',
+        '{"text": "a", "text": "b"}',
+        '{"text": "\\ud800"}',
+        "[" * 9999,
+        "9" * 9999,
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_line_spoils_no_other(read, bad):
+    first, error, last = read(f'{{"text": "a"}}\n\n{bad}\n{{"text": "b"}}', "rows.jsonl")
+    assert (first, last) == ({"text": "a"}, {"text": "b"})
+    assert error.startswith("rows.jsonl:3: ")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("rows.csv", CLEAN.encode("utf-16"), "not UTF-8"),
+        ("rows.xlsx", b"PK\x03\x04\x14\x00", "not UTF-8"),
+        ("rows.json", json.dumps(VALUES), "not JSON Lines"),
+        ("rows.jsonl", json.dumps(VALUES[0], indent=2), "not JSON Lines"),
+        ("rows.csv", "paid\n1", "no column `text`"),
+        ("rows.csv", "text,Text\na,b", "two columns"),
+        ("rows.csv", "text,buyer,buyer.zip\na,b,c", "two columns"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused_whole(read, name, content, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.csv", "text,piad\nx,1"), ("a.jsonl", '{"text": "x", "piad": 1}')]
+)
+def test_a_column_that_the_schema_forbids_is_left_out_and_named(read, name, content):
+    notes = []
+    assert read(content, name, notes=notes) == [{"text": "x"}]
+    assert "`piad`" in notes[0] and "Did you mean `paid`?" in notes[0]

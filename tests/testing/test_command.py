@@ -102,3 +102,9 @@ def test_loading_the_plug_in_does_not_load_the_engine():
 
 def test_the_published_schema_is_current():
     assert json.loads((ROOT / "schemas/test.schema.json").read_text()) == format_schema(CaseFile)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(cli, write):
+    write("one.test.yaml", "workflow: flow.yaml\ncases: [{name: café, replies: {ask: [a]}}]")
+    done = cli("test", "one.test.yaml", env={"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0 and "caf\\xe9" in done.stdout

@@ -121,9 +121,8 @@ def main() -> int:
             )
         program = compile_file(write("table.json", table(30))).program
         taken = seconds(lambda: check_program(program), 1)
-        print(
-            f"A table of 30 conditions over 10 fields: {taken:.2f} s, and: {check_program(program)[0].message}"
-        )
+        (finding,) = check_program(program)
+        print(f"A table of 30 conditions over 10 fields: {taken:.2f} s. {finding.message}")
     return int(is_over)
 
 

@@ -1,4 +1,4 @@
-"""Whether a value can pass a schema. What only a run can judge, such as a computed text's pattern, is let by."""
+"""Whether a value can pass a schema. What only a run can judge, such as a text's pattern, is let by."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -42,10 +42,8 @@ def check_value(value: Value, scope: Scope, log: Log, schema: Schema | None, who
         and value.is_constant
     ):
         for problem in gate(value.evaluate({}), schema).problems[:1]:
-            position = next(
-                (part.position for path, part in _parts(value, ()) if format_path(path) == problem.path),
-                value.position,
-            )
+            positions = {format_path(path): part.position for path, part in _parts(value, ())}
+            position = positions.get(problem.path, value.position)
             log.report(position, "bad-value", f"This does not fit {whose}: {str(problem).rstrip('.')}.")
     return found
 
@@ -120,22 +118,7 @@ class _Fitting:
         options = overlap(wanted, Type([atom]))
         verb = "is" if len(found.atoms) == 1 else "may be"
         if not options:
-            is_kind = kind_of(atom) not in map(kind_of, wanted)
-            text = f"must be {describe(wanted.without(Absent))}, but {verb} {kind_of(atom) if is_kind else describe(Type([atom]))}."
-            if isinstance(atom, Null):
-                return [
-                    _Misfit(
-                        (),
-                        "maybe-missing",
-                        text + " Test it first, or give it a `| default(…)`." * (verb != "is"),
-                    )
-                ]
-            advice = (
-                did_you_mean(atom.value, (each.value for each in wanted.each(Word)))
-                if isinstance(atom, Word)
-                else ""
-            )
-            return [_Misfit((), "type-mismatch", text + advice)]
+            return [_refusal(atom, wanted, verb)]
         if isinstance(atom, Array):
             return min((self._of_array(atom, option) for option in options.each(Array)), key=len)
         if isinstance(atom, Object):
@@ -195,6 +178,18 @@ class _Fitting:
             names = ", ".join(f"`{key}`" for key in lacking)
             found.append(_Misfit((), "maybe-missing", f"lacks {names}, which the schema requires."))
         return found
+
+
+def _refusal(atom: Atom, wanted: Type, verb: str) -> _Misfit:
+    found = describe(Type([atom])) if kind_of(atom) in map(kind_of, wanted) else kind_of(atom)
+    text = f"must be {describe(wanted.without(Absent))}, but {verb} {found}."
+    if isinstance(atom, Null):
+        advice = "" if verb == "is" else " Test it first, or give it a `| default(…)`."
+        return _Misfit((), "maybe-missing", text + advice)
+    known = (each.value for each in wanted.each(Word))
+    return _Misfit(
+        (), "type-mismatch", text + (did_you_mean(atom.value, known) if isinstance(atom, Word) else "")
+    )
 
 
 def _is_listed(type_: Type) -> bool:

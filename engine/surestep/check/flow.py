@@ -31,7 +31,7 @@ from surestep.spec.compiled import Flow, Step
 _MOST_ALIKE = 4
 _EXACT_ROUNDS = 3
 _MARKED_ROUNDS = 12
-"""After the exact rounds a growing range jumps to the numbers that the loop tests; after these, to no bound."""
+"""After the exact rounds a growing range jumps to numbers that the loop tests; after these, to infinity."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class _Solver:
         marks: Sequence[float],
         is_settled: bool,
     ) -> None:
-        """Goes through the steps in order, and again while an edge that leads back has brought something new."""
+        """Goes through the steps in order, and again while an edge that leads back brings something new."""
         queue = [(0, rank[name], name) for name in first]
         queued = set(first)
         while queue:
@@ -156,7 +156,7 @@ class _Solver:
 
 
 class _LoopHead:
-    """A step that an edge leads back to. What holds there only ever grows, and is widened so that it stops."""
+    """A step that an edge leads back to. What holds there only grows, and is widened so that it stops."""
 
     def __init__(self) -> None:
         self._rounds: dict[Case, int] = {}

@@ -143,7 +143,7 @@ def _check_args(
 
 
 def _passed_on(work: "Work", step: Step, found: Type, giver: str) -> Type:
-    """A step's schema may well be stricter than what it is given: only one that nothing can pass is a fault."""
+    """A step's schema may be stricter than what it is given: only one that nothing can pass is a fault."""
     wanted = type_for_schema(step.output) if step.output else FAULTY
     if not (
         found.has(Unknown) or wanted.has(Unknown) or set(map(kind_of, found)) & set(map(kind_of, wanted))

@@ -135,7 +135,7 @@ def _merged_object(objects: Sequence[Object], origin: object, depth: int = 0) ->
 
 
 def widen(old: Type, new: Type, marks: Sequence[float], depth: int = 0) -> Type:
-    """`new`, which covers `old`, with whatever grew pushed out to the next of the sorted `marks`, or for good."""
+    """`new`, which covers `old`, with what grew pushed out to the next of the sorted `marks`, or beyond."""
     if old == new or new is old.declared or isinstance(new, Deferred):
         return new
     if depth > DEEPEST // 2:

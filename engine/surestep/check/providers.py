@@ -13,7 +13,8 @@ def check_provider_limits(program: Program, log: Log) -> None:
         for model in (settings.model.constant for settings in step.models if settings.model):
             dialect = dialect_of(model) if model else None
             if dialect and step.output and (reason := _obstacle(step.output, step.mode, dialect)):
-                message = f"`mode: {step.mode}` can't work on {model}: {reason}. Use `mode: auto`, or simplify the schema."
+                advice = "Use `mode: auto`, or simplify the schema."
+                message = f"`mode: {step.mode}` can't work on {model}: {reason}. {advice}"
                 log.report(step.position, "provider-limit", message)
 
 

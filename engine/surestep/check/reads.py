@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from surestep.check.expressions import Checker
 
 _WHERE = {
-    "output": "in a step's rules and routes, though not in `after` routes. Elsewhere, read `steps.NAME.output`",
+    "output": "in a step's rules and routes, but for `after` routes. Elsewhere, read `steps.NAME.output`",
     "text": "in a step's rules and routes. Elsewhere, read `steps.NAME.text`",
     "calls": "in a step's rules, routes and policies. Elsewhere, read `steps.NAME.calls`",
     "item": "under `each`, and not in that step's routes",
@@ -92,7 +92,8 @@ def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: 
     if not declared or declared.has(Unknown) or _may_have(declared, key) or _may_have(parent, key):
         return found
     if not declared.has(Object):
-        message = f"{label(node.node, 'This')} is {kinds(declared)}, so it has no key `{key}`.{_instead(declared, key)}"
+        message = f"{label(node.node, 'This')} is {kinds(declared)}, so it has no key `{key}`."
+        message += _instead(declared, key)
         return check.fault(node, scope, "type-mismatch", message) if check.is_sure() else found
     known = keys_of(declared)
     advice = did_you_mean(key, known)
@@ -149,7 +150,7 @@ def subscript(check: "Checker", node: nodes.Getitem, scope: Scope) -> Type:
 
 
 def _is_trusted(check: "Checker", node: nodes.Getitem, index: Type, scope: Scope) -> bool:
-    """Whether a position that the workflow counted is in range depends on values. One from data needs a guard."""
+    """An index from data needs a guard. Whether one that the workflow counted fits depends on values."""
     if constant(index) and isinstance(node.arg, nodes.Const | nodes.Neg):
         return False
     place = place_of(node.arg, scope)

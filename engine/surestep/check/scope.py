@@ -16,7 +16,7 @@ _LONGEST_PATH = 8
 
 
 class Visits(NamedTuple):
-    """Stands for `steps.NAME`. Each step has a key of its own, so that one can be narrowed or dropped alone."""
+    """Stands for `steps.NAME`. Each step has its own key, so that it can be narrowed or dropped alone."""
 
     step: str
 

@@ -92,8 +92,11 @@ class _Visitor:
         routes = [route for route in step.routes if route.after is None]
         if not done.scope:
             if routes:
-                message = "No run takes this route, because a chat step with no `output` leaves only by `after` routes."
-                self._log.report(routes[0].position, "dead-route", f"{message} Give the step an `output`.")
+                message = (
+                    "No run takes this route, because a chat step with no `output` leaves only by "
+                    "`after` routes. Give the step an `output`."
+                )
+                self._log.report(routes[0].position, "dead-route", message)
                 unreached = replace(entry.bind(output=FAULTY, text=TEXT, calls=calls_of(step)), is_dead=True)
                 self._try(Table(unreached, self._log), routes)
             return

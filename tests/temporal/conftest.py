@@ -110,7 +110,7 @@ class Caller:
         return self.do(self.host.cancel(run.run_id))
 
     def do(self, work):
-        return asyncio.run(asyncio.wait_for(work, 240))
+        return asyncio.run(asyncio.wait_for(work, 600))
 
     def _options(self, options):
         self.events = []

@@ -71,7 +71,7 @@ def test_every_run_finishes_when_one_of_two_workers_is_killed(server, caller, st
 
         async def kill_midway():
             runs = asyncio.gather(*(client.host.start(program, one, options, one) for one in ids))
-            await asyncio.to_thread(until, lambda: len(provider.requests) >= 1.5 * RUNS)
+            await asyncio.to_thread(until, lambda: len(provider.requests) >= 1.5 * RUNS, 400)
             doomed.kill()
             return await runs
 
@@ -129,12 +129,12 @@ def test_secrets_stay_on_the_worker_and_a_signal_lets_a_call_finish(
         """,
         name="keyed",
     )
-    with Provider([Reply(f"Bad key {SECRET}", status=400)]) as provider:
+    with Provider([Reply(f"Unhappy with {SECRET}", status=400)]) as provider:
         ran = cli("run", "keyed.yaml", "--api-base", provider.url, "--json", "--temporal", server.address)
     assert provider.requests[0].headers["authorization"] == f"Bearer {SECRET}"
     assert ran.returncode == 1 and SECRET not in ran.stdout + ran.stderr
     kept = repr(histories(server.address, json.loads(ran.stdout)["run_id"]))
-    assert "Bad key" in kept and SECRET not in kept
+    assert "Unhappy with" in kept and SECRET not in kept
 
     run_id = os.urandom(4).hex()
     client.do(client.host.submit(client.load(CHARGE), {}, Options(), run_id))

@@ -23,7 +23,7 @@ from surestep.temporal.reading import Execution, beginning, query
 from surestep.temporal.state import ACTIVITY
 from surestep.values import Json, dump_json
 
-HEARTBEAT_SECONDS = 1
+BEATS_PER_TIMEOUT = 10
 IDLE_SECONDS = 30
 """How long a run's connections and MCP servers outlast its latest call on this worker."""
 _PROGRAMS_KEPT = 64
@@ -123,6 +123,8 @@ def _encoded(outcome: Outcome) -> RawValue:
 
 
 async def _beat() -> None:
+    timeout = activity.info().heartbeat_timeout
+    assert timeout
     while True:
-        await asyncio.sleep(HEARTBEAT_SECONDS)
+        await asyncio.sleep(timeout.total_seconds() / BEATS_PER_TIMEOUT)
         activity.heartbeat()

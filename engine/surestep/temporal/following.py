@@ -20,7 +20,8 @@ from surestep.temporal.state import MEMO, State
 HINT_SECONDS = 5
 FAILED_TASKS = 5
 _HINT_INTERVAL = 60
-_FIRST_LOOK, _SLOWEST_LOOK = 0.25, 2.0
+_LISTENING, _WAITING = (0.25, 2.0), (2.0, 30.0)
+"""The first and the longest delay between looks. A run's end is seen at once either way."""
 _NO_ANSWER = (RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.CANCELLED)
 
 T = TypeVar("T")
@@ -76,7 +77,8 @@ class Follower:
 
     async def _watch(self, execution: Execution, to_the_close: bool) -> Ending:
         closing = asyncio.create_task(closing_event(execution))
-        delay = _FIRST_LOOK if self._listener else _SLOWEST_LOOK
+        first, longest = _LISTENING if self._listener else _WAITING
+        delay = first
         try:
             while not (await asyncio.wait([closing], timeout=delay))[0]:
                 if await self._has_stopped(execution) and not to_the_close:
@@ -85,7 +87,7 @@ class Follower:
                     if not state.running:
                         return Ending(state)
                 news = await self._pass_on_events(execution)
-                delay = _FIRST_LOOK if news else min(delay * 1.5, _SLOWEST_LOOK)
+                delay = first if news else min(delay * 2, longest)
             return await self._hint.if_slow(ending(execution, closing.result()))
         finally:
             if not closing.cancel():

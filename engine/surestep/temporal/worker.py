@@ -8,10 +8,12 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from surestep.temporal.activities import HEARTBEAT_SECONDS, Effects, OpenPort, open_live_port
+from surestep.temporal.activities import Effects, OpenPort, open_live_port
 from surestep.temporal.connection import explained
 from surestep.temporal.workflow import RunWorkflow
 
+_WORKFLOW_TASKS = 16
+"""They share one interpreter lock, so more at a time would only bring each nearer its time-out."""
 _STICKY_SECONDS = 2
 """How long a run waits for the worker that has it in memory, before any other may replay it."""
 
@@ -30,8 +32,10 @@ async def working(
         workflows=[RunWorkflow],
         activities=[effects.perform],
         max_concurrent_activities=concurrency,
+        max_concurrent_workflow_tasks=_WORKFLOW_TASKS,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=_STICKY_SECONDS),
-        max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+        # A call hears that it is cancelled only in reply to a heartbeat.
+        max_heartbeat_throttle_interval=timedelta(seconds=1),
         graceful_shutdown_timeout=timedelta(seconds=grace),
     )
     # The SDK takes two seconds of computing for a deadlock, and a long replay or compile can need more. Its

@@ -132,7 +132,7 @@ def rate(api_base, concurrency, rows):
     share = reached / (concurrency / LATENCY)
     print(
         f"concurrency {concurrency:>4}: {reached:6.1f} rows/s, {share:.1%} of the ideal; "
-        f"{one['cpu'] / rows * 1000:.2f} ms CPU a row, of which {one['engine_cpu'] / rows * 1000:.2f} outside "
+        f"{one['cpu'] / rows * 1000:.2f} ms CPU a row, {one['engine_cpu'] / rows * 1000:.2f} of it outside "
         f"LiteLLM; {one['cpu'] / one['seconds']:.0%} of a core"
     )
     return share

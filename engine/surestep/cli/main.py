@@ -1,6 +1,7 @@
 """The entry point. A subcommand is the function of its name in the module of its name."""
 
 import importlib
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -58,6 +59,8 @@ def _build_app(arguments: list[str]) -> typer.Typer:
 def main() -> None:
     debug = "--debug" in sys.argv
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         load_dotenv(".env", encoding="utf-8-sig")
         _build_app(arguments)(arguments, prog_name="surestep")

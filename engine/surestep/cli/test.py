@@ -1,8 +1,6 @@
 import asyncio
-import io
 import math
 import os
-import sys
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -65,8 +63,6 @@ def test(
     for flag, output in (("--junit", junit), ("--report", report)):
         if output:
             require_writable(flag, output, *files, *sources)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     results = asyncio.run(_run_all([case for case in found if _is_selected(case, keyword)], out))
     traces = [(one.case.program, one) for one in results if one.case.program]

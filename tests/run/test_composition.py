@@ -148,7 +148,11 @@ def test_a_sub_workflows_ending_is_its_steps(flow, n, status, structured):
     workflow = flow("""
         input: COUNT
         steps:
-          sub: {workflow: inner.yaml, args: "{{ input }}", degrade: {value: {n: 100}}, on_error: {value: {n: 200}}}
+          sub:
+            workflow: inner.yaml
+            args: "{{ input }}"
+            degrade: {value: {n: 100}}
+            on_error: {value: {n: 200}}
     """)
     result = workflow.run({"n": n}, model=Echo())
     assert (result.status, result.structured, result.path) == (status, structured, ["sub"])
@@ -168,3 +172,59 @@ def test_a_limit_in_a_sub_workflow_is_not_caught(flow, outer, inner):
     result = workflow.run(model=Echo())
     assert (result.status, result.stopped_at) == ("failed", "sub.count")
     assert workflow.resume(result, limits={"model_calls": 2}).status == "degraded"
+
+
+class Stalling:
+    """Answers a prompt with itself, and never answers `slow` while it `stalls`."""
+
+    def __init__(self):
+        self.asked, self.stalls = [], True
+
+    async def complete(self, request):
+        self.asked.append(request.messages[-1].text)
+        if self.asked[-1] == "slow" and self.stalls:
+            await asyncio.Event().wait()
+        return ModelReply(self.asked[-1], input_tokens=3, cost=0.25)
+
+
+COMPOSITE = ["workflow: inner.yaml", "parallel: {a: {prompt: {text: quick}}, b: {prompt: {text: slow}}}"]
+QUICK_THEN_SLOW = "steps: {a: {prompt: {text: quick}, routes: [goto: b]}, b: {prompt: {text: slow}}}"
+
+
+@pytest.mark.parametrize("kind", COMPOSITE)
+def test_a_step_of_steps_times_out_and_a_replay_agrees(flow, kind):
+    flow(QUICK_THEN_SLOW, "inner.yaml")
+    workflow = flow(f"""
+        steps:
+          work: {{{kind}, timeout: 0.3, on_error: {{goto: tell, with: {{why: "{{{{ error.kind }}}}"}}}}}}
+          tell: {{ask: "{{{{ state.why }}}}"}}
+    """)
+    model = Stalling()
+    waiting = workflow.run(model=model)
+    assert (waiting.waiting[0].text, waiting.usage.model_calls, waiting.usage.cost) == ("timeout", 2, 0.25)
+    assert workflow.resume(waiting) == waiting
+    assert model.asked == ["quick", "slow"]
+
+
+@pytest.mark.parametrize("kind", COMPOSITE)
+def test_a_step_of_steps_that_timed_out_goes_on_from_there(flow, kind):
+    flow(QUICK_THEN_SLOW, "inner.yaml")
+    workflow, model = flow(f"steps: {{work: {{{kind}, timeout: 0.3}}}}"), Stalling()
+    failed = workflow.run(model=model)
+    assert (failed.status, failed.error) == ("failed", "The step did not finish within 0.3 s.")
+    model.stalls = False
+    result = workflow.resume(failed)
+    assert (result.status, result.raw_answer) == ("completed", "slow")
+    assert model.asked == ["quick", "slow", "slow"]
+
+
+@pytest.mark.parametrize(("limit", "status"), [(3, "completed"), (2, "failed")])
+def test_items_take_as_many_steps_as_the_longest(flow, limit, status):
+    flow("steps: {a: {set: 1, routes: [goto: b]}, b: {set: 2}}", "inner.yaml")
+    workflow = flow("steps: {all: {each: '[1, 2, 3, 4]', workflow: inner.yaml}}")
+    assert workflow.run(limits={"steps": limit}).status == status
+
+
+def test_a_sub_workflows_schema_makes_its_string_structured(flow):
+    flow("output: {type: string}\nsteps: {a: {set: hello}}", "inner.yaml")
+    assert flow("steps: {sub: {workflow: inner.yaml}}").run().structured == "hello"

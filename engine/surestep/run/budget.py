@@ -9,9 +9,11 @@ from surestep.errors import UsageError
 from surestep.run.model import ModelReply
 from surestep.run.result import Usage
 from surestep.run.stops import Fatal
+from surestep.values import Json
 
 LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")
 DEFAULT_LIMITS: Mapping[str, float] = {"steps": 1_000, "model_calls": 10_000}
+_COUNTS = ("model_calls", "input_tokens", "output_tokens")
 
 
 def check_limits(limits: Mapping[str, float]) -> None:
@@ -81,6 +83,19 @@ class Budget:
         if self.parent:
             self.parent.spend_tokens(reply)
 
+    def spent(self) -> Json:
+        return {name: getattr(self, name) for name in (*_COUNTS, "steps", "cost", "unpriced")}
+
+    def spend_calls(self, spent: Json) -> None:
+        """For calls that a replay passes over. `spent` is what their own budget came to."""
+        for name in _COUNTS:
+            setattr(self, name, getattr(self, name) + spent[name])
+        if spent["cost"] is not None:
+            self.cost = round((self.cost or 0) + spent["cost"], 12)
+        self.unpriced |= spent["unpriced"]
+        if self.parent:
+            self.parent.spend_calls(spent)
+
     def usage(self) -> Usage:
         return Usage(
             model_calls=self.model_calls,
@@ -88,3 +103,13 @@ class Budget:
             output_tokens=self.output_tokens,
             cost=None if self.unpriced else self.cost,
         )
+
+
+class ItemBudget(Budget):
+    """The items of an `each` share a parent, and together take as many steps as the longest of them."""
+
+    def spend_step(self) -> None:
+        assert self.parent
+        if self.steps >= self.parent.steps:
+            self.parent.spend_step()
+        self.steps += 1

@@ -1,6 +1,6 @@
 """The state of a run at its three scales: the run, one workflow within it, and one visit of a step."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -89,7 +89,7 @@ class Frame:
     path: list[str] = field(default_factory=list)
     steps: dict[str, Json] = field(default_factory=dict)
     taken: dict[str, int] = field(default_factory=dict)
-    memories: dict[str, list[Message]] = field(default_factory=dict)
+    memories: MutableMapping[str, list[Message]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -1,14 +1,17 @@
 """`each`: one step over a list."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from surestep.expr import Expression
+from surestep.run.budget import Budget, ItemBudget
 from surestep.run.context import Produced, Visit
 from surestep.run.events import ItemStarted
 from surestep.run.fanout import side_by_side
 from surestep.run.judge import consult_hook
 from surestep.run.policies import report
 from surestep.run.stops import Degraded, Fatal, Stop
+from surestep.spec.compiled import ParallelStep, WorkflowStep
 from surestep.values import Json, dump_json
 
 
@@ -19,10 +22,14 @@ async def run_each(
     if not isinstance(items, list):
         raise Fatal("expression", f"{each.position}: `each` must give a list, not {dump_json(items)[:200]}")
     forks: list[Visit] = []
+    takes_steps = isinstance(visit.step, WorkflowStep | ParallelStep)
+    shared = Budget({}, visit.frame.budget)
 
     def run_item(index: int) -> Awaitable[Produced]:
         scope = {**visit.scope, "item": items[index], "index": index}
         fork = visit.fork(index, scope=scope, calls={tool: [] for tool in visit.calls}, is_item=True)
+        if takes_steps:
+            fork.frame = replace(visit.frame, budget=ItemBudget({}, shared))
         forks.append(fork)
         fork.emit(ItemStarted, index=index, item=items[index])
         return run_one(fork)

@@ -16,7 +16,7 @@ from surestep.run.routing import on_response
 from surestep.run.steps import RUNNERS
 from surestep.run.stops import Degraded, Diverted, Fatal, Stop, Suspended, Trouble
 from surestep.run.transitions import Abort, Decision, Finish, Go
-from surestep.spec.compiled import CallStep, Flow, PromptStep, Step
+from surestep.spec.compiled import CallStep, Flow, PromptStep, Step, WorkflowStep
 from surestep.structured.gate import gate
 from surestep.values import Json, dump_json
 
@@ -211,5 +211,9 @@ def _end(visit: Visit, value: Json) -> tuple[Json, bool]:
 
 def _describes(visit: Visit, text: str) -> bool:
     step = visit.step
-    described = step.output or (isinstance(step, CallStep) and step.tool.output)
+    described = (
+        step.output
+        or (isinstance(step, CallStep) and step.tool.output)
+        or (isinstance(step, WorkflowStep) and step.workflow.output)
+    )
     return bool(described) and visit.frame.steps[step.name]["output"] == text

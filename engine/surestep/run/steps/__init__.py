@@ -9,6 +9,7 @@ from surestep.run.steps.call import run_call
 from surestep.run.steps.parallel import run_parallel
 from surestep.run.steps.prompt import run_prompt
 from surestep.run.steps.set import run_set
+from surestep.run.steps.timed import timed
 from surestep.run.steps.workflow import run_workflow
 from surestep.spec.compiled import AskStep, CallStep, ParallelStep, PromptStep, SetStep, Step, WorkflowStep
 
@@ -17,6 +18,6 @@ RUNNERS: Mapping[type[Step], Callable[[Visit, Any], Awaitable[Produced]]] = {
     SetStep: run_set,
     CallStep: run_call,
     AskStep: run_ask,
-    WorkflowStep: run_workflow,
-    ParallelStep: run_parallel,
+    WorkflowStep: timed(run_workflow),
+    ParallelStep: timed(run_parallel),
 }

@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
 from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState
@@ -23,6 +24,8 @@ _HINT_INTERVAL = 60
 _LISTENING, _WAITING = (0.25, 2.0), (2.0, 30.0)
 """The first and the longest delay between looks. A run's end is seen at once either way."""
 _NO_ANSWER = (RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.CANCELLED)
+_TOO_BUSY = (RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.RESOURCE_EXHAUSTED, RPCStatusCode.CANCELLED)
+_BUSY_TRIES = 10
 
 T = TypeVar("T")
 _log = logging.getLogger("surestep")
@@ -76,7 +79,7 @@ class Follower:
             execution = self._client.get_workflow_handle(execution.id, run_id=end.successor)
 
     async def _watch(self, execution: Execution, to_the_close: bool) -> Ending:
-        closing = asyncio.create_task(closing_event(execution))
+        closing = asyncio.create_task(_patiently(partial(closing_event, execution)))
         first, longest = _LISTENING if self._listener else _WAITING
         delay = first
         try:
@@ -94,7 +97,7 @@ class Follower:
                 closing.exception()
 
     async def _has_stopped(self, execution: Execution) -> bool:
-        description = await execution.describe()
+        description = await _patiently(execution.describe)
         raw = description.raw_description
         task = raw.pending_workflow_task
         if task.attempt > FAILED_TASKS:
@@ -139,3 +142,15 @@ class Follower:
         for event in told:
             self._listener(event_from_json(event))
         return bool(told)
+
+
+async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
+    """A server that is only slow must not part a caller from its run."""
+    for _ in range(_BUSY_TRIES - 1):
+        try:
+            return await read()
+        except RPCError as error:
+            if error.status not in _TOO_BUSY:
+                raise
+        await asyncio.sleep(1)
+    return await read()

@@ -19,7 +19,7 @@ WorkerEffect = Preflight | ModelCall | ToolLookup | ToolUse
 def effect_to_json(effect: WorkerEffect) -> Json:
     match effect:
         case Preflight():
-            return {"type": "preflight", "needs_prices": effect.needs_prices}
+            return {"type": "preflight", "needs_prices": effect.needs_prices, "start": effect.start}
         case ToolLookup():
             return {"type": "lookup", "tool": effect.tool.id}
         case ToolUse():
@@ -47,7 +47,7 @@ def effect_to_json(effect: WorkerEffect) -> Json:
 def effect_from_json(key: str, sent: Json, program: Program) -> Effect:
     match sent["type"]:
         case "preflight":
-            return Preflight(key, sent["needs_prices"])
+            return Preflight(key, sent["needs_prices"], sent.get("start"))
         case "lookup":
             return ToolLookup(key, program.tools[sent["tool"]])
         case "tool":

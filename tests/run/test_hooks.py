@@ -96,3 +96,21 @@ def test_a_hook_refuses_one_answer_and_takes_the_next(flow):
 def test_a_misspelt_step_is_refused(flow, options):
     with pytest.raises(surestep.UsageError, match="Did you mean `count`"):
         flow(HOOKED).run(**options)
+
+
+def test_a_hook_given_later_does_not_change_the_past(flow):
+    workflow = flow("""
+        steps:
+          count: {prompt: {text: Count.}, output: COUNT, routes: [goto: first]}
+          first: {ask: Sure, output: COUNT, routes: [goto: second]}
+          second: {ask: Really}
+    """)
+    played = play(workflow, [{"n": 1}])
+    hooks = {"count": lambda _: surestep.fail("too late")}
+    refused = played.resume(answer={"n": 3}, on_response=hooks, output_models={"count": Even, "first": Even})
+    assert (refused.path, refused.warnings) == (
+        ["count", "first"],
+        ["first: The answer is not valid: n: must be even"],
+    )
+    played.resume(answer={"n": 2})
+    assert played.resume(answer="Yes").status == "completed"

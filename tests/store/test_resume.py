@@ -239,3 +239,19 @@ def test_a_store_that_cannot_be_written_says_why(flow, tmp_path):
         with pytest.raises(StoreError, match="read-only"):
             workflow.run(store=store)
         assert store.summaries() == []
+
+
+def test_a_resumed_run_needs_only_what_lies_ahead(flow, tmp_path):
+    workflow = flow("""
+        tools: {pay: {confirm: true}, post: {}}
+        steps:
+          draft: {prompt: {text: Draft.}, routes: [goto: pay]}
+          pay: {call: pay, routes: [goto: post]}
+          post: {parallel: {letter: {call: post}}}
+    """)
+    paid, store = [], tmp_path / "runs.db"
+    tools = {"pay": lambda: paid.append(1), "post": lambda: "sent"}
+    run_id = workflow.run(model=ScriptedModel(["Dear all"]), tools=tools, store=store).run_id
+    failed = workflow.resume(run_id, answer=True, tools={"pay": tools["pay"]}, store=store)
+    assert ("`post`" in failed.error, paid) == (True, [])
+    assert workflow.resume(run_id, tools=tools, store=store).structured == {"letter": "sent"}

@@ -3,12 +3,13 @@
 import asyncio
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from surestep.errors import CallError, ErrorKind, SurestepError, UnsupportedError, UsageError
+from surestep.live.needs import needs_of
 from surestep.live.secrets import Secrets, templates_of
 from surestep.live.targets import NoModelError, Target, require_env, resolve_target
 from surestep.models.attachments import resolve_attachment
@@ -31,25 +32,12 @@ from surestep.run.effects import (
     Wait,
 )
 from surestep.run.model import Capabilities, Model, ModelReply, ModelRequest
-from surestep.spec.compiled import CallStep, Mode, Program, PromptStep, Tool
+from surestep.spec.compiled import Mode, Program, PromptStep
 from surestep.structured.reader import MAX_REPLY_LENGTH
 from surestep.tools import Toolbox
 
 Answers = Mapping[str, Returned | Unanswered]
 """What people have said, by the id of the wait."""
-
-
-@dataclass(frozen=True)
-class _Needs:
-    steps: tuple[PromptStep, ...]
-    tools: tuple[Tool, ...]
-
-
-@lru_cache(maxsize=256)
-def _needs_of(program: Program) -> _Needs:
-    steps = tuple(step for step in program.steps.values() if isinstance(step, PromptStep))
-    called = [step.tool for step in program.steps.values() if isinstance(step, CallStep)]
-    return _Needs(steps, tuple(dict.fromkeys([*called, *(t for step in steps for t in step.tools.values())])))
 
 
 class LivePort:
@@ -64,7 +52,7 @@ class LivePort:
         answers: Answers | None = None,
         mode: Mode | None = None,
     ) -> None:
-        self._needs = _needs_of(program)
+        self._program = program
         self._model = model
         self._api_base = api_base
         self._supplied = tools or {}
@@ -78,7 +66,7 @@ class LivePort:
                 case ModelCall():
                     return await self._call_model(effect)
                 case Preflight():
-                    await self._check_needs(effect.needs_prices)
+                    await self._check_needs(effect)
                     return Returned()
                 case ToolLookup():
                     return Returned(self._secrets.mask(asdict(await self._toolbox.describe(effect.tool))))
@@ -117,8 +105,9 @@ class LivePort:
 
     @cached_property
     def _secrets(self) -> Secrets:
-        settings = [settings for step in self._needs.steps for settings in step.models]
-        parts = [*settings, *(tool.source for tool in self._needs.tools)]
+        needs = needs_of(self._program)
+        settings = [settings for step in needs.steps for settings in step.models]
+        parts = [*settings, *(tool.source for tool in needs.tools)]
         return Secrets((template for part in parts for template in templates_of(part)), os.environ)
 
     def _target(self, step: PromptStep, choice: int) -> Target:
@@ -130,14 +119,15 @@ class LivePort:
             )
         return target
 
-    async def _check_needs(self, needs_prices: bool) -> None:
-        for step in self._needs.steps:
+    async def _check_needs(self, check: Preflight) -> None:
+        needs, needs_prices = needs_of(self._program, check.start), check.needs_prices
+        for step in needs.steps:
             for choice in range(len(step.models)):
                 target = self._target(step, choice)
                 # A model's prices may be in a library that takes seconds to import.
                 if needs_prices and not (await asyncio.to_thread(getattr, target, "capabilities")).priced:
                     raise UsageError(f"A `cost` limit cannot be kept: `{target.name}` has no known price.")
-        for tool in self._needs.tools:
+        for tool in needs.tools:
             for template in () if tool.name in self._supplied else templates_of(tool.source):
                 require_env(template, os.environ)
             self._toolbox.check(tool)

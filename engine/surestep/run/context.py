@@ -37,6 +37,8 @@ class Run:
     port: Port
     journal: Journal
     resumed: bool = False
+    waited: bool = False
+    """Whether it had stopped to wait, so that all that is replayed has been decided."""
     limits: Mapping[str, float] = field(default_factory=dict)
     """These replace the file's own."""
     on_response: Mapping[str, Hook] = field(default_factory=dict)
@@ -46,13 +48,16 @@ class Run:
     """Whether the listener also hears the part that is replayed."""
     stream_all_text: bool = False
     """Whether plain and chat steps stream, as `answer: true` always does."""
+    path: list[str] = field(default_factory=list, init=False)
     ready: bool = field(default=False, init=False)
     offered: dict[str, OfferedTool] = field(default_factory=dict, init=False)
     refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
 
     async def get_ready(self) -> None:
         needs_prices = "cost" in self.limits or any("cost" in f.limits for f in self.program.flows.values())
-        outcome = await self.port.perform(Preflight("preflight", needs_prices))
+        # A hook may send the run anywhere.
+        start = self.path[-1] if self.path and not self.on_response else None
+        outcome = await self.port.perform(Preflight("preflight", needs_prices, start))
         if isinstance(outcome, Failed):
             raise Fatal("setup", outcome.message)
         self.ready = True

@@ -41,6 +41,8 @@ class Preflight:
 
     key: str
     needs_prices: bool
+    start: str | None = None
+    """The step that a resumed run has reached. What lies behind it is not needed again."""
 
 
 @dataclass(slots=True)

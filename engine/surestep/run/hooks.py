@@ -20,11 +20,19 @@ def check_output_model(visit: Visit, key: str, value: Json) -> list[Problem]:
     recorded = visit.recall(key)
     if not isinstance(recorded, Returned):
         model = visit.frame.run.output_models.get(visit.name)
-        if model is None:
+        if model is None or _is_past(visit, key, []):
             return []
         recorded = Returned(_objections(model, value))
         visit.record(key, recorded)
     return [Problem(path, message) for path, message in recorded.value]
+
+
+def _is_past(visit: Visit, key: str, consent: Json) -> bool:
+    """A hook that is new to a run has no say on what led to its wait, now or in any later replay."""
+    is_past = visit.frame.run.waited and visit.strand.replaying
+    if is_past:
+        visit.frame.run.journal.record(key, Returned(consent))
+    return is_past
 
 
 def _objections(model: type[BaseModel], value: Json) -> Json:
@@ -41,7 +49,7 @@ async def ask_hook(visit: Visit, key: str, output: Json, text: str, degraded: bo
     recorded = visit.recall(key)
     if not isinstance(recorded, Returned):
         hook = visit.frame.run.on_response.get(visit.name)
-        if hook is None:
+        if hook is None or _is_past(visit, key, None):
             return None
         seen = {name: visit.scope[name] for name in ("input", "state", "steps")}
         response = deepcopy(Response(visit.name, output, text, visit.calls, degraded=degraded, **seen))

@@ -38,6 +38,7 @@ async def interpret(run: Run) -> Result:
     flow = run.program.flow
     strand = Strand(replaying=run.resumed and not run.retell)
     frame = Frame(run, flow, run.input, Budget({**DEFAULT_LIMITS, **flow.limits, **run.limits}), strand)
+    run.path = frame.path
     if run.listener:
         started = RunStarted(run_id=run.id, workflow=flow.name, input=run.input)
         run.listener(RunResumed(run_id=run.id) if strand.replaying else started)

@@ -34,6 +34,7 @@ async def wait_for_person(
         if outcome == Unanswered("pending"):
             raise Suspended([waiting])
         if isinstance(outcome, Returned):
+            visit.strand.replaying = False
             try:
                 accepted = await accept(outcome.value)
             except Degraded as refusal:

@@ -48,9 +48,9 @@ async def resume_in_memory(result: Result, options: Options, reply: Reply) -> Re
     if earlier is None:
         raise UsageError("To resume, pass the very result that the run gave, or its id and `store=`.")
     check_options(earlier.program, options)
-    journal = Journal(earlier.journal.outcomes)
+    journal, answers = Journal(earlier.journal.outcomes), reply.addressed(result)
     return await execute(
-        earlier.program, earlier.input, options, result.run_id, journal, reply.addressed(result)
+        earlier.program, earlier.input, options, result.run_id, journal, answers, bool(result.waiting)
     )
 
 
@@ -61,6 +61,7 @@ async def execute(
     run_id: str,
     journal: Journal,
     answers: Answers | None = None,
+    waited: bool = False,
 ) -> Result:
     """`answers` is None for a run's first stretch, and may be empty for a later one."""
     live = LivePort(program, options.model, options.api_base, options.tools, answers, options.mode)
@@ -71,6 +72,7 @@ async def execute(
         port=options.intercept(live) if options.intercept else live,
         journal=journal,
         resumed=answers is not None,
+        waited=waited,
         limits=options.limits,
         on_response=options.on_response,
         output_models=options.output_models,

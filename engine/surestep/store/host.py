@@ -103,8 +103,9 @@ class StoreHost:
         check_options(saved.program, options)
         journal = self.store.reopen(saved, saved_settings(options))
         begun = earlier.status != "running" or bool(journal.outcomes)
+        waited = bool(earlier.waiting)
         result = await execute(
-            saved.program, saved.input, options, earlier.run_id, journal, answers if begun else None
+            saved.program, saved.input, options, earlier.run_id, journal, answers if begun else None, waited
         )
         self.store.settle(saved.number, result)
         return result

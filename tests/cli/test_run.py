@@ -222,3 +222,33 @@ def test_in_a_terminal_it_asks_and_goes_on(write, tmp_path):
     os.close(theirs)
     assert (process.returncode, json.loads(printed)) == (0, {"n": 3, "sure": True})
     assert b"refused: n: must be an integer" in screen
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (("run", "echo.yaml", "--input", "echo.yaml"), "write --input @echo.yaml."),
+        (("run", "echo.yaml", "--input", "{zip: 1}"), "needs its double quotes"),
+        (("run", "echo.yaml", "--input", "zip=1"), "write --set KEY=VALUE."),
+        (("resume", "any", "--answer", "go on"), """write --answer '"go on"'."""),
+    ],
+)
+def test_an_argument_that_is_not_json_is_told_what_to_write(cli, write, arguments, advice):
+    write("echo.yaml", ECHO)
+    done = cli(*arguments)
+    assert done.returncode == 2
+    assert advice in done.stderr
+
+
+def test_a_misspelt_field_gets_a_warning(cli, write):
+    settings = ("--set", "urgnt=yes", "--set", "place.flor=2", "--set", "zip=1")
+    done = cli("run", write("echo.yaml", ECHO), *settings, "--no-store", "--quiet")
+    assert done.stderr.splitlines() == [
+        "warning: The input's schema has no `urgnt`. Did you mean `urgent`?",
+        "warning: The input's schema has no `flor`. Did you mean `floor`?",
+    ]
+
+
+def test_help_shows_no_value_for_a_switch(cli):
+    (line,) = (line for line in cli("run", "--help").stdout.splitlines() if "--no-store" in line)
+    assert line.split()[:2] == ["--no-store", "Keeps"]

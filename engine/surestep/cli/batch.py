@@ -16,6 +16,7 @@ from surestep.cli import flags, many
 from surestep.cli.attending import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.cli.console import one_line, stderr
 from surestep.cli.hosting import open_host
+from surestep.cli.outputs import require_writable
 from surestep.errors import UsageError
 from surestep.rows.columns import read_inputs
 from surestep.rows.endings import result_field
@@ -54,7 +55,7 @@ def batch(
     """Run a workflow for each row, and go on when run again. Exits 1, 4, 3 or 0, as its worst row does."""
     program = load(file).program
     options = Options(model=model, api_base=api_base, limits=flags.parse_limits(limits))
-    many.require_apart("--out", out, data, file)
+    require_writable("--out", out, data, file)
     with ExitStack() as stack:
         in_memory = no_store and temporal is None
         rows = Batch(

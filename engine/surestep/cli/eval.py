@@ -1,6 +1,4 @@
 import asyncio
-import os
-from pathlib import Path
 from typing import Annotated, cast, get_args
 
 import typer
@@ -9,6 +7,7 @@ from surestep.api import load
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many
 from surestep.cli.console import one_line, printable, stderr
+from surestep.cli.outputs import require_writable
 from surestep.errors import UsageError
 from surestep.evaluation.examples import Examples, read_examples
 from surestep.evaluation.scoring import Scored
@@ -65,7 +64,7 @@ def eval(
         for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
     ]
     if report:
-        _require_writable(report, data, file)
+        require_writable("--report", report, data, file)
     examples = read_examples(program.flow, str(data), max_rows, decimal)
     _introduce(examples, quiet)
     with many.progress_bar(quiet) as bar:
@@ -117,14 +116,6 @@ def _share(flag: str, text: str) -> float:
     if not 0 <= share <= 1:
         raise UsageError(f"{flag} takes a share such as 0.9 or 90%, not {text!r}.")
     return share
-
-
-def _require_writable(report: Path, *read: Path) -> None:
-    """Found out now, and not after the models have been paid."""
-    many.require_apart("--report", report, *read)
-    report.parent.mkdir(parents=True, exist_ok=True)
-    if report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK):
-        raise UsageError(f"--report cannot write to {report}.")
 
 
 def _introduce(examples: Examples, quiet: bool) -> None:

@@ -16,7 +16,7 @@ _OPTIONAL = (".gitignore", "README.md")
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")]) -> None:
-    """Write a project with a workflow, a prompt, a schema, tests and a CI file. Nothing is overwritten."""
+    """Start a project: a workflow, a prompt, a schema, tests and CI. Nothing is overwritten."""
     files = _project()
     kept = [name for name in _OPTIONAL if _is_there(folder / name)]
     wanted = {folder / name: content for name, content in files.items() if name not in kept}

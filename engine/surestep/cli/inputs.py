@@ -1,15 +1,18 @@
 """Values given on the command line."""
 
 import os
+import shlex
 import sys
 
+from surestep.cli.console import one_line, stderr
 from surestep.cli.flags import split_pair
+from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.spec.document import parse_document
 from surestep.spec.files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text
 from surestep.spec.schema import Schema
-from surestep.structured.cells import read_cell
-from surestep.values import Json
+from surestep.structured.cells import fields_of, read_cell
+from surestep.values import Json, dump_json
 
 
 def read_argument(flag: str, argument: str) -> Json:
@@ -28,10 +31,19 @@ def read_argument(flag: str, argument: str) -> Json:
     document = parse_document(text, name if is_yaml else f"{name}.json")
     if document.root is None or document.diagnostics:
         fault = document.diagnostics[0]
-        raise UsageError(
-            f"{name}:{fault.line}:{fault.column}: not {'YAML' if is_yaml else 'JSON'}: {fault.message}"
-        )
+        advice = _instead(flag, argument) if name == flag else ""
+        raise UsageError(f"{name}:{fault.line}:{fault.column}: {fault.message}{advice}")
     return document.root.value
+
+
+def _instead(flag: str, argument: str) -> str:
+    if os.path.isfile(argument):
+        return f" To read that file, write {flag} {shlex.quote(f'@{argument}')}."
+    if argument.lstrip().startswith(("{", "[", '"')):
+        return " JSON needs its double quotes, so put single ones around it for the shell."
+    if flag == "--input":
+        return " To give one field, write --set KEY=VALUE."
+    return f" For text, write {flag} {shlex.quote(dump_json(one_line(argument, 40)))}."
 
 
 def read_input(argument: str | None, settings: list[str] | None, schema: Schema | None) -> Json:
@@ -45,4 +57,13 @@ def read_input(argument: str | None, settings: list[str] | None, schema: Schema 
         if not isinstance(holder, dict):
             raise UsageError(f"--set {name}: `{'.'.join(parents) or 'the input'}` is not an object.")
         holder[last] = read_cell(text, schema, path)
+        _warn_if_misspelt(path, schema)
     return value
+
+
+def _warn_if_misspelt(path: list[str], schema: Schema | None) -> None:
+    """Most schemas allow other keys, so the gate would let it by and the run would not see the field."""
+    for depth, key in enumerate(path):
+        known = fields_of(schema, path[:depth])
+        if key not in known and (advice := did_you_mean(key, known)):
+            stderr.print(f"warning: The input's schema has no `{one_line(key)}`.{advice}", style="yellow")

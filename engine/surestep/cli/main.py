@@ -48,7 +48,11 @@ def _options(
 
 def _build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
-        callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Rich's help shows each switch as if it took a `<bool>`.
     )
     # Importing only the command that was asked for keeps start-up short.
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:

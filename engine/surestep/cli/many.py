@@ -8,7 +8,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, Task, TextCol
 from rich.text import Text
 
 from surestep.cli.console import printable, stderr
-from surestep.errors import UsageError
 
 DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="The rows: JSON Lines, CSV or TSV.")]
 Concurrency = Annotated[int, typer.Option("--concurrency", metavar="N", help="How many rows run at a time.")]
@@ -43,9 +42,3 @@ def progress_bar(quiet: bool) -> Progress:
 
 def warn(message: str) -> None:
     stderr.print(printable(f"warning: {message}"), style="yellow")
-
-
-def require_apart(flag: str, written: Path, *read: Path) -> None:
-    for path in read:
-        if written.exists() and path.exists() and written.samefile(path):
-            raise UsageError(f"{flag} would overwrite {path}. Choose another file.")

@@ -31,7 +31,7 @@ def resume(
     store: flags.StorePath = None,
     temporal: flags.TemporalAddress = None,
 ) -> None:
-    """Go on with a run that waits, failed or was interrupted, using the workflow as it was saved."""
+    """Go on with a run that waits, failed or was interrupted. It uses the workflow as it was saved."""
     reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait)
     options = Options(
         model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal

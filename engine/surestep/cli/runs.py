@@ -26,7 +26,9 @@ def runs(
     since: Annotated[
         str | None, typer.Option(metavar="AGE", help="Only runs changed within 30m, 12h, 7d...")
     ] = None,
-    limit: Annotated[int, typer.Option(min=0, max=10**9, help="At most this many; 0 for all.")] = 50,
+    limit: Annotated[
+        int, typer.Option(metavar="N", min=0, max=10**9, help="At most this many; 0 for all.")
+    ] = 50,
     as_json: flags.AsJson = False,
     store: flags.StorePath = None,
 ) -> None:

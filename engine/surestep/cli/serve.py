@@ -11,18 +11,18 @@ from surestep.cli.hosting import open_store
 
 
 def serve(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Workflow files, or folders of them.")
-    ],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Workflow files, or folders of them.")],
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs SURESTEP_TOKEN.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
     limits: flags.Limits = None,
-    concurrency: Annotated[int, typer.Option(min=1, help="How many runs go on at once.")] = 100,
-    queue: Annotated[int, typer.Option(min=0, help="How many more may wait for their turn.")] = 1_000,
+    concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="How many runs go on at once.")] = 100,
+    queue: Annotated[
+        int, typer.Option(metavar="N", min=0, help="How many more may wait for their turn.")
+    ] = 1_000,
     max_body: Annotated[int, typer.Option(min=1, metavar="BYTES", help="The largest request.")] = 10_000_000,
     quiet: flags.Quiet = False,
     store: flags.StorePath = None,

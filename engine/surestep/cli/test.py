@@ -33,7 +33,7 @@ _NEVER = {
 def test(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH...", help="Test files, or folders to search.", show_default="."),
+        typer.Argument(metavar="PATH", help="Test files, or folders to search.", show_default="."),
     ] = None,
     keyword: Annotated[
         str | None,

@@ -18,7 +18,9 @@ _FOR_PROGRAMS = {"json": as_json, "github": as_github, "sarif": as_sarif}
 
 
 def validate(
-    paths: Annotated[list[Path], typer.Argument(help="Workflow files, or folders to search for them.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH", help="Workflow files, or folders to search for them.")
+    ],
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     format: Annotated[
         Literal["text", "json", "github", "sarif"], typer.Option(help="How to print the findings.")

@@ -41,3 +41,12 @@ def test_the_files_key_goes_only_to_its_own_provider(flow, model, keeps):
     with Provider(["Hello"]) as provider:
         assert workflow.run(model=model, api_base=provider.url).raw_answer == "Hello"
     assert ("sesame-1234" in str(provider.requests[0].headers)) is keeps
+
+
+def test_a_secret_that_comes_back_as_a_number_is_masked(flow, monkeypatch):
+    monkeypatch.setenv("MY_PIN", "73110284")
+    workflow = flow("""
+        tools: {echo: {command: [echo, '{"pin": {{ env.MY_PIN }}, "others": [{{ env.MY_PIN }}.0, 7, true]}']}}
+        steps: {say: {call: echo}}
+    """)
+    assert workflow.run().structured == {"pin": "[env.MY_PIN]", "others": ["[env.MY_PIN]", 7, True]}

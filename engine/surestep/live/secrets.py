@@ -48,4 +48,7 @@ class Secrets:
             return [self.mask(item) for item in value]
         elif isinstance(value, dict):
             return {self.mask(key): self.mask(member) for key, member in value.items()}
+        elif type(value) in (int, float):
+            digits = dump_json(value)
+            return next((mask for secret, mask in self._masks if digits in (secret, f"{secret}.0")), value)
         return value

@@ -328,3 +328,10 @@ def test_a_parsed_value_is_mended_on_a_copy():
 def test_limits(unit, count, closer, words):
     [problem] = read_reply(unit * count + closer * count, Schema.from_json(True)).problems
     assert words in problem.message
+
+
+@pytest.mark.parametrize(
+    "reply", ['[{"count": 1}], {"count": 2}]', '[{"count": 1}], {"count": 2}, {"count": 3}]']
+)
+def test_a_list_that_closed_too_early_is_not_taken(reply):
+    assert read_reply(reply, Schema.from_json({"type": "array", "items": record(count=INTEGER)})).problems

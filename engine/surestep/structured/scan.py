@@ -78,6 +78,8 @@ class _Scanner:
         self.kept: list[str] = []
         self.pieces: list[Piece] = []
         self.last_end = position
+        self.series_start = 0
+        """The first of the latest pieces that only commas set apart."""
         self.in_fence = False
         self.prose_brackets: list[tuple[int, int]] = []
         """For each bracket that is open in the prose, its position and how many pieces came before it."""
@@ -190,6 +192,8 @@ class _Scanner:
             fault = fault or _FRAGMENT
         apart = self.starts_line(start) and bool(_ENDS_LINE.match(self.text, end))
         introduced = bool(_INTRODUCED.search(self.text, window, start))
+        if self.text[self.last_end : start].strip() != ",":
+            self.series_start = len(self.pieces)
         self.pieces.append(Piece(self.text[start:end], value, mends, fault, apart, introduced))
         self.position = self.last_end = end
 
@@ -202,8 +206,10 @@ class _Scanner:
         if self.prose_brackets:
             _mark_fragments(self.pieces[self.prose_brackets.pop()[1] :])
             return
-        if _REMAINDER.search(self.text[self.last_end : position]):
-            _mark_fragments(self.pieces[-1:])
+        series = self.pieces[self.series_start :]
+        if len(series) > 1 or _REMAINDER.search(self.text[self.last_end : position]):
+            _mark_fragments(series)
+            self.series_start = len(self.pieces)
         self.last_end = position + 1
 
 

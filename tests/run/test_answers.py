@@ -102,3 +102,38 @@ def test_leaving_the_stream_cancels_the_call(flow):
         return await asyncio.wait_for(cancelled.wait(), 30)
 
     assert asyncio.run(leave())
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "degrade: {value: {n: 0}}, rules: [{check: text != '', message: Why.}], routes: [goto: tell]",
+        "degrade: {goto: tell}",
+    ],
+)
+def test_rules_and_later_steps_see_the_answer_after_a_degrade(flow, keys):
+    workflow = flow(f"""
+        steps:
+          solve: {{prompt: {{text: Solve.}}, output: COUNT, answer: true, repair: {{attempts: 0}}, {keys}}}
+          tell: {{set: {{said: "{{{{ steps.solve.text }}}}"}}}}
+    """)
+    assert play(workflow, ['It is two. {"n": "two"}']).result.structured == {"said": "It is two."}
+
+
+def test_a_plain_steps_stand_in_is_its_text(flow):
+    workflow = flow("""
+        steps: {say: {prompt: {text: Hi}, on_error: {value: Sorry.}, routes: [end: {said: "{{ text }}"}]}}
+    """)
+    assert play(workflow, [ModelError("No.", "auth")]).result.structured == {"said": "Sorry."}
+
+
+def test_a_listeners_fault_during_a_stream_is_not_the_models(flow, tmp_path):
+    def listen(event):
+        if event.type == "answer_delta":
+            raise ConnectionError("The reader has left.")
+
+    workflow, model = flow(ANSWERING), ScriptedModel(['It is two. {"n": 2}'])
+    with pytest.raises(ConnectionError, match="has left"):
+        workflow.run(model=model, on_event=listen, store=tmp_path / "runs.db", run_id="one")
+    assert workflow.resume("one", model=model, store=tmp_path / "runs.db").structured == {"n": 2}
+    assert len(model.requests) == 1

@@ -114,3 +114,10 @@ def test_memory_is_shared_by_name_and_holds_no_rejected_reply(flow):
     played = play(workflow, ["junk", {"n": 1}, "b", "c"])
     assert played.texts(2) == ["Two."]
     assert played.texts() == ["One.", '{"n": 1}', "Three."]
+
+
+@pytest.mark.parametrize("answer", [" ", 2])
+def test_a_chat_refuses_what_is_no_message(flow, answer):
+    refused = play(flow(CHAT), ["How many?"]).resume(answer=answer)
+    assert refused.status == "waiting"
+    assert refused.warnings == ["talk: The answer is not valid: must be text that is not blank"]

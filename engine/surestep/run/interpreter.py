@@ -141,7 +141,7 @@ async def _decide(visit: Visit) -> Decision:
     try:
         produced = await _execute(visit)
     except Diverted as diverted:
-        _finish(visit, Produced(None, error=diverted.error))
+        _finish(visit, Produced(None, diverted.text, error=diverted.error))
         return diverted.decision
     _finish(visit, produced)
     return produced.decision or on_response(visit, produced)

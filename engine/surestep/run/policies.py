@@ -6,7 +6,7 @@ from surestep.run.judge import judge
 from surestep.run.routing import is_open, transition_of
 from surestep.run.stops import Degraded, Diverted, Fatal, Trouble
 from surestep.run.transitions import Decision
-from surestep.spec.compiled import Fail, Policy, Skip, Substitute
+from surestep.spec.compiled import Fail, Policy, PromptStep, Skip, Substitute
 
 
 async def recover(visit: Visit, trouble: Trouble) -> Produced:
@@ -22,8 +22,11 @@ async def recover(visit: Visit, trouble: Trouble) -> Produced:
         visit.strand.degraded = True
         return Produced(None, error=trouble.error, skipped=True)
     if isinstance(action, Substitute):
+        value = action.value.evaluate(scope)
+        is_text = isinstance(visit.step, PromptStep) and not visit.step.output and isinstance(value, str)
         try:
-            produced = await judge(visit, action.value.evaluate(scope), "The policy's value", degraded=True)
+            text = value if is_text else trouble.text
+            produced = await judge(visit, value, "The policy's value", text, degraded=True)
         except Degraded as refusal:
             raise Fatal("fail", f"{policy.position}: {refusal.message}", trouble.reply) from None
         visit.strand.degraded = True

@@ -15,6 +15,8 @@ class Stop(Exception):
     """Where it began."""
     error: Json = None
     """The `error` that expressions see."""
+    text: str = ""
+    """What the step had said to people by then."""
     retry_keys: Sequence[str] = ()
     """The journal's entries to forget if this ends the run."""
 
@@ -66,7 +68,8 @@ class Diverted(Stop):
 
     def __init__(self, decision: Decision, trouble: Trouble | None = None) -> None:
         self.decision = decision
-        self.error = trouble and trouble.error
+        if trouble:
+            self.error, self.text = trouble.error, trouble.text
 
 
 class Suspended(Stop):

@@ -11,13 +11,12 @@ from surestep.run.effects import Failed, ModelCall, OfferedTool, Outcome, Plan, 
 from surestep.run.events import ModelCalled, ModeLowered, StructuredRepairAttempt
 from surestep.run.judge import announce, judge
 from surestep.run.model import Message
-from surestep.run.people import matching, wait_for_person
+from surestep.run.people import wait_for_person
 from surestep.run.retry import with_retries
 from surestep.run.stops import Degraded, Errored
-from surestep.run.tool_use import schema_from_text
 from surestep.spec.compiled import PromptStep
 from surestep.structured.reader import MAX_REPLY_LENGTH
-from surestep.values import Problem, dump_json
+from surestep.values import Json, Problem, dump_json
 
 _NONE_REFUSED: frozenset[str] = frozenset()
 
@@ -115,6 +114,8 @@ class Conversation:
                 on_chunk,
             )
             outcome = await visit.perform(call)
+            if self.speech.fault:
+                raise self.speech.fault
             if isinstance(outcome, Replied):
                 budget.spend_tokens(outcome.reply)
             else:
@@ -156,8 +157,7 @@ class Conversation:
         visit = self.visit
         self.speech.settle(turn.text)
         self.history.append(Message("assistant", turn.reply.text, native=turn.reply.native))
-        accept = matching(schema_from_text(r'{"type": "string", "pattern": "\\S"}'))
-        said = await wait_for_person(visit, visit.next_key("message"), "chat", turn.text, None, accept)
+        said = await wait_for_person(visit, visit.next_key("message"), "chat", turn.text, None, _message)
         self.history.append(Message("user", said))
         self.speech.next_turn()
 
@@ -185,6 +185,12 @@ class Conversation:
             said = f"{speech.text}\n{dump_json(produced.output)}".strip() if step.output else turn.text
             self.history.append(Message("assistant", said))
         return produced
+
+
+async def _message(answer: Json) -> str:
+    if not isinstance(answer, str) or not answer.strip():
+        raise Degraded.invalid("The answer", [Problem("", "must be text that is not blank")])
+    return answer
 
 
 def _require_readable(turn: Turn, step: PromptStep) -> None:

@@ -18,6 +18,8 @@ class Speech:
         """As of the last whole reply."""
         self.kept = False
         """Whether `text` stays, whatever a repair writes."""
+        self.fault: Exception | None = None
+        """What a listener raised during a stream. Thrown into the model, it would pass for the model's."""
         self._shown = ""
         self._earlier = visit.strand.answer
 
@@ -34,6 +36,13 @@ class Speech:
         speaking: list[str | None] = []
 
         def on_chunk(chunk: Chunk) -> None:
+            try:
+                if self.fault is None:
+                    speak(chunk)
+            except Exception as fault:
+                self.fault = fault
+
+        def speak(chunk: Chunk) -> None:
             splitter = splitters.get(chunk.tool)
             if splitter and (piece := splitter.feed(chunk.text)):
                 if not speaking:

@@ -3,7 +3,7 @@ from surestep.run.context import Produced, Visit
 from surestep.run.dialogue.conversation import Conversation, ModelGaveUp
 from surestep.run.events import ModelFallback
 from surestep.run.model import Attachment, Message
-from surestep.run.stops import Errored, Fatal
+from surestep.run.stops import Errored, Fatal, Trouble
 from surestep.run.tool_use import look_up
 from surestep.spec.compiled import PromptStep
 from surestep.values import dump_json
@@ -23,6 +23,9 @@ async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
                     raise
                 visit.emit(ModelFallback, error=trouble.message, problems=trouble.problems)
         return await conversation.hold(last)
+    except Trouble as trouble:
+        trouble.text = conversation.speech.text
+        raise
     finally:
         if step.memory:
             visit.frame.memories[step.memory] = [message for message in history if message.role != "system"]

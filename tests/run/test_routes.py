@@ -155,3 +155,22 @@ def test_the_library_writes_no_file(flow, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     play(workflow, [{"n": 0}], {"text": ""})
     assert [path.name for path in tmp_path.iterdir()] == ["flow.yaml"]
+
+
+def test_a_listener_cannot_change_the_runs_values(flow):
+    workflow = flow("""
+        input: COUNT
+        tools: {same: {output: COUNT}}
+        steps:
+          first: {set: "{{ input }}", output: COUNT, routes: [{goto: all, with: {seen: "{{ output }}"}}]}
+          all: {each: "[state.seen]", call: same, args: {n: "{{ item.n }}"}}
+    """)
+
+    def redact(event):
+        for key in ("input", "state", "item", "args", "result", "value"):
+            if isinstance(getattr(event, key, None), dict):
+                getattr(event, key).clear()
+
+    assert workflow.run({"n": 1}, tools={"same": lambda n: {"n": n}}, on_event=redact).structured == [
+        {"n": 1}
+    ]

@@ -3,11 +3,21 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import Field, SkipValidation
+from pydantic import AfterValidator, Field, SkipValidation
 
 from surestep.run.model import ModelReply, ModelRequest
 from surestep.run.result import Frozen, Result
 from surestep.values import Json, Problem
+
+
+def _copy(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _copy(member) for key, member in value.items()}
+    return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+Copied = Annotated[Json, AfterValidator(_copy)]
+"""A listener that edits a value, to redact it say, must not change one that has passed the gate."""
 
 
 class Event(Frozen):
@@ -23,7 +33,7 @@ class Event(Frozen):
 class RunStarted(Event):
     type: Literal["run_started"] = "run_started"
     workflow: str
-    input: Json
+    input: Copied
 
 
 class RunResumed(Event):
@@ -34,13 +44,13 @@ class StepStarted(Event):
     type: Literal["step_started"] = "step_started"
     definition: str
     """The step's id in its file."""
-    state: Json
+    state: Copied
 
 
 class ItemStarted(Event):
     type: Literal["item_started"] = "item_started"
     index: int
-    item: Json
+    item: Copied
 
 
 class ModelCalled(Event):
@@ -84,8 +94,8 @@ class AnswerReset(Event):
 class ToolCalled(Event):
     type: Literal["tool_called"] = "tool_called"
     tool: str
-    args: Json
-    result: Json = None
+    args: Copied
+    result: Copied = None
     error: str | None = None
 
 
@@ -93,12 +103,12 @@ class WaitEnded(Event):
     type: Literal["wait_ended"] = "wait_ended"
     text: str
     outcome: Literal["answered", "declined", "timeout"]
-    answer: Json = None
+    answer: Copied = None
 
 
 class StructuredValidated(Event):
     type: Literal["structured_validated"] = "structured_validated"
-    value: Json
+    value: Copied
     repaired: bool = False
     mended: bool = False
 

@@ -19,7 +19,7 @@ from surestep.run.model import Model
 from surestep.run.result import Result
 from surestep.run.transitions import Hook
 from surestep.runner.hosts import NO_ANSWER, Reply
-from surestep.runner.options import Options
+from surestep.runner.options import Options, check_options
 from surestep.runner.session import continuation_of, resume_in_memory, start_in_memory
 from surestep.spec.compiled import Program
 from surestep.spec.ignore import without_ignored
@@ -98,6 +98,7 @@ class Workflow:
         """The run's events as they happen. The last has the `result`. Leaving early cancels the run."""
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
         chosen = Options(**_given(options))
+        check_options(self.program, chosen)
 
         def on_event(event: Event) -> None:
             if not task.done():

@@ -7,7 +7,10 @@ from support.play import play
 HOOKED = """
     output: {type: object}
     steps:
-      count: {prompt: {text: Count.}, output: COUNT, routes: [{when: output.n == 0, goto: review}, end: {table: true}]}
+      count:
+        prompt: {text: Count.}
+        output: COUNT
+        routes: [{when: output.n == 0, goto: review}, end: {table: true}]
       review: {ask: "Why {{ state | tojson }}?", routes: [end: {state: "{{ state }}"}]}
 """
 
@@ -114,3 +117,22 @@ def test_a_hook_given_later_does_not_change_the_past(flow):
     )
     played.resume(answer={"n": 2})
     assert played.resume(answer="Yes").status == "completed"
+
+
+async def listen(event):
+    raise AssertionError(event)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"on_event": listen}, "not awaited"),
+        ({"on_response": print}, "`on_response` takes a dict"),
+        ({"output_models": {"count": dict}}, "a Pydantic model class"),
+        ({"tools": [print]}, "`tools` takes a dict"),
+        ({"run_id": 7}, "A run id is text"),
+    ],
+)
+def test_an_option_of_the_wrong_shape_is_refused_before_any_call(flow, options, said):
+    with pytest.raises(surestep.UsageError, match=said):
+        flow(HOOKED).run(**options)

@@ -235,3 +235,11 @@ def test_what_can_be_known_stops_the_run_before_its_first_call(flow, head, later
     played = play(workflow, ["a"])
     assert (played.result.status, played.model.requests) == ("failed", [])
     assert named in played.result.error
+
+
+def test_a_model_object_that_returns_bare_text_is_told_what_to_return(flow):
+    class Bare:
+        async def complete(self, request):
+            return '{"n": 1}'
+
+    assert counting(flow).run(model=Bare()).error == "`Bare` must return a ModelReply, not str."

@@ -149,6 +149,8 @@ class LivePort:
                 call = await asyncio.to_thread(_with_files_read, call)
             plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
             reply = await _complete(target.model, build_request(call, plan, target.params))
+            if not isinstance(reply, ModelReply):
+                raise UsageError(f"`{name}` must return a ModelReply, not {type(reply).__name__}.")
             return Replied(name, plan, _storable(reply))
         except Exception as error:
             # A model object is a user's code, and may raise anything.

@@ -1,5 +1,6 @@
 """What a caller chooses about a run, and the part of it that is saved with the run."""
 
+import inspect
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -42,6 +43,8 @@ class Options:
 def checked_run_id(run_id: str | None) -> str:
     if run_id is None:
         return os.urandom(8).hex()
+    if not isinstance(run_id, str):
+        raise UsageError(f"A run id is text, not {run_id!r}.")
     if not _RUN_ID.fullmatch(run_id):
         raise UsageError(
             "A run id is up to 200 letters, digits and `_ . : @ + = -`, and starts with a letter or digit: "
@@ -58,6 +61,12 @@ def check_options(program: Program, options: Options) -> None:
             raise UsageError(f"`model` must be an id or an object with a `complete` method, not {model!r}.")
         if options.api_base is not None:
             raise UsageError("`api_base` goes with a model id, not with a model object.")
+    if options.on_event and inspect.iscoroutinefunction(options.on_event):
+        raise UsageError("`on_event` is not awaited. Pass a plain function, or use `workflow.stream`.")
+    if options.tools or options.on_response or options.output_models:
+        _require_named("tools", options.tools, "a function", callable)
+        _require_named("on_response", options.on_response, "a function", callable)
+        _require_named("output_models", options.output_models, "a Pydantic model class", _is_model_class)
     if options.on_response or options.output_models:
         steps = steps_by_name(program.flow)
         for name in (*options.on_response, *options.output_models):
@@ -68,6 +77,15 @@ def check_options(program: Program, options: Options) -> None:
                 raise UsageError(
                     f"`output_models` names `{name}`, which gives plain text. Give it an `output`."
                 )
+
+
+def _require_named(option: str, given: object, what: str, fits: Callable[[object], bool]) -> None:
+    if not isinstance(given, Mapping) or not all(map(fits, given.values())):
+        raise UsageError(f"`{option}` takes a dict with {what} for each name.")
+
+
+def _is_model_class(given: object) -> bool:
+    return isinstance(given, type) and issubclass(given, BaseModel)
 
 
 def saved_settings(options: Options) -> Json:

@@ -252,3 +252,17 @@ def test_a_misspelt_field_gets_a_warning(cli, write):
 def test_help_shows_no_value_for_a_switch(cli):
     (line,) = (line for line in cli("run", "--help").stdout.splitlines() if "--no-store" in line)
     assert line.split()[:2] == ["--no-store", "Keeps"]
+
+
+def test_a_folder_in_which_nothing_has_run_has_no_runs(cli, tmp_path):
+    listed = cli("runs", "--json")
+    assert (listed.returncode, json.loads(listed.stdout), list(tmp_path.iterdir())) == (0, [], [])
+    assert "no store at typo.db" in cli("runs", "--store", "typo.db").stderr
+
+
+def test_events_get_their_folder_and_overwrite_nothing_that_is_read(cli, write, tmp_path):
+    path, given = write("echo.yaml", ECHO), write("given.json", "{}")
+    assert cli("run", path, "--events", "logs/events.jsonl").returncode == 0
+    assert "run_finished" in (tmp_path / "logs/events.jsonl").read_text()
+    refused = cli("run", path, "--input", f"@{given}", "--events", given)
+    assert (refused.returncode, given.read_text()) == (2, "{}")

@@ -7,6 +7,7 @@ from surestep.cli.attending import Attendant, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_argument
+from surestep.cli.outputs import require_writable
 from surestep.runner.hosts import NO_ANSWER, Reply
 from surestep.runner.options import Options
 
@@ -36,6 +37,8 @@ def resume(
     options = Options(
         model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal
     )
+    if events:
+        require_writable("--events", events, store or flags.DEFAULT_STORE)
     with Attendant(resume_command(run_id, store, temporal), quiet, events) as attendant:
         options.on_event = attendant.on_event
         host = attendant.enter_context(open_host(store, temporal, create=False))

@@ -47,8 +47,10 @@ def run(
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)
-    if report:
-        require_writable("--report", report, file)
+    read = [file, store or flags.DEFAULT_STORE, *([Path(input[1:])] if input and input[:1] == "@" else [])]
+    for flag, written in (("--report", report), ("--events", events)):
+        if written:
+            require_writable(flag, written, *read)
     recording = record and Recording(record, file, program, temporal)
     in_memory = no_store and temporal is None
     with Attendant(

@@ -34,10 +34,11 @@ def runs(
 ) -> None:
     """List stored runs, the newest first."""
     after = None if since is None else ago(since)
-    with open_store(store, create=False) as opened:
-        found = opened.summaries(
-            checked_statuses(statuses), workflow, updated_after=after, limit=limit or None
-        )
+    chosen, found = checked_statuses(statuses), []
+    # A folder in which nothing has run yet has no runs. A named store that is missing may be misspelt.
+    if store or flags.DEFAULT_STORE.exists():
+        with open_store(store, create=False) as opened:
+            found = opened.summaries(chosen, workflow, updated_after=after, limit=limit or None)
     rows = [
         {
             "run_id": run.run_id,

@@ -10,6 +10,7 @@ from surestep.expr.data import Scope
 from surestep.expr.errors import ExpressionError, ExpressionSyntaxError, Fault
 from surestep.expr.evaluator import Code, Frame, optional, required
 from surestep.expr.lexer import TAG_START, normalize_newlines
+from surestep.expr.limits import require_weight
 from surestep.expr.names import env_reads, free_names
 from surestep.expr.parser import parse_expression, parse_template
 from surestep.expr.renderer import Escape, Page, Statement, block
@@ -81,7 +82,7 @@ class _Parsed(Generic[Root]):
 
     def _value(self, code: Code, scope: Scope) -> Json:
         try:
-            return to_json(code(Frame(scope)))
+            return to_json(require_weight(code(Frame(scope))))
         except Fault as fault:
             raise ExpressionError(fault.message, self._place_of(fault)) from None
         except NotJsonError as error:

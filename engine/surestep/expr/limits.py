@@ -51,6 +51,16 @@ def weight(value: Json, depth: int = 0) -> int:
     return total
 
 
+def require_weight(value: Made) -> Made:
+    """For a value that leaves an expression: steps could else double it for ever, by only reading it."""
+    if isinstance(value, list | dict) and weight(value) > MAX_WORK:
+        raise Fault(
+            f"This value takes more than {MAX_WORK:,} units of work to copy, which is the limit. "
+            "Hand on only the part that is needed."
+        )
+    return value
+
+
 class Budget:
     """What one evaluation may still spend. Work is counted, not timed, so that a replay agrees."""
 

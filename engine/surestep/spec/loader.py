@@ -1,21 +1,25 @@
 """From a workflow's files to a `Program`. Bad input gives findings, never an exception."""
 
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from surestep.diagnostics import Diagnostic
 from surestep.position import Position
 from surestep.spec import format
-from surestep.spec.compiled import Bundle, Flow, Program
+from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, WorkflowStep
 from surestep.spec.files import Files
 from surestep.spec.nodes import Node
 from surestep.spec.pieces import Pieces
 from surestep.spec.routes import Exits
 from surestep.spec.section import Section, fields_of
-from surestep.spec.steps import Steps, with_branches
+from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps, with_branches
 from surestep.spec.tools import Tools
+
+MAX_CALLED_STEPS = 10_000
+"""A sub-workflow counts once for each step that calls it, as its steps are named and drawn for each."""
 
 _HINTS = dict.fromkeys(fields_of(format.Defaults), "It belongs under `defaults`, or in a step.")
 
@@ -40,12 +44,23 @@ def compile_bundle(bundle: Bundle) -> Compiled:
     return _Loader(Files(bundle.root, bundle.base, bundle.texts)).compile()
 
 
+@dataclass(frozen=True)
+class _Extent:
+    """Of some steps, with all that they hold and call."""
+
+    levels: int = 0
+    steps: int = 0
+
+
 class _Loader:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._pieces = Pieces(files)
         self._flows: dict[str, Flow | None] = {}
         self._chain: list[str] = []
+        self._extents: dict[Flow, _Extent] = {}
+        self._called_steps: Counter[str] = Counter()
+        self._is_too_large = False
 
     def compile(self) -> Compiled:
         files = self._files
@@ -70,7 +85,42 @@ class _Loader:
             message = f"A workflow can't run itself: {chain}. To repeat steps, use a route with `max`."
             self._files.report(node.position, "format", message)
             return None
-        return self._flow(name, node.position, depth)
+        flow = self._flow(name, node.position, depth)
+        return flow if flow and self._has_room_for(flow, node.position, depth) else None
+
+    def _has_room_for(self, flow: Flow, named_at: Position, depth: int) -> bool:
+        """A file is compiled once, so each further call of it is measured here."""
+        if flow not in self._extents:
+            self._extents[flow] = self._extent(flow.steps.values())
+        extent, caller = self._extents[flow], self._chain[-1]
+        self._called_steps[caller] += extent.steps
+        if depth + extent.levels > MAX_NESTING:
+            message = TOO_DEEP
+        elif self._called_steps[caller] > MAX_CALLED_STEPS:
+            message = (
+                f"The workflows that this file runs have more than {MAX_CALLED_STEPS:,} steps, counting each "
+                "once for every step that runs it. To run one many times, use `each` or a route with `max`."
+            )
+        else:
+            return True
+        # The files that call this one would only say the same again.
+        if not self._is_too_large:
+            self._files.report(named_at, "format", message)
+        self._is_too_large = True
+        return False
+
+    def _extent(self, steps: Iterable[Step]) -> _Extent:
+        levels = count = 0
+        for step in steps:
+            count += 1
+            if isinstance(step, WorkflowStep):
+                inner = self._extents[step.workflow]
+            elif isinstance(step, ParallelStep):
+                inner = self._extent(step.branches.values())
+            else:
+                continue
+            levels, count = max(levels, inner.levels + 1), count + inner.steps
+        return _Extent(levels, count)
 
     def _flow(self, name: str, named_at: Position, depth: int) -> Flow | None:
         root = self._files.document(name, named_at)

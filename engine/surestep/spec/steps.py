@@ -36,6 +36,7 @@ from surestep.spec.tools import Tools
 
 MAX_NESTING = 20
 """How deep `parallel` and `workflow` steps may lie within each other."""
+TOO_DEEP = f"`parallel` and `workflow` steps may be nested at most {MAX_NESTING} levels deep."
 
 _ROUTE_KEYS = ("goto", "next", "then", "end", "when", "fail")
 _POLICIES = ("degrade", "on_error")
@@ -243,8 +244,7 @@ class Steps:
 
     def _is_too_deep(self, place: _Place) -> bool:
         if place.depth >= MAX_NESTING:
-            message = f"`parallel` and `workflow` steps may be nested at most {MAX_NESTING} levels deep."
-            self._files.report(place.position, "format", message)
+            self._files.report(place.position, "format", TOO_DEEP)
         return place.depth >= MAX_NESTING
 
     def _check_memories(self, branches: Mapping[str, Step]) -> None:

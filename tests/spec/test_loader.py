@@ -48,11 +48,6 @@ FAULTS = [
     ("steps: {a: {prompt: {text: x}, params: {^num_retries: 3}}}", "format", "`retry`"),
     ("steps: {a: {prompt: {text: x}, attach: ^gone.png}}", "missing-file", "gone.png"),
     (
-        "steps: {a: {prompt: {text: x}, output: {items: {type: string}}, example: [a, ^1]}}",
-        "bad-value",
-        "[1]",
-    ),
-    (
         "tools: {t: {}}\nsteps: {a: {prompt: {text: x}, routes: [{after: ^t, end: 1}]}}",
         "unknown-tool",
         "offers",

@@ -4,6 +4,7 @@ To add a step kind, give it a function in `kinds.py`. To add a filter, give it a
 A check of a whole workflow is one more call in `_Program.result_of`.
 """
 
+from surestep.check.examples import check_examples
 from surestep.check.findings import Log, distinct
 from surestep.check.flow import analyse
 from surestep.check.graph import Graph
@@ -24,6 +25,7 @@ def check_program(program: Program) -> list[Diagnostic]:
     for flow in program.flows.values():
         checked.result_of(flow)
     log = Log()
+    check_examples(program, log)
     check_provider_limits(program, log)
     return distinct([*checked.logs, log])
 

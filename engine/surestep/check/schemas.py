@@ -66,7 +66,7 @@ class _Converter:
         self.filled = guaranteed_defaults(schema)
         self.types: dict[object, Type] = {}
         self.ways: dict[int, list[Nodes]] = {}
-        self.conditions: dict[int, list[Json]] = {}
+        self.conditions: dict[object, list[Json]] = {}
 
     def type(self, nodes: Sequence[Json], name: str, gap: Absent | None = None) -> Type:
         key = (tuple(map(id, nodes)), gap, name)
@@ -80,7 +80,7 @@ class _Converter:
     def _atoms(self, nodes: Sequence[Json], name: str, gap: Absent | None) -> Iterable[Atom]:
         atoms = Type(atom for each in self._alternatives(nodes) for atom in self._meet(each, name))
         # Merging lists would read their items, and those may be the very type that is being built.
-        flat = union(atoms.without(Array, Object), Type([gap]), Type())
+        flat = union(Type(atoms.without(Array, Object)), Type([gap]), Type())
         return flat if flat.has(Unknown) else dict.fromkeys([*atoms.only(Array, Object), *flat])
 
     def _alternatives(self, nodes: Sequence[Json], depth: int = 0) -> list[Nodes]:
@@ -111,6 +111,10 @@ class _Converter:
                     {"allOf": [_negated(node["if"]), node.get("else", True)]},
                 ]
             yield self.conditions[id(node)]
+        for key, needed in node.get("dependentRequired", {}).items() if self.passed else ():
+            if key in node.get("properties", ()):
+                either = [{"properties": {key: False}}, {"required": [key, *needed]}]
+                yield self.conditions.setdefault((id(node), key), either)
 
     def _meet(self, nodes: Nodes, name: str) -> Iterable[Atom]:
         kinds = _kinds(nodes)

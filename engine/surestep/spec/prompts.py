@@ -1,6 +1,6 @@
 """The keys that only a prompt step has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,10 +10,11 @@ from surestep.spec.compiled import ModelSettings, Tool
 from surestep.spec.nodes import FaultyNode, ListNode, Node
 from surestep.spec.pieces import Pieces
 from surestep.spec.schema import Schema
+from surestep.spec.schema_keywords import KeyPath
 from surestep.spec.section import Section, refuse
 from surestep.spec.settings import model_settings
 from surestep.spec.tools import Tools
-from surestep.values import format_path, to_json
+from surestep.values import Json, format_path, to_json
 
 
 def prompt_fields(
@@ -52,12 +53,15 @@ def _output(pieces: Pieces, section: Section) -> dict[str, Any]:
     value = to_json(example.value)
     if schema is None:
         return {"output": Schema.from_example(value), "examples": (value,)}
-    for error in schema.errors(value):
-        path = error.instance_path
-        where = f" at `{format_path(path)}`" if path else ""
-        message = f"The example breaks the step's `output`{where}: {error.message}."
-        pieces.files.report(example.find(*path).position, "bad-value", message)
-    return {"output": schema, "examples": (value,)}
+    positions = {format_path(path): example.find(*path).position for path in _paths(value)}
+    return {"output": schema, "examples": (value,), "example_positions": positions}
+
+
+def _paths(value: Json, path: KeyPath = ()) -> Iterator[KeyPath]:
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from _paths(value[key], (*path, key))
 
 
 def _offered(pieces: Pieces, section: Section, tools: Tools) -> dict[str, Tool]:

@@ -82,14 +82,6 @@ class Schema:
     def is_valid(self, value: Json) -> bool:
         return self._passes(self._validator, value) if self._backtracks else self._validator.is_valid(value)
 
-    def errors(self, value: Json) -> list[jsonschema_rs.ValidationError]:
-        """The validator's own errors. For a value from outside use the gate, whose search is bounded."""
-        try:
-            return within_budget(lambda each: list(self._validator.iter_errors(each)), value)
-        except PatternTooCostlyError as error:
-            kind = jsonschema_rs.ValidationErrorKind.Custom("pattern", str(error))  # type: ignore[call-arg]
-            return [jsonschema_rs.ValidationError(str(error), str(error), [], [], [], kind, None)]
-
     def accepts(self, node: Json, value: Json) -> bool:
         """Whether one node of `document` accepts a value."""
         if isinstance(node, bool):

@@ -22,6 +22,7 @@ _IMPORT_SETTINGS = {
     "LITELLM_MODE": "PRODUCTION",
 }
 """Without these, LiteLLM fetches two tables from GitHub and reads `.env`."""
+_DROPPED_CALL = r"coroutine '\S+\.(acompletion|async_completion|async_streaming)\w*' was never awaited"
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process id: a forked child inherits the loop, but not its thread."""
@@ -44,6 +45,8 @@ def _import() -> Any:
 
     litellm.suppress_debug_info = True
     warnings.filterwarnings("ignore", module=r"litellm\b")
+    # LiteLLM makes each call's coroutine on a thread, and drops it if the call is cancelled meanwhile.
+    warnings.filterwarnings("ignore", _DROPPED_CALL, RuntimeWarning)
     return litellm
 
 
@@ -52,5 +55,11 @@ def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
     with _starting:
         if (loop := _loops.get(os.getpid())) is None:
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            loop.set_exception_handler(_log_quietly)
             threading.Thread(target=loop.run_forever, name="surestep-litellm", daemon=True).start()
     return asyncio.run_coroutine_threadsafe(call, loop)
+
+
+def _log_quietly(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A call may fail just as its caller gives up on it, which asyncio would print as a lost error."""
+    logging.getLogger(__name__).debug(context["message"])

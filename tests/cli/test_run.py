@@ -91,7 +91,7 @@ def test_input_comes_from_a_file_or_standard_input(cli, write, tmp_path):
         (["--set", "count"], "KEY=VALUE"),
         (["--limit", "step=1"], "Did you mean `steps`?"),
         (["--run-id", "../x"], "A run id is"),
-        (["--events", "no/such/folder"], "no/such/folder"),
+        (["--events", "."], "--events cannot write"),
     ],
 )
 def test_bad_usage_exits_2_with_a_sentence(cli, write, arguments, said):

@@ -1,4 +1,5 @@
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -121,3 +122,11 @@ def test_a_chat_refuses_what_is_no_message(flow, answer):
     refused = play(flow(CHAT), ["How many?"]).resume(answer=answer)
     assert refused.status == "waiting"
     assert refused.warnings == ["talk: The answer is not valid: must be text that is not blank"]
+
+
+def test_a_person_gets_the_whole_of_the_time_out(flow):
+    workflow = flow("steps: {check: {ask: 'Is it {{ run.now }}?', timeout: 60}}")
+    before = datetime.now(UTC)
+    [waiting] = workflow.run().waiting
+    assert waiting.deadline >= before + timedelta(seconds=60)
+    assert "." not in waiting.text

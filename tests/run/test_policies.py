@@ -36,7 +36,8 @@ def test_all_failed_rules_reach_the_repair_prompt(flow, write):
         "again.md",
         "{{ error.kind }} in {{ error.reply }}: {{ error.problems | join('|', attribute='message') }}",
     )
-    rules = "rules: [{check: output.n > 5, message: small}, {check: output.n is even, message: '{{ output.n }} is odd'}]"
+    even = "{check: output.n is even, message: '{{ output.n }} is odd'}"
+    rules = f"rules: [{{check: output.n > 5, message: small}}, {even}]"
     played = play(counting(flow, f"{rules}, repair: {{prompt: again.md}}"), [{"n": 1}, {"n": 6}])
     assert played.texts()[-1] == 'invalid_output in {"n": 1}: small|1 is odd'
 

@@ -76,7 +76,7 @@ class LivePort:
                 case Wait():
                     return answer_to(effect, self._answers, datetime.now(UTC))
                 case ClockReading():
-                    return Returned(datetime.now(UTC).isoformat(timespec="seconds"))
+                    return Returned(datetime.now(UTC).isoformat())
                 case Pause():
                     await asyncio.sleep(effect.seconds)
                     return Returned()

@@ -1,6 +1,7 @@
 """The one interpreter: from step to step, by transitions."""
 
 import asyncio
+import re
 from typing import Any
 
 from surestep.errors import InputError
@@ -23,6 +24,8 @@ from surestep.values import Json, dump_json
 _UNVISITED = {"visits": 0, "degraded": False}
 _ACTIONS = {Go: "go", Finish: "end", Abort: "fail"}
 _SECONDS_USED = "seconds"
+_FRACTION = re.compile(r"\.\d+")
+"""Of a second. A deadline needs it, and a prompt does not."""
 
 
 def admit_input(flow: Flow, value: object) -> Json:
@@ -152,7 +155,7 @@ async def _execute(visit: Visit) -> Produced:
     visit.calls = _no_calls(step)
     visit.emit(StepStarted, definition=step.id, state=visit.scope["state"])
     if step.reads_run:
-        now = await visit.read_clock("clock")
+        now = _FRACTION.sub("", await visit.read_clock("clock"))
         visit.scope = {**visit.scope, "run": {"id": visit.frame.run.id, "now": now, "today": now[:10]}}
     return await (run_each(visit, step.each, _run_one) if step.each else _run_one(visit))
 

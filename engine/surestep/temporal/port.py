@@ -68,7 +68,7 @@ class WorkflowPort:
         if isinstance(effect, Wait):
             return answer_to(effect, self._state.answers, workflow.now())
         if isinstance(effect, ClockReading):
-            return Returned(workflow.now().isoformat(timespec="seconds"))
+            return Returned(workflow.now().isoformat())
         async with self._slots:
             if self.cut or self._room.reached():
                 self._take_back_start(effect)

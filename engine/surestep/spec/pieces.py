@@ -22,6 +22,7 @@ from surestep.spec.files import Files
 from surestep.spec.ignore import ignored_codes
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
 from surestep.spec.schema import Schema, SchemaError
+from surestep.spec.schema_slips import slips
 from surestep.spec.section import Section, refuse
 from surestep.values import Json, to_json
 
@@ -188,7 +189,15 @@ class Pieces:
             return to_json(other.value)
 
         try:
-            return Schema.from_json(to_json(root.value), uri=root_uri, retrieve=retrieve)
+            schema = Schema.from_json(to_json(root.value), uri=root_uri, retrieve=retrieve)
+            found = [
+                (holder.find(*path).position, message)
+                for holder in roots.values()
+                for message, path in slips(holder.value, is_library=holder is not root)
+            ]
+            for position, message in found:
+                self.files.report(position, "bad-schema", message)
+            return Schema.unknown() if found else schema
         except SchemaError as error:
             holder = roots.get(error.uri or root_uri, root)
             self.files.report(holder.find(*error.path).position, "bad-schema", error.message)

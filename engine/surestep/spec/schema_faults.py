@@ -11,8 +11,8 @@ from surestep.values import Json, dump_json
 DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
-_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
-_TYPE_SYNONYMS = {
+TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
+TYPE_SYNONYMS = {
     "str": "string",
     "text": "string",
     "date": "string",
@@ -94,7 +94,7 @@ def _deepest(error: jsonschema_rs.ValidationError) -> jsonschema_rs.ValidationEr
 def _explain(path: KeyPath, found: Json, fallback: str) -> str:
     key, parent = (None, None, *path)[-1], (None, None, *path)[-2]
     if parent in ("properties", "patternProperties", "$defs", "definitions") and not isinstance(found, dict):
-        if found in _TYPES:
+        if found in TYPES:
             return f"`{key}` must be a schema: write {{type: {found}}}"
         if key not in _EXPECTED and key != "type":
             return f"`{key}` must be {_A_SCHEMA}"
@@ -115,7 +115,7 @@ def _explain_type(found: Json) -> str:
         return 'the type null needs quotes: write "null"'
     if isinstance(found, str):
         word = found.lower()
-        nearest = _TYPE_SYNONYMS.get(word) or next(iter(get_close_matches(word, _TYPES, 1)), None)
-        advice = f"Did you mean `{nearest}`?" if nearest else f"Use one of {', '.join(_TYPES)}"
+        nearest = TYPE_SYNONYMS.get(word) or next(iter(get_close_matches(word, TYPES, 1)), None)
+        advice = f"Did you mean `{nearest}`?" if nearest else f"Use one of {', '.join(TYPES)}"
         return f"{dump_json(found)} is not a type. {advice}"
-    return f"`type` must be one of {', '.join(_TYPES)}, or a list of different ones"
+    return f"`type` must be one of {', '.join(TYPES)}, or a list of different ones"

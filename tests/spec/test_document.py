@@ -120,3 +120,12 @@ FRAGMENTS = [
 def test_any_text_gives_a_root_or_a_finding(text, name):
     document = parse_document(text, name)
     assert document.root is not None or document.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("// saved\n{}", "no comments"), ('{"a": 1 /* one */}', "no comments"), ("```json\n{}\n```", "fence")],
+)
+def test_pasted_json_is_told_what_to_remove(text, cause):
+    (fault,) = parse_document(text, "pasted.json").diagnostics
+    assert cause in fault.message

@@ -53,13 +53,20 @@ _HIDE_BREAKS = str.maketrans("\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2")
 _SHOW_BREAKS = {hidden: shown for shown, hidden in _HIDE_BREAKS.items()}
 
 
+def _json_advice(text: str, at: int) -> str:
+    if text.startswith(("}", "]"), at) and text[:at].rstrip().endswith(","):
+        return " Remove the comma before it."
+    if text.startswith(("//", "/*", "#"), at):
+        return " JSON has no comments: remove this one, or use YAML."
+    return " Remove the lines of the Markdown fence." if text.startswith("```", at) else ""
+
+
 def json_events(text: str) -> Iterator[Event]:
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at").removesuffix(" starting")
-        trailing = text[error.pos : error.pos + 1] in ("}", "]") and text[: error.pos].rstrip().endswith(",")
-        advice = " Remove the comma before it." if trailing else ""
+        advice = _json_advice(text, error.pos)
         raise ParseError(error.pos, f"This is not valid JSON. {problem}.{advice}") from None
     except RecursionError:
         pass  # The composer refuses such depth, at its position.

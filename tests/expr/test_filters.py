@@ -124,7 +124,7 @@ def test_results(evaluate, text, expected):
         ("'01/02/2024' | §date_add(1)", "as a date"),
         ("'2023-02-29' | §weekday", "as a date"),
         ("'9999-12-31' | §date_add(1)", "years 1 to 9999"),
-        ("'2024-01-01' | §date_format('%Q')", "no `%Q`"),
+        ("'2024-01-01' | §date_format('%' ~ 'Q')", "no `%Q`"),
         ("1.5 is not §odd", "a whole number"),
     ],
 )

@@ -7,6 +7,7 @@ from functools import cached_property
 from jinja2 import nodes
 
 from surestep.check import comparisons, filters, operators, reads
+from surestep.check.facts import fact_of
 from surestep.check.findings import Log
 from surestep.check.guards import Guards
 from surestep.check.lattice import tuple_of, union
@@ -103,8 +104,7 @@ class Checker:
 
     def fact(self, node: nodes.Node) -> Fact:
         if id(node) not in self._facts:
-            names = (each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name))
-            self._facts[id(node)] = node, Fact(repr(node), frozenset(names))
+            self._facts[id(node)] = node, fact_of(node)
         return self._facts[id(node)][1]
 
     def infer(self, node: nodes.Node, scope: Scope) -> Type:

@@ -18,6 +18,8 @@ class Log:
     findings: list[tuple[Diagnostic, Hashable]] = field(default_factory=list)
     possible: set[Position] = field(default_factory=set)
     """Comparisons in templates that can match here. Steps share templates, and one use is enough."""
+    below_a_loop: set[Position] = field(default_factory=set)
+    """Routes under one that lacks its `max`. If they are dead, that is the same fault."""
 
     def report(self, position: Position, code: Code, message: str, cause: Hashable = None) -> None:
         """Of all the findings with one `cause`, only the first is kept."""
@@ -26,12 +28,13 @@ class Log:
 
 def distinct(logs: Iterable[Log]) -> list[Diagnostic]:
     logs = list(logs)
-    possible = {position for log in logs for position in log.possible}
+    excused = {(position, "impossible-value") for log in logs for position in log.possible}
+    excused |= {(position, "dead-route") for log in logs for position in log.below_a_loop}
     seen: set[Hashable] = set()
     kept = []
     for found, cause in (finding for log in logs for finding in log.findings):
         position = Position(found.file, found.line, found.column)
-        if found.code == "impossible-value" and position in possible:
+        if (position, found.code) in excused:
             continue
         marks = {(position, found.code), cause} - {None}
         if seen.isdisjoint(marks):

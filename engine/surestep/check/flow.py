@@ -1,12 +1,13 @@
 """Flow analysis: what `input`, `state` and `steps` hold on every way into each step, to a fixed point."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from jinja2 import nodes
 
 from surestep.check import names
+from surestep.check.facts import handed_on
 from surestep.check.findings import Log
 from surestep.check.graph import Graph
 from surestep.check.lattice import union, widen
@@ -15,6 +16,7 @@ from surestep.check.schemas import type_of_schema
 from surestep.check.scope import (
     MOST_CASES,
     Case,
+    Fact,
     Key,
     Left,
     Scope,
@@ -124,7 +126,7 @@ class _Solver:
                 continue
             self._entries[name] = entry
             self._visits[name] = self._visit(name, cases, Log(is_settled))
-            for target in self._send(name):
+            for target in self._send(name, {key for case in cases for key in case.known}):
                 if target in rank and target not in queued:
                     queued.add(target)
                     heapq.heappush(queue, (turn + (rank[target] <= place), rank[target], target))
@@ -133,19 +135,21 @@ class _Solver:
         scope = Scope(cases, name, self._flow.steps)
         return visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
 
-    def _send(self, name: str) -> list[str]:
+    def _send(self, name: str, inherited: set[Key]) -> list[str]:
         leaving: dict[str, list[Case]] = {}
         for jump in self._visits[name].jumps:
             if jump.to in self._flow.steps:
+                facts = handed_on(jump.scope.cases, name, inherited)
                 leaving.setdefault(jump.to, []).extend(
-                    self._carried(name, jump, case) for case in jump.scope.cases
+                    self._carried(name, jump, case, facts) for case in jump.scope.cases
                 )
         for target, cases in leaving.items():
             self._arrivals[target][name] = cases
         return list(leaving)
 
-    def _carried(self, name: str, jump: Jump, case: Case) -> Case:
+    def _carried(self, name: str, jump: Jump, case: Case, facts: Mapping[Fact, Fact]) -> Case:
         known = {**self._at_start, "input": case.known["input"], "state": jump.state}
+        known.update((there, case.known[here]) for here, there in facts.items())
         return Case(
             known, self._liveness.carried(case.steps, name, jump.to), Left(name, jump.how, case.trail)
         )
@@ -164,7 +168,8 @@ class _LoopHead:
         self._is_merged = False
 
     def absorb(self, arriving: Sequence[Case], marks: Sequence[float]) -> list[Case]:
-        cases = [*self._rounds, *arriving]
+        # Facts would have to be widened too, for little gain.
+        cases = [*self._rounds, *(case.forgetting(("input", "steps")) for case in arriving)]
         groups = by_outline(cases)
         self._is_merged |= len(groups) > MOST_CASES
         self._rounds = dict(self._grown(group, marks) for group in ([cases] if self._is_merged else groups))

@@ -10,7 +10,7 @@ from jinja2 import nodes
 from surestep.check import narrowing
 from surestep.check.comparisons import mirrored
 from surestep.check.forgiving import forgive
-from surestep.check.lattice import union
+from surestep.check.lattice import tuple_of, union
 from surestep.check.members import element, items_of
 from surestep.check.narrowing import (
     KIND_TESTS,
@@ -20,8 +20,10 @@ from surestep.check.narrowing import (
     by_length,
     by_truth,
     by_value,
+    may_be,
     overlap,
 )
+from surestep.check.respelling import RESPELLINGS, respelt
 from surestep.check.scope import Case, Fact, Key, Scope, merge
 from surestep.check.syntax import (
     arguments_of,
@@ -64,6 +66,15 @@ Assume = Callable[[Case, bool], Case | None]
 _OUTCOMES = {"lt": "<", "lteq": "<=", "eq": "=", "ne": "<>", "gteq": "=>", "gt": ">"}
 _NEGATED = {"lt": "gteq", "lteq": "gt", "gteq": "lt", "gt": "lteq"}
 _ANY_OUTCOME = "<=>"
+_OF_NOTHING = {
+    **dict.fromkeys(("select", "reject", "selectattr", "rejectattr", "map", "flatten"), tuple_of()),
+    **dict.fromkeys(("sort", "unique", "groupby", "batch", "keys", "values", "items"), tuple_of()),
+    "join": written(""),
+    "wordcount": written(0),
+    "any": written(False),
+    "all": written(True),
+}
+"""What a filter makes of an empty value: any other result shows that there was something."""
 _CHAIN_OF_NAMES = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 
 
@@ -197,6 +208,17 @@ class Guards:
     ) -> Assume:
         if other.has(Object) and not other.without(Object, Gap):
             return self._key_in(left, one, right, scope)
+        assume = self._member_of(left, other, scope)
+        if other.has(Unknown) or not by_truth(other, False) or (other.has(Word, Text) and may_be(one, "")):
+            return assume
+
+        def assume_filled(case: Case, holds: bool) -> Case | None:
+            found = assume(case, holds)
+            return self._assume(right, _filled, scope, found) if found and holds else found
+
+        return assume_filled
+
+    def _member_of(self, left: nodes.Expr, other: Type, scope: Scope) -> Assume:
         if other.without(Array, Gap):
             return lambda case, holds: case
         members = items_of(other)
@@ -255,6 +277,10 @@ class Guards:
                 given = arguments_of(FILTERS["default"], node)
                 fallback = self._check.infer(given.get("default_value", nodes.Const("")), scope)
                 return subject_of(node), partial(_by_default, bool(keep(fallback)), "boolean" in given, keep)
+            case nodes.Filter(name=name, args=[], kwargs=[]) if name in RESPELLINGS:
+                return subject_of(node), partial(_by_respelling, name, keep)
+            case nodes.Filter(name=name) if name in _OF_NOTHING and not keep(_OF_NOTHING[name]):
+                return subject_of(node), _filled
         return None
 
 
@@ -267,6 +293,17 @@ def _sure_members(arrays: Sequence[Array]) -> list[Json]:
         return []
     leading = arrays[0].prefix[: int(bounds(arrays[0].length)[0])]
     return [one[0] for member in leading if (one := constant(member))]
+
+
+def _filled(found: Type) -> Type:
+    return by_truth(found, True)
+
+
+def _by_respelling(name: str, keep: Keep, found: Type) -> Type:
+    kept = found.narrowed(
+        atom for atom in found if not isinstance(atom, Word) or keep(Type([respelt(name, atom)]))
+    )
+    return kept if keep(written("")) else _filled(kept)
 
 
 def _by_field(key: str, keep: Keep, found: Type) -> Type:

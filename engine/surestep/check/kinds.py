@@ -75,7 +75,7 @@ def _prompt(work: "Work", step: PromptStep, scope: Scope) -> Product:
         check_template(template, scope, work.log)
     if step.repair_prompt:
         check_template(
-            step.repair_prompt, scope.bind(error=names.DEGRADE_ERROR, calls=calls_of(step)), work.log
+            step.repair_prompt, scope.bind(error=names.REPAIR_ERROR, calls=calls_of(step)), work.log
         )
     for value in step.attach:
         found = type_of_value(value, scope, work.log)

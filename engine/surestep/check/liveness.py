@@ -7,7 +7,7 @@ from jinja2 import nodes
 
 from surestep.check.graph import Graph
 from surestep.check.scope import Key, Visits
-from surestep.check.syntax import key_read
+from surestep.check.syntax import steps_read
 from surestep.check.types import Type
 from surestep.expr import Expression, Template
 from surestep.position import Position
@@ -57,7 +57,7 @@ class Liveness:
 
     def _reads(self, step: Step) -> int:
         mask = 0
-        for name, key in (read for tree in _trees(step) for read in _steps_read(tree)):
+        for name, key in (read for tree in _trees(step) for read in steps_read(tree)):
             bits = (1 << len(self._bits)) - 1 if name is None else self._bits.get(name, 0)
             mask |= bits
             self._counted |= 0 if key in _REPLACED_BY_A_VISIT else bits
@@ -75,14 +75,3 @@ def _trees(part: object) -> Iterator[nodes.Node]:
         for name in part.__dataclass_fields__:
             if (held := getattr(part, name)) and not isinstance(held, str | int):
                 yield from _trees(held)
-
-
-def _steps_read(node: nodes.Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[str | None, str | None]]:
-    """The step and the field of each read, with None for one that is not written out."""
-    if read := key_read(node):
-        yield from _steps_read(read[0], (read[1], *keys))
-    elif isinstance(node, nodes.Name) and node.name == "steps":
-        yield keys[0] if keys else None, keys[1] if len(keys) > 1 else None
-    else:
-        for child in node.iter_child_nodes():
-            yield from _steps_read(child)

@@ -21,6 +21,8 @@ def check_loops(graph: Graph, unattended: Set[object], log: Log) -> None:
             advice = "Give this policy a `max`."
         else:
             advice = "Give this route a `max`, with a route below it for when that is used up."
+            routes = graph.flow.steps[edge.source].routes
+            log.below_a_loop.update(route.position for route in routes[routes.index(edge.way) + 1 :])
         message = f"A run could go round {path_text(names)} for ever. {advice}{_caveat(graph, names)}"
         log.report(edge.way.position, "unbounded-loop", message)
 

@@ -15,13 +15,14 @@ ENV = Type([Object({}, Type([*TEXT, Absent(excused=True)]), "env")])
 """An unset name stops a run before its first call, unless it is tested for."""
 
 
-def _error(kinds: Iterable[str]) -> Type:
+def _error(kinds: Iterable[str], reply: Type) -> Type:
     problems = list_of(record(path=TEXT, message=TEXT))
-    return record(kind=words(kinds), message=TEXT, problems=problems, reply=union(TEXT, NULL))
+    return record(kind=words(kinds), message=TEXT, problems=problems, reply=reply)
 
 
-DEGRADE_ERROR = _error(get_args(DegradeKind))
-CALL_ERROR = _error(get_args(ErrorKind))
+DEGRADE_ERROR = _error(get_args(DegradeKind), union(TEXT, NULL))
+REPAIR_ERROR = _error(get_args(DegradeKind), TEXT)
+CALL_ERROR = _error(get_args(ErrorKind), union(TEXT, NULL))
 
 
 def input_of(flow: Flow) -> Type:

@@ -8,6 +8,7 @@ from jinja2 import nodes
 
 from surestep.check.lattice import union
 from surestep.check.scope import Scope
+from surestep.check.syntax import label
 from surestep.check.types import (
     COUNT,
     INTEGER,
@@ -25,7 +26,7 @@ from surestep.check.types import (
     counts,
     list_of,
 )
-from surestep.check.wording import kind_of
+from surestep.check.wording import kind_of, kinds
 
 if TYPE_CHECKING:
     from surestep.check.expressions import Checker
@@ -48,6 +49,10 @@ def binary(check: "Checker", node: nodes.BinExpr, scope: Scope) -> Type:
     left, right = (check.needing(side, scope, wanted, need) for side in (node.left, node.right))
     if left.has(Unknown) or right.has(Unknown):
         return union(left.only(Unknown), right.only(Unknown))
+    for side, found in ((node.left, left), (node.right, right)) if symbol == "*" else ():
+        if found.without(Number) and not _is_written_out(side, found):
+            message = f"{need}, but {label(side)} is {kinds(found.without(Number))}."
+            return check.fault(side, scope, "type-mismatch", message)
     results = []
     for one, other in product(_by_kind(left), _by_kind(right)):
         result = _result(symbol, one, other)
@@ -57,6 +62,13 @@ def binary(check: "Checker", node: nodes.BinExpr, scope: Scope) -> Type:
             return check.fault(node, scope, "type-mismatch", message)
         results.append(result)
     return union(*results)
+
+
+def _is_written_out(node: nodes.Node, found: Type) -> bool:
+    """`'-' * 40` is meant to repeat. Data that is multiplied was meant to be a number."""
+    return isinstance(node, nodes.List | nodes.Tuple) or all(
+        isinstance(atom, Word) and atom.written for atom in found.declared
+    )
 
 
 def _by_kind(type_: Type) -> list[Atom]:

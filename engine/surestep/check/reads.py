@@ -205,7 +205,7 @@ def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> No
     path = ""
     if scope.step and case.trail:
         path = f" on the path {path_to(case, scope.step, place and place[0], holds)}"
-    elif is_path_read:
+    elif is_path_read and not (scope.aliases and place and place[0] == Visits(scope.step or "")):
         path = f" when the run starts at `{scope.step}`"
     why = gap.why
     advice = "Test it first, or give it a `| default(…)`."

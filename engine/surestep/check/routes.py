@@ -1,14 +1,20 @@
 """A table of routes: `missing-route` and `dead-route`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from surestep.check.expressions import Checker
 from surestep.check.findings import Log
 from surestep.check.guards import BUDGET
-from surestep.check.scope import Scope
+from surestep.check.narrowing import by_field, by_truth
+from surestep.check.scope import Case, Scope, Visits
 from surestep.check.types import UNLISTED
 from surestep.check.wording import example
-from surestep.spec.compiled import Route, Step
+from surestep.expr import Expression
+from surestep.spec.compiled import Goto, Route, Step
+
+_MOST_BOUNDED = 4
+"""How many routes with `max` are followed into those below, which keeps a long table's cost linear."""
 
 
 class Table:
@@ -18,6 +24,8 @@ class Table:
         self._whole = scope
         self._log = log
         self._checks: list[Checker] = []
+        self._bounded: list[tuple[str, Expression | None]] = []
+        """The destination and the condition of each route so far that has a fixed `max`."""
         self._is_spent = False
         self.rest = scope
         """What no route has taken yet."""
@@ -30,7 +38,7 @@ class Table:
             check = Checker(route.when, self._log)
             self._checks.append(check)
             if route.when.ast:
-                check.infer(route.when.ast, reached)
+                check.infer(route.when.ast, self._past_each_max(reached))
             taken, others = check.guards.split(route.when.ast, self.rest)
         if not taken and not self._is_spent and not self._whole.is_dead:
             self._report_dead(route)
@@ -38,7 +46,24 @@ class Table:
         # A route with `max` is skipped once it is used up, whatever its condition.
         if route.max is None:
             self.rest = others
+        taken = self._past_each_max(taken)
+        if isinstance(route.action, Goto) and isinstance(route.max, int) and route.max > 0:
+            self._bounded.append((route.action.step, route.when))
         return taken.or_dead(reached)
+
+    def _past_each_max(self, scope: Scope) -> Scope:
+        """A route above that matches is used up, so its destination has run.
+
+        This never decides whether a route is dead: the default that a `max` calls for is no mistake.
+        """
+        for step, when in self._bounded[-_MOST_BOUNDED:]:
+            if _once_visited(step, scope):
+                matching, others = scope, scope.having([])
+                if when:
+                    matching, others = Checker(when, self._log).guards.split(when.ast, scope)
+                if visited := _once_visited(step, matching):
+                    scope = scope.having([*others.cases, *visited]).reduced()
+        return scope
 
     def _report_dead(self, route: Route) -> None:
         if (route.when and self._checks[-1].met_fault) or any(check.met_gap for check in self._checks):
@@ -85,3 +110,12 @@ class Table:
             if is_telling and "…" not in name and not name.startswith(tuple(f"{each}." for each in shown)):
                 shown.append(name)
                 yield f"`{name}` is {example(found)}"
+
+
+def _once_visited(step: str, scope: Scope) -> list[Case]:
+    """The cases in which the step has run. There are none if it never leads back, or is never read."""
+    key = Visits(step)
+    visited = (
+        (case, by_field(case.get(key), "visits", partial(by_truth, holds=True))) for case in scope.cases
+    )
+    return [case.narrow(key, found) for case, found in visited if found]

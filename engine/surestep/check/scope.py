@@ -1,6 +1,6 @@
 """What is known at one point of a workflow: a few cases, one of which holds."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -72,8 +72,13 @@ class Case:
         return Case(self.known | {key: type_}, self.steps, self.trail)
 
     def bind(self, names: Mapping[str, Type]) -> "Case":
+        bound = self.forgetting(names)
+        bound.known.update(names.items())
+        return bound
+
+    def forgetting(self, names: Collection[str]) -> "Case":
+        """A copy without the facts that rest on these names."""
         kept = {k: v for k, v in self.known.items() if not isinstance(k, Fact) or k.names.isdisjoint(names)}
-        kept.update(names.items())
         return Case(kept, self.steps, self.trail)
 
     def updated(self, changes: Mapping[Key, Type], trail: Trail) -> "Case":

@@ -11,6 +11,7 @@ from surestep.check.comparisons import ORDERED, have_an_order
 from surestep.check.lattice import tuple_of, union
 from surestep.check.members import any_field, element, items_of, parts
 from surestep.check.narrowing import lengths
+from surestep.check.respelling import RESPELLINGS, respelt
 from surestep.check.scope import Scope
 from surestep.check.syntax import label
 from surestep.check.types import (
@@ -162,6 +163,14 @@ def _reverse(call: Call) -> Type:
     return union(*arrays, TEXT if call.subject.has(Word, Text) else NEVER, call.subject.only(Unknown))
 
 
+def _respell(call: Call) -> Type:
+    def part(atom: Atom) -> list[Type]:
+        return [Type([respelt(call.name, atom)])] if isinstance(atom, Word) else []
+
+    is_listed = call.subject and not call.subject.declared.has(Text, Unknown) and "chars" not in call.given
+    return parts(call.subject, part) if is_listed else TEXT
+
+
 def _join(call: Call) -> Type:
     call.values(call.pluck(call.given.get("attribute")))
     return TEXT
@@ -302,7 +311,8 @@ def _range(call: Call) -> Type:
 
 
 RESULTS: Mapping[str, Type | Callable[[Call], Type]] = {
-    **dict.fromkeys(("string", "tojson", "lower", "upper", "capitalize", "title", "trim", "replace"), TEXT),
+    **dict.fromkeys(("string", "tojson", "replace"), TEXT),
+    **dict.fromkeys(RESPELLINGS, _respell),
     **dict.fromkeys(("truncate", "indent", "center", "wordwrap", "escape", "e", "urlencode"), TEXT),
     **dict.fromkeys(("date", "date_add", "date_format"), TEXT),
     **dict.fromkeys(("matches", "startswith", "endswith"), BOOLEAN),

@@ -95,3 +95,14 @@ def place_named(name: str, keys: list[str], scope: Scope) -> Place | None:
     if name == "steps" and scope.steps is not None:
         return (Visits(keys[0]), tuple(keys[1:])) if keys else None
     return name, tuple(keys)
+
+
+def steps_read(node: nodes.Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[str | None, str | None]]:
+    """The step and the field of each read, with None for one that is not written out."""
+    if read := key_read(node):
+        yield from steps_read(read[0], (read[1], *keys))
+    elif isinstance(node, nodes.Name) and node.name == "steps":
+        yield keys[0] if keys else None, keys[1] if len(keys) > 1 else None
+    else:
+        for child in node.iter_child_nodes():
+            yield from steps_read(child)

@@ -99,7 +99,10 @@ def _assignment(check: Checker, node: nodes.Assign, scope: Scope) -> Scope:
     if not isinstance(node.target, nodes.Name):
         return _bind(check, node.target, check.value(node.node, scope), scope)
     name, found = node.target.name, check.infer(node.node, scope)
-    if id(node.node) in check.doubted or not (isinstance(node.node, _CONDITIONS) or found.has(Gap)):
+    is_count = isinstance(node.node, nodes.Filter) and node.node.name in ("length", "count")
+    if id(node.node) in check.doubted or not (
+        isinstance(node.node, _CONDITIONS) or is_count or found.has(Gap)
+    ):
         return scope.bind(**{name: found})
     # With the cases apart, a later test of the name guards what the name was made from.
     cases = []

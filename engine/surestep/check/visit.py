@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from surestep.check import names
+from surestep.check.facts import after_a_visit
 from surestep.check.findings import Log
 from surestep.check.fit import check_type, check_value
 from surestep.check.kinds import DEGRADED, calls_of, tools_of
@@ -152,4 +153,5 @@ class _Visitor:
         if isinstance(self._step, BrokenStep):
             extra = {"items": FAULTY}
         fields = {"visits": Type(visits, COUNT), "degraded": Type(degraded, BOOLEAN), **extra}
-        return case.narrow(key, record(form, output=output, text=TEXT, calls=case.get("calls"), **fields))
+        finished = record(form, output=output, text=TEXT, calls=case.get("calls"), **fields)
+        return after_a_visit(case, self._step.name).narrow(key, finished)

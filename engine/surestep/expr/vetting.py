@@ -6,7 +6,7 @@ from surestep.diagnostics import did_you_mean
 from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 from surestep.expr.filters.patterns import compile_pattern
-from surestep.expr.limits import MAX_TREE_DEPTH
+from surestep.expr.limits import MAX_TREE_DEPTH, Budget
 from surestep.expr.tree import name_of
 
 TOO_DEEP = f"This chains more than {MAX_TREE_DEPTH} operations, which is the limit. Split it, or use a list."
@@ -140,10 +140,13 @@ def _vet_call(builtin: Builtin, arguments: list[nodes.Expr], keywords: dict[str,
         raise Fault("`format` takes its values all in order or all by name.")
     else:
         builtin.check_arguments(len(arguments), keywords)
-    pattern = keywords.get("pattern", arguments[0] if arguments else None)
-    if builtin.name == "matches" and isinstance(pattern, nodes.Const) and isinstance(pattern.value, str):
+    pattern = next(iter(arguments), keywords.get("pattern") or keywords.get("format"))
+    if isinstance(pattern, nodes.Const) and isinstance(pattern.value, str):
         try:
-            compile_pattern(pattern.value)
+            if builtin.name == "matches":
+                compile_pattern(pattern.value)
+            elif builtin.name == "date_format":
+                builtin.call(Budget(), ["2000-01-01", pattern.value], {})
         except Fault as fault:
             fault.blame(pattern)
             raise

@@ -79,3 +79,15 @@ def test_sarif_has_a_rule_and_a_uri_for_a_finding():
     [result] = run["results"]
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"] == "unchecked"
     assert result["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "a%2C%20b.yaml"}
+
+
+def test_a_file_of_another_kind_is_named_as_such(cli, write):
+    files = (
+        write("a.test.yaml", "workflow: a.yaml\ncases: []"),
+        write("b.yaml", "type: object\nproperties: {}"),
+    )
+    findings = json.loads(cli("validate", *files, "--format", "json").stdout)
+    assert [finding["message"].partition(".")[0] for finding in findings] == [
+        "This is not a workflow, but a test file",
+        "This is not a workflow, but a schema",
+    ]

@@ -11,7 +11,7 @@ from surestep.position import Position
 from surestep.spec import format
 from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, WorkflowStep
 from surestep.spec.files import Files
-from surestep.spec.nodes import Node
+from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.pieces import Pieces
 from surestep.spec.routes import Exits
 from surestep.spec.section import Section, fields_of
@@ -22,6 +22,10 @@ MAX_CALLED_STEPS = 10_000
 """A sub-workflow counts once for each step that calls it, as its steps are named and drawn for each."""
 
 _HINTS = dict.fromkeys(fields_of(format.Defaults), "It belongs under `defaults`, or in a step.")
+_OTHER_FILES = {
+    "cases": "a test file. Run it with `surestep test`.",
+    "properties": "a schema. It is checked with the workflow that names it.",
+}
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,10 @@ class _Loader:
         return self._flows.get(name)
 
     def _compile_flow(self, name: str, root: Node, depth: int) -> Flow | None:
+        keys = root.members if isinstance(root, MappingNode) else {}
+        if "steps" not in keys and (other := next(filter(None, map(_OTHER_FILES.get, keys)), None)):
+            self._files.report(root.position, "format", f"This is not a workflow, but {other}")
+            return None
         path = self._files.path(name)
         flow_id = Path(os.path.relpath(path, self._files.path(self._files.root).parent)).as_posix()
         section = Section(self._files, root, format.Workflow, "a workflow", _HINTS)

@@ -35,7 +35,7 @@ def test_a_click_on_a_step_shows_its_request_reply_error_repair_and_route(run_pa
     assert "Classify this" not in page.text()
     assert in_order(
         page.step("classify"),
-        "Classify this support ticket.",
+        "Is this about billing",
         '"refund": 50',
         "Rejected",
         "refund must be at most 20",

@@ -53,7 +53,7 @@ def test_the_path_is_drawn(run_page, repaired):
     assert page.texts(".node.taken b") == ["classify", "reply"]
     assert page.arrows("taken") == {"classify/routes/0", "reply/routes/0"}
     assert page.arrows("idle") == {"classify/routes/1", "classify/degrade"}
-    assert in_order(page.text(), "completed", '{"queue": "billing", "refund": 20}', "Done.", "You charged")
+    assert in_order(page.text(), "completed", '{"queue": "billing", "refund": 20}', "Done.", "You billed")
 
 
 def test_the_keyboard_opens_a_step_and_comes_back(run_page, repaired):

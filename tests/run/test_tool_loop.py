@@ -77,7 +77,8 @@ def test_a_model_without_native_tools_chooses_one_in_its_text(flow, double, labe
     )
     assert (played.result.structured, double.seen) == ({"n": 42}, [21])
     assert [message.role for message in played.model.requests[-1].messages] == ["user", "assistant", "user"]
-    assert "42" in played.texts()[-1]
+    assert played.texts()[0].endswith("You will then be given its result.")
+    assert played.texts()[-1].startswith('The tool "double" returned: 42\n\nWhen you need no more tools:')
     assert not played.model.requests[-1].tools
 
 

@@ -20,14 +20,15 @@ class Brief:
     instructions: str
     schema: Json
     tools: tuple[ToolSpec, ...]
+    after_tools: str = ""
+    """Said again after the latest results."""
 
 
 @lru_cache(maxsize=1024)
 def brief_for(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
     """Raises `Unsayable` if the plan has a schema enforced that its dialect cannot say."""
     emulated = () if plan.native_tools else tools
-    parts = [_tool_guide(emulated)] if emulated else []
-    parts.append(_reply_guide(step, plan, bool(tools)))
+    guide = _reply_guide(step, plan, bool(tools))
     specs = [
         ToolSpec(tool.name, tool.description, tool_parameters(tool.input, plan.dialect))
         for tool in tools
@@ -43,7 +44,10 @@ def brief_for(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> B
         schema = to_wire(
             Schema.compose({"anyOf": choices}) if emulated or not final else final, plan.dialect or "full"
         )
-    return Brief("\n\n".join(filter(None, parts)), schema, tuple(specs))
+    if not emulated:
+        return Brief(guide, schema, tuple(specs))
+    # A small model follows the form that it read last: at first a tool's, and after a result the reply's.
+    return Brief(f"{guide}\n\n{_tool_guide(emulated)}".lstrip(), schema, tuple(specs), after_tools=guide)
 
 
 def has_object_root(schema: Schema) -> bool:

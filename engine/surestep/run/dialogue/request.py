@@ -20,6 +20,8 @@ def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> Mo
         prompt = messages[call.prompt_index]
         text = f"{prompt.text.rstrip()}\n\n{brief.instructions}".lstrip()
         messages[call.prompt_index] = Message(prompt.role, text, attachments=prompt.attachments)
+    if brief.after_tools and messages[-1].answers:
+        messages.append(Message("user", brief.after_tools))
     if len(messages) > 1 or messages[0].role != "user":
         messages = _alternating(messages if brief.tools else map(_as_text, messages))
     return ModelRequest(

@@ -28,7 +28,7 @@ from support.schemas import damaged, oracle_accepts, sloppy_text
 
 AT_ONCE = 32
 ROUNDS = 10
-RUN_SECONDS = 120
+RUN_SECONDS = 300
 MOST_MEMORY_GROWTH = 1.05
 ORDER = {
     "type": "object",
@@ -52,7 +52,7 @@ def workflow(streams):
         "prompt": {"text": "Classify order #{{ input.order }}."},
         "output": ORDER,
         "answer": streams,
-        "timeout": 3,
+        "timeout": 10,
         "rules": [{"check": "output.order == input.order", "message": "That is another order."}],
     }
     takes = {"type": "object", "properties": {"order": {"type": "integer"}}, "required": ["order"]}

@@ -1,4 +1,4 @@
-"""The multiply example on the local 1.7B model, with ten wordings: python benchmarks/multiply.py [QUANTISATION]"""
+"""The multiply example on the local 1.7B model, in ten wordings. Its one argument is a quantisation."""
 
 import sys
 import tempfile

@@ -3,8 +3,8 @@
     python benchmarks/real_model.py snips.jsonl [--rows N] [--url URL]
 
 The rows are `{text, intent}` from the Snips benchmark (sonos/nlu-benchmark, CC0; Coucke et al., "Snips Voice
-Platform", 2018). Every request passes one proxy, which counts prompt tokens, sets the same sampling for all, and
-in the first half takes out any `response_format`, so that nothing constrains the model.
+Platform", 2018). Every request passes one proxy, which counts prompt tokens, sets the same sampling for all,
+and in the first half takes out any `response_format`, so that nothing constrains the model.
 """
 
 import argparse
@@ -148,9 +148,8 @@ def main() -> None:
         : options.rows
     ]
     os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
-    print(
-        f"| Schema | Library | Valid of {len(rows)} | Right | Requests | Prompt tokens |\n|---|---|---|---|---|---|"
-    )
+    print(f"| Schema | Library | Valid of {len(rows)} | Right | Requests | Prompt tokens |")
+    print("|---|---|---|---|---|---|")
     with nullcontext(options.url) if options.url else served_model() as upstream:
         proxy = Proxy(upstream)
         for proxy.enforces in (False, True):

@@ -53,7 +53,7 @@ def cli(tmp_path):
 
 @pytest.fixture
 def flow(write):
-    """Loads a workflow from its text, without `version`. `COUNT` in it stands for a schema of `{n: integer}`."""
+    """Loads a workflow from its text, without `version`. `COUNT` stands for a schema of `{n: integer}`."""
 
     def flow(text, name="flow.yaml"):
         return surestep.load(write(name, "version: 1\n" + dedent(text).replace("COUNT", COUNT)))

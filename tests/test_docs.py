@@ -1,6 +1,6 @@
 """Runs the manual's examples.
 
-A block marked `file=NAME` is written to its page's folder, and must pass `validate --strict` if it is a workflow.
+A block marked `file=NAME` is written to its page's folder. If it is a workflow, it must have no finding.
 A block marked `run` is executed there, in order.
 """
 

@@ -201,7 +201,11 @@ def test_an_interrupted_run_says_how_to_go_on(cli, write, tmp_path, stop):
             "my runs.db",
         ]
         process = subprocess.Popen(
-            [COMMAND, *arguments, "--run-id", "run"], cwd=tmp_path, stderr=subprocess.PIPE
+            [COMMAND, *arguments, "--run-id", "run"],
+            cwd=tmp_path,
+            stderr=subprocess.PIPE,
+            # A suite that was started in the background would pass on that it ignores SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         said = process.communicate(timeout=120)[1].decode()
         assert process.returncode == 130

@@ -83,11 +83,22 @@ def test_a_model_without_native_tools_chooses_one_in_its_text(flow, double, labe
 
 
 def test_the_choice_is_constrained_where_the_model_allows(flow, double):
-    played = play(doubling(flow), [{"n": 1}], can=Capabilities(dialect="full"), tools={"double": double})
-    assert [list(choice["properties"]) for choice in played.model.requests[0].schema["anyOf"]] == [
-        ["tool", "arguments"],
-        ["n"],
-    ]
+    options = {"can": Capabilities(dialect="full"), "tools": {"double": double}}
+    played = play(doubling(flow), [{"tool": "double", "arguments": {"n": 1}}, {"n": 2}], **options)
+    first, second = (request.schema["anyOf"] for request in played.model.requests)
+    assert [choice["properties"]["tool"]["const"] for choice in first] == ["double", "final_response"]
+    assert [list(choice["properties"]) for choice in second] == [["tool", "arguments"], ["n"]]
+    assert played.result.structured == {"n": 2}
+    at_once = {"tool": "final_response", "arguments": {"structured": {"n": 3}}}
+    assert play(doubling(flow), [at_once], **options).result.structured == {"n": 3}
+
+
+def test_a_constrained_model_that_repeats_itself_can_only_finish(flow, double):
+    one, two = ({"tool": "double", "arguments": {"n": n}} for n in (1, 2))
+    played = play(
+        doubling(flow), [one, two, two, {"n": 4}], can=Capabilities("full"), tools={"double": double}
+    )
+    assert ["anyOf" in request.schema for request in played.model.requests] == [True, True, True, False]
 
 
 def test_max_turns_bounds_the_loop(flow, double):

@@ -157,7 +157,7 @@ def test_a_tool_is_offered_with_the_schema_of_its_function(host, world):
     assert done.raw_answer == "It is 42."
     first, second = world.model.requests
     assert all(word in first.messages[0].text for word in ("Doubles it.", "number", "integer"))
-    assert second.messages[-1].text.endswith("returned: 42")
+    assert second.messages[-1].text.splitlines()[0].endswith("returned: 42")
 
 
 def test_a_submitted_run_that_fails_is_not_tried_twice(host, world):

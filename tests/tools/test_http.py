@@ -181,7 +181,12 @@ def test_results(bench, server, http, body, headers, output, expected):
         (Reply(b"{", headers={"Content-Type": "application/json"}), "tool", None, "but it is not"),
         (Reply(b"[" * 100_000, headers={"Content-Type": "application/json"}), "tool", None, "too deeply"),
         (Reply(b"\xff\xd8"), "tool", None, "not text"),
-        (Reply(gzip.compress(b"[1]", mtime=0)[:-5], headers={"Content-Encoding": "gzip"}), "tool", None, "cut off"),
+        (
+            Reply(gzip.compress(b"[1]", mtime=0)[:-5], headers={"Content-Encoding": "gzip"}),
+            "tool",
+            None,
+            "cut off",
+        ),
         (Reply(itertools.repeat(b"x" * 65536)), "tool", None, "over the limit"),
         (Reply(status=302, headers={"Location": "file:///x"}), "tool", None, "not valid"),
     ],

@@ -156,7 +156,7 @@ class Step:
     each: Expression | None = None
     concurrency: int = 8
     reads_run: bool = False
-    """Whether a template of this step, or of a tool that it uses, names `run`: only then is the clock read."""
+    """Whether a template of this step, or of one of its tools, names `run`: only then is the clock read."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -25,9 +25,13 @@ class Brief:
 
 
 @lru_cache(maxsize=1024)
-def brief_for(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
+def brief_for(
+    step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan, has_results: bool = False
+) -> Brief:
     """Raises `Unsayable` if the plan has a schema enforced that its dialect cannot say."""
     emulated = () if plan.native_tools else tools
+    if emulated and plan.mode == "schema" and step.output and not step.chat and not has_results:
+        return _first_choice(step, emulated, plan)
     guide = _reply_guide(step, plan, bool(tools))
     specs = [
         ToolSpec(tool.name, tool.description, tool_parameters(tool.input, plan.dialect))
@@ -48,6 +52,13 @@ def brief_for(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> B
         return Brief(guide, schema, tuple(specs))
     # A small model follows the form that it read last: at first a tool's, and after a result the reply's.
     return Brief(f"{guide}\n\n{_tool_guide(emulated)}".lstrip(), schema, tuple(specs), after_tools=guide)
+
+
+def _first_choice(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
+    """Finishing is one more tool. Offered the reply's own form at once, a small model never calls any."""
+    final = OfferedTool(FINAL_TOOL, "Gives the result, when you need no other tool.", envelope(step), None)
+    schema = Schema.compose({"anyOf": [_choice_of(tool) for tool in (*tools, final)]})
+    return Brief(_tool_guide(tools, final), to_wire(schema, plan.dialect or "full"), ())
 
 
 def has_object_root(schema: Schema) -> bool:
@@ -90,10 +101,10 @@ def _choice_of(tool: OfferedTool) -> Json:
     return _closed_object(members, list(members))
 
 
-def _tool_guide(tools: tuple[OfferedTool, ...]) -> str:
+def _tool_guide(tools: tuple[OfferedTool, ...], *others: OfferedTool) -> str:
     listed = [
         f'Tool "{tool.name}". {tool.description}'.rstrip() + f"\nIts arguments:\n{describe(tool.input)}"
-        for tool in tools
+        for tool in (*others, *tools)
     ]
     name = tools[0].name if len(tools) == 1 else "<name>"
     usage = (

@@ -14,13 +14,16 @@ _OPENING = Message("user", "Please begin.")
 
 
 def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> ModelRequest:
-    brief = brief_for(call.step, call.tools, plan)
+    has_results = bool(call.tools) and any(map(_is_result, call.messages))
+    brief = brief_for(call.step, call.tools, plan, has_results)
+    if brief.after_tools and plan.mode == "schema" and _repeats_itself(call.messages):
+        brief = replace(brief, schema=brief_for(call.step, (), plan).schema)
     messages = list(call.messages)
     if brief.instructions:
         prompt = messages[call.prompt_index]
         text = f"{prompt.text.rstrip()}\n\n{brief.instructions}".lstrip()
         messages[call.prompt_index] = Message(prompt.role, text, attachments=prompt.attachments)
-    if brief.after_tools and messages[-1].answers:
+    if brief.after_tools and _is_result(messages[-1]):
         messages.append(Message("user", brief.after_tools))
     if len(messages) > 1 or messages[0].role != "user":
         messages = _alternating(messages if brief.tools else map(_as_text, messages))
@@ -34,6 +37,16 @@ def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> Mo
         call.step.timeout,
         call.on_chunk,
     )
+
+
+def _repeats_itself(messages: tuple[Message, ...]) -> bool:
+    """The same call and result twice running. A small model would go on so, unless it can only finish."""
+    latest = [(m.answers.name, m.answers.arguments, m.text) for m in messages[-3::2] if m.answers]
+    return len(latest) == 2 and latest[0] == latest[1]
+
+
+def _is_result(message: Message) -> bool:
+    return message.answers is not None and message.answers.name != FINAL_TOOL
 
 
 def _as_text(message: Message) -> Message:

@@ -99,6 +99,7 @@ def test_a_constrained_model_that_repeats_itself_can_only_finish(flow, double):
         doubling(flow), [one, two, two, {"n": 4}], can=Capabilities("full"), tools={"double": double}
     )
     assert ["anyOf" in request.schema for request in played.model.requests] == [True, True, True, False]
+    assert (played.result.structured, double.seen) == ({"n": 4}, [1, 2])
 
 
 def test_max_turns_bounds_the_loop(flow, double):

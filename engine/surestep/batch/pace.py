@@ -13,6 +13,7 @@ FIRST_GAP = 0.05
 LONGEST_GAP = 2.0
 _EASING = 0.97
 _NEGLIGIBLE_GAP = 0.001
+_SPREAD = 0.6
 
 
 class Pace:
@@ -20,6 +21,9 @@ class Pace:
 
     A 429 holds every request back for as long as it asks. They then go on with a gap between them, which
     doubles with each further 429 and shrinks with each reply, so that they don't all hit the limit again.
+
+    Requests are also spread over part of the time that a reply takes. In a bunch, each would wait for the
+    others' share of the processor, and they would all come back as a bunch again.
     """
 
     def __init__(self, requests_per_minute: float | None = None) -> None:
@@ -30,18 +34,26 @@ class Pace:
         self._next_turn = -math.inf
         self._slowed_at = -math.inf
         self._queue = asyncio.Lock()
+        self._open = self._most_open = 0
+        self._quickest: float | None = None
 
     async def take_turn(self) -> float:
         """Gives the time at which the turn came."""
         clock = asyncio.get_running_loop().time
+        self._open += 1
+        self._most_open = max(self._most_open, self._open)
         async with self._queue:
             while (now := clock()) < self._next_turn:
                 await asyncio.sleep(self._next_turn - now)
-            self._next_turn = now + max(self._gap, self._least_gap)
+            spread = _SPREAD * (self._quickest or 0) / self._most_open
+            self._next_turn = now + max(self._gap, self._least_gap, spread if spread > _NEGLIGIBLE_GAP else 0)
         return now
 
     def observe(self, outcome: Outcome, sent_at: float) -> None:
+        self._open -= 1
         if isinstance(outcome, Replied):
+            taken = asyncio.get_running_loop().time() - sent_at
+            self._quickest = taken if self._quickest is None else min(self._quickest, taken)
             self._gap = self._gap * _EASING if self._gap > _NEGLIGIBLE_GAP else 0.0
         elif isinstance(outcome, Failed) and outcome.kind == "rate_limit":
             now, asked = asyncio.get_running_loop().time(), outcome.retry_after

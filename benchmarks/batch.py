@@ -144,7 +144,7 @@ def main():
         "--rows", type=int, default=10_000, help="the smaller size; the larger is ten times it"
     )
     parser.add_argument(
-        "--seconds", type=int, default=20, help="the ideal length of the run at concurrency 50"
+        "--seconds", type=int, default=50, help="the ideal length of the run at concurrency 50"
     )
     parser.add_argument("--only", choices=["scale", "rate", "saturation"])
     arguments = parser.parse_args()

@@ -61,7 +61,7 @@ class Request:
     refused: str | None = None
     """Why it got a 400 that was not scripted."""
     hung_up: threading.Event = field(default_factory=threading.Event)
-    """Set when the client closes the connection during a delay or a stall."""
+    """Set when the client closes the connection during a delay, a stream or a stall."""
 
     @property
     def text(self):
@@ -174,7 +174,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for event in body if reply.fault else body + ending:
             data = speaker.frame(event).encode()
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            try:
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            except ConnectionError:
+                request.hung_up.set()
+                raise
         if reply.fault in ("stall", "cut"):
             self.fail(request, reply.fault)
         else:

@@ -5,7 +5,7 @@ PEERS := .venv-bench
 DEMO_MODEL := local/HuggingFaceTB/SmolLM2-1.7B-Instruct
 
 # Programs that the tests and benchmarks use may lie here: see CONTRIBUTING.md.
-export PATH := $(CURDIR)/.tools/temporal/bin:$(CURDIR)/.tools/llama/bin:$(PATH)
+export PATH := $(CURDIR)/.tools/temporal/bin:$(CURDIR)/.tools/ollama/bin:$(PATH)
 
 .PHONY: demo test lint lock bench bench-model stress fuzz
 

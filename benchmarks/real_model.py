@@ -26,7 +26,7 @@ import pydantic_ai
 from pydantic import BaseModel, Field
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
-from served_model import SLOTS, served_model
+from served_model import NAME, SLOTS, served_model
 
 import surestep
 
@@ -92,7 +92,7 @@ def with_surestep(url: str, enforced: bool) -> Ask:
         workflow = surestep.load(file)
 
     def ask(text: str) -> Request | None:
-        result = workflow.run({"text": text}, model="openai/smollm2", api_base=url)
+        result = workflow.run({"text": text}, model=f"openai/{NAME}", api_base=url)
         assert result.status != "failed", result.error
         return result.parse(Request)
 
@@ -108,7 +108,7 @@ def with_instructor(url: str, enforced: bool) -> Ask:
     def ask(text: str) -> Request | None:
         messages = [{"role": "user", "content": TASK + text}]
         try:
-            return client.create(model="smollm2", messages=messages, response_model=Request, max_retries=1)
+            return client.create(model=NAME, messages=messages, response_model=Request, max_retries=1)
         except (instructor.core.InstructorRetryException, instructor.core.IncompleteOutputException):
             return None
 
@@ -116,7 +116,7 @@ def with_instructor(url: str, enforced: bool) -> Ask:
 
 
 def with_pydantic_ai(url: str, enforced: bool) -> Ask:
-    model = OpenAIChatModel("smollm2", provider=OpenAIProvider(base_url=url, api_key="none"))
+    model = OpenAIChatModel(NAME, provider=OpenAIProvider(base_url=url, api_key="none"))
     output = pydantic_ai.NativeOutput(Request) if enforced else pydantic_ai.PromptedOutput(Request)
     agent = pydantic_ai.Agent(model, output_type=output, retries=1)
 
@@ -142,7 +142,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int)
     parser.add_argument("--only", choices=LIBRARIES, action="append")
-    parser.add_argument("--url", help="a llama-server that is already up")
+    parser.add_argument("--url", help="where served_model.py is already serving")
     options = parser.parse_args()
     rows = [json.loads(line) for line in options.data.read_text(encoding="utf-8").splitlines()][
         : options.rows

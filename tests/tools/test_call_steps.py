@@ -98,6 +98,34 @@ def test_only_an_idempotent_tool_is_retried(load, server, idempotent, status, re
     assert (result.status, len(server.requests)) == (status, requests)
 
 
+POST = {"http": {"method": "POST", "url": "{{ env.SHOP }}"}}
+
+
+@pytest.mark.parametrize(
+    ("tool", "replies"),
+    [
+        ({"python": "tools.py:odd"}, []),
+        ({"python": "tools.py:huge"}, []),
+        ({"command": ["printf", r"\377"]}, []),
+        ({"command": ["yes"]}, []),
+        ({"command": ["sh", "-c", "kill -9 $$"]}, []),
+        (POST, [Reply(b"Paid", headers={"Content-Type": "application/json"})]),
+        (POST, [Reply(status=303, headers={"Location": "/receipt"}), Reply(status=404)]),
+        ({"mcp": {"command": [sys.executable, mcp_server.__file__], "tool": "picture"}}, []),
+    ],
+    ids=["object", "huge", "bytes", "endless", "killed", "mislabelled", "redirected", "picture"],
+)
+def test_a_tool_that_ran_to_no_usable_result_is_not_run_again_unasked(load, write, server, tool, replies):
+    write("tools.py", "def odd(): return object()\ndef huge(): return 'x' * 2_000_000")
+    server.replies = list(replies)
+    workflow = load(tool)
+    failed = workflow.run()
+    waiting = workflow.resume(failed)
+    assert (failed.status, [wait.kind for wait in waiting.waiting]) == ("failed", ["interrupted"])
+    assert workflow.resume(waiting, answer={"result": {"paid": True}}).structured == {"paid": True}
+    assert len(server.requests) == len(replies)
+
+
 def test_the_steps_timeout_reaches_on_error(load):
     workflow = load(
         {"command": ["sleep", "60"]}, timeout=0.1, on_error={"value": {"why": "{{ error.kind }}"}}

@@ -178,16 +178,6 @@ def test_results(bench, server, http, body, headers, output, expected):
         (Reply(status=503, headers={"Retry-After": formatdate(0, usegmt=True)}), "outage", 0, "503"),
         (Reply(status=500, headers={"Retry-After": "nan"}), "outage", None, "500"),
         (Reply(status=None), "outage", None, "connection"),
-        (Reply(b"{", headers={"Content-Type": "application/json"}), "tool", None, "but it is not"),
-        (Reply(b"[" * 100_000, headers={"Content-Type": "application/json"}), "tool", None, "too deeply"),
-        (Reply(b"\xff\xd8"), "tool", None, "not text"),
-        (
-            Reply(gzip.compress(b"[1]", mtime=0)[:-5], headers={"Content-Encoding": "gzip"}),
-            "tool",
-            None,
-            "cut off",
-        ),
-        (Reply(itertools.repeat(b"x" * 65536)), "tool", None, "over the limit"),
         (Reply(status=302, headers={"Location": "file:///x"}), "tool", None, "not valid"),
     ],
 )
@@ -197,6 +187,24 @@ def test_failures(bench, server, http, reply, kind, retry_after, message):
     assert (failure.kind, failure.retry_after) == (kind, retry_after)
     assert message in str(failure)
     assert "s3cret" not in str(failure) and "127.0.0.1" not in str(failure)
+
+
+@pytest.mark.parametrize(("idempotent", "kind"), [(True, "tool"), (False, "outage")])
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (Reply(b"{", headers={"Content-Type": "application/json"}), "labelled as JSON, and is not"),
+        (Reply(b"[" * 100_000, headers={"Content-Type": "application/json"}), "too deeply"),
+        (Reply(b"\xff\xd8"), "not text"),
+        (Reply(gzip.compress(b"[1]", mtime=0)[:-5], headers={"Content-Encoding": "gzip"}), "cut off"),
+        (Reply(b"[1]", headers={"Content-Encoding": "br"}), "not as gzip"),
+        (Reply(itertools.repeat(b"x" * 65536)), "over the limit"),
+    ],
+)
+def test_an_answer_that_cannot_be_used(bench, server, http, reply, message, idempotent, kind):
+    server.replies = [reply]
+    failure = bench.failure(http(tool={"idempotent": idempotent}))
+    assert (failure.kind, message in str(failure)) == (kind, True), failure
 
 
 def test_a_server_that_is_down(bench, server, http):

@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 
+import httpx
 import pytest
 from jsonschema import validate
 
@@ -71,7 +72,7 @@ def test_a_declared_wrapper_is_kept(bench, remote):
     ],
 )
 def test_a_failed_call_leaves_the_connection_usable(bench, remote, name, args, message):
-    failure = bench.failure(remote(name), **args)
+    failure = bench.failure(remote(name, idempotent=True), **args)
     assert (failure.kind, message in str(failure)) == ("tool", True), failure
     assert bench.call(remote("add"), a=1, b=1) == 2
 
@@ -97,6 +98,29 @@ def test_http_failures_have_their_kinds(bench, server, reply, kind, retry_after)
     failure = bench.failure(bench.tool(mcp={"url": server.url + "/mcp?key=s3cret"}))
     assert (failure.kind, failure.retry_after) == (kind, retry_after)
     assert "s3cret" not in str(failure)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply(b"{", headers={"Content-Type": "application/json"}),
+        Reply(b"data: {\n\n", headers={"Content-Type": "text/event-stream"}),
+        Reply(b"Done", headers={"Content-Type": "text/plain"}),
+        Reply(status=202),
+    ],
+    ids=["json", "events", "text", "accepted"],
+)
+def test_an_unreadable_answer_is_not_taken_for_a_refusal(bench, server, url, reply):
+    def pass_on(request):
+        if b"tools/call" in request.body:
+            return reply
+        headers = {name: value for name, value in request.headers.items() if name.lower() != "host"}
+        answer = httpx.post(url, content=request.body, headers=headers, timeout=60, trust_env=False)
+        return Reply(answer.content, answer.status_code, {"Content-Type": answer.headers["Content-Type"]})
+
+    server.replies = [pass_on] * 5
+    failure = bench.failure(bench.tool(mcp={"url": server.url, "tool": "add"}), a=1, b=1)
+    assert (failure.kind, str(failure).startswith("it ran, but")) == ("outage", True), failure
 
 
 def test_one_server_serves_a_whole_run_and_ends_with_it(bench, local, has_ended, monkeypatch, capfd):

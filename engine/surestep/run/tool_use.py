@@ -130,8 +130,8 @@ async def _decide(visit: Visit, key: str, effect: ToolUse, result_schema: Schema
         return decision
 
     question = (
-        f"`{effect.tool.name}` was interrupted while it ran with {dump_json(effect.args)}, and may have "
-        'had its effect. Answer true to run it again, false to count it as failed, or {"result": ...} '
+        f"`{effect.tool.name}` was started with {dump_json(effect.args)} and gave no usable result, but may "
+        'have had its effect. Answer true to run it again, false to count it as failed, or {"result": ...} '
         "if it succeeded."
     )
     try:
@@ -139,7 +139,7 @@ async def _decide(visit: Visit, key: str, effect: ToolUse, result_schema: Schema
     except Degraded:
         decision = False
     if decision is False:
-        raise Errored("tool", f"`{effect.tool.name}` was interrupted, and was not run again.", [key])
+        raise Errored("tool", f"`{effect.tool.name}` gave no usable result, and was not run again.", [key])
     return decision
 
 

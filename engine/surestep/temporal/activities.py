@@ -79,7 +79,7 @@ class Effects:
         async with self._port(info.workflow_id, program, order["settings"]) as port:
             outcome = _encoded(await port.perform(effect))
         if reason := too_big("The result of the call", outcome):
-            return _encoded(Failed("tool" if isinstance(effect, ToolUse) else "bad_request", reason))
+            return _encoded(Failed("outage" if isinstance(effect, ToolUse) else "bad_request", reason))
         return outcome
 
     async def _program(self, digest: str, execution: Execution) -> Program:

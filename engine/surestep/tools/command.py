@@ -47,7 +47,7 @@ class CommandRunner(Runner[CommandSource]):
             child.stdin.write(stdin)
             child.stdin.close()
             if status := await child.wait():
-                raise ToolError(f"`{command[0]}` {child.report(status)}")
+                raise ToolError(f"`{command[0]}` {child.report(status)}", "outage" if status < 0 else "tool")
         return text_or_json(decode(output).rstrip("\r\n"), tool.output)
 
 

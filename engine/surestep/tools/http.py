@@ -7,8 +7,8 @@ to another host, and log each URL with its secrets.
 import base64
 import ssl
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import aclosing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
 from functools import cache
 from urllib.request import getproxies, proxy_bypass
 
@@ -17,7 +17,14 @@ import httpx
 from surestep.errors import ToolError
 from surestep.spec.compiled import HttpSource, Tool
 from surestep.tools.pieces import reads_data
-from surestep.tools.results import MAX_RESULT_BYTES, decode, parse_json, text_or_json, too_big
+from surestep.tools.results import (
+    MAX_RESULT_BYTES,
+    UnusableResultError,
+    decode,
+    parse_json,
+    text_or_json,
+    too_big,
+)
 from surestep.tools.runner import Runner
 from surestep.tools.url import check_url, render_url, with_query
 from surestep.tools.web import network_error, render_headers, status_error
@@ -38,20 +45,22 @@ class HttpRunner(Runner[HttpSource]):
             raise ToolError("data can't choose the server: the `Host` header may read only `env`")
 
     async def call(self, tool: Tool, source: HttpSource, args: Json, run: Json) -> Json:
-        try:
+        with _explained():
             request = _request(tool, source, self.scope(args, run))
+        try:
             for _ in range(MAX_REDIRECTS + 1):
-                async with aclosing(
-                    await self._transport(request.url).handle_async_request(request)
-                ) as response:
-                    if not response.has_redirect_location:
-                        return await _result(response, tool)
-                    request = _redirected(request, response)
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
-            raise ToolError("the URL is not valid, or is too long") from None
-        except (httpx.TransportError, OSError) as error:
-            raise network_error(error) from None
-        raise ToolError(f"the server redirected more than {MAX_REDIRECTS} times")
+                with _explained():
+                    response = await self._transport(request.url).handle_async_request(request)
+                    async with aclosing(response):
+                        if not response.has_redirect_location:
+                            return await _result(response, tool)
+                        request = _redirected(request, response)
+            raise ToolError(f"the server redirected more than {MAX_REDIRECTS} times")
+        except ToolError as error:
+            if request.method == source.method or tool.idempotent:
+                raise
+            # A redirect to a GET says that the request itself was carried out.
+            raise UnusableResultError(f"its result could not be fetched: {error}") from None
 
     async def aclose(self) -> None:
         for transport in self._transports.values():
@@ -70,6 +79,16 @@ class HttpRunner(Runner[HttpSource]):
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
             )
         return self._transports[server]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
+        raise ToolError("the URL is not valid, or is too long") from None
+    except (httpx.TransportError, OSError) as error:
+        raise network_error(error) from None
 
 
 @cache
@@ -140,7 +159,7 @@ async def _result(response: httpx.Response, tool: Tool) -> Json:
     try:
         return parse_json(text)
     except ValueError as error:
-        raise ToolError(f"the server called its answer JSON, but it is not: {error}") from None
+        raise UnusableResultError(f"the answer is labelled as JSON, and is not: {error}") from None
 
 
 async def _read(response: httpx.Response) -> bytes:
@@ -157,9 +176,9 @@ async def _read(response: httpx.Response) -> bytes:
     try:
         unpacked = unpacker.decompress(body, MAX_RESULT_BYTES + 1)
     except zlib.error:
-        raise ToolError("the answer is compressed, but not as gzip or deflate") from None
+        raise UnusableResultError("the answer is compressed, and not as gzip or deflate") from None
     if len(unpacked) > MAX_RESULT_BYTES:
         raise too_big()
     if not unpacker.eof or unpacker.unused_data:
-        raise ToolError("the compressed answer is cut off or damaged")
+        raise UnusableResultError("the compressed answer is cut off or damaged")
     return unpacked

@@ -9,7 +9,7 @@ from surestep.diagnostics import did_you_mean
 from surestep.errors import MissingExtraError, ToolError
 from surestep.spec.compiled import McpSource, Tool
 from surestep.tools.process import find_program, render_environment
-from surestep.tools.results import text_or_json, with_detail
+from surestep.tools.results import UnusableResultError, text_or_json, with_detail
 from surestep.tools.runner import Runner, Signature
 from surestep.tools.url import render_url
 from surestep.tools.web import render_headers
@@ -62,7 +62,7 @@ class McpRunner(Runner[McpSource]):
         if result.structured_content is not None:
             return _structured(result.structured_content, listed, tool)
         if result.content and not texts:
-            raise ToolError(
+            raise UnusableResultError(
                 f"the server gave only {result.content[0].type} content, and a result is text or JSON"
             )
         return text_or_json("\n".join(texts), tool.output) if texts else None

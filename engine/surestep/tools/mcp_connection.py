@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from copy import copy
 
 import mcp_types
 from mcp import Client
@@ -10,11 +11,13 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from surestep.errors import ToolError
 from surestep.tools.function import describe_exception
 from surestep.tools.mcp_transports import Server, failure_behind
-from surestep.tools.results import with_detail
+from surestep.tools.results import UnusableResultError, with_detail
 from surestep.values import Json
 
 CLOSE_TIMEOUT = 3.0
 MAX_LISTING_PAGES = 100
+_UNREADABLE = ("Failed to parse", "Unexpected content type", "SSE stream failed", "server answered a request")
+"""The SDK reports an answer that it can't read as if the server had refused the request."""
 
 # What goes wrong is reported as a ToolError. Without a handler, Python would print the SDK's tracebacks too.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -47,7 +50,7 @@ class Connection:
             failure = self._failure or _as_tool_error(error)
             if isinstance(error, SessionNotFoundError):
                 self._closing.set()
-            raise _copy(failure) from None
+            raise copy(failure) from None  # Raising changes an exception, and callers share this one.
 
     async def aclose(self) -> None:
         self._closing.set()
@@ -61,7 +64,7 @@ class Connection:
     async def _ready(self) -> Client:
         await self._settled.wait()
         if self._failure is not None or self._client is None:
-            raise _copy(self._failure or ToolError("the connection to the MCP server is closed", "outage"))
+            raise copy(self._failure or ToolError("the connection to the MCP server is closed", "outage"))
         return self._client
 
     async def _hold(self, server: Server) -> None:
@@ -104,11 +107,6 @@ def _as_tool_error(error: BaseException) -> ToolError:
         return failure
     if isinstance(error, SessionNotFoundError | ConnectionClosedError):
         return ToolError("the MCP server closed the connection", "outage")
-    if isinstance(error, MCPError):
+    if isinstance(error, MCPError) and not error.message.startswith(_UNREADABLE):
         return ToolError(with_detail("the MCP server refused the request", error.message))
-    return ToolError(f"the MCP server's answer could not be used: {describe_exception(error)}")
-
-
-def _copy(failure: ToolError) -> ToolError:
-    """Each caller gets an exception of its own, as raising one changes it."""
-    return ToolError(str(failure), failure.kind, failure.retry_after)
+    return UnusableResultError(f"the MCP server's answer could not be used: {describe_exception(error)}")

@@ -14,15 +14,23 @@ WORD = string.ascii_letters + string.digits + "-_.+/=%~"
 """A complaint is cut between such words: half of a secret would no longer be recognised, and redacted."""
 
 
-def too_big() -> ToolError:
-    return ToolError(f"the result is over the limit of {MAX_RESULT_BYTES:,} bytes: ask the tool for less")
+class UnusableResultError(ToolError):
+    """The tool has run and reported no failure, but what came back can't serve as its result."""
+
+
+def too_big() -> UnusableResultError:
+    return UnusableResultError(
+        f"the result is over the limit of {MAX_RESULT_BYTES:,} bytes: ask the tool for less"
+    )
 
 
 def checked_result(value: object) -> Json:
     try:
         result = to_json(value)
     except NotJsonError as error:
-        raise ToolError(f"the result is not JSON: {error.problem.path or 'it'} {error.message}") from None
+        raise UnusableResultError(
+            f"the result is not JSON: {error.problem.path or 'it'} {error.message}"
+        ) from None
     text = (
         result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, separators=(",", ":"))
     )
@@ -35,7 +43,7 @@ def decode(data: bytes | bytearray, charset: str | None = None) -> str:
     try:
         return data.decode(charset or "utf-8").removeprefix("\ufeff")
     except (UnicodeError, LookupError):
-        raise ToolError(f"the result is not text in {charset or 'UTF-8'}") from None
+        raise UnusableResultError(f"the result is not text in {charset or 'UTF-8'}") from None
 
 
 def parse_json(text: str) -> Json:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from surestep.errors import ToolError
 from surestep.spec.compiled import CommandSource, HttpSource, McpSource, PythonSource, SuppliedSource, Tool
-from surestep.tools.results import checked_result
+from surestep.tools.results import UnusableResultError, checked_result
 from surestep.tools.runner import Runner, Signature
 from surestep.values import Json
 
@@ -49,7 +49,11 @@ class Toolbox:
     async def call(self, tool: Tool, args: Json, run: Json, timeout: float | None = None) -> Json:
         runner = self._runner(tool)
         seconds = tool.timeout or timeout or DEFAULT_TIMEOUT
-        return checked_result(await _within(seconds, runner.call(tool, tool.source, args, run)))
+        try:
+            return checked_result(await _within(seconds, runner.call(tool, tool.source, args, run)))
+        except UnusableResultError as error:
+            # Like an answer that was lost, so that no resume repeats the effect without asking.
+            raise ToolError(f"it ran, but {error}", "tool" if tool.idempotent else "outage") from None
 
     async def aclose(self) -> None:
         runners, self._runners = self._runners, {}

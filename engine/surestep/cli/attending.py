@@ -5,14 +5,14 @@ import shlex
 import signal
 import sys
 from collections.abc import Coroutine
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from surestep.cli.asking import ask
-from surestep.cli.console import printable, stderr
+from surestep.cli.console import counted, printable, stderr, tools_aside, warn
 from surestep.cli.progress import Progress
 from surestep.run.events import Event
 from surestep.run.result import Result
@@ -73,8 +73,7 @@ class Attendant(ExitStack):
         return typer.Exit(EXIT_CODES[result.status])
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
-        # What a tool prints must not mix with the result.
-        with redirect_stdout(sys.stderr):
+        with tools_aside():
             return self.loop.run(work)
 
     def _was_spoken(self, text: str | None) -> bool:
@@ -90,7 +89,7 @@ def print_result(
     result: Result, as_json: bool, how_to_resume: str | None, answer_seen: bool = False, brief: bool = False
 ) -> None:
     for warning in result.warnings:
-        stderr.print(printable(f"warning: {warning}"), style="yellow")
+        warn(warning)
     if result.error is not None:
         stderr.print(
             printable(": ".join(filter(None, ("error", result.stopped_at, result.error)))), style="red"
@@ -115,7 +114,7 @@ def print_result(
 
 def _summary(result: Result) -> str:
     usage = result.usage
-    parts = [result.status, f"{usage.model_calls:,} model call{'s' * (usage.model_calls != 1)}"]
+    parts = [result.status, counted(usage.model_calls, "model call")]
     if usage.input_tokens or usage.output_tokens:
         parts.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")
     if usage.cost is not None:

@@ -1,11 +1,21 @@
 """Standard error, for progress and messages. Results go to standard output, with plain `print`."""
 
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
+
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
 # Text from users and models is never read as markup.
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\n\t"}
+
+
+def tools_aside() -> AbstractContextManager[object]:
+    """What a tool prints must not mix with the result."""
+    return redirect_stdout(sys.stderr)
 
 
 def printable(text: str) -> str:
@@ -16,3 +26,18 @@ def printable(text: str) -> str:
 def one_line(text: str, length: int = 160) -> str:
     line = printable(" ".join(text[: length * 4].split()))
     return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def warn(message: str) -> None:
+    stderr.print(printable(f"warning: {message}"), style="yellow")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def aligned(rows: Iterable[Sequence[str]]) -> list[str]:
+    """A table's lines, with each column as wide on the screen as its widest cell."""
+    table = [[one_line(cell, 200) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    return ["   ".join(map(set_cell_size, row, widths)).rstrip() for row in table]

@@ -1,17 +1,17 @@
 """`surestep graph`."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from surestep.cli import flags
 from surestep.errors import WorkflowError
 from surestep.report.graph import as_dot, as_mermaid, build_graph
 from surestep.spec.loader import compile_file
 
 
 def graph(
-    file: Annotated[Path, typer.Argument(help="The workflow.")],
+    file: flags.WorkflowFile,
     format: Annotated[Literal["mermaid", "dot"], typer.Option(help="The diagram's language.")] = "mermaid",
 ) -> None:
     """Print a workflow's steps and routes as a diagram."""

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 
-from surestep.cli.console import one_line, stderr
+from surestep.cli.console import one_line, warn
 from surestep.cli.flags import split_pair
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
@@ -66,4 +66,4 @@ def _warn_if_misspelt(path: list[str], schema: Schema | None) -> None:
     for depth, key in enumerate(path):
         known = fields_of(schema, path[:depth])
         if key not in known and (advice := did_you_mean(key, known)):
-            stderr.print(f"warning: The input's schema has no `{one_line(key)}`.{advice}", style="yellow")
+            warn(f"The input's schema has no `{one_line(key)}`.{advice}")

@@ -33,7 +33,7 @@ class Progress:
             index = self._items.get(event.visit)
             label, style, detail = line
             item = "" if index is None else f"[{index}] "
-            self._console.print(Text.assemble(f"  {item}", (label, style), " ", one_line(detail)))
+            self._console.print(Text.assemble(f"  {item}", (label, style), f" {one_line(detail)}".rstrip()))
 
     def _head(self, event: Event, again: bool = False) -> None:
         if again or event.step != self._step:

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from surestep.cli import flags
-from surestep.cli.console import stderr
+from surestep.cli.console import counted, stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.runs import Statuses, WorkflowName, ago, checked_statuses
 from surestep.errors import RunBusyError
@@ -34,4 +34,4 @@ def prune(
             except RunBusyError as busy:
                 stderr.print(f"{busy} It is kept.")
         opened.compact()
-    print(f"Deleted {deleted:,} run{'s' * (deleted != 1)}.")
+    print(f"Deleted {counted(deleted, 'run')}.")

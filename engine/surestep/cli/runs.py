@@ -5,7 +5,7 @@ from typing import Annotated, cast, get_args
 import typer
 
 from surestep.cli import flags
-from surestep.cli.console import one_line
+from surestep.cli.console import aligned
 from surestep.cli.hosting import open_store
 from surestep.errors import UsageError
 from surestep.run.result import Status
@@ -52,13 +52,8 @@ def runs(
     if as_json:
         print(dump_json(rows, indent=2))
         return
-    table = [
-        ["ID", "WORKFLOW", "STATUS", "CREATED", "UPDATED"],
-        *([one_line(c, 200) for c in r.values()] for r in rows),
-    ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    header = ["ID", "WORKFLOW", "STATUS", "CREATED", "UPDATED"]
+    print("\n".join(aligned([header, *(list(row.values()) for row in rows)])))
 
 
 def ago(age: str) -> datetime:

@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 
 from surestep import api
-from surestep.cli.console import stderr
+from surestep.cli.console import counted, stderr
 from surestep.cli.findings import print_findings
 from surestep.diagnostics import Diagnostic
 from surestep.report.findings import as_github, as_json, as_sarif
@@ -41,9 +41,5 @@ def validate(
 
 def _summary(workflows: int, findings: Sequence[Diagnostic]) -> str:
     errors = sum(finding.severity == "error" for finding in findings)
-    counts = f"{_counted(errors, 'error')}, {_counted(len(findings) - errors, 'warning')}"
-    return f"Checked {_counted(workflows, 'workflow')}: {counts if findings else 'no findings'}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    counts = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
+    return f"Checked {counted(workflows, 'workflow')}: {counts if findings else 'no findings'}."

@@ -142,3 +142,11 @@ def test_an_empty_export_or_no_model_leaves_the_output_alone(batch, texts, lines
     with pytest.raises(UsageError, match="has no rows"):
         batch()
     assert louds(lines()) == ["A"]
+
+
+@pytest.mark.parametrize(("out", "cause"), [("out.XLSX", "writes no .xlsx file"), ("-", "not `-`")])
+def test_an_output_that_would_be_of_no_use_is_refused(batch, texts, model, tmp_path, out, cause):
+    texts("a")
+    with pytest.raises(UsageError, match=cause):
+        batch(out=out)
+    assert model.calls == [] and not (tmp_path / out).exists()

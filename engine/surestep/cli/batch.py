@@ -14,7 +14,7 @@ from surestep.batch.runner import Batch
 from surestep.batch.spending import Spending
 from surestep.cli import flags, many
 from surestep.cli.attending import EXIT_CODES, INTERRUPTED, resume_command
-from surestep.cli.console import one_line, stderr
+from surestep.cli.console import counted, one_line, stderr, warn
 from surestep.cli.hosting import open_host
 from surestep.cli.outputs import require_writable
 from surestep.errors import UsageError
@@ -55,7 +55,8 @@ def batch(
     """Run a workflow for each row, and go on when run again. Exits 1, 4, 3 or 0, as its worst row does."""
     program = load(file).program
     options = Options(model=model, api_base=api_base, limits=flags.parse_limits(limits))
-    require_writable("--out", out, data, file)
+    output_format = format_for(out, result_field(program.flow))
+    require_writable("--out", out, data)
     with ExitStack() as stack:
         in_memory = no_store and temporal is None
         rows = Batch(
@@ -67,7 +68,7 @@ def batch(
             budget=flags.parse_limits(budget, "--budget"),
             remote=temporal is not None,
         )
-        output = stack.enter_context(OutputFile(out, format_for(out, result_field(program.flow))))
+        output = stack.enter_context(OutputFile(out, output_format))
         ledger = Ledger(rows, output, stack.enter_context(closing(scratch_database())))
         try:
             ledger.plan(read_inputs(str(data), program.flow.input, ledger.notes, decimal))
@@ -78,11 +79,9 @@ def batch(
             stderr.print("\nInterrupted. Run the same command again to go on.", style="yellow")
             raise typer.Exit(INTERRUPTED) from None
     if not quiet:
-        stderr.print(
-            f"{ledger.rows:,} row{'s' * (ledger.rows != 1)} in {out} · {_standing(ledger, rows.spending)}"
-        )
+        stderr.print(f"{counted(ledger.rows, 'row')} in {out} · {_standing(ledger, rows.spending)}")
     if ledger.statuses["failed"] and (refusal := rows.spending.refusal()):
-        many.warn(refusal)
+        warn(refusal)
     if ledger.statuses["waiting"] and not in_memory:
         how = resume_command("RUN_ID", store, temporal)
         stderr.print(f"To answer a waiting row: {how} --answer JSON. Then run the batch again.")
@@ -95,7 +94,7 @@ async def _attend(rows: Batch, ledger: Ledger, quiet: bool) -> None:
         await rows.get_ready()
     ledger.clear_the_way()
     for note in ledger.notes:
-        many.warn(note)
+        warn(note)
     done = ledger.rows - ledger.left
     if done and not quiet:
         stderr.print(f"{done:,} of {ledger.rows:,} rows are already done.", style="dim")

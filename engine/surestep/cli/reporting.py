@@ -1,4 +1,4 @@
-"""`--report` on `run` and `show`."""
+"""`--report` on `run`, `resume` and `show`."""
 
 from pathlib import Path
 

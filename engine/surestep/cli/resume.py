@@ -8,6 +8,7 @@ from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_argument
 from surestep.cli.outputs import require_writable
+from surestep.cli.reporting import report_run
 from surestep.runner.hosts import NO_ANSWER, Reply
 from surestep.runner.options import Options
 
@@ -29,6 +30,7 @@ def resume(
     as_json: flags.AsJson = False,
     quiet: flags.Quiet = False,
     events: flags.EventsFile = None,
+    report: flags.ReportFile = None,
     store: flags.StorePath = None,
     temporal: flags.TemporalAddress = None,
 ) -> None:
@@ -37,10 +39,14 @@ def resume(
     options = Options(
         model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal
     )
-    if events:
-        require_writable("--events", events, store or flags.DEFAULT_STORE)
+    for flag, written in (("--report", report), ("--events", events)):
+        if written:
+            require_writable(flag, written, store or flags.DEFAULT_STORE)
     with Attendant(resume_command(run_id, store, temporal), quiet, events) as attendant:
         options.on_event = attendant.on_event
         host = attendant.enter_context(open_host(store, temporal, create=False))
         result = attendant.see_through(host.resume(run_id, options, reply), host, options)
-        raise attendant.conclude(result, as_json)
+        ending = attendant.conclude(result, as_json)
+        if report:
+            attendant.loop.run(report_run(report, host, run_id))
+        raise ending

@@ -9,7 +9,7 @@ from surestep.cli.attending import Attendant, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_input
-from surestep.cli.outputs import require_writable
+from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.recording import Recording
 from surestep.cli.reporting import report_run
 from surestep.run.interpreter import admit_input
@@ -47,7 +47,8 @@ def run(
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)
-    read = [file, store or flags.DEFAULT_STORE, *([Path(input[1:])] if input and input[:1] == "@" else [])]
+    input_file = [Path(input[1:])] if input and input.startswith("@") else []
+    read = [*sources_of(program), store or flags.DEFAULT_STORE, *input_file]
     for flag, written in (("--report", report), ("--events", events)):
         if written:
             require_writable(flag, written, *read)

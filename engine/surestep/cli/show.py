@@ -21,6 +21,8 @@ def show(
     temporal: flags.TemporalAddress = None,
 ) -> None:
     """Show what a stored run did, and its result."""
+    if report:
+        require_writable("--report", report, store or flags.DEFAULT_STORE)
     with open_host(store, temporal, create=False) as host:
         result, events = asyncio.run(_read(host, run_id, report))
     progress = Progress(stderr)
@@ -31,6 +33,5 @@ def show(
 
 async def _read(host: Host, run_id: str, report: Path | None) -> tuple[Result, list[Event]]:
     if report:
-        require_writable("--report", report)
         await report_run(report, host, run_id)
     return await host.read(run_id), await host.events(run_id)

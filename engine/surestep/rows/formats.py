@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
+from surestep.errors import UsageError
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
 from surestep.rows.reader import TABLE_SUFFIXES
@@ -17,6 +18,9 @@ from surestep.run.result import Result, Usage
 from surestep.values import Json, dump_json
 
 MAX_FIELD_COLUMNS = 500
+
+_FOREIGN_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet")
+"""No program that opens a file of such a name could read JSON Lines."""
 
 Entry = dict[str, Json]
 """One row of a file: its keys, or its cells by column. It has `row`, `run_id` and `status`."""
@@ -59,6 +63,8 @@ UNREADABLE = (ValueError, KeyError, TypeError, RecursionError, RowError)
 
 def format_for(path: Path, result: Field) -> Format:
     suffix = path.suffix.lower()
+    if suffix in _FOREIGN_SUFFIXES:
+        raise UsageError(f"A batch writes no {suffix} file. Give --out a name that ends in .csv or .jsonl.")
     if suffix in TABLE_SUFFIXES:
         return TableFormat("," if suffix == ".csv" else "\t", list(_column_paths(result)))
     return JsonLinesFormat()

@@ -54,8 +54,6 @@ class OutputFile(ExitStack):
                     raise self.not_ours()
                 file.seek(0)
                 self.format.read_header(file)
-            except UsageError:
-                raise
             except UNREADABLE:
                 raise self.not_ours() from None
             self._end = file.tell()

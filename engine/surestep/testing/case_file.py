@@ -19,6 +19,7 @@ from surestep.spec.document import parse_document
 from surestep.spec.files import UnreadableError, decode_text, read_text
 from surestep.spec.nodes import ListNode, MappingNode
 from surestep.spec.scalars import plain_value
+from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
 from surestep.values import Json, dump_json
 
@@ -30,6 +31,8 @@ class CaseFile:
     def __init__(self, path: Path, workflow: Path) -> None:
         self._path = path
         self._cases: list[Json] = []
+        if not path.name.lower().endswith(SUFFIXES):
+            raise self._refusal("`surestep test` runs only files whose name ends in .test.yaml.")
         named = Path(os.path.relpath(os.path.abspath(workflow), os.path.abspath(path.parent))).as_posix()
         try:
             text = read_text(path) if path.exists() else ""

@@ -6,9 +6,9 @@ import pytest
 import surestep
 from support.provider import Provider
 from surestep import ModelError, UsageError
-from surestep.evaluation import Share
+from surestep.cli.scoreboard import as_text
 from surestep.evaluation.examples import read_examples
-from surestep.evaluation.table import as_text
+from surestep.evaluation.results import Share
 from surestep.evaluation.thresholds import Thresholds
 from surestep.evaluation.trials import evaluate
 from surestep.runner.options import Options
@@ -120,7 +120,7 @@ def test_every_figure(examples):
         (5, "degraded"),
         (6, "failed"),
     ]
-    assert 'row 4: kind is "billing", not "bug"' in as_text(evaluation, lambda text, _: text)
+    assert 'row 4: kind is "billing", not "bug"' in as_text(evaluation)
 
 
 def test_a_null_result_is_wrong_even_for_a_null_label(examples):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.paths import ROOT
-from surestep.evaluation import (
+from surestep.evaluation.results import (
     VALIDITIES,
     BadRow,
     Columns,

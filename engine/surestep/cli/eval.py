@@ -6,12 +6,12 @@ import typer
 from surestep.api import load
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many
-from surestep.cli.console import one_line, printable, stderr
-from surestep.cli.outputs import require_writable
+from surestep.cli.console import one_line, printable, stderr, tools_aside, warn
+from surestep.cli.outputs import require_writable, sources_of
+from surestep.cli.scoreboard import as_text
 from surestep.errors import UsageError
 from surestep.evaluation.examples import Examples, read_examples
 from surestep.evaluation.scoring import Scored
-from surestep.evaluation.table import as_text
 from surestep.evaluation.thresholds import Thresholds
 from surestep.evaluation.trials import evaluate
 from surestep.rows.columns import listed
@@ -64,10 +64,10 @@ def eval(
         for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
     ]
     if report:
-        require_writable("--report", report, data, file)
+        require_writable("--report", report, data, *sources_of(program))
     examples = read_examples(program.flow, str(data), max_rows, decimal)
     _introduce(examples, quiet)
-    with many.progress_bar(quiet) as bar:
+    with many.progress_bar(quiet) as bar, tools_aside():
         task = bar.add_task("", total=len(examples.rows) * len(contenders))
 
         def on_row(options: Options, row: Scored) -> None:
@@ -84,7 +84,7 @@ def eval(
                 on_row=on_row,
             )
         )
-    print(evaluation.model_dump_json(indent=2) if as_json else as_text(evaluation, one_line), flush=True)
+    print(evaluation.model_dump_json(indent=2) if as_json else as_text(evaluation), flush=True)
     if report:
         from surestep.report.html import write_eval_report
 
@@ -124,8 +124,8 @@ def _introduce(examples: Examples, quiet: bool) -> None:
         sorting = " ".join(f"{role.capitalize()}: {listed(names)}." for role, names in roles if names)
         stderr.print(printable(sorting), style="dim")
     for warning in examples.warnings:
-        many.warn(warning)
+        warn(warning)
     for bad in examples.bad_rows[:_BAD_ROWS_SHOWN]:
-        many.warn(f"row {bad.row} is left out: {one_line(bad.error, 400)}")
+        warn(f"row {bad.row} is left out: {one_line(bad.error, 400)}")
     if len(examples.bad_rows) > _BAD_ROWS_SHOWN:
-        many.warn(f"{len(examples.bad_rows):,} rows in all are left out. --json lists them.")
+        warn(f"{len(examples.bad_rows):,} rows in all are left out. --json lists them.")

@@ -7,7 +7,7 @@ import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, Task, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from surestep.cli.console import printable, stderr
+from surestep.cli.console import stderr
 
 DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="The rows: JSON Lines, CSV or TSV.")]
 Concurrency = Annotated[int, typer.Option("--concurrency", metavar="N", help="How many rows run at a time.")]
@@ -38,7 +38,3 @@ def progress_bar(quiet: bool) -> Progress:
         redirect_stdout=False,
         disable=quiet or not stderr.is_terminal,
     )
-
-
-def warn(message: str) -> None:
-    stderr.print(printable(f"warning: {message}"), style="yellow")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from os import PathLike
 
-from surestep.evaluation import Evaluation
+from surestep.evaluation.results import Evaluation
 from surestep.report.html.drawing import describe_edge, drawing
 from surestep.report.html.page import write_page
 from surestep.report.html.scores import scores

@@ -1,6 +1,6 @@
 """What the page shows of an evaluation."""
 
-from surestep.evaluation import Evaluation, Trial, WrongRow
+from surestep.evaluation.results import Evaluation, Trial, WrongRow
 from surestep.report.html.texts import Texts
 from surestep.values import Json
 

@@ -1,27 +1,20 @@
 """An evaluation as plain text: a line for each figure, and a column for each trial."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from rich.cells import cell_len
-
+from surestep.cli.console import aligned, one_line
 from surestep.evaluation.results import VALIDITIES, Evaluation, Share, Trial
 from surestep.values import dump_json
 
 _SHOWN = 5
 
 
-def as_text(evaluation: Evaluation, one_line: Callable[[str, int], str]) -> str:
-    """`one_line` shortens text from users and models, and makes it safe to print."""
-    figures = [[one_line(cell, 80) for cell in line] for line in _figures(evaluation.trials)]
-    widths = [max(map(cell_len, column)) for column in zip(*figures, strict=True)]
-    lines = [
-        "   ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        for line in figures
-    ]
+def as_text(evaluation: Evaluation) -> str:
+    lines = aligned(_figures(evaluation.trials))
     for trial in evaluation.trials:
         for heading, details in _details(trial):
             lines += ["", one_line(heading, 200), *(f"  {one_line(detail, 150)}" for detail in details)]
-    return "\n".join(line.rstrip() for line in lines)
+    return "\n".join(lines)
 
 
 def _figures(trials: list[Trial]) -> Iterator[list[str]]:

@@ -92,6 +92,8 @@ def test_input_comes_from_a_file_or_standard_input(cli, write, tmp_path):
         (["--limit", "step=1"], "Did you mean `steps`?"),
         (["--run-id", "../x"], "A run id is"),
         (["--events", "."], "--events cannot write"),
+        (["--events", "-"], "not `-`"),
+        (["--record", "case.yaml"], "ends in .test.yaml"),
     ],
 )
 def test_bad_usage_exits_2_with_a_sentence(cli, write, arguments, said):
@@ -270,3 +272,41 @@ def test_events_get_their_folder_and_overwrite_nothing_that_is_read(cli, write, 
     assert "run_finished" in (tmp_path / "logs/events.jsonl").read_text()
     refused = cli("run", path, "--input", f"@{given}", "--events", given)
     assert (refused.returncode, given.read_text()) == (2, "{}")
+
+
+def test_no_report_overwrites_the_store_or_a_file_of_the_workflow(cli, write):
+    schema = write("count.json", '{"type": "integer"}')
+    path = write("ask.yaml", "steps: {check: {ask: How many, output: count.json}}")
+    assert cli("run", path, "--run-id", "one").returncode == 4
+    for command in (
+        ("run", path, "--report", schema),
+        ("eval", path, write("rows.jsonl", "{}"), "--report", schema),
+        ("show", "one", "--report", ".surestep/runs.db"),
+        ("resume", "one", "--report", ".surestep/runs.db"),
+    ):
+        assert "--report would overwrite" in cli(*command).stderr
+    assert schema.read_text() == '{"type": "integer"}'
+    assert cli("resume", "one", "--answer", "7").stdout == "7\n"
+
+
+def test_resume_writes_the_report_of_the_whole_run(cli, write, tmp_path):
+    cli("run", write("ask.yaml", ASKING), "--run-id", "one")
+    done = cli("resume", "one", "--answer", '{"n": 7}', "--report", "run.html")
+    assert done.returncode == 0 and "A person answered" in (tmp_path / "run.html").read_text()
+    assert "  → end\n" in done.stderr
+
+
+def test_the_result_is_json_in_any_locale(cli, write):
+    done = cli("run", write("echo.yaml", ECHO), "--set", "zip=Süd", env={"PYTHONIOENCODING": "ascii"})
+    assert json.loads(done.stdout) == {"zip": "Süd"}
+
+
+def test_what_a_tool_prints_stays_out_of_render_and_eval(cli, write):
+    write("noisy.py", "print('loading')\n\ndef one() -> int:\n    print('working')\n    return 1")
+    tools = "tools: {one: {python: 'noisy.py:one'}}\n"
+    offers = write("offers.yaml", tools + "steps: {say: {prompt: {text: Hi}, tools: [one]}}")
+    assert json.loads(cli("render", offers, "say", "--json").stdout)["tools"][0]["name"] == "one"
+    calls = write("calls.yaml", tools + "steps: {use: {call: one}}")
+    done = cli("eval", calls, write("rows.jsonl", '{"expect": 1}'), "--json")
+    assert json.loads(done.stdout)["trials"][0]["fields"]["result"]["rate"] == 1
+    assert "working" in done.stderr

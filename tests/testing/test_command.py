@@ -104,7 +104,7 @@ def test_the_published_schema_is_current():
     assert json.loads((ROOT / "schemas/test.schema.json").read_text()) == format_schema(CaseFile)
 
 
-def test_a_name_that_the_terminal_cannot_show_is_escaped(cli, write):
+def test_the_output_is_utf_8_in_any_locale(cli, write):
     write("one.test.yaml", "workflow: flow.yaml\ncases: [{name: café, replies: {ask: [a]}}]")
     done = cli("test", "one.test.yaml", env={"PYTHONIOENCODING": "ascii"})
-    assert done.returncode == 0 and "caf\\xe9" in done.stdout
+    assert done.returncode == 0 and "café" in done.stdout

@@ -6,6 +6,7 @@ import typer
 
 from surestep.api import load
 from surestep.cli import flags
+from surestep.cli.console import tools_aside
 from surestep.cli.inputs import read_argument, read_input
 from surestep.run.model import ModelRequest
 from surestep.runner.preview import preview_request
@@ -36,7 +37,8 @@ def render(
         **({} if item is None else {"item": read_argument("--item", item), "index": 0}),
     }
     earlier = read_argument("--outputs", outputs)
-    name, mode, request = asyncio.run(preview_request(program, step, scope, earlier, model, api_base))
+    with tools_aside():
+        name, mode, request = asyncio.run(preview_request(program, step, scope, earlier, model, api_base))
     shown = {"model": name, "mode": mode, **_as_json(request)}
     print(dump_json(shown, indent=2) if as_json else _as_text(shown))
 

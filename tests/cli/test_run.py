@@ -305,7 +305,9 @@ def test_what_a_tool_prints_stays_out_of_render_and_eval(cli, write):
     write("noisy.py", "print('loading')\n\ndef one() -> int:\n    print('working')\n    return 1")
     tools = "tools: {one: {python: 'noisy.py:one'}}\n"
     offers = write("offers.yaml", tools + "steps: {say: {prompt: {text: Hi}, tools: [one]}}")
-    assert json.loads(cli("render", offers, "say", "--json").stdout)["tools"][0]["name"] == "one"
+    rendered = cli("render", offers, "say", "--json")
+    assert json.loads(rendered.stdout)["messages"][-1]["text"].startswith("Hi")
+    assert "loading" in rendered.stderr
     calls = write("calls.yaml", tools + "steps: {use: {call: one}}")
     done = cli("eval", calls, write("rows.jsonl", '{"expect": 1}'), "--json")
     assert json.loads(done.stdout)["trials"][0]["fields"]["result"]["rate"] == 1

@@ -1,6 +1,7 @@
 """What a guard has shown of a computed value, such as `a.prices[a.sku]`, and how long that holds."""
 
 from collections.abc import Sequence, Set
+from functools import lru_cache
 
 from jinja2 import nodes
 
@@ -11,6 +12,7 @@ _OUTPUT = nodes.Name("output", "load")
 _ANY_STEP = "steps.*"
 
 
+@lru_cache(maxsize=4096)
 def fact_of(node: nodes.Node) -> Fact:
     names = {each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name)}
     if "steps" in names:

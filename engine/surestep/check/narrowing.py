@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from surestep.check.types import (
     BOOLEAN,
@@ -68,6 +69,7 @@ def may_be(type_: Type, value: Json) -> bool:
     return bool(by_value(type_, value, True))
 
 
+@lru_cache(maxsize=4096, typed=True)
 def by_value(type_: Type, value: Json, holds: bool) -> Type:
     """Narrows by `== value`, for a scalar."""
     wanted = scalar(value)
@@ -92,6 +94,7 @@ def _other_than(atom: Atom, one: Atom) -> Iterable[Atom | None]:
     return []
 
 
+@lru_cache(maxsize=4096)
 def overlap(left: Type, right: Type) -> Type:
     """The part of `left` that may equal a value of `right`."""
     if (one := constant(right)) is not None:
@@ -116,6 +119,7 @@ def _meets(left: Atom, right: Atom) -> bool:
     return type(left) is type(right) and value_of(left) == value_of(right)
 
 
+@lru_cache(maxsize=4096)
 def by_order(type_: Type, operator: str, other: Type) -> Type:
     """Narrows by `lt`, `lteq`, `gt` or `gteq`. What has no order is left out, since it would stop the run."""
     ranges = [Number()] if other.has(Unknown) else other.each(Number)
@@ -138,6 +142,7 @@ def by_order(type_: Type, operator: str, other: Type) -> Type:
     return type_.narrowed(map(kept, type_))
 
 
+@lru_cache(maxsize=4096)
 def by_truth(type_: Type, holds: bool) -> Type:
     def kept(atom: Atom) -> Iterable[Atom]:
         alone = Type([atom])

@@ -6,6 +6,7 @@ from functools import partial
 from surestep.check.expressions import Checker
 from surestep.check.findings import Log
 from surestep.check.guards import BUDGET
+from surestep.check.members import field
 from surestep.check.narrowing import by_field, by_truth
 from surestep.check.scope import Case, Scope, Visits
 from surestep.check.types import UNLISTED
@@ -24,7 +25,7 @@ class Table:
         self._whole = scope
         self._log = log
         self._checks: list[Checker] = []
-        self._bounded: list[tuple[str, Expression | None]] = []
+        self._bounded: list[tuple[Visits, Expression | None]] = []
         """The destination and the condition of each route so far that has a fixed `max`."""
         self._is_spent = False
         self.rest = scope
@@ -48,7 +49,7 @@ class Table:
             self.rest = others
         taken = self._past_each_max(taken)
         if isinstance(route.action, Goto) and isinstance(route.max, int) and route.max > 0:
-            self._bounded.append((route.action.step, route.when))
+            self._bounded.append((Visits(route.action.step), route.when))
         return taken.or_dead(reached)
 
     def _past_each_max(self, scope: Scope) -> Scope:
@@ -57,7 +58,7 @@ class Table:
         This never decides whether a route is dead: the default that a `max` calls for is no mistake.
         """
         for step, when in self._bounded[-_MOST_BOUNDED:]:
-            if _once_visited(step, scope):
+            if _may_have_run_or_not(step, scope):
                 matching, others = scope, scope.having([])
                 if when:
                     matching, others = Checker(when, self._log).guards.split(when.ast, scope)
@@ -112,10 +113,14 @@ class Table:
                 yield f"`{name}` is {example(found)}"
 
 
-def _once_visited(step: str, scope: Scope) -> list[Case]:
-    """The cases in which the step has run. There are none if it never leads back, or is never read."""
-    key = Visits(step)
+def _may_have_run_or_not(step: Visits, scope: Scope) -> bool:
+    """A step that never leads back, or is never read, counts as not having run."""
+    visits = field(scope.read(step), "visits")
+    return bool(by_truth(visits, True) and by_truth(visits, False))
+
+
+def _once_visited(step: Visits, scope: Scope) -> list[Case]:
     visited = (
-        (case, by_field(case.get(key), "visits", partial(by_truth, holds=True))) for case in scope.cases
+        (case, by_field(case.get(step), "visits", partial(by_truth, holds=True))) for case in scope.cases
     )
-    return [case.narrow(key, found) for case, found in visited if found]
+    return [case.narrow(step, found) for case, found in visited if found]

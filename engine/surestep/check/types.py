@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import TypeVar
 
 from surestep.values import Json
@@ -127,23 +128,25 @@ class Type:
 
     def narrowed(self, atoms: Iterable[Atom | None]) -> "Type":
         kept = tuple(filter(None, atoms))
-        return self if kept == self.atoms else Type(kept, self.declared)
+        return self if kept == self.atoms else _shared(kept, self.declared)
 
     def each(self, kind: type[_Kind]) -> list[_Kind]:
         return [atom for atom in self.atoms if isinstance(atom, kind)]
 
     def has(self, *kinds: type[Atom]) -> bool:
-        return any(isinstance(atom, kinds) for atom in self.atoms)
+        return any(map(isinstance, self.atoms, repeat(kinds)))
 
     def only(self, *kinds: type[Atom]) -> "Type":
         return self.narrowed(atom for atom in self.atoms if isinstance(atom, kinds))
 
     def without(self, *kinds: type[Atom]) -> "Type":
+        if not self.has(*kinds):
+            return self
         return self.narrowed(atom for atom in self.atoms if not isinstance(atom, kinds))
 
     @property
     def is_faulty(self) -> bool:
-        return any(atom.cause is None for atom in self.each(Unknown))
+        return self.has(Unknown) and any(atom.cause is None for atom in self.each(Unknown))
 
     def __iter__(self) -> Iterator[Atom]:
         return iter(self.atoms)
@@ -179,6 +182,13 @@ class Deferred(Type):
     __hash__ = object.__hash__
 
 
+@lru_cache(maxsize=4096)
+def _shared(atoms: tuple[Atom, ...], declared: Type | None) -> Type:
+    """One object for equal types, which then compare without going through their parts."""
+    return Type(atoms, declared)
+
+
+@lru_cache(maxsize=4096, typed=True)
 def numbers(low: float = -math.inf, high: float = math.inf, *, whole: bool = False) -> Type:
     return Type([Number().within((low, 0), (high, 0), whole)])
 
@@ -197,7 +207,7 @@ def list_of(item: Type, length: Type | None = None) -> Type:
 
 
 def record(origin: object = None, /, **fields: Type) -> Type:
-    return Type([Object(fields, origin=origin or tuple(fields))])
+    return _shared((Object(fields, origin=origin or tuple(fields)),), None)
 
 
 def words(values: Iterable[str]) -> Type:
@@ -218,6 +228,7 @@ def scalar(value: bool | float | str | None) -> Atom:
     return Number((value, 0), (value, 0), value % 1 == 0)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def written(value: bool | float | str | None) -> Type:
     """A constant in the workflow. Its author may well change it, so its declared type is wider."""
     if value is None:

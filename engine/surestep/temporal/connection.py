@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -18,22 +19,33 @@ DEFAULT_TASK_QUEUE = "surestep"
 DEFAULT_TIMEOUT = 30
 CONNECT_SECONDS = 10
 _UNREACHABLE = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.UNKNOWN, RPCStatusCode.CANCELLED)
+_NOBODY_THERE = re.compile(r"tcp (connect|open) error|dns|resol(ve|ution)|code: Unavailable", re.IGNORECASE)
 
 
 async def connect(address: str | None) -> Client:
     """The namespace, TLS and API key come from the SDK's own environment variables and profile."""
+    # To the SDK even a blank key is a key, and turns TLS on.
+    variables = {name: value for name, value in os.environ.items() if value}
     try:
-        config = ClientConfig.load_client_connect_config()
-    except RuntimeError as error:
+        config = ClientConfig.load_client_connect_config(override_env_vars=variables)
+    except (RuntimeError, OSError) as error:
         raise UsageError(f"The Temporal configuration cannot be read: {error}") from None
     address = config["target_host"] = address or config.get("target_host") or DEFAULT_ADDRESS
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
             return await Client.connect(**config)
-    except ValueError:
-        raise UsageError(f"A Temporal address is HOST:PORT, not {address!r}.") from None
+    except ValueError as error:
+        if "URL" in str(error):
+            raise UsageError(f"A Temporal address is HOST:PORT, not {address!r}.") from None
+        raise UsageError(f"The Temporal configuration cannot be used: {error}") from None
     except (RuntimeError, TimeoutError) as error:
-        raise _unreachable(address, error) from error
+        # The transport's own account is a page of nested structures. `--debug` shows it.
+        if isinstance(error, TimeoutError) or _NOBODY_THERE.search(str(error)):
+            raise _unreachable(address) from error
+        raise StoreError(
+            f"The server at {address} did not accept the connection: check the API key and TLS settings. "
+            f"TLS is {'on' if config.get('tls') else 'off'}."
+        ) from error
 
 
 @contextmanager
@@ -43,7 +55,7 @@ def explained(client: Client) -> Iterator[None]:
         yield
     except RPCError as error:
         if error.status in _UNREACHABLE:
-            raise _unreachable(address, error) from error
+            raise _unreachable(address) from error
         raise StoreError(f"Temporal at {address} refused a request: {error.message}") from error
 
 
@@ -64,11 +76,5 @@ def worker_timeout() -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def _unreachable(address: str, error: Exception) -> StoreError:
-    # The transport's own account is a page of nested structures. `--debug` shows it.
-    said = str(error).lower()
-    if "unauthenticated" in said or "permission" in said or "certificate" in said:
-        return StoreError(
-            f"Temporal at {address} refused the connection: check the API key and TLS settings."
-        )
+def _unreachable(address: str) -> StoreError:
     return StoreError(f"No Temporal server answers at {address}.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 
 import pytest
 
@@ -136,6 +137,46 @@ def test_the_seconds_limit_stops_calls_under_way(host, world):
         """
     )
     assert "limit `seconds`" in failed.error
+
+
+SLOW = "tools: {slow: {}}\nsteps: {call: {call: slow}}"
+TIMED = """
+steps:
+  work: {workflow: inner.yaml, timeout: %s, on_error: {goto: tell, with: {why: "{{ error.kind }}"}}}
+  tell: {ask: "{{ state.why }}?"}
+"""
+
+
+def test_a_sub_workflows_timeout_stops_its_call_and_is_not_decided_again(host, world):
+    calls = []
+
+    async def slow():
+        calls.append(stopped := threading.Event())
+        try:
+            await asyncio.Event().wait()
+        finally:
+            stopped.set()
+
+    world.tools = {"slow": slow}
+    host.load(SLOW, "inner")
+    waiting = host.start(TIMED % 2)
+    assert [wait.text for wait in waiting.waiting] == ["timeout?"]
+    assert host.resume(waiting, answer="Never mind").raw_answer == "Never mind"
+    assert len(calls) <= 1 and all(stopped.wait(60) for stopped in calls)
+
+
+def test_a_sub_workflow_that_is_in_time_gives_its_result(host, world):
+    world.tools = {"slow": lambda: 7}
+    host.load(SLOW, "inner")
+    assert host.start(TIMED % 3600).structured == 7
+
+
+def test_a_tool_whose_result_is_not_json_is_not_run_again_unasked(host, world):
+    calls = []
+    world.tools = {"slow": lambda: calls.append(1) or object()}
+    failed = host.start(SLOW)
+    assert "it ran, but the result is not JSON" in failed.error
+    assert ([wait.kind for wait in host.resume(failed).waiting], calls) == (["interrupted"], [1])
 
 
 def test_each_of_several_waits_is_answered_by_its_id(host):

@@ -65,8 +65,12 @@ def test_a_broken_reply_is_an_outage(model, fault, stream):
 @each_model
 @both_ways
 def test_a_stall_times_out(model, stream):
-    with Provider([Reply("Half of a", fault="stall")]) as provider, pytest.raises(ModelError) as caught:
-        call(model, provider.url, stream=stream, params={"timeout": 0.2})
+    with Provider([Reply("Half of a", fault="stall")], repeat=True) as provider:
+        for seconds in (0.2, 2, 20):  # On a busy machine, a short time may run out while it connects.
+            with pytest.raises(ModelError) as caught:
+                call(model, provider.url, stream=stream, params={"timeout": seconds})
+            if provider.requests:
+                break
     assert caught.value.kind == "timeout"
 
 
@@ -118,6 +122,24 @@ def test_retry_after(model):
 )
 def test_a_400_names_the_feature_that_was_refused(model, sent, message, feature):
     error = failure(model, Reply(message, status=400), **sent)
+    assert (error.feature if isinstance(error, UnsupportedError) else None) == feature
+
+
+@both_ways
+@pytest.mark.parametrize("model", [OLLAMA, "hosted_vllm/tiny"])
+@pytest.mark.parametrize(
+    ("status", "message", "feature"),
+    [
+        (500, "invalid JSON schema in format", "schema"),
+        (500, "failed to load model vocabulary required for format", "schema"),
+        (500, "JSON schema conversion failed: Unrecognized schema", "schema"),
+        (500, "Failed to initialize samplers: failed to parse grammar", "schema"),
+        (400, "The provided JSON schema contains features not supported by xgrammar.", "schema"),
+        (500, "model runner has unexpectedly stopped", None),
+    ],
+)
+def test_a_grammar_that_a_server_cannot_build_is_no_outage(model, stream, status, message, feature):
+    error = failure(model, Reply(message, status=status), stream=stream, **SCHEMA)
     assert (error.feature if isinstance(error, UnsupportedError) else None) == feature
 
 

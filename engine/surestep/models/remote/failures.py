@@ -5,7 +5,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
@@ -33,7 +33,10 @@ _FEATURES: dict[Feature, re.Pattern[str]] = {
 }
 _ABOUT_TOOLS = _words(r"--enable-auto-tool-choice|schema for function|input_schema|function_declarations")
 """These have the words of another feature in them."""
-_UNSUPPORTED = _words(r"not support|unsupported|requires --|invalid json schema")
+_UNSUPPORTED = _words(
+    r"not support|unsupported|requires --|invalid json schema|schema conversion|grammar|required for format"
+)
+"""Ollama and llama.cpp answer 500 to a schema whose grammar they can't build."""
 _NAMES_A_CAUSE = _words(
     r"temperature|top_[pk]|max_\w*tokens|penalty|\bseed|\bstop\b|reasoning_effort|stream_options|\bmessages\b|\bimage|\bpdf"
     r"|credit|billing|quota|unrecognized request argument|unknown parameter|does not support parameters"
@@ -65,16 +68,12 @@ def missing_key_error(endpoint: Endpoint, name: str) -> ModelError:
 def explain(litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRequest) -> ModelError:
     model, server = endpoint.id, endpoint.server
     causes = list(_causes(error))
-    if any(
-        isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout | ConnectionRefusedError)
-        for cause in causes
-    ):
+    if _has(causes, httpx.ConnectError, httpx.ConnectTimeout, ConnectionRefusedError):
         advice = "check that it is running, and the api_base" if endpoint.api_base else "check the network"
-        advice = (
-            "start it with `ollama serve`, or check the api_base" if endpoint.provider == OLLAMA else advice
-        )
+        if endpoint.provider == OLLAMA:
+            advice = "start it with `ollama serve`, or check the api_base"
         return ModelError(f"Could not connect to {server} for {model}: {advice}.")
-    if any(isinstance(cause, litellm.Timeout | httpx.TimeoutException | TimeoutError) for cause in causes):
+    if _has(causes, litellm.Timeout, httpx.TimeoutException, TimeoutError):
         return ModelError(
             f"{model} did not answer in time: try again, or raise the step's `timeout`.", "timeout"
         )
@@ -93,7 +92,7 @@ def explain(litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRe
             "auth",
         )
     if status is None:
-        if any(isinstance(cause, httpx.TransportError | ConnectionError) for cause in causes):
+        if _has(causes, httpx.TransportError, ConnectionError):
             return ModelError(f"The connection to {server} was lost before {model} had answered.")
         return ModelError(f"The answer from {server} for {model} could not be read: {said}")
     if status == 402 or _NO_CREDIT.search(str(error)):
@@ -155,6 +154,10 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__ or getattr(error, "original_exception", None)
 
 
+def _has(causes: Iterable[BaseException], *kinds: type[BaseException]) -> bool:
+    return any(isinstance(cause, kinds) for cause in causes)
+
+
 def _http_answer(causes: list[BaseException]) -> Any:
     """The server's own error response. LiteLLM's exceptions carry invented ones, with guessed statuses."""
     for cause in causes:
@@ -169,9 +172,7 @@ def _unsent_status(litellm: Any, error: Exception) -> int | None:
         return 401
     if isinstance(error, litellm.RateLimitError):
         return 429
-    is_unread = any(
-        isinstance(cause, json.JSONDecodeError | UnicodeError | KeyError) for cause in _causes(error)
-    )
+    is_unread = _has(_causes(error), json.JSONDecodeError, UnicodeError, KeyError)
     return 400 if isinstance(error, litellm.BadRequestError) and not is_unread else None
 
 

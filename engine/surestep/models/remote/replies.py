@@ -41,10 +41,9 @@ async def read_stream(
                 if choice.delta.content:
                     on_chunk(Chunk(choice.delta.content))
                 for call in choice.delta.tool_calls or ():
+                    # LiteLLM would drop a call with no id, as it does Ollama's calls with no arguments.
                     if call.index not in names and not call.id:
-                        call.id = (
-                            _new_id()
-                        )  # LiteLLM would drop it, as it does Ollama's calls with no arguments.
+                        call.id = _new_id()
                     name = names[call.index] = call.function.name or names.get(call.index, "")
                     if call.function.arguments:
                         on_chunk(Chunk(call.function.arguments, name))

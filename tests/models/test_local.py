@@ -40,6 +40,15 @@ def test_a_folder_that_is_no_model_gets_a_plain_error(tmp_path):
         ask("Hi", f"local/{tmp_path}")
 
 
+def test_a_folder_is_relative_to_the_current_one_wherever_it_is_named(flow, tmp_path, monkeypatch):
+    workflow = flow("steps: {a: {prompt: {text: Hi}, model: local/mine}}", "flows/flow.yaml")
+    (tmp_path / "flows/mine").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert workflow.run().error.endswith(f"relative to {tmp_path}.")
+    (tmp_path / "mine").mkdir()
+    assert "has no config.json" in workflow.run().error
+
+
 def test_attachments_are_refused():
     with pytest.raises(ModelError, match="reads text only"):
         ask("Look", attachments=(Attachment("data:image/png;base64,"),))

@@ -18,7 +18,8 @@ def model_folder(source: str) -> Path:
     if not source or not folder.is_dir():
         if not _HUB_ID.fullmatch(source):
             advice = (
-                "write local/OWNER/NAME for a model on Hugging Face, or local/PATH for a folder that exists"
+                "write local/OWNER/NAME for a model on Hugging Face, or local/PATH for a folder that exists. "
+                f"A PATH is relative to {Path.cwd()}"
             )
             raise ModelError(f"local/{source} names no model: {advice}.", "bad_request")
         folder = _from_hub(source)
@@ -62,7 +63,8 @@ def _from_hub(hub_id: str) -> Path:
         if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
             advice = "check its name, or set HF_TOKEN if it is private"
             raise ModelError(
-                f"local/{hub_id} is no folder here and no model on Hugging Face: {advice}.", "bad_request"
+                f"local/{hub_id} is no folder in {Path.cwd()} and no model on Hugging Face: {advice}.",
+                "bad_request",
             ) from None
         advice = getattr(error, "strerror", None) or "check the network"
         raise ModelError(f"local/{hub_id} is not cached, and could not be downloaded: {advice}.") from None

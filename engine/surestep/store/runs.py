@@ -101,10 +101,11 @@ class Store:
         with self._database.transaction():
             if not query("SELECT 1 FROM programs WHERE digest = ?", (digest,)):
                 query("INSERT INTO programs VALUES (?, ?)", (digest, bundle))
-            [(number,)] = query(
-                "INSERT INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?, NULL, ?, NULL, ?) RETURNING number",
+            query(
+                "INSERT INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?, NULL, ?, NULL, ?)",
                 (run_id, program.flow.name, digest, now, now, dump_json(settings), dump_json(input)),
             )
+            [(number,)] = query("SELECT last_insert_rowid()")  # RETURNING would need SQLite 3.35.
         return StoredJournal(self._database, number, {})
 
     def reopen(self, saved: SavedRun, settings: Json) -> StoredJournal:

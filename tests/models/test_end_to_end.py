@@ -204,3 +204,10 @@ def test_a_root_that_is_no_plain_object_is_still_enforced(run, model, output):
     value = [VALID] if "items" in output else VALID
     result, [request], _ = run(model, [{"structured": value}], output=output)
     assert (result.structured, list(request.schema["properties"])) == (value, ["structured"])
+
+
+def test_half_of_a_surrogate_pair_is_replaced_wherever_it_stands(run):
+    replies = [Reply(calls=[("odd\ud83d", {})]), Reply("Done \ud83d")]
+    result, _, events = run(OPENAI, replies, tools={"file": lambda kind: kind})
+    assert result.raw_answer == "Done \ufffd"
+    assert [event.tool for event in events if event.type == "tool_called"] == ["odd\ufffd"]

@@ -202,9 +202,13 @@ def _storable(reply: ModelReply) -> ModelReply:
     if len(reply.text) <= MAX_REPLY_LENGTH and reply.text.isascii() and not reply.tool_calls:
         return reply
     kept = MAX_REPLY_LENGTH + 1
-    calls = tuple(replace(call, arguments=_as_unicode(call.arguments[:kept])) for call in reply.tool_calls)
+    calls = tuple(
+        replace(call, name=_as_unicode(call.name), arguments=_as_unicode(call.arguments[:kept]))
+        for call in reply.tool_calls
+    )
     return replace(reply, text=_as_unicode(reply.text[:kept]), tool_calls=calls)
 
 
 def _as_unicode(text: str) -> str:
+    """Joins the halves of a surrogate pair that came in two chunks, and replaces a half that stands alone."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

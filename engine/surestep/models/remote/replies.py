@@ -80,12 +80,12 @@ def read_response(response: Any, endpoint: Endpoint, cost: float | None) -> Mode
     for call in message.tool_calls or ():
         # Some servers give no ids, or the same one to every call.
         call_id = call.id if call.id and call.id not in calls else _new_id()
-        calls[call_id] = ToolCall(call_id, _text(call.function.name), _text(call.function.arguments))
+        calls[call_id] = ToolCall(call_id, call.function.name or "", call.function.arguments or "")
         call_fields[call_id] = _fields(call, _CALL_FIELDS)
     turn_fields = _fields(message, _TURN_FIELDS)
     usage = getattr(response, "usage", None)
     return ModelReply(
-        text=_text(refusal or message.content),
+        text=refusal or message.content or "",
         tool_calls=tuple(calls.values()),
         finish=finish,
         input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
@@ -114,11 +114,6 @@ def _collect_refusals(stream: Any) -> list[str]:
 
 def _new_id() -> str:
     return f"call_{uuid4().hex[:24]}"
-
-
-def _text(text: str | None) -> str:
-    """Joins the halves of a surrogate pair that came in two chunks, and replaces a half that stands alone."""
-    return (text or "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _provider_fields(holder: Any) -> dict[str, Json]:

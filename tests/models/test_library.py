@@ -7,6 +7,8 @@ from surestep.models.remote.library import submit
 
 
 def test_a_call_that_fails_as_its_caller_gives_up_logs_nothing(caplog):
+    gc.collect()  # What earlier tests left behind may log as it goes.
+    caplog.clear()
     begun, given_up = threading.Event(), threading.Event()
 
     async def call():

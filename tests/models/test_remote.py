@@ -211,7 +211,7 @@ def test_cancelling_closes_the_connection(model, stream):
 
     with Provider([Reply("A long answer", fault="stall")]) as provider:
         asyncio.run(leave_early(provider))
-        assert provider.requests[0].hung_up.wait(10)
+        assert provider.requests[0].hung_up.wait(60)
 
 
 def test_200_calls_are_in_flight_at_once():

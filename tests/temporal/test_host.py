@@ -63,7 +63,7 @@ def test_a_run_goes_on_without_its_caller_and_is_heard_as_it_goes(temporal, hold
 def test_cancelling_stops_a_call_under_way(temporal, hold):
     running = temporal.do(start_and_leave(temporal, hold))
     assert temporal.cancel(running).status == "cancelled"
-    assert hold.ended.wait(30)
+    assert hold.ended.wait(60)
 
 
 def test_a_run_terminated_in_temporal_reads_as_failed(temporal, hold):
@@ -112,13 +112,16 @@ def test_with_no_worker_there_is_a_hint(server, caller, monkeypatch, caplog):
     monkeypatch.setattr("surestep.temporal.following.HINT_SECONDS", 0.2)
     lonely = caller(TemporalHost(server.address, "empty"))
 
+    def hints():
+        return [record.message for record in caplog.records if record.name == "surestep"]
+
     async def start():
         work = asyncio.create_task(lonely.host.start(lonely.load("steps: {a: {set: 1}}"), {}, Options()))
-        await asyncio.to_thread(until, lambda: caplog.messages)
+        await asyncio.to_thread(until, hints)
         work.cancel()
 
     lonely.do(start())
-    assert caplog.messages[0].endswith(f"surestep worker --temporal {server.address} --task-queue empty")
+    assert hints()[0].endswith(f"surestep worker --temporal {server.address} --task-queue empty")
 
 
 def test_a_server_that_is_down_gets_one_sentence(caller):

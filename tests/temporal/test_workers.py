@@ -1,6 +1,7 @@
 """Real worker processes, real signals, and LiteLLM against a loopback provider."""
 
 import asyncio
+import itertools
 import json
 import os
 import signal
@@ -40,9 +41,9 @@ def start_worker(tmp_path, monkeypatch):
     monkeypatch.setenv("TEMPORAL_TASK_QUEUE", tmp_path.name)
     with ExitStack() as stack:
 
-        def start(server, *flags):
+        def start(server, *flags, key="test"):
             log = tmp_path / f"worker-{os.urandom(4).hex()}.log"
-            env = {"OPENAI_API_KEY": "test", "WORKERS_KEY": SECRET}
+            env = {"OPENAI_API_KEY": key, "WORKERS_KEY": SECRET}
             return stack.enter_context(Worker(server.address, tmp_path.name, log, *flags, env=env))
 
         yield start
@@ -63,19 +64,26 @@ def activity_attempts(address, run_id):
 
 
 def test_every_run_finishes_when_one_of_two_workers_is_killed(server, caller, start_worker):
-    doomed, _ = [worker.ready() for worker in [start_worker(server), start_worker(server)]]
+    workers = {f"Bearer {key}": start_worker(server, key=key) for key in ("one", "two")}
+    for worker in workers.values():
+        worker.ready()
     client, batch = caller(TemporalHost(server.address)), os.urandom(4).hex()
     ids = [f"{batch}-{number}" for number in range(RUNS)]
-    with Provider(lambda request: Reply(f"Re: {request.text}", delay=1)) as provider:
+    served = itertools.count()
+
+    def answer(request):
+        # Midway, and whichever worker is asking, so that it is sure to die with a call under way.
+        if next(served) == RUNS * 3 // 2:
+            workers[request.headers["authorization"]].kill()
+        return Reply(f"Re: {request.text}", delay=1)
+
+    with Provider(answer) as provider:
         program, options = client.load(CHAIN), Options(model="openai/test", api_base=provider.url)
 
-        async def kill_midway():
-            runs = asyncio.gather(*(client.host.start(program, one, options, one) for one in ids))
-            await asyncio.to_thread(until, lambda: len(provider.requests) >= 1.5 * RUNS, 400)
-            doomed.kill()
-            return await runs
+        async def run_all():
+            return await asyncio.gather(*(client.host.start(program, one, options, one) for one in ids))
 
-        results = client.do(kill_midway())
+        results = client.do(run_all())
     assert [result.raw_answer for result in results] == [f"Re: {one} third.0" for one in ids]
     assert {result.usage.model_calls for result in results} == {3}
 

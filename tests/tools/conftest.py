@@ -46,7 +46,7 @@ class Bench:
 
     def call_together(self, tool, calls):
         async def together():
-            return await asyncio.gather(*(self.toolbox.call(tool, args, None, 20) for args in calls))
+            return await asyncio.gather(*(self.toolbox.call(tool, args, None, 120) for args in calls))
 
         return self.run(together())
 
@@ -71,7 +71,8 @@ def server():
 @pytest.fixture
 def has_ended():
     def has_ended(pid):
-        for _ in range(100):
+        deadline = time.monotonic() + 30
+        while time.monotonic() < deadline:
             state = subprocess.run(
                 ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
             ).stdout

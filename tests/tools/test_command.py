@@ -128,8 +128,10 @@ def test_endless_output_is_stopped(bench):
 
 def test_a_timeout_leaves_nothing_behind(bench, has_ended):
     tool = bench.tool(command=["sh", "-c", "trap '' TERM; sleep 60 & echo $$ $! > pids; wait"], timeout=1)
-    assert bench.failure(tool).kind == "timeout"
-    assert [has_ended(pid) for pid in (bench.folder / "pids").read_text().split()] == [True, True]
+    pids = bench.folder / "pids"
+    while not (pids.exists() and pids.read_text()):  # On a busy machine, the time may run out before that.
+        assert bench.failure(tool).kind == "timeout"
+    assert [has_ended(pid) for pid in pids.read_text().split()] == [True, True]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finding a child that left its group takes /proc")

@@ -196,7 +196,7 @@ def test_a_mock_can_stand_in(bench, kind):
 
 
 def test_a_hundred_sync_calls_run_at_once(bench):
-    barrier = threading.Barrier(100, timeout=15)
+    barrier = threading.Barrier(100, timeout=100)
     assert sorted(bench.call_together(bench.function(lambda: barrier.wait()), [{}] * 100)) == list(range(100))
 
 

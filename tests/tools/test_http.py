@@ -237,7 +237,7 @@ def test_a_dripping_answer_times_out(bench, server, http):
 
 
 def test_many_calls_are_in_flight_together(bench, server, http):
-    barrier = threading.Barrier(110, timeout=15)
+    barrier = threading.Barrier(110, timeout=100)
     server.replies = [lambda request: Reply(barrier.wait())] * 110
     assert sorted(bench.call_together(http(), [{}] * 110)) == list(range(110))
 

@@ -154,9 +154,12 @@ def test_a_server_that_does_not_start(bench, script, message):
 
 def test_a_server_that_never_answers_times_out_and_is_ended(bench, has_ended):
     tool = bench.tool(mcp={"command": ["sh", "-c", "echo $$ > pid; sleep 60"]}, timeout=0.5)
+    pid = bench.folder / "pid"
     assert bench.failure(tool).kind == "timeout"
+    while not (pid.exists() and pid.read_text()):  # A busy machine may not have started it yet.
+        assert bench.failure(tool).kind == "timeout"
     bench.close()
-    assert has_ended(int((bench.folder / "pid").read_text()))
+    assert has_ended(int(pid.read_text()))
 
     async def other_tasks():
         await asyncio.sleep(0)

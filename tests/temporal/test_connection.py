@@ -53,6 +53,7 @@ def test_a_run_gets_through(address_of, world, caller, demand, variables):
         ("key", TRUST, "on"),
         ("key", TRUST | {"API_KEY": "open-barley"}, "on"),
         ("key", KEY, "on"),
+        ("key", TRUST | KEY | {"TLS_SERVER_NAME": "other.test"}, "on"),
         ("key", {}, "off"),
         ("certificate", TRUST, "on"),
         ("certificate", TRUST | CERTIFICATE | {"TLS_CLIENT_KEY_PATH": "client.pem"}, "on"),

@@ -19,7 +19,7 @@ DEFAULT_TASK_QUEUE = "surestep"
 DEFAULT_TIMEOUT = 30
 CONNECT_SECONDS = 10
 _UNREACHABLE = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.UNKNOWN, RPCStatusCode.CANCELLED)
-_NOBODY_THERE = re.compile(r"tcp (connect|open) error|dns|resol(ve|ution)|code: Unavailable", re.IGNORECASE)
+_NOBODY_THERE = re.compile(r"tcp (connect|open) error|dns error|DNS resol|code: Unavailable")
 
 
 async def connect(address: str | None) -> Client:

@@ -168,6 +168,17 @@ def test_what_is_no_text_file_is_refused(tmp_path, make, words):
     assert words in finding.message
 
 
+@pytest.mark.parametrize("saved", [b"", b" \r\n\r\n", b"\xef\xbb\xbf"])
+@pytest.mark.parametrize(
+    "step", ["prompt: p.md", "prompt: {text: x}, system: p.md", "prompt: {text: x}, repair: {prompt: p.md}"]
+)
+def test_an_empty_prompt_file_is_refused(write, tmp_path, saved, step):
+    (tmp_path / "p.md").write_bytes(saved)
+    [finding] = surestep.validate(write("a.yaml", f"steps: {{a: {{{step}}}}}"))
+    assert finding.code == "format"
+    assert "p.md` is empty" in finding.message
+
+
 def test_a_long_chain_of_workflows_is_refused(write):
     paths = [write(f"{n}.yaml", f"steps: {{a: {{workflow: {n + 1}.yaml}}}}") for n in range(30)]
     [finding] = compile_file(paths[0]).diagnostics

@@ -123,7 +123,9 @@ class _ModelSettings(_Endpoint):
 class _Policies(Keys):
     degrade: Nested[Policy] = key("What happens when there is no valid value. Without it, the run stops.")
     on_error: Nested[Policy] = key("What happens when a provider or tool fails. Without it, the run fails.")
-    retry: Nested[Retry] = key("Further tries after a time-out, a rate limit or an outage.")
+    retry: Nested[Retry] = key(
+        "Further tries of the step's own calls, after a time-out, a rate limit or an outage."
+    )
     timeout: Seconds = key("Seconds to wait for a model, a tool or a person.")
 
 

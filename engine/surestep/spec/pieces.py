@@ -149,6 +149,9 @@ class Pieces:
         text = self.files.text(name, node.position, "" if Path(name).suffix else _INLINE_PROMPT)
         if text is None:
             return Template.broken(nothing_at(node.position))
+        if not text.strip():
+            advice = 'Write the prompt in it. If none is meant, use `{text: ""}`.'
+            self.files.report(node.position, "format", f"`{shorten(name, 200)}` is empty. {advice}")
         if name not in self._templates:
             self._templates[name] = self._compile(Template, Source.of_file(text, name))
         return self._templates[name]

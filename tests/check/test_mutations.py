@@ -124,6 +124,12 @@ def test_a_planted_fault_is_the_one_error_and_is_at_its_line(copy, mutate, codes
     assert planted >= fewest
 
 
+def places_named(finding):
+    yield finding.file, finding.line
+    for file, line in re.findall(r"(?:line |(\S+):)(\d+)", finding.message.partition("The same goes for")[2]):
+        yield file or finding.file, int(line)
+
+
 def test_a_dropped_with_key_is_reported_at_each_read_that_has_no_guard(copy):
     reported = 0
     for example, _, read, findings in mutants(copy, drop_a_with_key):
@@ -133,7 +139,7 @@ def test_a_dropped_with_key_is_reported_at_each_read_that_has_no_guard(copy):
             for number, line in enumerate(text.splitlines(), 1)
             if read in line and not re.search(rf"if {read}\b|{read} \| default", text)
         }
-        assert {(each.file, each.line) for each in findings} == unguarded, (example, read)
+        assert {place for each in findings for place in places_named(each)} == unguarded, (example, read)
         assert {each.code for each in findings} <= {"maybe-missing"}
         reported += bool(findings)
     print(f"drop_a_with_key: {reported}")

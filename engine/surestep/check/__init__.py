@@ -27,7 +27,7 @@ def check_program(program: Program) -> list[Diagnostic]:
     log = Log()
     check_examples(program, log)
     check_provider_limits(program, log)
-    return distinct([*checked.logs, log])
+    return distinct([*checked.logs, log], program.bundle.texts)
 
 
 class _Program:

@@ -13,7 +13,7 @@ from surestep.check.guards import Guards
 from surestep.check.lattice import tuple_of, union
 from surestep.check.members import gaps, with_declared
 from surestep.check.narrowing import by_truth
-from surestep.check.scope import Fact, Scope
+from surestep.check.scope import Scope
 from surestep.check.syntax import label, operands
 from surestep.check.types import (
     BOOLEAN,
@@ -63,7 +63,6 @@ class Checker:
         self.met_gap = False
         """Whether a value was used that may be missing. The cases in which it is go no further."""
         self._known: dict[Hashable, tuple[nodes.Node, Type]] = {}
-        self._facts: dict[int, tuple[nodes.Node, Fact]] = {}
 
     @cached_property
     def quiet(self) -> "Checker":
@@ -102,11 +101,6 @@ class Checker:
             self.log.hesitated = True
         return not self.is_quiet and self.log.is_settled
 
-    def fact(self, node: nodes.Node) -> Fact:
-        if id(node) not in self._facts:
-            self._facts[id(node)] = node, fact_of(node)
-        return self._facts[id(node)][1]
-
     def infer(self, node: nodes.Node, scope: Scope) -> Type:
         """May be absent, as for a test."""
         if self.is_quiet and id(node) in self.doubted:
@@ -122,7 +116,7 @@ class Checker:
             found = self._infer(node, scope)
         if len(self.doubted) > doubts:
             self.doubt(node)
-        elif isinstance(node, _MAY_BE_TESTED) and (tested := scope.fact(self.fact(node))):
+        elif isinstance(node, _MAY_BE_TESTED) and (tested := scope.fact(fact_of(node))):
             found = tested
         self.met_fault |= found.is_faulty
         return found

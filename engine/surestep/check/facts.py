@@ -6,7 +6,8 @@ from functools import lru_cache
 from jinja2 import nodes
 
 from surestep.check.scope import Case, Fact, Key
-from surestep.check.syntax import steps_read
+from surestep.check.syntax import key_read, steps_read
+from surestep.expr.filters import FILTERS, TESTS
 
 _OUTPUT = nodes.Name("output", "load")
 _ANY_STEP = "steps.*"
@@ -17,7 +18,21 @@ def fact_of(node: nodes.Node) -> Fact:
     names = {each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name)}
     if "steps" in names:
         names.update(_ANY_STEP if step is None else f"steps.{step}" for step, _ in steps_read(node))
-    return Fact(repr(node), frozenset(names))
+    return Fact(_shape(node), frozenset(names))
+
+
+def _shape(part: object) -> str:
+    """The same for each spelling of one expression: `a.b` and `a['b']`, or a filter and its other names."""
+    if isinstance(part, list):
+        return f"[{', '.join(map(_shape, part))}]"
+    if not isinstance(part, nodes.Node):
+        return repr(part)
+    if read := key_read(part):
+        return f"Key[{_shape(read[0])}, {read[1]!r}]"
+    if isinstance(part, nodes.Filter | nodes.Test):
+        builtin = (FILTERS if isinstance(part, nodes.Filter) else TESTS)[part.name]
+        return f"Builtin{_shape([id(builtin.function), part.node, part.args, part.kwargs])}"
+    return type(part).__name__ + _shape([held for _, held in part.iter_fields()])
 
 
 def after_a_visit(case: Case, step: str) -> Case:
@@ -49,5 +64,5 @@ def _seen_from_outside(fact: Fact, step: str) -> Fact:
         nodes.Getattr(nodes.Getattr(nodes.Name("steps", "load"), step, "load"), "output", "load")
     )
     return fact._replace(
-        shape=fact.shape.replace(repr(_OUTPUT), output.shape), names=fact.names - {"output"} | output.names
+        shape=fact.shape.replace(_shape(_OUTPUT), output.shape), names=fact.names - {"output"} | output.names
     )

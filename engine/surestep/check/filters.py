@@ -9,6 +9,7 @@ from surestep.check import comparisons, reads
 from surestep.check.lattice import union
 from surestep.check.members import excuse
 from surestep.check.narrowing import by_presence, by_truth
+from surestep.check.readable import check_readable
 from surestep.check.scope import Scope
 from surestep.check.signatures import RESULTS, Call
 from surestep.check.syntax import arguments_of, comparisons_in
@@ -58,6 +59,7 @@ def call(check: "Checker", node: nodes.Filter | nodes.Test | nodes.Call, scope: 
     types = {name: _argument(check, builtin, name, argument, scope) for name, argument in given.items()}
     if isinstance(node, nodes.Test):
         return BOOLEAN
+    check_readable(check, builtin.name, given, types, scope)
     result = RESULTS[builtin.name]
     found = result if isinstance(result, Type) else result(Call(check, node, scope, given, types))
     # No guard can narrow the length of an unknown value, so what is made from it must not have one.

@@ -1,10 +1,12 @@
 """Collects findings, so that one fault gives one, however often its place is checked."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from surestep.check.wording import listed
 from surestep.diagnostics import Code, Diagnostic
 from surestep.position import Position
+from surestep.spec.ignore import without_ignored
 
 
 @dataclass(slots=True)
@@ -26,18 +28,29 @@ class Log:
         self.findings.append((Diagnostic.at(position, code, message), cause))
 
 
-def distinct(logs: Iterable[Log]) -> list[Diagnostic]:
-    logs = list(logs)
+def distinct(logs: Sequence[Log], texts: Mapping[str, str]) -> list[Diagnostic]:
     excused = {(position, "impossible-value") for log in logs for position in log.possible}
     excused |= {(position, "dead-route") for log in logs for position in log.below_a_loop}
-    seen: set[Hashable] = set()
-    kept = []
-    for found, cause in (finding for log in logs for finding in log.findings):
-        position = Position(found.file, found.line, found.column)
-        if (position, found.code) in excused:
+    findings = [finding for log in logs for finding in log.findings]
+    heard = set(without_ignored((found for found, _ in findings), texts))
+    groups: list[list[Diagnostic]] = []
+    by_mark: dict[Hashable, list[Diagnostic]] = {}
+    for found, cause in findings:
+        spot = Position(found.file, found.line, found.column), found.code
+        # A comment vouches for one read of a value, and must not hide the others.
+        if spot in excused or (found.code == "maybe-missing" and found not in heard):
             continue
-        marks = {(position, found.code), cause} - {None}
-        if seen.isdisjoint(marks):
-            kept.append(found)
-        seen |= marks
-    return sorted(kept)
+        group = by_mark.get(spot) or by_mark.get(cause)
+        if group is None:
+            groups.append(group := [])
+        group.append(found)
+        by_mark.update((mark, group) for mark in (spot, cause) if mark is not None)
+    return sorted(_as_one(*group) for group in groups)
+
+
+def _as_one(first: Diagnostic, *others: Diagnostic) -> Diagnostic:
+    lines = sorted({(each.file, each.line) for each in others} - {(first.file, first.line)})
+    if first.code != "maybe-missing" or not lines:
+        return first
+    places = [f"line {line}" if file == first.file else f"{file}:{line}" for file, line in lines]
+    return replace(first, message=f"{first.message} The same goes for {listed(places, 'and')}.")

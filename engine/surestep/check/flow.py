@@ -12,6 +12,7 @@ from surestep.check.findings import Log
 from surestep.check.graph import Graph
 from surestep.check.lattice import union, widen
 from surestep.check.liveness import Liveness
+from surestep.check.members import keys_of
 from surestep.check.schemas import type_of_schema
 from surestep.check.scope import (
     MOST_CASES,
@@ -46,21 +47,30 @@ class Analysis:
 
 def analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
     flow = graph.flow
-    solver = _Solver(graph, result_of)
-    for component in graph.components():
-        solver.solve(component)
-    # What a step is given is not known if no run reaches it, but the rest of it can still be checked.
-    for name in flow.steps:
-        if name not in solver.logs:
-            solver.visit_blind(name)
+    solver = _solved(graph, result_of, frozenset())
+    # A key that looked misspelt may be one that another step is handed, which only a whole pass can tell.
+    if any(found.code == "unknown-field" for log in solver.logs.values() for found, _ in log.findings):
+        solver = _solved(graph, result_of, frozenset(solver.handed))
     result = FAULTY if graph.astray or not solver.ends else union(*solver.ends)
     return Analysis(
         list(solver.logs.values()), type_of_schema(flow.output) if flow.output else result, solver.unattended
     )
 
 
+def _solved(graph: Graph, result_of: Callable[[Flow], Type], state_keys: frozenset[str]) -> "_Solver":
+    solver = _Solver(graph, result_of, state_keys)
+    for component in graph.components():
+        solver.solve(component)
+    # What a step is given is not known if no run reaches it, but the rest of it can still be checked.
+    for name in graph.flow.steps:
+        if name not in solver.logs:
+            solver.visit_blind(name)
+    return solver
+
+
 class _Solver:
-    def __init__(self, graph: Graph, result_of: Callable[[Flow], Type]) -> None:
+    def __init__(self, graph: Graph, result_of: Callable[[Flow], Type], state_keys: frozenset[str]) -> None:
+        self._state_keys = state_keys
         self._graph = graph
         self._flow = flow = graph.flow
         self._result_of = result_of
@@ -78,6 +88,8 @@ class _Solver:
         """The latest of each step in the component that is being solved."""
         self.logs: dict[str, Log] = {}
         self.ends: list[Type] = []
+        self.handed: set[str] = set()
+        """The keys of every `state`."""
         self.unattended: set[object] = set()
 
     def solve(self, component: Sequence[str]) -> None:
@@ -101,6 +113,7 @@ class _Solver:
 
     def _keep(self, name: str, last: Visit) -> None:
         self.logs[name] = last.log
+        self.handed.update(key for jump in last.jumps for key in keys_of(jump.state))
         self.unattended.update(jump.edge for jump in last.jumps if jump.edge not in last.attended)
 
     def _sweep(
@@ -132,7 +145,7 @@ class _Solver:
                     heapq.heappush(queue, (turn + (rank[target] <= place), rank[target], target))
 
     def _visit(self, name: str, cases: Sequence[Case], log: Log) -> Visit:
-        scope = Scope(cases, name, self._flow.steps)
+        scope = Scope(cases, name, self._flow.steps, state_keys=self._state_keys)
         return visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
 
     def _send(self, name: str, inherited: set[Key]) -> list[str]:

@@ -9,6 +9,7 @@ from jinja2 import nodes
 
 from surestep.check import narrowing
 from surestep.check.comparisons import mirrored
+from surestep.check.facts import fact_of
 from surestep.check.forgiving import forgive
 from surestep.check.lattice import tuple_of, union
 from surestep.check.members import element, items_of
@@ -33,6 +34,7 @@ from surestep.check.syntax import (
     place_named,
     place_of,
     places_in,
+    restated,
     subject_of,
 )
 from surestep.check.types import (
@@ -120,6 +122,8 @@ class Guards:
         if id(node) in self._check.doubted:
             either = forgive(case, places_in(node, scope))
             return [either], [either]
+        if plainer := restated(node):
+            return self._split(plainer, scope, case)
         if isinstance(node, nodes.CondExpr):
             sides = zip(
                 (node.expr1, node.expr2 or nodes.Const("")), self._split(node.test, scope, case), strict=True
@@ -139,7 +143,7 @@ class Guards:
             assume = self._narrowing(node.node, lambda found, holds: by_kind(found, test, holds), scope)
         else:
             assume = self._narrowing(node, by_truth, scope)
-        return self._decide(self._check.fact(node), "=", assume, case)
+        return self._decide(fact_of(node), "=", assume, case)
 
     def _chain(self, parts: Sequence[nodes.Node], ends_on: bool, scope: Scope, case: Case) -> Sides:
         rest: list[Case] = [case]
@@ -179,7 +183,7 @@ class Guards:
     def _compare(self, left: nodes.Expr, operator: str, right: nodes.Expr, scope: Scope, case: Case) -> Sides:
         here = scope.having([case])
         one, other = self._check.infer(left, here), self._check.infer(right, here)
-        first, second = self._check.fact(left), self._check.fact(right)
+        first, second = fact_of(left), fact_of(right)
         names = first.names | second.names
         if operator in ("in", "notin"):
             assume = self._membership(left, one, right, other, scope)
@@ -260,7 +264,7 @@ class Guards:
         kept = keep(self._check.infer(node, here))
         behind = self._behind(node, keep, here) if kept else None
         found = self._assume(*behind, scope, case) if behind else case
-        return found and _narrowed(found, self._check.fact(node), kept)
+        return found and _narrowed(found, fact_of(node), kept)
 
     def _behind(self, node: nodes.Node, keep: Keep, scope: Scope) -> tuple[nodes.Node, Keep] | None:
         """What a test of the node says of the value that it is made from."""

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 from jinja2 import nodes
 
 from surestep.check import members
+from surestep.check.facts import fact_of
 from surestep.check.forgiving import PATH_IN_DOUBT
 from surestep.check.lattice import union
 from surestep.check.members import gaps, keys_of
 from surestep.check.scope import Case, Scope, Visits, is_path_bound, path_to
-from surestep.check.syntax import Place, key_read, label, place_of
+from surestep.check.syntax import key_read, label, place_of
 from surestep.check.types import (
     TEXT,
     UNLISTED,
@@ -98,7 +99,7 @@ def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: 
     known = keys_of(declared)
     advice = did_you_mean(key, known)
     # Routes differ in what they hand over, and a shared prompt may test for a key that only others get.
-    if (owner == "state" and not advice) or not check.is_sure():
+    if (owner == "state" and (not advice or key in scope.state_keys)) or not check.is_sure():
         return found
     advice = advice or (f" It has {listed([f'`{each}`' for each in known], 'and')}." if known else "")
     if owner == "calls":
@@ -216,19 +217,15 @@ def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> No
             advice = "Add it to that route's `with`, or give it a `| default(…)`."
     state = "null" if isinstance(gap, Null) else "absent"
     message = f"{label(node, 'This')} may be {state}{path}{why and f', because {why}'}. {advice}"
-    cause = (id(check.source), _first_gap(place, case) if place else id(node))
+    cause = (id(check.log), fact_of(_first_gap(check, node, scope)))
     check.report(node, scope, "maybe-missing", message, cause)
 
 
-def _first_gap(place: Place, case: Case) -> Place:
-    """The shortest part of a chain of reads that may be missing: its other readers share the finding."""
-    root, keys = place
-    found = case.get(root)
-    for count, key in enumerate(keys):
-        if gaps(found):
-            return root, keys[:count]
-        found = members.field(found, key)
-    return place
+def _first_gap(check: "Checker", node: nodes.Node, scope: Scope) -> nodes.Node:
+    """The shortest part of a chain of reads that may be missing. Its readers in a step share one finding."""
+    while isinstance(node, nodes.Getattr | nodes.Getitem) and gaps(check.quiet.infer(node.node, scope)):
+        node = node.node
+    return node
 
 
 def _culprit(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> nodes.Node:

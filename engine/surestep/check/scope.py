@@ -152,6 +152,8 @@ class Scope:
     """The names that stand for a field of `steps.<step>`, so that a guard on either narrows both."""
     is_dead: bool = False
     """No run gets here, and the cases are borrowed so that names can still be checked."""
+    state_keys: frozenset[str] = frozenset()
+    """Keys that some route of the workflow hands over, and that so are no misspellings."""
 
     @classmethod
     def of(cls, **names: Type) -> "Scope":
@@ -161,7 +163,7 @@ class Scope:
         return bool(self.cases)
 
     def having(self, cases: Sequence[Case]) -> "Scope":
-        return Scope(cases, self.step, self.steps, self.aliases, self.is_dead)
+        return Scope(cases, self.step, self.steps, self.aliases, self.is_dead, self.state_keys)
 
     def reduced(self) -> "Scope":
         return self.having(reduce_cases(self.cases))
@@ -172,7 +174,7 @@ class Scope:
     def bind(self, **names: Type) -> "Scope":
         steps = None if "steps" in names else self.steps
         cases = [case.bind(names) for case in self.cases]
-        return Scope(cases, self.step, steps, self.aliases.difference(names), self.is_dead)
+        return Scope(cases, self.step, steps, self.aliases.difference(names), self.is_dead, self.state_keys)
 
     def names(self) -> list[str]:
         bound = sorted(

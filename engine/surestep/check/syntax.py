@@ -48,6 +48,24 @@ def comparisons_in(node: nodes.Node) -> list[Comparison]:
     return []
 
 
+def restated(node: nodes.Node) -> nodes.Node | None:
+    """A condition in terms of the one that it repeats or denies, as `(a < b) == false` is `not a < b`."""
+    match node:
+        case nodes.Test(name="odd"):
+            return nodes.Not(nodes.Test(node.node, "even", [], [], None, None, lineno=node.lineno))
+        case nodes.Test(node=inner, name="true" | "false"):
+            agrees = node.name == "true"
+        case nodes.Compare(
+            expr=inner, ops=[nodes.Operand(op="eq" | "ne", expr=nodes.Const(value=bool(value)))]
+        ):
+            agrees = value == (node.ops[0].op == "eq")
+        case _:
+            return None
+    if not isinstance(inner, nodes.Compare | nodes.Test | nodes.Not):
+        return None
+    return inner if agrees else nodes.Not(inner)
+
+
 def subject_of(node: nodes.Filter | nodes.Test) -> nodes.Expr:
     return node.node or nodes.Name(SUBJECT, "load", lineno=node.lineno)
 

@@ -14,6 +14,9 @@ steps:
       - {goto: close, with: {amount: "{{ state.amount }}"}}
   review:
     ask: "{{ steps.classify.output.kind }}?"  # expect: maybe-missing classify (degrade) → review
+    routes: [goto: quote]
+  quote:
+    ask: Go on?
     routes:
       - end: "It said {{ steps.classify.output }}"  # expect: maybe-missing may be null
   close:

@@ -4,8 +4,8 @@ steps:
     prompt: {text: What now?}
     output: ../schemas/action.yaml
     routes:
-      - {when: output.type == 'reply', end: "{{ output.amount }}"}  # expect: maybe-missing
-      - {when: output.amount > 100, end: much}  # expect: maybe-missing
+      - {when: output.type == 'reply', end: "{{ output.amount }}"}  # expect: maybe-missing goes for line 8.
+      - {when: output.amount > 100, end: much}
       - {when: output.type == 'close', end: closed}
       - {end: other}
     degrade: {goto: mixed}

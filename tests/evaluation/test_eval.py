@@ -135,6 +135,15 @@ def test_a_result_with_no_schema_is_compared_by_its_own_type(examples):
     assert set(counts(measured(loaded, [{"kind": "bug"}] * 2).trials[0].fields).values()) == {(1, 2)}
 
 
+def test_labels_are_known_through_a_called_workflow_and_beside_an_ending_that_may_be_anything(
+    examples, write
+):
+    write("inner.yaml", "steps: {rate: {set: {share: 2.5}, degrade: {value: 0}}}")
+    loaded = examples("a.csv", "text;share\nx;2,5", "steps: {outer: {workflow: inner.yaml}}")
+    assert (loaded[1].columns.inputs, loaded[1].columns.labels) == (["text"], ["share"])
+    assert counts(measured(loaded, []).trials[0].fields) == {"share": (1, 1)}
+
+
 def test_a_text_result_is_scored_whole(examples):
     plain = "version: 1\nname: say\nsteps: {say: {prompt: {text: '{{ input.text }}'}}}"
     loaded = examples("a.csv", "text,expect\nx,Paris\ny,Rome", plain)

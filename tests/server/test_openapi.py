@@ -58,11 +58,28 @@ def test_a_recursive_schema_keeps_its_meaning(serve, write):
         ("{ask: Hi, output: {type: integer}, routes: [{end: '{{ output }}'}]}", 1, "1"),
         ("{ask: Hi, routes: [{when: output, end: {said: 'A {{ output }}'}}, {end: 7}]}", 7, {"said": 7}),
         ("{set: {kind: bug}}", {"kind": "bug"}, {"kind": "other"}),
+        ("{ask: Hi, routes: [{when: output, end: 0}, {end: false}]}", False, True),
+        ("{parallel: {a: {set: 1}, b: {ask: Hi, output: {type: boolean}}}}", {"a": 1, "b": True}, {"a": 1}),
     ],
 )
 def test_without_an_output_the_endings_give_the_schema(write, store, step, good, bad):
     document = create_app(write("w.yaml", f"version: 1\nsteps:\n  only: {step}"), store=store).openapi()
     assert [accepts(document, "w.Output", value) for value in (good, bad)] == [True, False]
+
+
+def test_the_schema_allows_the_null_of_a_step_that_was_taken_over_from(serve, write):
+    steps = """
+    steps:
+      a: {ask: Hi, output: {type: integer}, degrade: {goto: b}, routes: [{goto: b}]}
+      b: {set: 1, routes: [{end: {first: "{{ steps.a.output }}"}}]}
+    """
+    client = serve(write("w.yaml", steps))
+    run = client.post("/workflows/w/runs", json={}).headers["location"]
+    value = client.post(f"{run}/decline").json()["structured"]
+    assert value == {"first": None}
+    document = client.get("/openapi.json").json()
+    judged = [accepts(document, "w.Output", one) for one in (value, {"first": 1}, {"first": "1"})]
+    assert judged == [True, True, False]
 
 
 def test_a_stand_in_for_text_may_be_any_value(serve, write):

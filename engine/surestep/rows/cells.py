@@ -49,11 +49,12 @@ class CellReader:
         if "string" in field.types and field.accepts(text):
             return text
         text = text.strip()
+        whole = "number" not in field.types
         if (
-            "integer" in field.types
-            and (number := self._number(text, field.name, "number" not in field.types)) is not None
+            field.types & {"integer", "number"}
+            and (number := self._number(text, field.name, whole)) is not None
         ):
-            return int(number) if "number" not in field.types and number == int(number) else number
+            return int(number) if whole and number == int(number) else number
         if "boolean" in field.types and text.lower() in _TRUTHS:
             return _TRUTHS[text.lower()]
         return read_cell(text, field.schema, field.path)

@@ -1,71 +1,121 @@
-"""The fields that a workflow's result can have, as far as its file says."""
+"""What a workflow's `structured` can be, where it is not null: its `output`, or what its endings promise."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from surestep.expr import ObjectValue, TextValue, Value
+from surestep.expr import ConstantValue, ObjectValue, TextValue, Value
 from surestep.rows.fields import Field
-from surestep.spec.compiled import CallStep, End, Flow, ParallelStep, SetStep, Step, WorkflowStep
+from surestep.spec.compiled import (
+    AskStep,
+    CallStep,
+    End,
+    Flow,
+    ParallelStep,
+    PromptStep,
+    SetStep,
+    Step,
+    Substitute,
+    WorkflowStep,
+)
 from surestep.spec.schema import Schema
 from surestep.values import Json
 
 _MOST_FLOWS_READ = 200
 """A sub-workflow is read once for each use of its result, which multiplies from file to file."""
-_WHOLE_VALUE = re.compile(r"\s*\{\{\s*(?:(input)|output|steps\.(\w+)\.output)\s*\}\}\s*")
+_WHOLE_VALUE = re.compile(r"\{\{\s*(?:(?P<input>input)|output|steps\.(?P<step>\w+)\.output)\s*\}\}\s*")
+_ANYTHING: Json = {}
+_NULL: Json = {"type": "null"}
+
+
+def result_schema(flow: Flow) -> Schema | None:
+    """None where it may be anything."""
+    if flow.output:
+        return flow.output
+    options = _distinct(_Endings().of_flow(flow, is_called=False))
+    return None if not options or _ANYTHING in options else Schema.compose(_either(options))
 
 
 def result_field(flow: Flow) -> Field:
-    """Without an `output` schema it is pieced together from the endings: good for names and types only."""
-    return Field(flow.output or Schema.compose(_Endings().of_flow(flow)))
+    """It knows the fields of the other endings, even where one may be anything."""
+    return Field(flow.output or Schema.compose(_either(_Endings().of_flow(flow, is_called=False))))
 
 
 class _Endings:
     def __init__(self) -> None:
         self._flows_read = 0
 
-    def of_flow(self, flow: Flow) -> Json:
-        self._flows_read += 1
-        if flow.output or self._flows_read > _MOST_FLOWS_READ:
-            return flow.output or {}
-        known = [ending for ending in self._endings(flow) if ending != {}]
-        return {"anyOf": known} if known else {}
-
-    def _endings(self, flow: Flow) -> Iterator[Json]:
+    def of_flow(self, flow: Flow, is_called: bool) -> Iterator[Json]:
+        """Plain text is a value to a calling step, but is no run's `structured`."""
         for step in flow.steps.values():
-            if all(route.after for route in step.routes):
+            if all(route.after for route in step.routes) and (is_called or not _is_text(step)):
                 yield self._of_step(flow, step)
             for route in step.routes:
                 if isinstance(route.action, End):
                     yield self._of_value(flow, step, route.action.value)
 
     def _of_step(self, flow: Flow, step: Step) -> Json:
-        if step.each:
-            return {"type": "array"}
-        if step.output:
-            return step.output
+        one = step.output or _either([self._of_kind(flow, step), *[_ANYTHING] * _has_stand_in(step)])
+        return {"type": "array", "items": one} if step.each else one
+
+    def _of_kind(self, flow: Flow, step: Step) -> Json:
         match step:
             case SetStep():
                 return self._of_value(flow, None, step.value)
             case CallStep():
-                return step.tool.output or {}
-            case WorkflowStep():
-                return self.of_flow(step.workflow)
+                return step.tool.output or _ANYTHING
+            case WorkflowStep(workflow=called) if called.output:
+                return called.output
+            case WorkflowStep(workflow=called) if self._flows_read < _MOST_FLOWS_READ:
+                self._flows_read += 1
+                return _either(self.of_flow(called, is_called=True))
             case ParallelStep():
-                return _object({name: self._of_step(flow, branch) for name, branch in step.branches.items()})
-        return {}
+                return _object({name: self._of_branch(flow, one) for name, one in step.branches.items()})
+        return _ANYTHING
+
+    def _of_branch(self, flow: Flow, branch: Step) -> Json:
+        return _either([self._of_step(flow, branch), *[_NULL] * bool(branch.degrade or branch.on_error)])
 
     def _of_value(self, flow: Flow, step: Step | None, value: Value) -> Json:
-        """`step` is None inside a `set`, whose references are not followed: they may go round in a circle."""
+        """`step` is None inside a `set`, where only declared outputs count: others may go in a circle."""
+        if isinstance(value, ConstantValue):
+            return {"const": value.value}
         if isinstance(value, ObjectValue):
             return _object({key: self._of_value(flow, step, member) for key, member in value.members.items()})
-        named = isinstance(value, TextValue) and _WHOLE_VALUE.fullmatch(value.template.source.text)
-        if not named:
-            return {}
-        if named[1]:
-            return flow.input or {}
-        source = flow.steps.get(named[2]) if named[2] else step
-        return {} if source is None else self._of_step(flow, source) if step else source.output or {}
+        if not isinstance(value, TextValue):
+            return {"type": "array"}
+        if value.template.sole is None:
+            return {"type": "string"}
+        named = _WHOLE_VALUE.fullmatch(value.template.source.text)
+        if named and named["input"]:
+            return flow.input or _ANYTHING
+        source = named and (flow.steps.get(named["step"]) if named["step"] else step)
+        if not named or not source or not (step or source.output):
+            return _ANYTHING
+        # A step that another one took over from has a null output.
+        return _either([self._of_step(flow, source), *[_NULL] * bool(named["step"])])
+
+
+def _is_text(step: Step) -> bool:
+    return isinstance(step, PromptStep | AskStep) and not (step.output or step.each or _has_stand_in(step))
+
+
+def _has_stand_in(step: Step) -> bool:
+    """A value that stands in for a failed step is held to the step's own `output` alone."""
+    return any(policy and isinstance(policy.action, Substitute) for policy in (step.degrade, step.on_error))
 
 
 def _object(properties: dict[str, Json]) -> Json:
-    return {"type": "object", "properties": properties, "additionalProperties": False}
+    closed = {"type": "object", "additionalProperties": False}
+    return {**closed, "properties": properties, "required": list(properties)}
+
+
+def _either(schemas: Iterable[Json]) -> Json:
+    options = _distinct(schemas)
+    return {"anyOf": options} if len(options) > 1 else next(iter(options), _ANYTHING)
+
+
+def _distinct(schemas: Iterable[Json]) -> list[Json]:
+    """With the unions among them opened."""
+    unions = (schema.get("anyOf", [schema]) if isinstance(schema, dict) else [schema] for schema in schemas)
+    return list({json.dumps(option, default=id): option for union in unions for option in union}.values())

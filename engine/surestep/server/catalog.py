@@ -16,12 +16,14 @@ from pydantic import BaseModel
 
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
+from surestep.rows.endings import result_schema
 from surestep.run.events import Event
 from surestep.run.result import Result
 from surestep.run.transitions import Hook
 from surestep.runner.options import Options, check_options
 from surestep.server.refusals import Refusal
 from surestep.spec.compiled import Program
+from surestep.spec.schema import Schema
 
 RUN_ID = re.compile(r"(http-[0-9a-f]{12}-)[0-9a-f]{24}")
 
@@ -36,6 +38,12 @@ class Served:
     @property
     def name(self) -> str:
         return self.program.flow.name
+
+    @cached_property
+    def output(self) -> Schema | None:
+        """A hook may end a run on any value that the workflow's own `output` allows."""
+        flow = self.program.flow
+        return flow.output if self.options.on_response else result_schema(flow)
 
     @cached_property
     def prefix(self) -> str:

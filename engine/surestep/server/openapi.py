@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from surestep.run.result import Result
 from surestep.server.catalog import RUN_ID, Catalog, Served
-from surestep.server.outputs import output_schema
 from surestep.server.routes import MAX_KEY_LENGTH
 from surestep.spec.schema import Schema
 from surestep.spec.schema_keywords import map_refs
@@ -87,7 +86,7 @@ def _listing() -> Json:
 
 def _start(served: Served, stem: str, schemas: dict[str, Json]) -> Json:
     flow, result = served.program.flow, schemas["Result"]
-    structured = {"anyOf": [_add(f"{stem}.Output", output_schema(served), schemas), {"type": "null"}]}
+    structured = {"anyOf": [_add(f"{stem}.Output", served.output, schemas), {"type": "null"}]}
     schemas[f"{stem}.Result"] = {
         **result,
         "title": f"{stem}.Result",

@@ -10,7 +10,6 @@ from surestep.run.result import Result
 from surestep.runner.hosts import Reply
 from surestep.server.bodies import check_members, read_json
 from surestep.server.catalog import Catalog
-from surestep.server.outputs import output_schema
 from surestep.server.runs import Runs
 from surestep.server.story import FINAL_ID
 from surestep.server.tracked import Tracked
@@ -27,7 +26,7 @@ def build_router(catalog: Catalog, runs: Runs, max_body: int) -> APIRouter:
             "name": served.name,
             "description": served.program.flow.description,
             "input": (schema := served.program.flow.input) and schema.document,
-            "output": (schema := output_schema(served)) and schema.document,
+            "output": (schema := served.output) and schema.document,
         }
         for served in catalog
     ]

@@ -6,7 +6,10 @@ Set SURESTEP_SEEDS to run more cases.
 import json
 import os
 from collections import Counter
+from itertools import product
 from random import Random
+
+import pytest
 
 import surestep
 from check.generators.data import RECORD, sample
@@ -18,7 +21,7 @@ from surestep.check.narrowing import may_be
 from surestep.check.schemas import type_of_schema
 from surestep.check.scope import Scope
 from surestep.check.templates import type_of_value
-from surestep.check.types import Absent, Array, Object, Unknown
+from surestep.check.types import Absent, Array, Object, Unknown, bounds
 from surestep.errors import ModelError, ToolError
 from surestep.expr import ExpressionError, Template, TextValue
 from surestep.position import Position, Source
@@ -120,3 +123,13 @@ def test_a_template_that_passes_gives_a_value_of_its_type():
                 raise AssertionError(f"seed {seed}: {text} on {given}: {error}") from None
             assert holds(found, result), f"seed {seed}: {text} on {given} gives {result!r}"
     assert passed >= SEEDS * 4
+
+
+@pytest.mark.parametrize("least", range(4))
+def test_a_slice_is_known_to_have_its_fewest_items(least):
+    scope = Scope.of(input=type_of_schema(Schema.from_json({"type": "array", "minItems": least})))
+    for start, stop in product([None, -2, -1, 0, 1, 2], repeat=2):
+        text = f"{{{{ input[{start}:{stop}] }}}}".replace("None", "")
+        found = type_of_value(TextValue(Position("t"), Template(Source.of_file(text, "t"))), scope, Log())
+        fewest = min(len(range(length)[start:stop]) for length in range(least, 9))
+        assert bounds(found.each(Array)[0].length)[0] == fewest, text

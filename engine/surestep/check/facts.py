@@ -5,17 +5,23 @@ from functools import lru_cache
 
 from jinja2 import nodes
 
-from surestep.check.scope import Case, Fact, Key
+from surestep.check.scope import Case, Fact, Key, Scope
 from surestep.check.syntax import key_read, steps_read
+from surestep.check.types import words
 from surestep.expr.filters import FILTERS, TESTS
+from surestep.expr.tree import names_in
+
+HOLDS = "="
+"""The outcome of a condition that is no comparison, where it is true."""
 
 _OUTPUT = nodes.Name("output", "load")
 _ANY_STEP = "steps.*"
+_GIVE_LISTS = ("map", "select", "reject", "selectattr", "rejectattr", "sort", "unique")
 
 
 @lru_cache(maxsize=4096)
 def fact_of(node: nodes.Node) -> Fact:
-    names = {each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name)}
+    names = names_in(node)
     if "steps" in names:
         names.update(_ANY_STEP if step is None else f"steps.{step}" for step, _ in steps_read(node))
     return Fact(_shape(node), frozenset(names))
@@ -29,10 +35,23 @@ def _shape(part: object) -> str:
         return repr(part)
     if read := key_read(part):
         return f"Key[{_shape(read[0])}, {read[1]!r}]"
+    match part:
+        case nodes.Filter(name="list", node=nodes.Filter(name=name)) if name in _GIVE_LISTS:
+            return _shape(part.node)
     if isinstance(part, nodes.Filter | nodes.Test):
         builtin = (FILTERS if isinstance(part, nodes.Filter) else TESTS)[part.name]
         return f"Builtin{_shape([id(builtin.function), part.node, part.args, part.kwargs])}"
     return type(part).__name__ + _shape([held for _, held in part.iter_fields()])
+
+
+def membership(item: nodes.Node, container: nodes.Node) -> Fact:
+    first, second = fact_of(item), fact_of(container)
+    return Fact(f"{first.shape} in {second.shape}", first.names | second.names, is_outcome=True)
+
+
+def is_shown_in(item: nodes.Node, container: nodes.Node, scope: Scope) -> bool:
+    """Whether a guard has found the one in the other."""
+    return scope.fact(membership(item, container)) == words(HOLDS)
 
 
 def after_a_visit(case: Case, step: str) -> Case:

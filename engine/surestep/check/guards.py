@@ -9,7 +9,7 @@ from jinja2 import nodes
 
 from surestep.check import narrowing
 from surestep.check.comparisons import mirrored
-from surestep.check.facts import fact_of
+from surestep.check.facts import HOLDS, fact_of, membership
 from surestep.check.forgiving import forgive
 from surestep.check.lattice import tuple_of, union
 from surestep.check.members import element, items_of
@@ -143,7 +143,7 @@ class Guards:
             assume = self._narrowing(node.node, lambda found, holds: by_kind(found, test, holds), scope)
         else:
             assume = self._narrowing(node, by_truth, scope)
-        return self._decide(fact_of(node), "=", assume, case)
+        return self._decide(fact_of(node), HOLDS, assume, case)
 
     def _chain(self, parts: Sequence[nodes.Node], ends_on: bool, scope: Scope, case: Case) -> Sides:
         rest: list[Case] = [case]
@@ -183,11 +183,9 @@ class Guards:
     def _compare(self, left: nodes.Expr, operator: str, right: nodes.Expr, scope: Scope, case: Case) -> Sides:
         here = scope.having([case])
         one, other = self._check.infer(left, here), self._check.infer(right, here)
-        first, second = fact_of(left), fact_of(right)
-        names = first.names | second.names
         if operator in ("in", "notin"):
             assume = self._membership(left, one, right, other, scope)
-            yes, no = self._decide(Fact(f"{first.shape} in {second.shape}", names), "=", assume, case)
+            yes, no = self._decide(membership(left, right), HOLDS, assume, case)
             return (yes, no) if operator == "in" else (no, yes)
         sides = [(left, operator, other), (right, mirrored(operator), one)]
         assumptions = [
@@ -201,6 +199,8 @@ class Guards:
             found = assumptions[0](start, holds)
             return found and assumptions[-1](found, holds) if len(assumptions) > 1 else found
 
+        first, second = fact_of(left), fact_of(right)
+        names = first.names | second.names
         if first.shape > second.shape:
             first, operator, second = second, mirrored(operator), first
         return self._decide(
@@ -257,7 +257,9 @@ class Guards:
         if place := place_of(node, scope):
             for key in reversed(place[1]):
                 keep = partial(_by_field, key, keep)
-            return _narrowed(case, place[0], keep(case.get(place[0])))
+            found = _narrowed(case, place[0], keep(case.get(place[0])))
+            counted = scope.counts.get(place[0])
+            return self._assume(counted, keep, scope, found) if found and counted else found
         if read := key_read(node):
             return self._assume(read[0], partial(_by_field, read[1], keep), scope, case)
         here = scope.having([case])

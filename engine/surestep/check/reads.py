@@ -175,15 +175,26 @@ def require_whole(check: "Checker", node: nodes.Expr, scope: Scope, found: Type,
 
 def _slice(check: "Checker", node: nodes.Getitem, cut: nodes.Slice, scope: Scope) -> Type:
     subject = check.needing(node.node, scope, (Array, Word, Text), "Only a list or text can be sliced")
-    _, stop, _ = (
+    start, stop, step = (
         whole(check, part, scope, "A slice takes whole numbers") if part else None
         for part in (cut.start, cut.stop, cut.step)
     )
-    keeps_first = cut.start is None and (stop is None or (cut.step is None and bounds(stop)[0] > 0))
     found = [subject.only(Unknown), *([TEXT] if subject.has(Word, Text) else [])]
     for array in subject.each(Array):
-        found.append(list_of(array.item, at_least(min(bounds(array.length)[0], 1) if keeps_first else 0)))
+        found.append(list_of(array.item, at_least(_fewest_left(bounds(array.length)[0], start, stop, step))))
     return union(*found)
+
+
+def _fewest_left(least: float, start: Type | None, stop: Type | None, step: Type | None) -> float:
+    """How many items a slice is sure to take from a list that has at least so many."""
+    if step is not None:
+        return min(least, 1) if start is None and stop is None else 0
+    earliest, latest = (0, 0) if start is None else bounds(start)
+    soonest, furthest = (0, 0) if stop is None else bounds(stop)
+    if (stop is None or furthest < 0) and (latest < 0 or earliest >= 0):
+        from_start = min(least, -latest) if latest < 0 else least - latest
+        return max(from_start + soonest, 0)
+    return max(min(least, soonest) - latest, 0) if earliest >= 0 and soonest >= 0 else 0
 
 
 def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> None:

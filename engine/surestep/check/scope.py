@@ -5,9 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
+from jinja2 import nodes
+
 from surestep.check import members
 from surestep.check.lattice import union
 from surestep.check.types import BOOLEAN, COUNT, FALSE, Absent, Object, Type, counts, record
+from surestep.expr.tree import names_in
 
 MOST_CASES = 16
 """More cases than this are merged, which forgets how one value depends on another."""
@@ -154,6 +157,8 @@ class Scope:
     """No run gets here, and the cases are borrowed so that names can still be checked."""
     state_keys: frozenset[str] = frozenset()
     """Keys that some route of the workflow hands over, and that so are no misspellings."""
+    counts: Mapping[Key, nodes.Node] = field(default_factory=dict)
+    """The names that `set` gave a length, each with its expression, so that a guard on one narrows that."""
 
     @classmethod
     def of(cls, **names: Type) -> "Scope":
@@ -163,7 +168,7 @@ class Scope:
         return bool(self.cases)
 
     def having(self, cases: Sequence[Case]) -> "Scope":
-        return Scope(cases, self.step, self.steps, self.aliases, self.is_dead, self.state_keys)
+        return Scope(cases, self.step, self.steps, self.aliases, self.is_dead, self.state_keys, self.counts)
 
     def reduced(self) -> "Scope":
         return self.having(reduce_cases(self.cases))
@@ -174,7 +179,12 @@ class Scope:
     def bind(self, **names: Type) -> "Scope":
         steps = None if "steps" in names else self.steps
         cases = [case.bind(names) for case in self.cases]
-        return Scope(cases, self.step, steps, self.aliases.difference(names), self.is_dead, self.state_keys)
+        counts = {
+            key: node for key, node in self.counts.items() if names.keys().isdisjoint({key, *names_in(node)})
+        }
+        return Scope(
+            cases, self.step, steps, self.aliases.difference(names), self.is_dead, self.state_keys, counts
+        )
 
     def names(self) -> list[str]:
         bound = sorted(

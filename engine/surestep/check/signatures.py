@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from jinja2 import nodes
 
 from surestep.check.comparisons import ORDERED, have_an_order
+from surestep.check.facts import is_shown_in
 from surestep.check.lattice import tuple_of, union
 from surestep.check.members import any_field, element, items_of, parts
 from surestep.check.narrowing import lengths
 from surestep.check.respelling import RESPELLINGS, respelt
 from surestep.check.scope import Scope
-from surestep.check.syntax import label
+from surestep.check.syntax import COMPARISON_TESTS, label
 from surestep.check.types import (
     BOOLEAN,
     COUNT,
@@ -254,7 +255,16 @@ def _choose(call: Call) -> Type:
     if test and item:
         kept = call.check.split(test, call.item_scope)[call.name.startswith("reject")]
         item = kept.read(call.item_name.name) if kept else item.narrowed(())
-    return list_of(item)
+    return list_of(item, at_least(1) if item and _is_sure_lookup(call) else None)
+
+
+def _is_sure_lookup(call: Call) -> bool:
+    """Whether it selects by a value that a guard has found among the items' own."""
+    match call.name, call.node.args:
+        case "selectattr", [attribute, nodes.Const(value=test), value] if COMPARISON_TESTS.get(test) == "eq":
+            column = _filtered(call.given["value"], "map", [], [nodes.Keyword("attribute", attribute)])
+            return is_shown_in(value, column, call.scope)
+    return False
 
 
 def _round(call: Call) -> Type:
@@ -294,7 +304,11 @@ def _format(call: Call) -> Type:
 
 def _split(call: Call) -> Type:
     separator = call.types.get("sep", NEVER)
-    return list_of(TEXT, counts(1) if separator and not separator.without(Word, Text) else COUNT)
+    if not separator or separator.without(Word, Text):
+        return list_of(TEXT)
+    may_split = bounds(call.types.get("maxsplit", written(1)))[0] > 0
+    is_split = may_split and is_shown_in(call.given["sep"], call.given["value"], call.scope)
+    return list_of(TEXT, Type(counts(2), counts(1)) if is_split else counts(1))
 
 
 def _range(call: Call) -> Type:

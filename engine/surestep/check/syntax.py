@@ -18,6 +18,7 @@ COMPARISON_TESTS = {
     **dict.fromkeys(("ge", ">="), "gteq"),
     "in": "in",
 }
+_BOOLEANS = (nodes.Compare, nodes.Test, nodes.Not)
 
 Comparison = tuple[nodes.Expr, str, nodes.Expr]
 Place = tuple[Key, tuple[str, ...]]
@@ -49,21 +50,22 @@ def comparisons_in(node: nodes.Node) -> list[Comparison]:
 
 
 def restated(node: nodes.Node) -> nodes.Node | None:
-    """A condition in terms of the one that it repeats or denies, as `(a < b) == false` is `not a < b`."""
+    """A condition in terms of the one that it turns on, as `(a < b) == false` is `not a < b`."""
     match node:
         case nodes.Test(name="odd"):
             return nodes.Not(nodes.Test(node.node, "even", [], [], None, None, lineno=node.lineno))
-        case nodes.Test(node=inner, name="true" | "false"):
-            agrees = node.name == "true"
-        case nodes.Compare(
-            expr=inner, ops=[nodes.Operand(op="eq" | "ne", expr=nodes.Const(value=bool(value)))]
-        ):
-            agrees = value == (node.ops[0].op == "eq")
-        case _:
-            return None
-    if not isinstance(inner, nodes.Compare | nodes.Test | nodes.Not):
-        return None
-    return inner if agrees else nodes.Not(inner)
+        case nodes.Test(name="true" | "false") if isinstance(node.node, _BOOLEANS):
+            return node.node if node.name == "true" else nodes.Not(node.node)
+        case nodes.Compare(expr=left, ops=[nodes.Operand(op="eq" | "ne" as operator, expr=right)]):
+            for test, other in ((left, right), (right, left)):
+                if isinstance(test, _BOOLEANS) and isinstance(
+                    other, nodes.Const | nodes.Name | nodes.Getattr
+                ):
+                    sides = (
+                        nodes.Compare(other, [nodes.Operand(operator, nodes.Const(v))]) for v in (True, False)
+                    )
+                    return nodes.CondExpr(test, *sides)
+    return None
 
 
 def subject_of(node: nodes.Filter | nodes.Test) -> nodes.Expr:

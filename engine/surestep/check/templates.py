@@ -31,6 +31,7 @@ from surestep.check.types import (
 )
 from surestep.expr import ConstantValue, ListValue, ObjectValue, Template, Value
 from surestep.expr.evaluator import SUBJECT
+from surestep.expr.tree import names_in
 
 _CONDITIONS = (nodes.Compare, nodes.Test, nodes.Not, nodes.And, nodes.Or)
 
@@ -92,7 +93,13 @@ def _choice(check: Checker, node: nodes.If, scope: Scope) -> Scope:
     # A name that only a dead branch sets is still a name, so that its uses under a like guard are no fault.
     unset = {name for end, _ in ends for name in end.names()}.difference(after.names())
     after = after.bind(**dict.fromkeys(unset, UNSET))
-    return replace(after.reduced(), aliases=scope.aliases.intersection(*(end.aliases for end, _ in ends)))
+    aliases = scope.aliases.intersection(*(end.aliases for end, _ in ends))
+    lengths = {
+        name: held
+        for name, held in after.counts.items()
+        if all(end.counts.get(name) is held for end, _ in ends)
+    }
+    return replace(after.reduced(), aliases=aliases, counts=lengths)
 
 
 def _assignment(check: Checker, node: nodes.Assign, scope: Scope) -> Scope:
@@ -100,17 +107,19 @@ def _assignment(check: Checker, node: nodes.Assign, scope: Scope) -> Scope:
         return _bind(check, node.target, check.value(node.node, scope), scope)
     name, found = node.target.name, check.infer(node.node, scope)
     is_count = isinstance(node.node, nodes.Filter) and node.node.name in ("length", "count")
-    if id(node.node) in check.doubted or not (
-        isinstance(node.node, _CONDITIONS) or is_count or found.has(Gap)
-    ):
-        return scope.bind(**{name: found})
+    bound = scope.bind(**{name: found})
+    if id(node.node) in check.doubted:
+        return bound
+    if is_count and name not in names_in(node.node):
+        return replace(bound, counts={**bound.counts, name: node.node})
+    if not (isinstance(node.node, _CONDITIONS) or found.has(Gap)):
+        return bound
     # With the cases apart, a later test of the name guards what the name was made from.
     cases = []
     for side, holds in zip(check.guards.split(node.node, scope), (True, False), strict=True):
         for case in side.cases:
             here = by_truth(check.quiet.infer(node.node, scope.having([case])), holds)
             cases += [case.bind({name: members.with_declared(here, found)})] if here else []
-    bound = scope.bind(**{name: found})
     return bound.having(cases).reduced() if cases else bound
 
 

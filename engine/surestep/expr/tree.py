@@ -43,6 +43,10 @@ def _before(node: nodes.Node, backwards: re.Pattern[str], text: str) -> int:
     return start - found.end() if found else start
 
 
+def names_in(node: nodes.Node) -> set[str]:
+    return {each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name)}
+
+
 def name_of(node: nodes.Node | None, room: int = 12) -> str:
     """A chain of reads as a message spells it, such as `steps.draft.output[0]`."""
     match node if room else None:

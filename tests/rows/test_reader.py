@@ -96,9 +96,6 @@ def test_a_unicode_line_separator_does_not_end_a_row(read):
         ("paid", "0,125", 0.125),
         ("paid", "\u22125", -5),
         ("paid", "1.5E+3", 1500.0),
-        ("paid", "NaN", "NaN"),
-        ("paid", "1e999", "1e999"),
-        ("paid", "1,2,3", "1,2,3"),
         ("urgent", "TRUE", True),
         ("urgent", "no", False),
         ("kind", " Billing", "billing"),
@@ -108,6 +105,26 @@ def test_a_unicode_line_separator_does_not_end_a_row(read):
 def test_a_cell_is_read_by_its_type(read, column, cell, value):
     [row] = read(f'text,{column}\nx,"{cell}"\n')
     assert (row[column], type(row[column])) == (value, type(value))
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "wanted"),
+    [
+        *(("paid", cell, "a number") for cell in ("n/a", "#DIV/0!", "12 kg", "NaN", "1e999", "1,2,3")),
+        ("buyer.age", "ten", "a whole number"),
+        ("urgent", "maybe", "yes or no"),
+        ("tags", "a; b", "a JSON list"),
+    ],
+)
+def test_a_cell_of_another_type_is_quoted_with_its_line(read, column, cell, wanted):
+    error, row = read(f'text,{column}\nx,"{cell}"\ny,')
+    assert error.startswith(f'rows.csv:2: {column}: "{cell}" is not {wanted}.')
+    assert row == {"text": "y"}
+
+
+def test_a_choice_of_fractions_takes_a_decimal_comma(read):
+    schema = {"type": "object", "properties": {"rate": {"enum": [0.5, 1.5]}}}
+    assert read("rate;id\n1,5;a", schema=schema) == [{"rate": 1.5, "id": "a"}]
 
 
 @pytest.mark.parametrize(
@@ -211,3 +228,17 @@ def test_a_column_that_the_schema_forbids_is_left_out_and_named(read, name, cont
     notes = []
     assert read(content, name, notes=notes) == [{"text": "x"}]
     assert "`piad`" in notes[0] and "Did you mean `paid`?" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "Text,texts,piad,remark\nx,y,1,z"),
+        ("a.jsonl", '{"text": "x", "texts": "y", "piad": "1", "remark": "z"}'),
+    ],
+)
+def test_an_allowed_column_that_is_close_to_an_unfilled_field_is_kept_and_named(read, name, content):
+    notes = []
+    rows = read(content, name, {**ORDER, "additionalProperties": True}, notes)
+    assert rows == [{"text": "x", "texts": "y", "piad": "1", "remark": "z"}]
+    assert notes == ["The input's schema has no `piad`. Did you mean `paid`?"]

@@ -6,20 +6,19 @@ from typing import Literal
 
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
+from surestep.spec.nodes import shorten
 from surestep.structured.cells import read_cell
-from surestep.values import Json
+from surestep.values import Json, dump_json
 
 DecimalMark = Literal[".", ","]
 
-_TRUTHS = {
-    "true": True,
-    "yes": True,
-    "y": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "n": False,
-    "0": False,
+TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+_WANTED = {
+    "number": "a number",
+    "integer": "a whole number",
+    "boolean": "yes or no",
+    "array": "a JSON list",
+    "object": "a JSON object",
 }
 _LONGEST_NUMBER = 400
 
@@ -55,9 +54,20 @@ class CellReader:
             and (number := self._number(text, field.name, whole)) is not None
         ):
             return int(number) if whole and number == int(number) else number
-        if "boolean" in field.types and text.lower() in _TRUTHS:
-            return _TRUTHS[text.lower()]
+        if "boolean" in field.types and text.lower() in TRUTHS:
+            return TRUTHS[text.lower()]
         return read_cell(text, field.schema, field.path)
+
+    def require(self, text: str, field: Field) -> Json:
+        """The gate would only call such a cell a string, which to a spreadsheet's user says nothing."""
+        value = self.read(text, field)
+        wanted = next((words for name, words in _WANTED.items() if name in field.types), None)
+        if wanted and isinstance(value, str) and "string" not in field.types:
+            raise RowError(
+                f"{field.name or 'The input'}: {dump_json(shorten(value))} is not {wanted}. "
+                "Correct the cell, or empty it if there is no value."
+            )
+        return value
 
     def guess(self, text: str) -> Json:
         """What a cell would be if it were not text."""

@@ -11,6 +11,7 @@ from surestep.spec.schema import Schema
 from surestep.values import MAX_DEPTH, Json
 
 MAX_NAMES_LISTED = 20
+_MOST_NAMES_COMPARED = 100
 
 
 def listed(names: Iterable[str]) -> str:
@@ -55,11 +56,11 @@ class InputColumns:
             if not cells[index].strip():
                 continue
             if not field.path:
-                return self._cells.read(cells[index], field)
+                return self._cells.require(cells[index], field)
             holder = value
             for key in field.path[:-1]:
                 holder = holder.setdefault(key, {})
-            holder[field.path[-1]] = self._cells.read(cells[index], field)
+            holder[field.path[-1]] = self._cells.require(cells[index], field)
         self._fill_blanks(value, self._root)
         return value
 
@@ -83,14 +84,23 @@ class InputColumns:
 def read_inputs(
     path: str, schema: Schema | None, notes: list[str], decimal: DecimalMark | None = None
 ) -> Iterator[Row]:
-    """Each row as a run's input. Columns that the schema forbids are left out, and `notes` names them."""
+    """Each row as a run's input. `notes` names the columns that the schema forbids, or that look misspelt."""
     root = Field(schema)
     left_out: dict[str, None] = {}
+    undeclared: dict[str, None] = {}
+    unfilled = dict(root.members)
+
+    def note_keys(keys: Iterable[str]) -> None:
+        for key in keys:
+            unfilled.pop(key, None)
+            if key not in root.members and len(undeclared) < _MOST_NAMES_COMPARED:
+                undeclared[key] = None
 
     def allowed_keys(value: Json) -> Json:
         if not isinstance(value, dict) or not root.members:
             return value
         kept = {key: member for key, member in value.items() if root.member(key)}
+        note_keys(kept)
         if len(kept) < len(value) and len(left_out) < MAX_NAMES_LISTED:
             left_out.update(dict.fromkeys(key for key in value if key not in kept))
         return kept
@@ -101,11 +111,16 @@ def read_inputs(
         else:
             columns = _input_columns(data, data.header, root)
             left_out.update({name: None for i, name in enumerate(data.header) if name and i not in columns})
+            note_keys(key for field in columns.values() for key in field.path[:1])
             yield from data.rows(InputColumns(data, root, columns).read)
     notes += data.notes
     if left_out:
         hint = next(filter(None, (did_you_mean(name, root.members) for name in left_out)), "")
         notes.append(f"Left out, since the workflow's input has no such field: {listed(left_out)}.{hint}")
+    # Most schemas allow other keys, so the gate would let these by and the run would not see the field.
+    for name in undeclared:
+        if hint := did_you_mean(name, unfilled):
+            notes.append(f"The input's schema has no {listed([name])}.{hint}")
 
 
 def _input_columns(data: DataFile, header: list[str], root: Field) -> dict[int, Field]:

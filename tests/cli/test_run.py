@@ -70,6 +70,11 @@ def test_set_reads_text_by_the_schema(cli, write):
     assert json.loads(done.stdout) == expected
 
 
+def test_yes_is_true_only_where_a_boolean_is_wanted(cli, write):
+    done = cli("run", write("echo.yaml", ECHO), "--set=urgent=Yes", "--set=zip=no", "--set=other=no")
+    assert json.loads(done.stdout) == {"urgent": True, "zip": "no", "other": "no"}
+
+
 def test_input_comes_from_a_file_or_standard_input(cli, write, tmp_path):
     workflow = write("echo.yaml", ECHO)
     (tmp_path / "in.json").write_bytes(b'\xef\xbb\xbf{\r\n"zip": "\xc3\xa9"}\r\n')
@@ -149,7 +154,8 @@ def test_render_prints_the_request_that_is_sent(cli):
 
 def test_a_stored_run_is_listed_shown_answered_and_pruned(cli, write):
     workflow = write("flow.yaml", ASKING)
-    assert "surestep resume first --answer" in cli("run", workflow, "--run-id", "first").stderr
+    said = cli("run", workflow, "--run-id", "first").stderr
+    assert "surestep resume first --answer" in said and '"sure": {"type": "boolean"}' in said
     cli("run", workflow, "--run-id", "second")
     workflow.unlink()
     refused = cli("resume", "first", "--answer", '{"n": "x"}')
@@ -237,6 +243,7 @@ def test_in_a_terminal_it_asks_and_goes_on(write, tmp_path):
         (("run", "echo.yaml", "--input", "{zip: 1}"), "needs its double quotes"),
         (("run", "echo.yaml", "--input", "zip=1"), "write --set KEY=VALUE."),
         (("resume", "any", "--answer", "go on"), """write --answer '"go on"'."""),
+        (("resume", "any", "--answer", "Yes"), "write --answer true."),
     ],
 )
 def test_an_argument_that_is_not_json_is_told_what_to_write(cli, write, arguments, advice):
@@ -287,6 +294,15 @@ def test_no_report_overwrites_the_store_or_a_file_of_the_workflow(cli, write):
         assert "--report would overwrite" in cli(*command).stderr
     assert schema.read_text() == '{"type": "integer"}'
     assert cli("resume", "one", "--answer", "7").stdout == "7\n"
+
+
+@pytest.mark.parametrize("other", ["--store", "--events", "--record"])
+def test_two_flags_cannot_name_one_new_file(cli, write, tmp_path, other):
+    done = cli(
+        "run", write("echo.yaml", ECHO), other, "new.test.yaml", "--report", tmp_path / "new.test.yaml"
+    )
+    assert (done.returncode, "would overwrite" in done.stderr) == (2, True)
+    assert not (tmp_path / "new.test.yaml").exists()
 
 
 def test_resume_writes_the_report_of_the_whole_run(cli, write, tmp_path):

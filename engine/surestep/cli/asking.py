@@ -1,14 +1,14 @@
 """Asking the person at the terminal."""
 
 from surestep.cli.console import printable, stderr
+from surestep.cli.inputs import read_typed
 from surestep.run.result import Waiting
 from surestep.runner.hosts import Reply
 from surestep.spec.schema import Schema
-from surestep.structured.cells import fields_of, read_cell
+from surestep.structured.cells import fields_of
 from surestep.values import Json, dump_json
 
 DECLINE = "/decline"
-_YES_OR_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
 
 
 class _Declined(Exception):
@@ -36,17 +36,12 @@ def _answer(waiting: Waiting) -> Json:
     schema = Schema.from_json(waiting.schema)
     fields = fields_of(schema) if waiting.kind == "ask" else {}
     if not fields:
-        return _typed(_line(f"{_hint(waiting.schema)}> ".lstrip()), schema, [], waiting.schema)
+        return read_typed(_line(f"{_hint(waiting.schema)}> ".lstrip()), schema, [])
     answer = {}
     for name, node in fields.items():
         if text := _line(f"{printable(name)}{_hint(node)}: "):
-            answer[name] = _typed(text, schema, [name], node)
+            answer[name] = read_typed(text, schema, [name])
     return answer
-
-
-def _typed(text: str, schema: Schema, path: list[str], node: Json) -> Json:
-    is_boolean = isinstance(node, dict) and node.get("type") == "boolean"
-    return read_cell(_YES_OR_NO.get(text.lower(), text) if is_boolean else text, schema, path)
 
 
 def _hint(node: Json) -> str:

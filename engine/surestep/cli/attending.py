@@ -12,7 +12,7 @@ from typing import Any
 import typer
 
 from surestep.cli.asking import ask
-from surestep.cli.console import counted, printable, stderr, tools_aside, warn
+from surestep.cli.console import counted, one_line, printable, stderr, tools_aside, warn
 from surestep.cli.progress import Progress
 from surestep.run.events import Event
 from surestep.run.result import Result
@@ -98,6 +98,8 @@ def print_result(
         stderr.print(_summary(result), style=_STYLES.get(result.status, "red"))
     for waiting in result.waiting:
         stderr.print(printable(f"{waiting.id} asks: {waiting.text}"))
+        if waiting.kind == "ask" and waiting.schema is not None:
+            stderr.print(f"  The answer's schema: {one_line(dump_json(waiting.schema), 400)}", style="dim")
     if how_to_resume and result.waiting:
         which = " --wait ID" if len(result.waiting) > 1 else ""
         stderr.print(f"To answer: {how_to_resume}{which} --answer JSON (or --decline)")

@@ -16,7 +16,7 @@ from surestep.cli import flags, many
 from surestep.cli.attending import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.cli.console import counted, one_line, stderr, warn
 from surestep.cli.hosting import open_host
-from surestep.cli.outputs import require_writable
+from surestep.cli.outputs import require_writable, sources_of
 from surestep.errors import UsageError
 from surestep.rows.columns import read_inputs
 from surestep.rows.endings import result_field
@@ -56,7 +56,7 @@ def batch(
     program = load(file).program
     options = Options(model=model, api_base=api_base, limits=flags.parse_limits(limits))
     output_format = format_for(out, result_field(program.flow))
-    require_writable("--out", out, data)
+    require_writable({"--out": out}, data, store or flags.DEFAULT_STORE, *sources_of(program))
     with ExitStack() as stack:
         in_memory = no_store and temporal is None
         rows = Batch(

@@ -7,7 +7,7 @@ from surestep.api import load
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many
 from surestep.cli.console import one_line, printable, stderr, tools_aside, warn
-from surestep.cli.outputs import require_writable, sources_of
+from surestep.cli.outputs import announce_report, require_writable, sources_of
 from surestep.cli.scoreboard import as_text
 from surestep.errors import UsageError
 from surestep.evaluation.examples import Examples, read_examples
@@ -63,8 +63,7 @@ def eval(
         for model in (dict.fromkeys(models) if models else [None])
         for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
     ]
-    if report:
-        require_writable("--report", report, data, *sources_of(program))
+    require_writable({"--report": report}, data, *sources_of(program))
     examples = read_examples(program.flow, str(data), max_rows, decimal)
     _introduce(examples, quiet)
     with many.progress_bar(quiet) as bar, tools_aside():
@@ -89,6 +88,7 @@ def eval(
         from surestep.report.html import write_eval_report
 
         write_eval_report(report, evaluation)
+        announce_report(report)
     for shortfall in evaluation.unmet:
         stderr.print(printable(f"failed: {shortfall}"), style="red")
     raise typer.Exit(1 if evaluation.unmet else 0)

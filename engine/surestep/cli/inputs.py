@@ -8,6 +8,8 @@ from surestep.cli.console import one_line, warn
 from surestep.cli.flags import split_pair
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
+from surestep.rows.cells import TRUTHS
+from surestep.rows.fields import Field
 from surestep.spec.document import parse_document
 from surestep.spec.files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text
 from surestep.spec.schema import Schema
@@ -43,7 +45,9 @@ def _instead(flag: str, argument: str) -> str:
         return " JSON needs its double quotes, so put single ones around it for the shell."
     if flag == "--input":
         return " To give one field, write --set KEY=VALUE."
-    return f" For text, write {flag} {shlex.quote(dump_json(one_line(argument, 40)))}."
+    as_text = f" For text, write {flag} {shlex.quote(dump_json(one_line(argument, 40)))}."
+    truth = TRUTHS.get(argument.lower())
+    return as_text if truth is None else f" For a boolean, write {flag} {dump_json(truth)}.{as_text}"
 
 
 def read_input(argument: str | None, settings: list[str] | None, schema: Schema | None) -> Json:
@@ -56,9 +60,19 @@ def read_input(argument: str | None, settings: list[str] | None, schema: Schema 
             holder = holder.setdefault(key, {}) if isinstance(holder, dict) else None
         if not isinstance(holder, dict):
             raise UsageError(f"--set {name}: `{'.'.join(parents) or 'the input'}` is not an object.")
-        holder[last] = read_cell(text, schema, path)
+        holder[last] = read_typed(text, schema, path)
         _warn_if_misspelt(path, schema)
     return value
+
+
+def read_typed(text: str, schema: Schema | None, path: list[str]) -> Json:
+    """Text that a person typed for one place in a value. `yes` and `no` count as they do in a table."""
+    field: Field | None = Field(schema)
+    for key in path:
+        field = field and field.member(key)
+    if field and field.types - {"null"} == {"boolean"} and text.lower() in TRUTHS:
+        return TRUTHS[text.lower()]
+    return read_cell(text, schema, path)
 
 
 def _warn_if_misspelt(path: list[str], schema: Schema | None) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from surestep.cli.console import printable, stderr
+from surestep.cli.outputs import announce_report
 from surestep.runner.hosts import Host
 
 
@@ -11,4 +11,4 @@ async def report_run(path: Path, host: Host, run_id: str) -> None:
 
     program, events = await host.program(run_id), await host.events(run_id)
     write_run_report(path, TracedRun(program.flow.name, program, events))
-    stderr.print(printable(f"The report is in {path}."), style="dim")
+    announce_report(path)

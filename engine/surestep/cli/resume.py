@@ -39,9 +39,7 @@ def resume(
     options = Options(
         model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal
     )
-    for flag, written in (("--report", report), ("--events", events)):
-        if written:
-            require_writable(flag, written, store or flags.DEFAULT_STORE)
+    require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)
     with Attendant(resume_command(run_id, store, temporal), quiet, events) as attendant:
         options.on_event = attendant.on_event
         host = attendant.enter_context(open_host(store, temporal, create=False))

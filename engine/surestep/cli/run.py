@@ -49,9 +49,7 @@ def run(
     run_id = checked_run_id(run_id)
     input_file = [Path(input[1:])] if input and input.startswith("@") else []
     read = [*sources_of(program), store or flags.DEFAULT_STORE, *input_file]
-    for flag, written in (("--report", report), ("--events", events)):
-        if written:
-            require_writable(flag, written, *read)
+    require_writable({"--record": record, "--events": events, "--report": report}, *read)
     recording = record and Recording(record, file, program, temporal)
     in_memory = no_store and temporal is None
     with Attendant(

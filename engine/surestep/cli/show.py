@@ -21,8 +21,7 @@ def show(
     temporal: flags.TemporalAddress = None,
 ) -> None:
     """Show what a stored run did, and its result."""
-    if report:
-        require_writable("--report", report, store or flags.DEFAULT_STORE)
+    require_writable({"--report": report}, store or flags.DEFAULT_STORE)
     with open_host(store, temporal, create=False) as host:
         result, events = asyncio.run(_read(host, run_id, report))
     progress = Progress(stderr)

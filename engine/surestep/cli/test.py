@@ -12,7 +12,7 @@ from rich.console import Console
 from surestep.cli import flags
 from surestep.cli.console import one_line, printable, stderr
 from surestep.cli.findings import print_findings
-from surestep.cli.outputs import require_writable
+from surestep.cli.outputs import announce_report, require_writable, sources_of
 from surestep.errors import UsageError
 from surestep.spec.discovery import files_within
 from surestep.testing import SUFFIXES
@@ -59,10 +59,10 @@ def test(
     paths = paths or [Path()]
     files = _test_files(paths)
     found = [case for file in files for case in read_cases(file)]
-    sources = {Path(name) for case in found if case.program for name in case.program.bundle.texts}
-    for flag, output in (("--junit", junit), ("--report", report)):
-        if output:
-            require_writable(flag, output, *files, *sources)
+    sources = {
+        path for program in {case.program for case in found} if program for path in sources_of(program)
+    }
+    require_writable({"--junit": junit, "--report": report}, *files, *sources)
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     results = asyncio.run(_run_all([case for case in found if _is_selected(case, keyword)], out))
     traces = [(one.case.program, one) for one in results if one.case.program]
@@ -72,11 +72,9 @@ def test(
 
         write_junit(junit, results)
     if not results:
-        where = ", ".join(map(str, paths))
-        lack = (
-            f"None of the {len(found)} cases has `{keyword}` in its name" if found else "No *.test.yaml file"
-        )
-        stderr.print(printable(f"No tests ran. {lack} in {where}"), style="red")
+        where = ", ".join(f"`{path}`" for path in paths)
+        lack = f"No case has `{keyword}` in its name" if found else f"No *.test.yaml file is in {where}"
+        stderr.print(printable(f"No tests ran. {lack}."), style="red")
         raise typer.Exit(1)
     if report:
         from surestep.report.html import TracedRun, write_test_report
@@ -85,6 +83,7 @@ def test(
             TracedRun(one.case.name, program, one.events, one.passed, one.notes) for program, one in traces
         ]
         write_test_report(report, runs, measured)
+        announce_report(report)
     is_short = fail_under is not None and measured.percent < fail_under
     if traces and (coverage or fail_under is not None):
         _print_coverage(measured, fail_under if is_short else None, out)

@@ -144,6 +144,11 @@ def test_labels_are_known_through_a_called_workflow_and_beside_an_ending_that_ma
     assert counts(measured(loaded, []).trials[0].fields) == {"share": (1, 1)}
 
 
+def test_a_row_that_waits_says_for_what(examples):
+    loaded = examples("a.csv", "text,expect\nx,y", "steps: {check: {ask: 'Is {{ input.text }} right?'}}")
+    assert "row 1: waiting. check asks: Is x right?" in as_text(measured(loaded, []))
+
+
 def test_a_text_result_is_scored_whole(examples):
     plain = "version: 1\nname: say\nsteps: {say: {prompt: {text: '{{ input.text }}'}}}"
     loaded = examples("a.csv", "text,expect\nx,Paris\ny,Rome", plain)

@@ -68,7 +68,7 @@ class WrongRow(Frozen):
     structured: Json
     misses: list[Miss]
     error: str | None
-    """The run's error, or its last warning."""
+    """What the run waits for, its error, or its last warning."""
     rejected: str | None
 
 

@@ -87,10 +87,16 @@ def score(example: Example, result: Result, watch: Watch, seconds: float) -> Sco
             validity=validity,
             structured=result.structured,
             misses=misses,
-            error=result.error or next(reversed(result.warnings), None),
+            error=_why(result),
             rejected=result.rejected,
         )
     return Scored(example, validity, wrong, result.usage, seconds, watch)
+
+
+def _why(result: Result) -> str | None:
+    if result.waiting:
+        return f"{result.waiting[0].step} asks: {result.waiting[0].text}"
+    return result.error or next(reversed(result.warnings), None)
 
 
 def _at(value: Json, path: Sequence[str]) -> Json:

@@ -108,6 +108,13 @@ def test_refusals_have_one_form(client, method, url, headers, status):
     assert (response.status_code, response.json().keys()) == (status, {"error", "problems"})
 
 
+def test_a_first_try_is_told_what_to_send(client):
+    assert "/openapi.json" in client.get("/").json()["error"]
+    run = client.post(START, json=ADA).headers["location"]
+    [problem] = client.post(f"{run}/answer", json=True).json()["problems"]
+    assert problem["message"] == "must be an object with the key `answer`"
+
+
 @pytest.mark.parametrize("host", ["localhost:8000", "LOCALHOST", "[::1]:8000", "127.0.0.1:8000"])
 def test_its_own_origin_is_let_in(client, host):
     assert client.post(START, json=ADA, headers={"host": host, "origin": f"http://{host}"}).status_code == 200

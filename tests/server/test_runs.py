@@ -1,8 +1,9 @@
 import asyncio
-import time
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 import surestep
@@ -55,10 +56,11 @@ def test_a_run_that_is_not_waited_for(serve, model):
 def test_a_client_that_leaves_does_not_end_its_run(serve, model):
     client, key = serve(), {"Idempotency-Key": "k"}
     model.go.clear()
-    with pytest.raises(httpx.ReadTimeout):
-        client.post(START, json=ADA, headers=key, timeout=0.5)
-    until(lambda: model.asked)
-    time.sleep(0.1)
+    with closing(HTTPConnection("127.0.0.1", client.base_url.port)) as leaving:
+        leaving.request("POST", START, json.dumps(ADA), {**key, "Content-Type": "application/json"})
+        until(lambda: model.asked)
+    # By the time that the server has answered this, it has seen the other connection close.
+    assert client.post(LATER, json=ADA, headers=key).json()["status"] == "running"
     model.go.set()
     assert client.post(START, json=ADA, headers=key).json()["status"] == "completed"
     assert (model.asked, model.dropped) == (["Ada"], [])

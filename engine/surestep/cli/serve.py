@@ -47,5 +47,8 @@ def serve(
         )
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         stderr.print(f"Serving at {url_of(listener)}")
+        stderr.print(
+            "GET /workflows lists the workflows. POST an input to /workflows/NAME/runs.", style="dim"
+        )
         with suppress(KeyboardInterrupt):
             Server(app, "warning" if quiet else "info").run([listener])

@@ -34,7 +34,8 @@ async def read_json(request: Request, limit: int, optional: bool = False) -> Jso
 def check_members(body: Json, required: tuple[str, ...], optional: tuple[str, ...]) -> None:
     """The optional members are text, or null."""
     if not isinstance(body, dict):
-        raise Refusal.invalid("The body", [Problem("", "must be an object")])
+        keys = "".join(f" with the key `{key}`" for key in required)
+        raise Refusal.invalid("The body", [Problem("", f"must be an object{keys}")])
     known = (*required, *optional)
     unknown = [key[:100] for key in body if key not in known]
     problems = [

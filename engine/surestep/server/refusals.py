@@ -49,7 +49,8 @@ def _as_refusal(error: Exception) -> Refusal:
         case Refusal():
             return error
         case HTTPException():
-            return Refusal(error.status_code, f"{error.detail}.", headers=error.headers)
+            message = f"{error.detail}. /openapi.json describes the routes."
+            return Refusal(error.status_code, message, headers=error.headers)
         case RequestValidationError():
             return Refusal.invalid("The request", [Problem(e["loc"][-1], e["msg"]) for e in error.errors()])
         case InputError():

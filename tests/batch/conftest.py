@@ -45,6 +45,30 @@ class Shouter:
         return ModelReply(reply, input_tokens=6, output_tokens=4, cost=0.01)
 
 
+class SkippingLoop(asyncio.SelectorEventLoop):
+    """Jumps to the next timer instead of waiting for it."""
+
+    def __init__(self):
+        super().__init__()
+        self.now = 0.0
+        select = self._selector.select
+
+        def skip(timeout):
+            self.now += timeout or 0
+            return select(0)
+
+        self._selector.select = skip
+
+    def time(self):
+        return self.now
+
+
+@pytest.fixture
+def on_a_fake_clock():
+    with asyncio.Runner(loop_factory=SkippingLoop) as runner:
+        yield runner.run
+
+
 @pytest.fixture
 def model():
     return Shouter()

@@ -48,24 +48,6 @@ def test_what_cannot_be_kept_is_refused_beforehand(batch, texts, model, tmp_path
     assert model.calls == [] and not (tmp_path / "out.jsonl").exists()
 
 
-class SkippingLoop(asyncio.SelectorEventLoop):
-    """Jumps to the next timer instead of waiting for it."""
-
-    def __init__(self):
-        super().__init__()
-        self.now = 0.0
-        select = self._selector.select
-
-        def skip(timeout):
-            self.now += timeout or 0
-            return select(0)
-
-        self._selector.select = skip
-
-    def time(self):
-        return self.now
-
-
 class Limited:
     """Answers in a second. Past `burst` requests in ten seconds, it gives a 429."""
 
@@ -84,23 +66,47 @@ class Limited:
 
 
 @pytest.fixture
-def statuses(write):
+def statuses(write, on_a_fake_clock):
     flow = surestep.load(write("one.yaml", "version: 1\nname: one\nsteps: {only: {prompt: {text: Hello}}}"))
 
     async def collect(count, options):
         return [result.status async for result in flow.batch([{}] * count, **options)]
 
-    def statuses(count, **options):
-        with asyncio.Runner(loop_factory=SkippingLoop) as runner:
-            return runner.run(collect(count, options))
-
-    return statuses
+    return lambda count, **options: on_a_fake_clock(collect(count, options))
 
 
 def test_requests_a_minute_are_spread_evenly(statuses):
     model = Limited(burst=1000)
     assert statuses(10, model=model, rpm=30) == ["completed"] * 10
     assert [later - earlier for earlier, later in pairwise(model.accepted)] == pytest.approx([2] * 9)
+
+
+def test_requests_are_spread_over_part_of_a_reply_s_time(statuses):
+    model = Limited(burst=1000)
+    assert statuses(30, model=model, concurrency=10) == ["completed"] * 30
+    # Until a reply has come, nothing says how long one takes. Then ten share 0.6 of its second.
+    assert model.accepted == pytest.approx([0] * 10 + [wave + n * 0.06 for wave in (1, 2) for n in range(10)])
+
+
+def test_spreading_does_not_slow_rows_that_go_one_at_a_time(statuses):
+    model = Limited(burst=1000)
+    statuses(4, model=model, concurrency=1)
+    assert model.accepted == pytest.approx([0, 1, 2, 3])
+
+
+def test_a_request_that_was_given_up_does_not_narrow_the_gaps(statuses):
+    class Stalling(Limited):
+        stalls = 10
+
+        async def complete(self, request):
+            if self.stalls:
+                self.stalls -= 1
+                await asyncio.Event().wait()
+            return await super().complete(request)
+
+    model = Stalling(burst=1000)
+    assert statuses(30, model=model, concurrency=10, limits={"seconds": 5}).count("completed") == 20
+    assert model.accepted[10:] == pytest.approx([6 + n * 0.06 for n in range(10)])
 
 
 def test_one_429_holds_all_rows_back(statuses):

@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from surestep.errors import UsageError
@@ -37,11 +39,19 @@ class Pace:
         self._open = self._most_open = 0
         self._quickest: float | None = None
 
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Around a request, from its wait for a turn to its end, however it ends."""
+        self._open += 1
+        self._most_open = max(self._most_open, self._open)
+        try:
+            yield
+        finally:
+            self._open -= 1
+
     async def take_turn(self) -> float:
         """Gives the time at which the turn came."""
         clock = asyncio.get_running_loop().time
-        self._open += 1
-        self._most_open = max(self._most_open, self._open)
         async with self._queue:
             while (now := clock()) < self._next_turn:
                 await asyncio.sleep(self._next_turn - now)
@@ -50,7 +60,6 @@ class Pace:
         return now
 
     def observe(self, outcome: Outcome, sent_at: float) -> None:
-        self._open -= 1
         if isinstance(outcome, Replied):
             taken = asyncio.get_running_loop().time() - sent_at
             self._quickest = taken if self._quickest is None else min(self._quickest, taken)
@@ -73,7 +82,8 @@ class PacedPort:
     async def perform(self, effect: Effect) -> Outcome:
         if not isinstance(effect, ModelCall):
             return await self.port.perform(effect)
-        sent_at = await self.pace.take_turn()
-        outcome = await self.port.perform(effect)
+        with self.pace.counting():
+            sent_at = await self.pace.take_turn()
+            outcome = await self.port.perform(effect)
         self.pace.observe(outcome, sent_at)
         return outcome

@@ -4,7 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 # The names are imported on first use: pytest loads the plug-in, and so this package, on every run.
-_HOMES = ("errors", "diagnostics", "run.model", "run.result", "run.events", "run.transitions", "api")
+_HOMES = (
+    "errors",
+    "diagnostics",
+    "run.model",
+    "run.result",
+    "run.events",
+    "run.transitions",
+    "api",
+    "rows.formats",
+)
 
 if TYPE_CHECKING:
     from surestep.api import Workflow, load, validate
@@ -21,6 +30,7 @@ if TYPE_CHECKING:
         UsageError,
         WorkflowError,
     )
+    from surestep.rows.formats import RowResult
     from surestep.run.events import Event
     from surestep.run.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
     from surestep.run.result import Result, Usage, Waiting
@@ -52,6 +62,7 @@ __all__ = [
     "ModelRequest",
     "Response",
     "Result",
+    "RowResult",
     "RunBusyError",
     "RunConflictError",
     "Store",

@@ -7,17 +7,17 @@ import pytest
 import surestep
 
 
-def collect(results):
+def collect(results, run=asyncio.run):
     async def gather():
         return [result async for result in results]
 
-    return asyncio.run(gather())
+    return run(gather())
 
 
-def test_results_come_as_they_finish_with_their_row(flow, model):
+def test_results_come_as_they_finish_with_their_row(flow, model, on_a_fake_clock):
     inputs = [{"text": "slow"}, {"text": 5}, {"text": float("nan")}, {"text": "d"}]
-    results = collect(surestep.load(flow).batch(inputs, model=model))
-    assert results[-1].row == 1
+    results = collect(surestep.load(flow).batch(inputs, model=model), on_a_fake_clock)
+    assert results[-1].row == 1 and isinstance(results[-1], surestep.RowResult)
     assert {result.row: result.structured for result in results} == {
         1: {"loud": "SLOW"},
         2: None,
@@ -34,7 +34,7 @@ def test_a_store_makes_the_second_time_free(flow, model, texts, tmp_path):
     assert len(model.calls) == 4
 
 
-def test_an_endless_source_is_read_only_as_far_as_needed(flow, model):
+def test_an_endless_source_is_read_only_as_far_as_needed(flow, model, on_a_fake_clock):
     numbers = count()
 
     async def source():
@@ -47,7 +47,7 @@ def test_an_endless_source_is_read_only_as_far_as_needed(flow, model):
             await asyncio.sleep(0.05)
         assert len(asyncio.all_tasks()) == 1
 
-    asyncio.run(take_one())
+    on_a_fake_clock(take_one())
     assert next(numbers) == 4
 
 

@@ -8,6 +8,7 @@ import pytest
 import surestep
 from support.paths import EXAMPLES, ROOT
 from surestep.spec.compiled import Skip
+from surestep.spec.discovery import find_workflows
 from surestep.spec.document import parse_document
 from surestep.spec.format import format_schema
 from surestep.spec.loader import compile_bundle, compile_file
@@ -20,6 +21,7 @@ FAULTS = [
     ("steps: ^{}", "format", "empty mapping"),
     ("start: ^b\nsteps: {a: {set: 1}}", "unknown-step", "no step `b`"),
     ("limits: {steps: ^true}\nsteps: {a: {set: 1}}", "format", "whole number"),
+    ("limits: {steps: ^1.5}\nsteps: {a: {set: 1}}", "format", "whole number"),
     ("steps: {^a b: {set: 1}}", "format", "letters"),
     ("steps: {^a: {description: x}}", "format", "needs one of"),
     ("steps: {a: {^llm: x}}", "format", "needs one of"),
@@ -177,6 +179,22 @@ def test_an_empty_prompt_file_is_refused(write, tmp_path, saved, step):
     [finding] = surestep.validate(write("a.yaml", f"steps: {{a: {{{step}}}}}"))
     assert finding.code == "format"
     assert "p.md` is empty" in finding.message
+
+
+def test_a_whole_number_may_be_written_with_a_point_or_an_exponent(write):
+    path = write(
+        "a.yaml", "version: 1.0\nlimits: {tokens: 1e6}\nsteps: {a: {set: 2.0, retry: {attempts: 3.0}}}"
+    )
+    compiled = compile_file(path)
+    flow = compiled.program.flow
+    assert compiled.diagnostics == []
+    found = [flow.limits["tokens"], flow.steps["a"].retries, flow.steps["a"].value.evaluate({})]
+    assert json.dumps(found) == "[1000000, 3, 2.0]"
+
+
+def test_a_folder_does_not_pass_over_a_file_that_is_not_utf_8(tmp_path):
+    (tmp_path / "a.yaml").write_text("steps: {a: {set: 1}}", encoding="utf-16")
+    assert find_workflows([tmp_path]) == [str(tmp_path / "a.yaml")]
 
 
 def test_a_long_chain_of_workflows_is_refused(write):

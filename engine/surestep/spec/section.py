@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
@@ -159,6 +160,12 @@ class Section:
                     continue
                 self._files.excuse(member)
                 name = meant
+            if (
+                self._fields[name].annotation is int
+                and type(member.value) is float
+                and member.value.is_integer()
+            ):
+                member = replace(member, value=int(member.value))
             self._members[name], self._keys[name] = member, key
 
     def _stray_advice(self, key: ScalarNode, parent: MappingNode) -> str:

@@ -1,17 +1,13 @@
 """Which `steps.NAME` may still be read after each step. Carrying only those keeps a long workflow cheap."""
 
 from collections.abc import Iterator
-from dataclasses import is_dataclass
-
-from jinja2 import nodes
 
 from surestep.check.graph import Graph
 from surestep.check.scope import Key, Visits
 from surestep.check.syntax import steps_read
 from surestep.check.types import Type
-from surestep.expr import Expression, Template
-from surestep.position import Position
-from surestep.spec.compiled import Flow, Step, Tool
+from surestep.spec.compiled import Step
+from surestep.spec.sources import sources_in
 
 _REPLACED_BY_A_VISIT = ("output", "text", "calls", "items", "degraded")
 
@@ -57,21 +53,9 @@ class Liveness:
 
     def _reads(self, step: Step) -> int:
         mask = 0
-        for name, key in (read for tree in _trees(step) for read in steps_read(tree)):
+        trees = (each.ast for each in sources_in(step) if each.ast and "steps" in each.source.text)
+        for name, key in (read for tree in trees for read in steps_read(tree)):
             bits = (1 << len(self._bits)) - 1 if name is None else self._bits.get(name, 0)
             mask |= bits
             self._counted |= 0 if key in _REPLACED_BY_A_VISIT else bits
         return mask
-
-
-def _trees(part: object) -> Iterator[nodes.Node]:
-    if isinstance(part, Template | Expression):
-        if part.ast and "steps" in part.source.text:
-            yield part.ast
-    elif isinstance(part, dict | tuple):
-        for each in part.values() if isinstance(part, dict) else part:
-            yield from _trees(each)
-    elif is_dataclass(part) and not isinstance(part, Position | Flow | Tool):
-        for name in part.__dataclass_fields__:
-            if (held := getattr(part, name)) and not isinstance(held, str | int):
-                yield from _trees(held)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from surestep.diagnostics import Code, Diagnostic, did_you_mean
+from surestep.expr.lexer import normalize_newlines
 from surestep.position import Position
 from surestep.spec.document import parse_document
 from surestep.spec.nodes import Node, shorten
@@ -59,7 +60,7 @@ def decode_text(data: bytes) -> str:
             f"is larger than {MAX_FILE_BYTES // 10**6} MB, which is the limit.", "syntax", 1
         )
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return normalize_newlines(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UnreadableError("is not UTF-8 text. Save it as UTF-8.", "syntax", line) from None

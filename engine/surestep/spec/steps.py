@@ -1,12 +1,12 @@
 """The steps of one workflow file."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from surestep.expr import Expression, Template
+from surestep.expr import Expression
 from surestep.position import Position
 from surestep.spec import format
 from surestep.spec.compiled import (
@@ -29,9 +29,9 @@ from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.pieces import Pieces, nothing_at
 from surestep.spec.prompts import prompt_fields
 from surestep.spec.routes import Exits, unknown_way
-from surestep.spec.schema import Schema
 from surestep.spec.section import Section, fields_of, listed, named_members, nearest_key, refuse
 from surestep.spec.settings import PARAM_HINTS, call_settings, model_settings
+from surestep.spec.sources import sources_in
 from surestep.spec.tools import Tools
 
 MAX_NESTING = 20
@@ -107,8 +107,9 @@ class Steps:
         fields["routes"] = self._routes(
             section, place, None if step_class is BrokenStep else own.get("tools", ())
         )
+        reads_run = any("run" in each.names for each in sources_in(fields) if "run" in each.source.text)
         step = step_class(
-            id=place.id, name=place.name, position=place.position, reads_run=_reads_run(fields), **fields
+            id=place.id, name=place.name, position=place.position, reads_run=reads_run, **fields
         )
         if fields.get("memory"):
             self._memories[step] = section.key_position("memory")
@@ -303,17 +304,3 @@ def _step_hints(kind: str) -> Mapping[str, str]:
 @cache
 def _defaults_hints() -> Mapping[str, str]:
     return dict.fromkeys(_owners(), "It has no default: set it on each step.") | PARAM_HINTS
-
-
-def _reads_run(part: object) -> bool:
-    if isinstance(part, Template | Expression):
-        return "run" in part.names
-    if isinstance(part, Step):
-        return part.reads_run
-    if part is None or isinstance(part, str | int | Position | Flow | Schema):
-        return False
-    if isinstance(part, dict):
-        return any(map(_reads_run, part.values()))
-    if isinstance(part, tuple):
-        return any(map(_reads_run, part))
-    return is_dataclass(part) and any(_reads_run(getattr(part, name)) for name in part.__dataclass_fields__)

@@ -1,14 +1,12 @@
 """What `http` tools and MCP servers over HTTP have in common: headers, and what a status means."""
 
-import math
 import re
-import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 from http.client import responses
 
 from surestep.errors import ErrorKind, ToolError
 from surestep.expr import Template
+from surestep.run.retry_after import seconds_to_wait
 from surestep.tools.results import with_detail
 from surestep.values import Json
 
@@ -36,7 +34,7 @@ def render_headers(headers: Mapping[str, Template], scope: dict[str, Json]) -> l
 def status_error(status: int, retry_after: str | None, detail: str = "") -> ToolError:
     message = f"the server answered {status} {responses.get(status, '')}".rstrip()
     kind = _KINDS.get(status, "outage" if status >= 500 else "tool")
-    return ToolError(with_detail(message, detail), kind, _seconds(retry_after) if retry_after else None)
+    return ToolError(with_detail(message, detail), kind, seconds_to_wait(retry_after or ""))
 
 
 def network_error(error: BaseException) -> ToolError:
@@ -50,12 +48,3 @@ def network_error(error: BaseException) -> ToolError:
     if reason == "gaierror":
         reason = "the host name is unknown"
     return ToolError(f"the connection to the server failed ({reason})", "outage")
-
-
-def _seconds(retry_after: str) -> float | None:
-    try:
-        date = parsedate_tz(retry_after)
-        seconds = mktime_tz(date) - time.time() if date else float(retry_after)
-    except (ValueError, OverflowError):
-        return None
-    return max(seconds, 0.0) if math.isfinite(seconds) else None

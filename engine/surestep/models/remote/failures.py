@@ -1,13 +1,10 @@
 """LiteLLM's exceptions, as one plain sentence and a kind."""
 
 import json
-import math
 import os
 import re
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 import httpx
@@ -15,6 +12,7 @@ import httpx
 from surestep.errors import ModelError, UnsupportedError
 from surestep.models.remote.endpoint import OLLAMA, Endpoint
 from surestep.run.model import ModelRequest
+from surestep.run.retry_after import seconds_to_wait
 from surestep.values import Json
 
 Feature = Literal["schema", "tools", "tool_choice"]
@@ -192,12 +190,7 @@ def _refused_feature(said: str, request: ModelRequest) -> Feature | None:
 
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
-    seconds = math.nan
-    with suppress(ValueError):
-        if "retry-after-ms" in headers:
-            seconds = float(headers["retry-after-ms"]) / 1000
-        elif value := headers.get("retry-after"):
-            seconds = parsedate_to_datetime(value).timestamp() - time.time() if ":" in value else float(value)
-        elif delay := re.search(r'"retryDelay":\s*"([\d.]+)s"', body):
-            seconds = float(delay[1])
-    return max(seconds, 0) if math.isfinite(seconds) else None
+    if (milliseconds := seconds_to_wait(headers.get("retry-after-ms", ""))) is not None:
+        return milliseconds / 1000
+    delay = re.search(r'"retryDelay":\s*"([\d.]+)s"', body)
+    return seconds_to_wait(headers.get("retry-after") or (delay[1] if delay else ""))

@@ -9,6 +9,7 @@ and in the first half takes out any `response_format`, so that nothing constrain
 
 import argparse
 import json
+import logging
 import os
 import tempfile
 import threading
@@ -23,6 +24,7 @@ import httpx
 import instructor
 import openai
 import pydantic_ai
+from instructor.core import IncompleteOutputException, InstructorRetryException
 from pydantic import BaseModel, Field
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -109,7 +111,7 @@ def with_instructor(url: str, enforced: bool) -> Ask:
         messages = [{"role": "user", "content": TASK + text}]
         try:
             return client.create(model=NAME, messages=messages, response_model=Request, max_retries=1)
-        except (instructor.core.InstructorRetryException, instructor.core.IncompleteOutputException):
+        except (InstructorRetryException, IncompleteOutputException):
             return None
 
     return ask
@@ -148,6 +150,7 @@ def main() -> None:
         : options.rows
     ]
     os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
+    logging.getLogger("instructor").setLevel(logging.CRITICAL)
     print(f"| Schema | Library | Valid of {len(rows)} | Right | Requests | Prompt tokens |")
     print("|---|---|---|---|---|---|")
     with nullcontext(options.url) if options.url else served_model() as upstream:

@@ -25,6 +25,23 @@ def test_a_repair_shows_only_the_latest_reply(flow):
     assert [(event.repaired, event.mended) for event in played.of("structured_validated")] == [(True, False)]
 
 
+@pytest.mark.parametrize(
+    ("schema", "value", "told"),
+    [
+        ("{required: [b]}", {}, '- a.b: is required\nAdd "a.b".'),
+        ("{enum: [x, y]}", "z", '"y"\nWrite a new "a": the one of these that fits best.'),
+        ("{maxLength: 60}", "z" * 61, 'not 61\nWrite a new "a" of only 4 words.'),
+        ("{maxLength: 3}", "zzzz", 'not 4\nWrite a new "a".'),
+        ("{additionalProperties: false}", {"b": 1}, "- a.b: is not allowed: leave it out"),
+        ("{items: {maximum: 0}}", [1] * 22, 'Write a new "a[19]".\n- and 2 more'),
+    ],
+)
+def test_a_repair_says_what_to_do_about_each_fault(flow, schema, value, told):
+    output = f"{{type: object, properties: {{a: {schema}}}}}"
+    played = play(flow(f"steps:\n  s: {{prompt: {{text: Go.}}, output: {output}}}"), [{"a": value}] * 2)
+    assert played.texts()[-1].endswith(f"{told}\nReply with the whole corrected JSON.")
+
+
 def test_mending_costs_no_call(flow):
     played = play(counting(flow), ['Sure!\n```json\n{"n": "3",}\n```'])
     assert played.result.structured == {"n": 3}

@@ -1,12 +1,19 @@
 """Telling a model what was wrong with its reply."""
 
+import re
+
 from surestep.run.context import Visit
 from surestep.run.dialogue.brief import FINAL_TOOL
 from surestep.run.dialogue.turn import Turn
 from surestep.run.effects import Plan
 from surestep.run.model import Message
-from surestep.run.stops import Degraded, brief_list
+from surestep.run.stops import PROBLEMS_SHOWN, Degraded, brief_list
 from surestep.spec.compiled import PromptStep
+from surestep.values import Problem
+
+_TOO_LONG = re.compile(r"must have at most (\d+) characters")
+_ROOM_FOR_A_WORD = 15
+"""In characters. It is ample, as models overshoot."""
 
 
 def feedback(visit: Visit, step: PromptStep, plan: Plan, rejection: Degraded) -> str:
@@ -14,7 +21,8 @@ def feedback(visit: Visit, step: PromptStep, plan: Plan, rejection: Degraded) ->
         return step.repair_prompt.render({**visit.scope, "error": rejection.error, "calls": visit.calls})
     if rejection.kind == "cut_off":
         return "Your reply was cut off because it was too long. Give the whole reply again, but much shorter."
-    listed = "".join(f"\n- {line}" for line in brief_list(rejection.problems))
+    orders = map(_order, rejection.problems[:PROBLEMS_SHOWN])
+    listed = "".join(f"\n- {line}{next(orders, '')}" for line in brief_list(rejection.problems))
     if plan.mode == "tool":
         request = f"Call {FINAL_TOOL} with the corrected result."
     else:
@@ -22,6 +30,21 @@ def feedback(visit: Visit, step: PromptStep, plan: Plan, rejection: Degraded) ->
     if step.tools:
         request = f"Use a tool first if you need to. {request}"
     return f"Your reply was not accepted:{listed}\n{request}"
+
+
+def _order(problem: Problem) -> str:
+    """What to do about it. Told only what is wrong, a small model gives the same reply again."""
+    if not problem.path or "leave it out" in problem.message:
+        return ""
+    if problem.message.startswith("is required"):
+        return f'\nAdd "{problem.path}".'
+    order = f'\nWrite a new "{problem.path}"'
+    if problem.message.startswith("must be one of"):
+        return f"{order}: the one of these that fits best."
+    # No model counts characters.
+    if (limit := _TOO_LONG.match(problem.message)) and int(limit[1]) >= _ROOM_FOR_A_WORD:
+        return f"{order} of only {max(2, int(limit[1]) // _ROOM_FOR_A_WORD)} words."
+    return f"{order}."
 
 
 def repair_turns(turn: Turn, text: str) -> tuple[Message, ...]:

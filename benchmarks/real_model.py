@@ -33,6 +33,8 @@ from served_model import NAME, SLOTS, served_model
 import surestep
 
 TASK = "Classify this request to a voice assistant: "
+MOST_TOKENS = 500
+"""Room to copy the schema back: Instructor does not repair a reply that was cut off."""
 Ask = Callable[[str], "Request | None"]
 
 
@@ -66,7 +68,7 @@ class Forward(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if not self.server.enforces:
             body.pop("response_format", None)
-        body |= {"temperature": 0, "max_tokens": 200}
+        body |= {"temperature": 0, "max_tokens": MOST_TOKENS}
         reply = httpx.post(f"{self.server.upstream}/chat/completions", json=body, timeout=None)
         self.server.prompt_tokens.append(reply.raise_for_status().json()["usage"]["prompt_tokens"])
         self.send_response(200)

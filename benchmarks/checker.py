@@ -81,13 +81,11 @@ def table(conditions: int) -> dict[str, Any]:
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
+    gc.collect()
+    started = time.process_time()
     for _ in range(repeats):
-        gc.collect()
-        started = time.process_time()
         work()
-        times.append(time.process_time() - started)
-    return min(times)
+    return (time.process_time() - started) / repeats
 
 
 def validate_all(paths: list[Path]) -> None:
@@ -113,8 +111,10 @@ def main() -> int:
             rows.append((f"A {shape.__name__} of 1,000 steps, to 100", [small], [large], 15))
         is_over = False
         for label, few, more, target in rows:
-            base = seconds(lambda paths=few: validate_all(paths), 2)
+            # A shared machine's speed drifts, so the small size runs as long as the large, and on both sides.
+            before = seconds(lambda paths=few: validate_all(paths), 5)
             grown = seconds(lambda paths=more: validate_all(paths), 1)
+            base = (before + seconds(lambda paths=few: validate_all(paths), 5)) / 2
             is_over |= grown / base > target
             print(
                 f"{label}: {grown:.2f} s / {base:.2f} s = {grown / base:.1f} (at most {target})", flush=True

@@ -63,3 +63,20 @@ class Result(Frozen):
     def parse(self, model: type[Parsed]) -> Parsed | None:
         """`structured` as an instance of a Pydantic model, or None if it is null."""
         return None if self.structured is None else model.model_validate_json(dump_json(self.structured))
+
+
+def under_way(earlier: Result) -> Result:
+    """A run that goes on: it keeps what it has done, but not how it last ended."""
+    return Result(
+        run_id=earlier.run_id,
+        status="running",
+        raw_answer=earlier.raw_answer,
+        path=earlier.path,
+        usage=earlier.usage,
+    )
+
+
+def stopped(earlier: Result, error: str | None = None) -> Result:
+    """Failed with that error, or else cancelled."""
+    ending = {"status": "failed", "error": error} if error else {"status": "cancelled"}
+    return earlier.model_copy(update={**ending, "waiting": []})

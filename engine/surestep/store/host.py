@@ -8,7 +8,7 @@ from dataclasses import replace
 from surestep.errors import RunBusyError, RunConflictError
 from surestep.run.events import Event, RunFinished
 from surestep.run.interpreter import admit_input
-from surestep.run.result import Result
+from surestep.run.result import Result, stopped
 from surestep.runner.hosts import SILENCE, Reply, require_same_run
 from surestep.runner.options import Options, check_options, checked_run_id, restored, saved_settings
 from surestep.runner.session import execute, retell
@@ -88,7 +88,7 @@ class StoreHost:
             saved = self.store.get(run_id)
             if saved.result.status in ("completed", "degraded"):
                 raise RunConflictError(f"The run `{run_id}` has already ended.")
-            result = saved.result.model_copy(update={"status": "cancelled", "waiting": []})
+            result = stopped(saved.result)
             self.store.settle(saved.number, result)
             return result
 

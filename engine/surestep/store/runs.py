@@ -15,7 +15,7 @@ from surestep.diagnostics import did_you_mean
 from surestep.errors import RunBusyError, StoreError, UnknownRunError
 from surestep.run.effects import Outcome
 from surestep.run.journal import Journal, decode_outcome, encode_outcome
-from surestep.run.result import Result, Status
+from surestep.run.result import Result, Status, under_way
 from surestep.spec.bundles import pack, unpack
 from surestep.spec.compiled import Program
 from surestep.store.database import Database
@@ -135,8 +135,7 @@ class Store:
         with self._decoding(run_id):
             result = Result.model_validate_json(last) if last else Result(run_id=run_id, status=status)
             if status == "running":
-                so_far = {name: getattr(result, name) for name in ("raw_answer", "path", "usage")}
-                result = Result(run_id=run_id, status=status, **so_far)
+                result = under_way(result)
             return SavedRun(number, unpack(bundle), json.loads(input), json.loads(settings), result)
 
     def get(self, run_id: str) -> SavedRun:

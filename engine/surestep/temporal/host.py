@@ -13,7 +13,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from surestep.errors import RunBusyError, RunConflictError, UnknownRunError, UsageError
 from surestep.run.events import Event, RunFinished
 from surestep.run.interpreter import admit_input
-from surestep.run.result import Result
+from surestep.run.result import Result, under_way
 from surestep.runner.hosts import SILENCE, Reply, require_same_run
 from surestep.runner.options import Options, check_options, checked_run_id, restored, saved_settings
 from surestep.runner.session import retell
@@ -23,7 +23,7 @@ from surestep.temporal.connection import chosen_task_queue, connect, explained, 
 from surestep.temporal.following import Follower, WorkerHint
 from surestep.temporal.payloads import encode, require_room
 from surestep.temporal.reading import Execution, beginning, closing_event, ending, query
-from surestep.temporal.state import ID_PREFIX, MEMO, UPDATE, WORKFLOW, Job, Resumption, State, under_way
+from surestep.temporal.state import ID_PREFIX, MEMO, UPDATE, WORKFLOW, Job, Resumption, State
 from surestep.values import Json
 
 

@@ -8,8 +8,9 @@ from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import WorkflowHandle, WorkflowHistoryEventFilterType
 from temporalio.common import RawValue
 
+from surestep.run.result import stopped
 from surestep.temporal.payloads import decode
-from surestep.temporal.state import QUERY, Job, State, stopped
+from surestep.temporal.state import QUERY, Job, State
 from surestep.values import Json
 
 Execution = WorkflowHandle[Any, Any]

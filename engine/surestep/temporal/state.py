@@ -80,22 +80,6 @@ class State:
         return cls(**{**saved, **journals, "result": Result.model_validate(saved["result"])})
 
 
-def under_way(earlier: Result) -> Result:
-    return Result(
-        run_id=earlier.run_id,
-        status="running",
-        raw_answer=earlier.raw_answer,
-        path=earlier.path,
-        usage=earlier.usage,
-    )
-
-
-def stopped(earlier: Result, error: str | None = None) -> Result:
-    """Failed with that error, or else cancelled."""
-    ending = {"status": "failed", "error": error} if error else {"status": "cancelled"}
-    return earlier.model_copy(update={**ending, "waiting": []})
-
-
 def result_to_json(result: Result) -> Json:
     """With the fields of a wait that the public JSON leaves out."""
     return {**result.model_dump(), "waiting": [to_jsonable_python(dict(wait)) for wait in result.waiting]}

@@ -19,12 +19,12 @@ from surestep.run.context import Run
 from surestep.run.events import Event, RunFinished, RunResumed, RunWaiting
 from surestep.run.interpreter import interpret
 from surestep.run.journal import Journal
-from surestep.run.result import Result
+from surestep.run.result import Result, stopped, under_way
 from surestep.spec.bundles import unpack
 from surestep.temporal.messages import event_to_json
 from surestep.temporal.payloads import MAX_BYTES, Pieces, decode, encode, size
 from surestep.temporal.port import HistoryLimit, WorkflowPort
-from surestep.temporal.state import QUERY, UPDATE, WORKFLOW, Job, Resumption, State, stopped, under_way
+from surestep.temporal.state import QUERY, UPDATE, WORKFLOW, Job, Resumption, State
 from surestep.values import Json
 
 LONG_HISTORY = HistoryLimit(events=4_000, megabytes=10)

@@ -10,6 +10,7 @@ import asyncio
 import json
 import multiprocessing
 import resource
+import statistics
 import sys
 import tempfile
 import time
@@ -112,7 +113,10 @@ def serve(ports):
 def scale(rows):
     met = True
     for stored in (False, True):
-        small, large = apart(rows, 8, stored), apart(10 * rows, 8, stored)
+        # A shared machine's speed drifts, so the small size is a mean of runs on both sides of the large.
+        samples = [apart(size * rows, 8, stored) for size in (1, 1, 1, 10, 1, 1, 1)]
+        large = samples.pop(3)
+        small = {name: statistics.mean(sample[name] for sample in samples) for name in large}
         for count, one in ((rows, small), (10 * rows, large)):
             print(
                 f"{'store' if stored else 'no store':8} {count:>7,} rows: {one['cpu']:6.1f} s CPU, "

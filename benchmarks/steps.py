@@ -81,6 +81,23 @@ def with_penguiflow() -> Run:
     return run
 
 
+def with_untyped_penguiflow() -> Run:
+    async def step(message: dict[str, Any], _context: Any) -> dict[str, Any]:
+        return {**message, "output": bare_step(message["input"])}
+
+    first, second, third = (
+        penguiflow.Node(step, name=name, policy=penguiflow.NodePolicy(validate="none")) for name in STEPS
+    )
+    flow = penguiflow.create(first.to(second), second.to(third), third.to())
+    flow.run()
+
+    async def run() -> Any:
+        await flow.emit({"input": INPUT})
+        return (await flow.fetch())["output"]
+
+    return run
+
+
 class Verdict(BaseModel, extra="forbid"):
     kind: Literal["billing", "bug", "question"]
     summary: str = Field(max_length=200)
@@ -111,6 +128,7 @@ async def main(folder: Path) -> None:
         "Surestep": with_surestep(folder),
         "Burr": with_burr(),
         "PenguiFlow": with_penguiflow(),
+        "PenguiFlow, untyped": with_untyped_penguiflow(),
         "LangGraph": lambda: graph.invoke({"input": INPUT})["output"],
         "Pydantic AI": with_pydantic_ai(),
     }

@@ -65,7 +65,7 @@ class CellReader:
         if wanted and isinstance(value, str) and "string" not in field.types:
             raise RowError(
                 f"{field.name or 'The input'}: {dump_json(shorten(value))} is not {wanted}. "
-                "Correct the cell, or empty it if there is no value."
+                "Correct the cell, or empty it if the field is optional."
             )
         return value
 

@@ -47,7 +47,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("a.yaml", "a: 1\n---\nb: 2", 2, "second document"),
         ("a.yaml", "a: 1\na: 2", 2, "Duplicate key `a`"),
         ("a.json", '{"a": 1,\n"a": 2}', 2, "Duplicate key `a`"),
-        ("a.json", '{"a": 1,\n}', 2, "not valid JSON"),
+        ("a.json", '{\n"a": 1,}', 2, "not valid JSON"),
         ("a.json", "[NaN]", 1, "finite"),
         ("a.json", '["\\ud83d"]', 1, "surrogate"),
         ("a.yaml", "a: .inf", 1, "finite"),

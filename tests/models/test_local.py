@@ -129,3 +129,16 @@ def test_a_cached_model_needs_no_network(monkeypatch):
     monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("connected"))
     monkeypatch.setattr("socket.getaddrinfo", lambda *_: pytest.fail("looked a host up"))
     assert model_folder(HUB_ID) == folder
+
+
+@pytest.mark.real_model
+def test_a_model_that_another_program_cached_in_part_is_completed(tmp_path, monkeypatch):
+    commit, repository = model_folder(HUB_ID).name, tmp_path / f"models--{HUB_ID.replace('/', '--')}"
+    (snapshot := repository / "snapshots" / commit).mkdir(parents=True)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (snapshot / name).write_text("{}")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    assert model_folder(HUB_ID) == snapshot
+    assert "chat_template" in json.loads((snapshot / "tokenizer_config.json").read_bytes())

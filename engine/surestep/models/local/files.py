@@ -48,7 +48,8 @@ def _from_hub(hub_id: str) -> Path:
     from huggingface_hub import errors
 
     try:
-        cached = hub.try_to_load_from_cache(hub_id, "config.json")
+        # Other programs share the cache, and may have fetched the weights without the chat template.
+        cached = hub.try_to_load_from_cache(hub_id, "tokenizer_config.json")
         if isinstance(cached, str) and not _missing_file(Path(cached).parent):
             return Path(cached).parent
         listed = [file.rfilename for file in hub.model_info(hub_id, timeout=30).siblings or ()]

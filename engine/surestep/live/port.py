@@ -51,10 +51,13 @@ class LivePort:
         tools: Mapping[str, Callable[..., Any]] | None = None,
         answers: Answers | None = None,
         mode: Mode | None = None,
+        api_key: str | None = None,
     ) -> None:
+        """`model`, `api_base` and `api_key` replace those of each step's first model."""
         self._program = program
         self._model = model
         self._api_base = api_base
+        self._api_key = api_key
         self._supplied = tools or {}
         self._answers = answers or {}
         self._mode = mode
@@ -108,14 +111,17 @@ class LivePort:
         needs = needs_of(self._program)
         settings = [settings for step in needs.steps for settings in step.models]
         parts = [*settings, *(tool.source for tool in needs.tools)]
-        return Secrets((template for part in parts for template in templates_of(part)), os.environ)
+        templates = (template for part in parts for template in templates_of(part))
+        return Secrets(templates, os.environ, api_key=self._api_key)
 
     def _target(self, step: PromptStep, choice: int) -> Target:
         target = self._targets.get((step.id, choice))
         if target is None:
-            model, api_base = (None, None) if choice else (self._model, self._api_base)
+            model, api_base, api_key = (
+                (None, None, None) if choice else (self._model, self._api_base, self._api_key)
+            )
             target = self._targets[step.id, choice] = resolve_target(
-                step.models[choice], model, api_base, os.environ
+                step.models[choice], model, api_base, os.environ, api_key
             )
         return target
 

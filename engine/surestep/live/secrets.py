@@ -25,7 +25,11 @@ def templates_of(part: ModelSettings | ToolSource) -> Iterator[Template]:
 
 class Secrets:
     def __init__(
-        self, templates: Iterable[Template], env: Mapping[str, str], also: Iterable[str] = ()
+        self,
+        templates: Iterable[Template],
+        env: Mapping[str, str],
+        also: Iterable[str] = (),
+        api_key: str | None = None,
     ) -> None:
         """`also` names variables that no template reads."""
         names = {*also, *(name for template in templates for name in template.env_names)}
@@ -35,6 +39,8 @@ class Secrets:
             if len(value := env.get(name, "").strip()) >= SHORTEST_SECRET
             for spelling in (value, quote(value, safe=""), quote_plus(value), dump_json(value)[1:-1])
         }
+        if api_key:
+            masks[api_key] = "[api_key]"
         # Longest first, since one value may hold another.
         self._masks = sorted(masks.items(), key=lambda mask: -len(mask[0]))
 

@@ -33,9 +33,13 @@ class Target:
 
 
 def resolve_target(
-    settings: ModelSettings, model: str | Model | None, api_base: str | None, env: Mapping[str, str]
+    settings: ModelSettings,
+    model: str | Model | None,
+    api_base: str | None,
+    env: Mapping[str, str],
+    api_key: str | None = None,
 ) -> Target:
-    """`model` and `api_base` replace the file's. Its address and keys never go to another provider."""
+    """The caller's choices replace the file's. Its address and keys never go to another provider."""
     if model is not None and not isinstance(model, str) and settings.params is None:
         return Target(model, {})
     scope = {"env": {name: env[name] for name in _env_names(settings) if name in env}}
@@ -53,6 +57,8 @@ def resolve_target(
         )
     if api_base is None and keeps_provider and settings.api_base:
         api_base = _render(settings.api_base, scope)
+    if api_key:
+        params["api_key"] = api_key
     return Target(open_model(model_id, api_base or None, params), params)
 
 

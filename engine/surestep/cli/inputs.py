@@ -3,13 +3,15 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
 
 from surestep.cli.console import one_line, warn
 from surestep.cli.flags import split_pair
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
-from surestep.rows.cells import TRUTHS
+from surestep.rows.cells import TRUTHS, CellReader
 from surestep.rows.fields import Field
+from surestep.rows.lines import RowError
 from surestep.spec.document import parse_document
 from surestep.spec.files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text
 from surestep.spec.schema import Schema
@@ -60,16 +62,39 @@ def read_input(argument: str | None, settings: list[str] | None, schema: Schema 
             holder = holder.setdefault(key, {}) if isinstance(holder, dict) else None
         if not isinstance(holder, dict):
             raise UsageError(f"--set {name}: `{'.'.join(parents) or 'the input'}` is not an object.")
-        holder[last] = read_typed(text, schema, path)
+        holder[last] = _read_setting(text, schema, path)
         _warn_if_misspelt(path, schema)
     return value
 
 
-def read_typed(text: str, schema: Schema | None, path: list[str]) -> Json:
-    """Text that a person typed for one place in a value. `yes` and `no` count as they do in a table."""
+def _read_setting(text: str, schema: Schema | None, path: list[str]) -> Json:
+    """`@FILE` is that file's text, and `@@` stands for a first `@`."""
+    if not text.startswith("@") or text.startswith("@@"):
+        return read_typed(text.removeprefix("@"), schema, path)
+    key = ".".join(path)
+    try:
+        content = read_text(os.path.expanduser(text[1:]))
+    except UnreadableError as error:
+        literal = shlex.quote(f"{key}=@{one_line(text, 40)}")
+        advice = "" if error.line else f" For text that starts with @, write --set {literal}."
+        raise UsageError(f"--set {key}: the file `{one_line(text[1:])}` {error.reason}{advice}") from None
+    field = _field_at(schema, path)
+    return content if not field or field.accepts(content) else read_typed(content.strip(), schema, path)
+
+
+def _field_at(schema: Schema | None, path: list[str]) -> Field | None:
     field: Field | None = Field(schema)
     for key in path:
         field = field and field.member(key)
+    return field
+
+
+def read_typed(text: str, schema: Schema | None, path: list[str]) -> Json:
+    """Text that a person typed for one place in a value. `yes`, `no` and dates count as in a table."""
+    field = _field_at(schema, path)
+    if field and field.date_format:
+        with suppress(RowError):
+            return CellReader().read(text, field)
     if field and field.types - {"null"} == {"boolean"} and text.lower() in TRUTHS:
         return TRUTHS[text.lower()]
     return read_cell(text, schema, path)

@@ -7,10 +7,10 @@ from importlib.metadata import version
 from typing import Annotated
 
 import typer
-from dotenv import load_dotenv
 
-from surestep.cli.console import stderr
-from surestep.errors import SurestepError, WorkflowError
+from surestep.cli.console import stderr, warn
+from surestep.cli.env_file import load_env_file
+from surestep.errors import SurestepError, UsageError, WorkflowError
 
 COMMANDS = (
     "init",
@@ -29,6 +29,8 @@ COMMANDS = (
     "serve",
     "worker",
 )
+_NEED_ENVIRONMENT = ("run", "eval", "resume", "prune", "batch", "serve", "worker")
+"""Without `.env` they might call another model, or change another store."""
 
 
 def _print_version(asked: bool) -> None:
@@ -60,6 +62,17 @@ def _build_app(arguments: list[str]) -> typer.Typer:
     return app
 
 
+def _load_environment(arguments: list[str]) -> None:
+    if not arguments or arguments[0] not in COMMANDS or "--help" in arguments:
+        return
+    try:
+        load_env_file()
+    except UsageError as error:
+        if arguments[0] in _NEED_ENVIRONMENT:
+            raise
+        warn(f"{error} This command goes on without it.")
+
+
 def main() -> None:
     debug = "--debug" in sys.argv
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
@@ -67,7 +80,7 @@ def main() -> None:
         # JSON is UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        load_dotenv(".env", encoding="utf-8-sig")
+        _load_environment(arguments)
         _build_app(arguments)(arguments, prog_name="surestep")
     except Exception as error:
         if debug:

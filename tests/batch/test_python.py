@@ -71,3 +71,17 @@ def test_a_result_can_be_resumed_outside_its_batch(flow, model):
     assert result.status == "failed"
     assert workflow.resume(result).structured == {"loud": "A"}
     assert len(model.calls) == 2
+
+
+def test_a_file_that_is_not_utf8_is_refused_before_any_call(flow, model, tmp_path):
+    (tmp_path / "rows.csv").write_bytes("text\n谢谢\n你好\n".encode("gbk"))
+    with pytest.raises(surestep.UsageError, match="not UTF-8"):
+        collect(surestep.load(flow).batch(tmp_path / "rows.csv", model=model))
+    assert model.calls == []
+
+
+def test_what_the_reader_leaves_out_is_logged(flow, model, write, caplog):
+    data = write("rows.csv", "text,note,paid\na,x,10\nb,y,20\nTotal,,30")
+    assert len(collect(surestep.load(flow).batch(data, model=model))) == 2
+    [(logger, _, message)] = caplog.record_tuples
+    assert logger == "surestep" and "Line 4 (`Total`) is left out" in message

@@ -1,5 +1,6 @@
 import csv
 import json
+from codecs import BOM_UTF8
 
 import pytest
 
@@ -12,7 +13,7 @@ def table(batch, write, tmp_path):
         write("flow.yaml", json.dumps({"version": 1, "name": "echo", "steps": {"echo": {"set": value}}}))
         write("rows.jsonl", "\n".join(map(json.dumps, rows)))
         assert batch("--no-store", out=out)[0] == 0
-        with (tmp_path / out).open(newline="", encoding="utf-8") as file:
+        with (tmp_path / out).open(newline="", encoding="utf-8-sig") as file:
             return list(csv.DictReader(file, delimiter="\t" if out.endswith(".tsv") else ","))
 
     return table
@@ -47,3 +48,13 @@ def test_fields_that_no_schema_names_get_columns_too(table):
 def test_past_the_column_limit_the_value_is_kept_whole(table):
     wide = {f"k{n}": n for n in range(MAX_FIELD_COLUMNS + 1)}
     assert json.loads(table("{{ input }}", wide)[0]["structured"]) == wide
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.tsv"])
+@pytest.mark.parametrize("kept", [slice(None), slice(3, None), slice(2), slice(12), slice(3, 12)])
+def test_a_table_has_one_byte_order_mark_however_it_was_left(table, tmp_path, out, kept):
+    table("{{ input }}", {"a": "é"}, out=out)
+    (tmp_path / out).write_bytes((tmp_path / out).read_bytes()[kept])
+    assert [row["a"] for row in table("{{ input }}", {"a": "é"}, {"a": "ü"}, out=out)] == ["é", "ü"]
+    written = (tmp_path / out).read_bytes()
+    assert written.startswith(BOM_UTF8 + b"row") and written.count(BOM_UTF8) == 1

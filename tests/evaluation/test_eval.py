@@ -204,3 +204,36 @@ def test_the_command_compares_models_and_modes(write, cli, tmp_path):
     ]
     assert [request.schema is not None for request in provider.requests] == [False, False, True, True] * 2
     assert "openai/bad" in (tmp_path / "r.html").read_text()
+
+
+ECHO = """
+version: 1
+input: {type: object, required: [given], properties: {given: {}}}
+output: {type: object, properties: {got: SCHEMA}}
+steps: {echo: {set: {got: "{{ input.given }}"}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("schema", "given", "label", "right"),
+    [
+        ("{type: string}", "Caf\xe9", "Cafe\u0301", 1),
+        ("{type: string}", "Cafe\u0301", "Caf\xe9", 1),
+        ("{type: string}", "Caf\xe9", "Cafe", 0),
+        ("{enum: [Caf\xe9]}", "Caf\xe9", "Cafe\u0301", 1),
+        ("{type: array}", [{"\xe9": "\xe9 "}], [{"e\u0301": "e\u0301"}], 1),
+        ("{type: object, properties: {\xe9: {}}}", {"\xe9": 1}, {"e\u0301": 1}, 1),
+        ("{type: string, format: date-time}", "2024-03-14T09:00:00Z", "2024-03-14T10:00:00+01:00", 1),
+        ("{type: string, format: date-time}", "2024-03-14T09:00:00Z", "2024-03-14T09:00:00+01:00", 0),
+    ],
+)
+def test_another_spelling_of_the_same_value_is_right(examples, schema, given, label, right):
+    loaded = examples("a.jsonl", json.dumps({"given": given, "got": label}), ECHO.replace("SCHEMA", schema))
+    evaluation = measured(loaded, [])
+    assert (evaluation.trials[0].all_fields.count, evaluation.warnings) == (right, [])
+
+
+def test_a_column_of_labels_shows_its_own_order_of_day_and_month(examples):
+    content = "given,got\n2024-02-01,01/02/2024\n2024-03-14,14/03/2024"
+    loaded = examples("a.csv", content, ECHO.replace("SCHEMA", "{type: string, format: date}"))
+    assert counts(measured(loaded, []).trials[0].fields) == {"got": (2, 2)}

@@ -168,7 +168,6 @@ def test_one_column_needs_no_quotes(read):
         (b'"never closed,1', "quote is not closed"),
         (b'"closed" early,1', "quote is not closed"),
         (b"one, comma too many,1", "has 3 cells"),
-        (b"caf\xe9,1", "not UTF-8"),
         (b"x" * (MAX_ROW_LENGTH + 5) + b",1", "longer than"),
     ],
     ids=lambda value: str(value[:20]),
@@ -208,6 +207,9 @@ def test_a_bad_line_spoils_no_other(read, bad):
     ("name", "content", "cause"),
     [
         ("rows.csv", CLEAN.encode("utf-16"), "not UTF-8"),
+        ("rows.csv", CLEAN.encode("utf-16-le", "ignore").replace(b"\xeb", b"e"), "not UTF-8"),
+        ("rows.csv", "text\n谢谢\n你好\n".encode("gbk"), "rows.csv:3: The file is not UTF-8"),
+        pytest.param("a.jsonl", b'{"text": "a"}\r\n' * 9999 + b'"\xe9"', ":10000: .* not UTF-8", id="late"),
         ("rows.xlsx", b"PK\x03\x04\x14\x00", "not UTF-8"),
         ("rows.json", json.dumps(VALUES), "not JSON Lines"),
         ("rows.jsonl", json.dumps(VALUES[0], indent=2), "not JSON Lines"),
@@ -242,3 +244,117 @@ def test_an_allowed_column_that_is_close_to_an_unfilled_field_is_kept_and_named(
     rows = read(content, name, {**ORDER, "additionalProperties": True}, notes)
     assert rows == [{"text": "x", "texts": "y", "piad": "1", "remark": "z"}]
     assert notes == ["The input's schema has no `piad`. Did you mean `paid`?"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1.234", "19,90"], [1234, 19.9]),
+        (["1,234", "19.90"], [1234, 19.9]),
+        (["1,234", "0,5"], [1.234, 0.5]),
+    ],
+)
+def test_a_column_shows_its_decimal_mark(read, cells, numbers):
+    rows = read("text\tpaid\n" + "".join(f"x\t{cell}\n" for cell in cells))
+    assert [row["paid"] for row in rows] == numbers
+
+
+def test_a_column_with_both_decimal_marks_settles_nothing(read):
+    assert "--decimal" in read("text\tpaid\nx\t1.234\nx\t1,5\nx\t1.5")[0]
+
+
+def test_headers_and_choices_match_in_any_unicode_form(read):
+    schema = {"type": "object", "required": ["caf\xe9"], "properties": {"caf\xe9": {"enum": ["cr\xe8me"]}}}
+    assert read("Cafe\u0301\ncre\u0300me", schema=schema) == [{"caf\xe9": "cr\xe8me"}]
+
+
+def dated(format="date"):
+    return {"type": "object", "properties": {"on": {"type": "string", "format": format}}}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("14.03.2024", "14. 3. 2024", "3/14/2024", "14-03-2024", "2024/03/14", "2024-3-14", "20240314"),
+        *("14 March 2024", "Mar 14, 2024", "14-MAR-2024", "Thursday, March 14th, 2024", "14. März 2024"),
+        *("2024年3月14日", " 2024-03-14 ", "2024-03-14 00:00:00", "3/14/2024 12:00 AM"),
+    ],
+)
+def test_a_date_with_one_meaning_is_read(read, cell):
+    assert read(f'on\n"{cell}"', schema=dated()) == [{"on": "2024-03-14"}]
+
+
+@pytest.mark.parametrize(
+    ("format", "cell", "value"),
+    [
+        ("date", "05/05/2024", "2024-05-05"),
+        ("date-time", "14.03.2024 9:30 +0100", "2024-03-14T09:30:00+01:00"),
+        ("date-time", "2024-03-14 09:30:05.25-05", "2024-03-14T09:30:05.25-05:00"),
+        ("date-time", "Thu, 14 Mar 2024 21:30:00 GMT", "2024-03-14T21:30:00Z"),
+        ("time", "9:30 PM UTC", "21:30:00Z"),
+    ],
+)
+def test_a_moment_with_one_meaning_is_read(read, format, cell, value):
+    assert read(f'on\n"{cell}"', schema=dated(format)) == [{"on": value}]
+
+
+@pytest.mark.parametrize(("last", "first"), [("14/03/2024", "2024-02-01"), ("03/14/2024", "2024-01-02")])
+def test_a_column_shows_the_order_of_day_and_month(read, last, first):
+    assert read(f"on\n01/02/2024\n{last}", schema=dated()) == [{"on": first}, {"on": "2024-03-14"}]
+
+
+@pytest.mark.parametrize(
+    ("format", "cells", "cause"),
+    [
+        ("date", "01/02/2024\n2024-03-14", "2024-02-01 or 2024-01-02, and no other date shows"),
+        ("date", "01/02/2024\n14/03/2024\n03/14/2024", "line 3) and the month first (03/14/2024 on line 4)"),
+        ("date", "14/03/24", "century"),
+        ("date", "45365", "count of days"),
+        ("date", "31.02.2024", "not a day of the calendar"),
+        ("date", "Monday 14 March 2024", "not a day of the calendar"),
+        ("date", "March 2024", "is not a date"),
+        ("date", "2024-03-14 23:30", "has a time of day"),
+        ("date-time", "2024-03-14 09:30", "no offset"),
+        ("date-time", "2024-03-14 09:30 CST", "no offset"),
+    ],
+)
+def test_a_date_without_one_meaning_is_reported_with_the_cause(read, format, cells, cause):
+    error = read(f"on\n{cells}", schema=dated(format))[0]
+    assert error.startswith("rows.csv:2: on: ") and cause in error
+
+
+SALES = "text,order_id,paid\na,x,10\nb,y,20\n"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *("Total,,30", "\nGRAND TOTAL:,,$30.00\n,,\n", ",Summe,30", "Total,2,30", "Total,,=SUM(C2:C3)"),
+        *("Total (2 orders),,30", "Total,,30\nAverage,,15"),
+    ],
+)
+def test_a_totals_row_is_left_out_and_named(read, ending):
+    notes = []
+    assert [row["text"] for row in read(SALES + ending, notes=notes)] == ["a", "b"]
+    assert "totals row" in notes[0]
+
+
+def test_subtotals_are_left_out(read):
+    rows = read(SALES + "Subtotal,,30\nc,z,5\nSubtotal,,5\nTotal,,35")
+    assert [row["text"] for row in rows] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("content", "count"),
+    [
+        (SALES + "Total,z,30", 3),
+        (SALES + "Total,,7", 3),
+        (SALES + "Total,,", 3),
+        ("text,paid\nShell,30\nTotal,30", 2),
+        ("text,paid\nShell,10\nBP,20\nTotal,30\nEsso,5", 4),
+        ("text,paid\nAlien,10\nUp,20\nTotal Recall,30", 3),
+        ("text\na\nTotal", 2),
+    ],
+)
+def test_a_real_row_that_says_total_is_kept(read, content, count):
+    assert len(read(content)) == count

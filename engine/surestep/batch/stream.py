@@ -1,25 +1,28 @@
 """A batch for Python: inputs in, results out, and no output file."""
 
+import logging
 import os
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
 from contextlib import aclosing, closing
 from os import PathLike
 
 from surestep.batch.identity import RunIds, scratch_database
 from surestep.batch.pool import as_finished, each_of
 from surestep.batch.runner import Batch, Job
-from surestep.errors import InputError, UsageError
+from surestep.errors import InputError
 from surestep.rows.columns import read_inputs
 from surestep.rows.formats import RowResult
+from surestep.rows.frames import is_frame, read_frame, require_rows, to_plain
 from surestep.rows.reader import Row
-from surestep.values import NotJsonError, to_json
+from surestep.values import NotJsonError
 
 Inputs = Iterable[object] | AsyncIterable[object] | str | PathLike[str]
 
+_log = logging.getLogger("surestep")
+
 
 async def stream_rows(batch: Batch, inputs: Inputs) -> AsyncGenerator[RowResult]:
-    if isinstance(inputs, Mapping | bytes):
-        raise UsageError("A batch takes an iterable of inputs, or the path of a data file.")
+    require_rows(inputs)
     await batch.get_ready()
     with closing(scratch_database()) as scratch:
         ids = RunIds(batch.program, batch.options.model, "", scratch)
@@ -30,15 +33,28 @@ async def stream_rows(batch: Batch, inputs: Inputs) -> AsyncGenerator[RowResult]
 
 
 async def _rows(batch: Batch, inputs: Inputs) -> AsyncIterator[Row]:
-    if isinstance(inputs, str | PathLike):
-        for row in read_inputs(os.fspath(inputs), batch.program.flow.input, notes=[]):
+    if isinstance(inputs, str | PathLike) or is_frame(inputs):
+        notes: list[str] = []
+        schema = batch.program.flow.input
+        if isinstance(inputs, str | PathLike):
+            rows = read_inputs(os.fspath(inputs), schema, notes)
+        else:
+            rows = read_frame(inputs, schema, notes)
+        for row in rows:
+            _tell(notes)
             yield row
+        _tell(notes)
         return
     number = 0
     async for value in each_of(inputs):
         number += 1
         try:
-            row = Row(number, to_json(value))
+            row = Row(number, to_plain(value))
         except NotJsonError as error:
             row = Row(number, error=str(InputError([error.problem])))
         yield row
+
+
+def _tell(notes: list[str]) -> None:
+    while notes:
+        _log.warning(notes.pop(0))

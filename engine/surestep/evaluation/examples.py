@@ -7,12 +7,13 @@ from typing import Literal
 
 from surestep.diagnostics import did_you_mean
 from surestep.errors import InputError, UsageError
+from surestep.evaluation.matching import plain
 from surestep.evaluation.results import BadRow, Columns
-from surestep.rows.cells import DecimalMark
 from surestep.rows.columns import InputColumns, listed, require_distinct
 from surestep.rows.endings import result_field
 from surestep.rows.fields import Field, folded
 from surestep.rows.lines import RowError
+from surestep.rows.numbers import DecimalMark
 from surestep.rows.reader import DataFile, open_data
 from surestep.run.interpreter import admit_input
 from surestep.spec.compiled import Flow
@@ -27,6 +28,8 @@ class Label:
     value: Json
     text: str | None = None
     """A cell as it was typed, where no schema says whether that is text."""
+    is_moment: bool = False
+    """Whether it is a `date-time`, which has a spelling for each offset."""
 
     @property
     def name(self) -> str:
@@ -113,16 +116,16 @@ class _Sorter:
         """An object with declared properties is scored by each that the label gives."""
         if isinstance(value, dict) and value and (field.members or not field.path):
             for key, member in value.items():
-                if inner := field.member(key):
+                if inner := field.declared(key) or field.member(key):
                     yield from self.label(inner, member)
                 else:
                     self.seen["ignored"][".".join((*field.path, key))] = None
             return
         if value == {} and not field.path:
             return
-        label = Label(field.path, value, text)
+        label = Label(field.path, value, text, field.date_format == "date-time")
         self.seen["labels"][label.name] = None
-        if value is not None and not field.accepts(value):
+        if value is not None and not any(map(field.accepts, (value, plain(value), plain(value, "NFD")))):
             self.warnings.setdefault(
                 label.name,
                 f"The label {dump_json(value)[:60]} is not a valid `{label.name}`, so nothing can match it.",
@@ -157,7 +160,7 @@ def _read_label(data: DataFile, sorter: _Sorter, field: Field, text: str) -> Ite
     text = text.strip()
     if not {"string", "integer"} <= field.types:
         return sorter.label(field, data.cells.read(text, field))
-    return sorter.label(field, data.cells.guess(text), text)
+    return sorter.label(field, data.cells.guess(text, field), text)
 
 
 class _CellsReader:
@@ -176,6 +179,7 @@ class _CellsReader:
         require_distinct(data, columns["labels"])
         self._inputs = InputColumns(data, sorter.input, columns["inputs"])
         self._labels = columns["labels"]
+        data.survey(columns["inputs"] | columns["labels"])
 
     def read(self, cells: list[str]) -> tuple[Json, list[Label]]:
         return self._inputs.read(cells), [

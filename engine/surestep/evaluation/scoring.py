@@ -10,6 +10,7 @@ from typing import Literal
 
 from surestep.batch.spending import total
 from surestep.evaluation.examples import Example, Label
+from surestep.evaluation.matching import plain, same_moment
 from surestep.evaluation.results import VALIDITIES, Miss, RepairCause, Share, Trial, Validity, WrongRow
 from surestep.run import events
 from surestep.run.result import Result, Usage
@@ -101,7 +102,9 @@ def _why(result: Result) -> str | None:
 
 def _at(value: Json, path: Sequence[str]) -> Json:
     for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+        members = value if isinstance(value, dict) else {}
+        alike = (member for name, member in members.items() if plain(name) == plain(key))
+        value = members[key] if key in members else next(alike, None)
     return value
 
 
@@ -110,10 +113,8 @@ def _is_right(label: Label, value: Json) -> bool:
     if value is None or (label.path and not isinstance(value, dict)):
         return False
     actual = _at(value, label.path)
-    if isinstance(actual, str):
-        expected = label.text or label.value
-        return isinstance(expected, str) and actual.strip() == expected.strip()
-    return same(actual, label.value)
+    expected = label.text if label.text and isinstance(actual, str) else label.value
+    return same(plain(actual), plain(expected)) or (label.is_moment and same_moment(actual, expected))
 
 
 def summarize(

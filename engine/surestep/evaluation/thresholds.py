@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.evaluation.examples import Examples
+from surestep.evaluation.matching import plain
 from surestep.evaluation.results import Share, Trial
 
 
@@ -21,12 +22,13 @@ class Thresholds:
         if self.accuracy and not labels:
             raise UsageError(f"--min-accuracy needs labels. {examples.warnings[-1]}")
         for name in self.accuracy:
-            if name is not None and name not in labels:
+            if name is not None and plain(name) not in plain(labels):
                 raise UsageError(f"--min-accuracy: no row has a label `{name}`.{did_you_mean(name, labels)}")
 
     def unmet(self, examples: Examples, trials: list[Trial]) -> Iterator[str]:
         if examples.bad_rows and (self.accuracy or self.valid is not None):
             yield f"{len(examples.bad_rows):,} of the rows could not be run, and the thresholds are for all."
+        accuracy = {plain(name): least for name, least in self.accuracy.items()}
         for trial in trials:
             if trial.validity["failed"].count == trial.rows:
                 yield f"{trial.title}: every row failed. {trial.wrong_rows[0].error}"
@@ -35,7 +37,7 @@ class Thresholds:
                 trial, "the share of valid rows", Share(count=valid, total=trial.rows), self.valid
             )
             for name, share in trial.fields.items():
-                least = self.accuracy.get(name, self.accuracy.get(None))
+                least = accuracy.get(plain(name), accuracy.get(None))
                 yield from _shortfall(trial, f"the accuracy of `{name}`", share, least)
 
 

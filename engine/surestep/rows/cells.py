@@ -1,16 +1,16 @@
 """The text of a cell, read as the type that its field wants."""
 
-import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal
 
+from surestep.rows import dates
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
+from surestep.rows.numbers import DecimalMark, read_number
 from surestep.spec.nodes import shorten
 from surestep.structured.cells import read_cell
 from surestep.values import Json, dump_json
-
-DecimalMark = Literal[".", ","]
 
 TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _WANTED = {
@@ -20,28 +20,30 @@ _WANTED = {
     "array": "a JSON list",
     "object": "a JSON object",
 }
-_LONGEST_NUMBER = 400
-
-
-def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{other} '\u2019\u00a0\u202f])\d{{3}}(?:(?P=gap)\d{{3}})*"
-    return re.compile(
-        rf"(?P<sign>[-+\u2212]?)(?=[{mark}]?\d)(?P<whole>{grouped}|\d*)"
-        rf"(?:[{mark}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d{{1,3}})?",
-        re.ASCII,
-    )
-
-
-_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 class CellReader:
-    """`decimal` is the user's word on numbers. Without it, only one that has a single reading is read."""
+    """A cell with two readings is read as the others in its column show, or as `decimal` says."""
 
     def __init__(self, separator: str = ",", decimal: DecimalMark | None = None) -> None:
         self._decimal = decimal
         # Spreadsheets save with semicolons where the comma is the decimal mark, and 1.234 may be 1234.
         self._trusts_points = separator != ";"
+        self._conventions: dict[Field, dict[str, str]] = {}
+        """For each column, the decimal marks or orders of day and month that it shows, and where first."""
+
+    def survey(self, columns: Mapping[int, Field], rows: Iterable[tuple[str, Sequence[Json]]]) -> None:
+        """Learns how each column is written. `rows` has each row's place and cells."""
+        unsettled = {
+            index: field
+            for index, field in columns.items()
+            if field.date_format or ("integer" in field.types and "string" not in field.types)
+        }
+        for place, cells in rows if unsettled else ():
+            for index, field in unsettled.items():
+                if isinstance(text := cells[index], str) and len(found := _readings(text, field)) == 1:
+                    shown = self._conventions.setdefault(field, {})
+                    shown.setdefault(next(iter(found)), f"{text.strip()} {place}")
 
     def read(self, text: str, field: Field) -> Json:
         """What cannot be read stays text, for the gate to refuse."""
@@ -49,14 +51,18 @@ class CellReader:
             return text
         text = text.strip()
         whole = "number" not in field.types
-        if (
-            field.types & {"integer", "number"}
-            and (number := self._number(text, field.name, whole)) is not None
-        ):
+        if field.types & {"integer", "number"} and (number := self._number(text, field)) is not None:
             return int(number) if whole and number == int(number) else number
         if "boolean" in field.types and text.lower() in TRUTHS:
             return TRUTHS[text.lower()]
-        return read_cell(text, field.schema, field.path)
+        if "string" in field.types:
+            for form in (unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)):
+                if form != text and field.accepts(value := read_cell(form, field.schema, field.path)):
+                    return value
+        value = read_cell(text, field.schema, field.path)
+        if field.date_format and not field.accepts(value):
+            return self._date(text, field, field.date_format)
+        return value
 
     def require(self, text: str, field: Field) -> Json:
         """The gate would only call such a cell a string, which to a spreadsheet's user says nothing."""
@@ -69,35 +75,55 @@ class CellReader:
             )
         return value
 
-    def guess(self, text: str) -> Json:
+    def guess(self, text: str, field: Field) -> Json:
         """What a cell would be if it were not text."""
         with suppress(RowError):
-            if (number := self._number(text, "")) is not None:
+            if (number := self._number(text, field)) is not None:
                 return number
         return read_cell(text.lower() if text.lower() in ("true", "false") else text, None)
 
-    def _number(self, text: str, name: str, whole: bool = False) -> int | float | None:
+    def _number(self, text: str, field: Field) -> int | float | None:
         if self._decimal:
-            return _read_number(text, self._decimal)
-        with_point, with_comma = _read_number(text, "."), _read_number(text, ",")
-        if with_point is None or with_comma is None:
+            return read_number(text, self._decimal)
+        with_point, with_comma = read_number(text, "."), read_number(text, ",")
+        if with_point is None or with_comma is None or with_point == with_comma:
             return with_comma if with_point is None else with_point
-        if whole and (with_point % 1 or with_comma % 1) and not ("." in text and self._trusts_points):
-            return with_comma if with_point % 1 else with_point
-        if with_point == with_comma or ("." in text and self._trusts_points):
+        marks = self._conventions.get(field, {})
+        if len(marks) == 1:
+            return with_point if "." in marks else with_comma
+        if "." in text and self._trusts_points and not marks:
             return with_point
+        if "number" not in field.types and (with_point % 1 or with_comma % 1):
+            return with_comma if with_point % 1 else with_point
         raise RowError(
-            f"{name}: {text} may mean {with_point} or {with_comma}. "
+            f"{field.name}: {text} may mean {with_point} or {with_comma}. "
             "Name the decimal mark, with --decimal . or --decimal ,"
         )
 
+    def _date(self, text: str, field: Field, format: str) -> str:
+        cell = f"{field.name or 'The input'}: {dump_json(shorten(text))}"
+        advice = f"Write it like {dates.EXAMPLES[format]}."
+        try:
+            found = dates.readings(text, format)
+        except dates.DateError as error:
+            raise RowError(f"{cell} {error} {advice}") from None
+        orders = self._conventions.get(field, {})
+        if len(set(found.values())) == 1:
+            return next(iter(found.values()))
+        if len(orders) == 1:
+            return found[next(iter(orders))]
+        mixed = " and ".join(f"{order} ({example})" for order, example in orders.items())
+        cause = f"the column has both {mixed}" if orders else "no other date shows the order of day and month"
+        raise RowError(
+            f"{cell} is ambiguous: it may mean {' or '.join(found.values())}, and {cause}. {advice}"
+        )
 
-def _read_number(text: str, mark: str) -> int | float | None:
-    found = _NUMBERS[mark].fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
-    if not found:
-        return None
-    whole = found["sign"].replace("\u2212", "-") + (found["whole"].replace(found["gap"] or " ", "") or "0")
-    if not found["fraction"] and not found["exponent"]:
-        return int(whole)
-    number = float(f"{whole}.{found['fraction'] or 0}{found['exponent'] or ''}")
-    return number if abs(number) != float("inf") else None
+
+def _readings(text: str, field: Field) -> Mapping[str, Json]:
+    """By the convention that gives each."""
+    if field.date_format:
+        with suppress(dates.DateError):
+            return dates.readings(text, field.date_format)
+    elif "." in text or "," in text:
+        return {mark: number for mark in ".," if (number := read_number(text.strip(), mark)) is not None}
+    return {}

@@ -1,12 +1,15 @@
 """From a table's cells, or a line's keys, to one value."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NoReturn, Protocol
 
 from surestep.diagnostics import did_you_mean
-from surestep.rows.cells import DecimalMark
+from surestep.rows.cells import CellReader
 from surestep.rows.fields import Field
-from surestep.rows.reader import DataFile, Row, open_data
+from surestep.rows.lines import RowError
+from surestep.rows.numbers import DecimalMark
+from surestep.rows.reader import Row, open_data
 from surestep.spec.schema import Schema
 from surestep.values import MAX_DEPTH, Json
 
@@ -14,12 +17,25 @@ MAX_NAMES_LISTED = 20
 _MOST_NAMES_COMPARED = 100
 
 
+class Source(Protocol):
+    """Rows under a header: a data file, or a data frame."""
+
+    header: list[str] | None
+    cells: CellReader
+
+    def survey(self, columns: Mapping[int, Field]) -> None: ...
+
+    def rows(self, convert: Callable[[Json], Json]) -> Iterator[Row]: ...
+
+    def refuse(self, reason: str) -> NoReturn: ...
+
+
 def listed(names: Iterable[str]) -> str:
     shown = [f"`{name[:60]}`" for name in names]
     return ", ".join(shown[:MAX_NAMES_LISTED]) + (", ..." if len(shown) > MAX_NAMES_LISTED else "")
 
 
-def require_distinct(data: DataFile, columns: Mapping[int, Field]) -> None:
+def require_distinct(data: Source, columns: Mapping[int, Field]) -> None:
     header = data.header or []
     ordered = sorted(columns, key=lambda index: columns[index].path)
     for first, second in pairwise(ordered):
@@ -33,7 +49,7 @@ def require_distinct(data: DataFile, columns: Mapping[int, Field]) -> None:
 class InputColumns:
     """Makes a run's input of the columns given, by their index."""
 
-    def __init__(self, data: DataFile, root: Field, columns: Mapping[int, Field]) -> None:
+    def __init__(self, data: Source, root: Field, columns: Mapping[int, Field]) -> None:
         header = data.header or []
         require_distinct(data, columns)
         if any(len(field.path) > MAX_DEPTH for field in columns.values()):
@@ -47,20 +63,23 @@ class InputColumns:
             if (name,) not in self._reached:
                 data.refuse(
                     f"has no column `{name}`, which the workflow's input needs. "
-                    f"Its first row must name the columns, and has {listed(header)}."
+                    f"Its header must name the columns, and has {listed(header)}."
                 )
 
-    def read(self, cells: Sequence[str]) -> Json:
+    def read(self, cells: Sequence[Json]) -> Json:
+        """A data frame's cells may be typed already, or None."""
         value: Json = {}
         for index, field in self._columns.items():
-            if not cells[index].strip():
+            cell = cells[index]
+            if cell is None or (isinstance(cell, str) and not cell.strip()):
                 continue
+            cell = self._cells.require(cell, field) if isinstance(cell, str) else _fitted(cell, field)
             if not field.path:
-                return self._cells.require(cells[index], field)
+                return cell
             holder = value
             for key in field.path[:-1]:
                 holder = holder.setdefault(key, {})
-            holder[field.path[-1]] = self._cells.require(cells[index], field)
+            holder[field.path[-1]] = cell
         self._fill_blanks(value, self._root)
         return value
 
@@ -81,49 +100,64 @@ class InputColumns:
                 self._fill_blanks(value[key], member)
 
 
+def _fitted(cell: Json, field: Field) -> Json:
+    """One missing value makes pandas keep a whole column of integers as floats."""
+    if not isinstance(cell, float) or not cell.is_integer() or "number" in field.types:
+        return cell
+    if abs(cell) >= 2**53:
+        raise RowError(f"{field.name}: {cell} is a float too large to be exact. Keep the column as integers.")
+    return int(cell)
+
+
 def read_inputs(
     path: str, schema: Schema | None, notes: list[str], decimal: DecimalMark | None = None
 ) -> Iterator[Row]:
-    """Each row as a run's input. `notes` names the columns that the schema forbids, or that look misspelt."""
+    """Each row as a run's input. `notes` gets what was left out, and the columns that look misspelt."""
     root = Field(schema)
-    left_out: dict[str, None] = {}
-    undeclared: dict[str, None] = {}
-    unfilled = dict(root.members)
+    with open_data(path, root.declares, decimal) as data:
+        yield from _line_inputs(data, root, notes) if data.header is None else table_inputs(data, root, notes)
+    notes += data.notes
 
-    def note_keys(keys: Iterable[str]) -> None:
-        for key in keys:
-            unfilled.pop(key, None)
-            if key not in root.members and len(undeclared) < _MOST_NAMES_COMPARED:
-                undeclared[key] = None
+
+def table_inputs(data: Source, root: Field, notes: list[str]) -> Iterator[Row]:
+    header = data.header or []
+    columns = _input_columns(data, header, root)
+    inputs = InputColumns(data, root, columns)
+    left_out = [name for index, name in enumerate(header) if name and index not in columns]
+    notes += _remarks(root, left_out, dict.fromkeys(key for one in columns.values() for key in one.path[:1]))
+    data.survey(columns)
+    return data.rows(inputs.read)
+
+
+def _line_inputs(data: Source, root: Field, notes: list[str]) -> Iterator[Row]:
+    left_out: dict[str, None] = {}
+    used: dict[str, None] = {}
 
     def allowed_keys(value: Json) -> Json:
         if not isinstance(value, dict) or not root.members:
             return value
         kept = {key: member for key, member in value.items() if root.member(key)}
-        note_keys(kept)
+        used.update({key: None for key in kept if key in root.members or len(used) < _MOST_NAMES_COMPARED})
         if len(kept) < len(value) and len(left_out) < MAX_NAMES_LISTED:
             left_out.update(dict.fromkeys(key for key in value if key not in kept))
         return kept
 
-    with open_data(path, root.declares, decimal) as data:
-        if data.header is None:
-            yield from data.rows(allowed_keys)
-        else:
-            columns = _input_columns(data, data.header, root)
-            left_out.update({name: None for i, name in enumerate(data.header) if name and i not in columns})
-            note_keys(key for field in columns.values() for key in field.path[:1])
-            yield from data.rows(InputColumns(data, root, columns).read)
-    notes += data.notes
+    yield from data.rows(allowed_keys)
+    notes += _remarks(root, left_out, used)
+
+
+def _remarks(root: Field, left_out: Collection[str], used: Collection[str]) -> Iterator[str]:
     if left_out:
         hint = next(filter(None, (did_you_mean(name, root.members) for name in left_out)), "")
-        notes.append(f"Left out, since the workflow's input has no such field: {listed(left_out)}.{hint}")
+        yield f"Left out, since the workflow's input has no such field: {listed(left_out)}.{hint}"
     # Most schemas allow other keys, so the gate would let these by and the run would not see the field.
-    for name in undeclared:
+    unfilled = [name for name in root.members if name not in used]
+    for name in [name for name in used if name not in root.members][:_MOST_NAMES_COMPARED]:
         if hint := did_you_mean(name, unfilled):
-            notes.append(f"The input's schema has no {listed([name])}.{hint}")
+            yield f"The input's schema has no {listed([name])}.{hint}"
 
 
-def _input_columns(data: DataFile, header: list[str], root: Field) -> dict[int, Field]:
+def _input_columns(data: Source, header: list[str], root: Field) -> dict[int, Field]:
     if "object" in root.types:
         return {index: field for index, name in enumerate(header) if name and (field := root.find(name))}
     if len(header) > 1:

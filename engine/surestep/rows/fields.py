@@ -1,8 +1,10 @@
 """The places in a value that a column can stand for."""
 
 import re
+import unicodedata
 from functools import cached_property
 
+from surestep.rows import dates
 from surestep.spec.schema import Schema
 from surestep.structured.shapes import ALL_TYPES, Shape, Slot, root_slot
 from surestep.values import Json
@@ -11,8 +13,8 @@ _SPACING = re.compile(r"[\s_-]+")
 
 
 def folded(name: str) -> str:
-    """Equal for `Order ID`, `order_id` and `orderId`."""
-    return _SPACING.sub("", name).casefold()
+    """Equal for `Order ID`, `order_id` and `orderId`, and for every Unicode form of a name."""
+    return unicodedata.normalize("NFC", _SPACING.sub("", name).casefold())
 
 
 class Field:
@@ -32,6 +34,13 @@ class Field:
     @cached_property
     def types(self) -> frozenset[str]:
         return frozenset().union(*(slot.types for slot in self._slots)) if self._slots else ALL_TYPES
+
+    @cached_property
+    def date_format(self) -> str | None:
+        """`date`, `date-time` or `time`, if text here has just one of them."""
+        shapes = [shape for slot in self._slots for shape in slot.shapes_of("string")]
+        formats = {name for shape in shapes for name in shape.stated("format") if name in dates.EXAMPLES}
+        return formats.pop() if len(formats) == 1 else None
 
     @cached_property
     def members(self) -> dict[str, "Field"]:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,6 +122,8 @@ class TableFormat:
         self._spread = {path[:length] for path in self.paths for length in range(len(path))} | {()}
         self._written = self._columns()
         """The columns of the file as it stands."""
+        self._is_marked = True
+        """Whether it starts with a byte order mark, without which Excel takes it for another encoding."""
 
     def entry(self, result: RowResult) -> Entry:
         values = result.model_dump(mode="json")
@@ -138,26 +141,27 @@ class TableFormat:
         for name, cell in entry.items():
             if cell != "" and name not in self._fields and name not in _LEADING and name not in _TRAILING:
                 self._fields[name] = None
-        return self._columns() != self._written
+        return self._columns() != self._written or not self._is_marked
 
     def header(self) -> bytes:
-        return self._line(self._columns())
+        return BOM_UTF8 + self._line(self._columns())
 
     def encode(self, entry: Entry) -> bytes:
         return self._line([entry.get(name, "") for name in self._columns()])
 
     def is_start(self, piece: bytes) -> bool:
-        return _agrees(piece, self.separator.join((*_LEADING, "")).encode())
+        return _begins(piece, self.separator.join((*_LEADING, "")).encode())
 
     def read_header(self, file: BinaryIO) -> None:
         record = next(self.records(file), None)
         if record is None:
             file.seek(0)
-            if not self.header().startswith(file.read(len(self.header()))):
+            if not _begins(file.read(len(self.header())), self._line(self._columns())):
                 raise ValueError("not a header")
             file.seek(0)
             return
-        self._written = self._cells(record)
+        self._is_marked = record.startswith(BOM_UTF8)
+        self._written = self._cells(record.removeprefix(BOM_UTF8))
         if tuple(self._written[-len(_TRAILING) :]) != _TRAILING:
             raise ValueError("not a header")
 
@@ -216,6 +220,10 @@ def _cell(value: Json) -> str:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     return "" if value is None else dump_json(value)
+
+
+def _begins(piece: bytes, start: bytes) -> bool:
+    return _agrees(piece, BOM_UTF8 + start) or _agrees(piece, start)
 
 
 def _agrees(piece: bytes, start: bytes) -> bool:

@@ -1,12 +1,9 @@
 """The lines of a data file, with a way to put some back."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple, TextIO
 
 MAX_ROW_LENGTH = 2_000_000
-
-_UNDECODED = re.compile("[\udc80-\udcff\0]")
 
 
 class RowError(Exception):
@@ -18,18 +15,11 @@ class Line(NamedTuple):
     text: str
 
 
-def is_text(text: str) -> bool:
-    """The file is opened with `surrogateescape`, so that one bad byte spoils only its own row."""
-    return not _UNDECODED.search(text)
-
-
 def require_sound(text: str) -> None:
     if len(text) > MAX_ROW_LENGTH:
         raise RowError(f"The row is longer than {MAX_ROW_LENGTH:,} characters, which is the limit.")
     if "\0" in text:
         raise RowError("The row has a NUL character. Remove it, or save the file as UTF-8.")
-    if not is_text(text):
-        raise RowError('The row is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet).')
 
 
 class Lines:

@@ -5,7 +5,8 @@ go on after a quote that is never closed.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from surestep.rows.lines import MAX_ROW_LENGTH, Line, Lines, RowError, require_sound
 
@@ -18,6 +19,13 @@ _OPENING = re.compile(' *"')
 _CLOSING = re.compile('" *')
 _QUOTED = re.compile('(?:[^"]+|"")*+')
 _UNCLOSED = 'A quote is not closed. Inside a quoted cell, write each quote twice ("").'
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+    """One for each column, or none if there is an `error`."""
+    error: RowError | None = None
 
 
 def split_cells(line: str, separator: str, next_line: Callable[[int], str] = lambda _: "") -> list[str]:
@@ -75,7 +83,15 @@ class Table:
         self._is_padded = len(names) > 1 and all(name != name.strip() for name in names[1:])
         self.header = _without_empty_end([name.strip() for name in names])
 
-    def cells(self, line: Line) -> list[str] | None:
+    def records(self) -> Iterator[Record]:
+        while line := self._lines.take_filled():
+            try:
+                if cells := self._cells(line):
+                    yield Record(line.number, cells)
+            except RowError as error:
+                yield Record(line.number, [], error)
+
+    def _cells(self, line: Line) -> list[str] | None:
         """One for each column, of the row that begins on this line. None for a blank or a repeated header."""
         cells = _without_empty_end(self._split(line))
         if self._is_padded:

@@ -29,6 +29,9 @@ from surestep.tools.results import with_detail
 from surestep.tools.runner import Signature
 from surestep.values import Json, Problem, format_path
 
+_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?"
+_WITHOUT_OFFSET = {"date-time": rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_CLOCK}$", "time": rf"^{_CLOCK}$"}
+
 
 class Hints:
     """Holds no reference to the function, so that it can be cached for as long as the function lives."""
@@ -102,6 +105,27 @@ class _Generator(GenerateJsonSchema):
         return (
             {"type": ["number", "string"]} if self.mode == "serialization" else super().decimal_schema(schema)
         )
+
+    def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
+        return _allowing_naive(super().datetime_schema(schema), schema.get("tz_constraint"))
+
+    def time_schema(self, schema: core_schema.TimeSchema) -> JsonSchemaValue:
+        return _allowing_naive(super().time_schema(schema), schema.get("tz_constraint"))
+
+    def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
+        # `format: duration` has no sign and no fraction, and refuses an hour and a second as PT1H1S.
+        described = super().timedelta_schema(schema)
+        if described.get("format") != "duration":
+            return described
+        return {"anyOf": [described, {"type": "string", "pattern": "^-?P[0-9YMWDTHS.]+$"}]}
+
+
+def _allowing_naive(described: JsonSchemaValue, tz_constraint: str | int | None) -> JsonSchemaValue:
+    """JSON Schema's formats need an offset, where Python's `datetime` and `time` may have none."""
+    if described.get("format") not in _WITHOUT_OFFSET or tz_constraint not in (None, "naive"):
+        return described
+    naive = {"type": "string", "pattern": _WITHOUT_OFFSET[described["format"]]}
+    return naive if tz_constraint else {"anyOf": [described, naive]}
 
 
 def _lacks_default(parameter: inspect.Parameter) -> bool:

@@ -77,9 +77,11 @@ def event_to_json(event: Event) -> Json:
 
 
 def event_from_json(told: Json) -> Event:
-    if "request" in told:
+    """A type from a later release gives a plain `Event`, with the fields that all events have."""
+    kind = _event_classes().get(told["type"], Event)
+    if kind is ModelCalled:
         told["request"] = _request().validate_python(told["request"])
-    return _event_classes()[told["type"]].model_validate(told)
+    return kind.model_validate(told)
 
 
 def _offer_to_json(offer: OfferedTool, tool: Tool) -> Json:

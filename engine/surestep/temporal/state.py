@@ -1,6 +1,9 @@
-"""A run as Temporal keeps it. Histories outlive releases, so these names and shapes are a format."""
+"""A run as Temporal keeps it. Histories outlive releases, so these names and shapes are a format.
 
-from dataclasses import dataclass, field
+Releases also run side by side during an upgrade, so whatever is read here may have keys from a later one.
+"""
+
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 from pydantic import BaseModel
@@ -54,6 +57,8 @@ class State:
     """Nothing can resume it, whatever its status."""
     abridged: bool = False
     """The journal was too big to send along, and has to be queried."""
+    unknown: dict[str, Json] = field(default_factory=dict)
+    """The keys of a later release, handed on as they came."""
 
     @property
     def running(self) -> bool:
@@ -65,7 +70,8 @@ class State:
 
     def to_json(self) -> Json:
         return {
-            **vars(self),
+            **self.unknown,
+            **{name: getattr(self, name) for name in _STATE_KEYS},
             "result": result_to_json(self.result),
             "answers": _outcomes_to_json(self.answers),
             "outcomes": _outcomes_to_json(self.outcomes),
@@ -77,7 +83,12 @@ class State:
             name: {key: decode_outcome(text) for key, text in saved[name].items()}
             for name in ("answers", "outcomes")
         }
-        return cls(**{**saved, **journals, "result": Result.model_validate(saved["result"])})
+        known = {name: value for name, value in saved.items() if name in _STATE_KEYS}
+        unknown = {name: value for name, value in saved.items() if name not in _STATE_KEYS}
+        return cls(**{**known, **journals, "result": Result.model_validate(saved["result"])}, unknown=unknown)
+
+
+_STATE_KEYS = tuple(member.name for member in fields(State) if member.name != "unknown")
 
 
 def result_to_json(result: Result) -> Json:

@@ -1,5 +1,7 @@
 """The reports of `test` and `eval`, in a real browser."""
 
+from xml.etree import ElementTree
+
 import pytest
 
 from support.paths import ROOT
@@ -14,9 +16,8 @@ from surestep.evaluation.results import (
     Trial,
     WrongRow,
 )
-from surestep.report.html import write_eval_report, write_test_report
+from surestep.report.html import write_eval_report
 from surestep.run.result import Usage
-from surestep.testing.coverage import measure
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
@@ -75,9 +76,36 @@ def test_every_example_is_drawn_with_no_step_over_another(cli, visit, tmp_path):
                 )
 
 
-def test_a_suite_without_cases_says_so(visit, tmp_path):
-    write_test_report(tmp_path / "tests.html", [], measure([]))
-    assert "no cases" in visit(tmp_path / "tests.html").text()
+@pytest.mark.parametrize(
+    ("arguments", "status", "passed", "said"),
+    [
+        (["good", "--fail-under", "50"], "passed", "2 of 2", ""),
+        (["good", "-k", "first"], "passed", "1 of 1", "1 case not selected"),
+        (["good", "--fail-under", "51"], "failed: coverage too low", "2 of 2", "below --fail-under 51"),
+        (["good", "-k", "third"], "failed: no cases", "0 of 0", "No case has `third`"),
+        (["empty"], "failed: no cases", "0 of 0", "No *.test.yaml file"),
+        (["good", "bad/file.test.yaml"], "1 failed", "2 of 3", "`cases` is empty"),
+        (["good", "bad/flow.test.yaml", "-k", "first"], "1 failed", "1 of 2", "nowhere"),
+        (["bad"], "2 failed", "0 of 2", "nowhere"),
+    ],
+)
+def test_both_reports_agree_with_the_exit_code(cli, write, visit, tmp_path, arguments, status, passed, said):
+    flow = "version: 1\nsteps: {a: {prompt: {text: Hi}, routes: [{when: output == 'z', end: 1}, %s]}}"
+    write("good/flow.yaml", flow % "end: 2")
+    write("bad/flow.yaml", flow % "goto: nowhere")
+    cases = "[{name: first, replies: {a: [x]}}, {name: second, replies: {a: [y]}}]"
+    for folder in ("good", "bad"):
+        write(f"{folder}/flow.test.yaml", f"workflow: flow.yaml\ncases: {cases}")
+    write("bad/file.test.yaml", "workflow: ../good/flow.yaml\ncases: []")
+    (tmp_path / "empty").mkdir()
+    done = cli("test", *arguments, "--report", "tests.html", "--junit", "tests.xml")
+    page, junit = visit(tmp_path / "tests.html"), ElementTree.parse(tmp_path / "tests.xml").getroot()
+    assert (page.text(".banner .pill"), page.texts(".figures dd")[0]) == (status, passed)
+    assert said in page.text()
+    reasons = [found.text for found in (*junit.iter("failure"), *junit.iter("error"))]
+    assert int(junit.get("failures")) + int(junit.get("errors")) == len(reasons)
+    assert done.returncode == bool(reasons) == (status != "passed")
+    assert not reasons or said in "".join(reasons)
 
 
 def trial(mode, right, rows):

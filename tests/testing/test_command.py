@@ -90,8 +90,9 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 def test_pytest_collects_a_test_for_each_case(write, tmp_path):
     write("tests/foreign.test.yaml", "suite: another tool's")
+    write("tests/slip.test.yaml", "workflow: ../flow.yaml\ncase: [name: a]")
     done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True)
-    assert "2 failed, 1 passed" in done.stdout
+    assert "3 failed, 1 passed" in done.stdout
     assert "tests/flow.test.yaml:7:26: `raw_answer` is not as expected." in done.stdout
 
 

@@ -1,5 +1,4 @@
 import asyncio
-import math
 import os
 from collections.abc import Sequence
 from itertools import groupby
@@ -17,9 +16,9 @@ from surestep.errors import UsageError
 from surestep.spec.discovery import files_within
 from surestep.testing import SUFFIXES
 from surestep.testing.cases import Case, Failure
-from surestep.testing.coverage import Coverage, measure
 from surestep.testing.reading import read_cases
 from surestep.testing.running import CaseResult, run_case
+from surestep.testing.suite import Suite
 
 _DIFF_STYLES = {"-": "red", "+": "green"}
 _NEVER = {
@@ -65,33 +64,20 @@ def test(
     require_writable({"--junit": junit, "--report": report}, *files, *sources)
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     results = asyncio.run(_run_all([case for case in found if _is_selected(case, keyword)], out))
-    traces = [(one.case.program, one) for one in results if one.case.program]
-    measured = measure((program, one.events) for program, one in traces)
+    suite = Suite(results, list(map(str, paths)), keyword, len(found) - len(results), fail_under)
     if junit:
         from surestep.testing.junit import write_junit
 
-        write_junit(junit, results)
-    if not results:
-        where = ", ".join(f"`{path}`" for path in paths)
-        lack = f"No case has `{keyword}` in its name" if found else f"No *.test.yaml file is in {where}"
-        stderr.print(printable(f"No tests ran. {lack}."), style="red")
-        raise typer.Exit(1)
+        write_junit(junit, suite)
     if report:
-        from surestep.report.html import TracedRun, write_test_report
+        from surestep.report.html import write_test_report
 
-        runs = [
-            TracedRun(one.case.name, program, one.events, one.passed, one.notes) for program, one in traces
-        ]
-        write_test_report(report, runs, measured)
+        write_test_report(report, suite)
         announce_report(report)
-    is_short = fail_under is not None and measured.percent < fail_under
-    if traces and (coverage or fail_under is not None):
-        _print_coverage(measured, fail_under if is_short else None, out)
-    failed = sum(not one.passed for one in results)
-    counts = {"failed": failed, "passed": len(results) - failed, "not selected": len(found) - len(results)}
-    summary = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-    out.print(f"\n{summary}", style="red" if failed or is_short else "green")
-    raise typer.Exit(1 if failed or is_short else 0)
+    if suite.coverage.workflows and (coverage or fail_under is not None):
+        _print_coverage(suite, out)
+    _print_summary(suite, out)
+    raise typer.Exit(0 if suite.passed else 1)
 
 
 def _test_files(paths: Sequence[Path]) -> list[Path]:
@@ -133,11 +119,17 @@ def _print_failure(failure: Failure, out: Console) -> None:
         out.print(f"         {line[:2_000]}", style=_DIFF_STYLES.get(line[:1]) if failure.is_diff else None)
 
 
-def _print_coverage(coverage: Coverage, wanted: float | None, out: Console) -> None:
-    total, missed = len(coverage.edges), coverage.missed
-    # Rounded down, so that 100% means all.
-    percent = math.floor(coverage.percent * 10) / 10
-    lack = "" if wanted is None else f", which is below --fail-under {wanted:g}"
-    out.print(f"\nRoute coverage: {percent:g}% ({total - len(missed)} of {total}){lack}", style="bold")
-    for edge in missed:
+def _print_summary(suite: Suite, out: Console) -> None:
+    if suite.unmet and not suite.results:
+        stderr.print(printable(suite.unmet), style="red")
+        return
+    passed = len(suite.results) - suite.failed
+    counts = {"failed": suite.failed, "passed": passed, "not selected": suite.not_selected}
+    summary = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    out.print(f"\n{summary}", style="green" if suite.passed else "red")
+
+
+def _print_coverage(suite: Suite, out: Console) -> None:
+    out.print(f"\n{suite.coverage_line}", style="bold")
+    for edge in suite.coverage.missed:
         out.print(printable(f"  {edge.position}: {edge.step}: {_NEVER[edge.kind]}: {one_line(edge.label)}"))

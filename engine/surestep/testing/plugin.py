@@ -4,6 +4,7 @@ Every pytest run loads this module, so the engine is imported only when such a f
 """
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,8 +20,11 @@ if TYPE_CHECKING:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not file_path.name.lower().endswith(SUFFIXES):
         return None
-    # Other tools have files of this name too. Theirs are left alone.
-    if b"workflow" not in (data := file_path.read_bytes()) or b"cases" not in data:
+    # Other tools have files of this name too. Theirs are left alone, but not ours with a misspelt `cases`.
+    data = file_path.read_bytes()
+    if not (
+        re.search(rb"(?m)^workflow: *\S+\.(ya?ml|json)", data) or (b"workflow" in data and b"cases" in data)
+    ):
         return None
     return CaseFile.from_parent(parent, path=file_path)
 

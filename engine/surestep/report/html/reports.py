@@ -1,7 +1,6 @@
 """The three kinds of report."""
 
 import os
-from collections.abc import Sequence
 from os import PathLike
 
 from surestep.evaluation.results import Evaluation
@@ -11,7 +10,8 @@ from surestep.report.html.scores import scores
 from surestep.report.html.texts import Texts
 from surestep.report.html.trace import TracedRun, trace
 from surestep.spec.compiled import Program
-from surestep.testing.coverage import Coverage, measure
+from surestep.testing.coverage import measure
+from surestep.testing.suite import Suite
 from surestep.values import Json
 
 _GRAPH_SCRIPTS = ("vendor/dagre.min.js.LEGAL.txt", "vendor/dagre.min.js", "graph.js", "panel.js")
@@ -23,17 +23,28 @@ def write_run_report(path: str | PathLike[str], run: TracedRun) -> None:
     write_page(path, run.title, scripts, lambda texts: {"graph": graph, "run": trace(run, texts)})
 
 
-def write_test_report(path: str | PathLike[str], cases: Sequence[TracedRun], coverage: Coverage) -> None:
+def write_test_report(path: str | PathLike[str], suite: Suite) -> None:
+    coverage = suite.coverage
     covered = {_file_of(workflow.program): workflow for workflow in coverage.workflows}
     by_file: dict[str, list[TracedRun]] = {file: [] for file in covered}
-    for case in cases:
-        file = _file_of(case.program)
-        if file not in covered:
-            covered[file] = measure([(case.program, ())]).workflows[0]
-        by_file.setdefault(file, []).append(case)
+    for one in suite.results:
+        if program := one.case.program:
+            run = TracedRun(one.case.name, program, one.events, one.passed, one.notes)
+            by_file[_file_of(program)].append(run)
 
     def describe(texts: Texts) -> Json:
         return {
+            "passed": suite.passed,
+            "cases": len(suite.results),
+            "failed": suite.failed,
+            "unmet": suite.unmet,
+            "keyword": suite.keyword,
+            "notSelected": suite.not_selected,
+            "brokenFiles": [
+                {"file": one.case.position.file, "notes": texts.lines(one.notes)}
+                for one in suite.results
+                if one.case.program is None
+            ],
             "edges": len(coverage.edges),
             "missed": len(coverage.missed),
             "workflows": [

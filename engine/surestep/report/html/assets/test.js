@@ -1,6 +1,5 @@
 {
   const explorer = makeExplorer();
-  const cases = data.workflows.flatMap((workflow) => workflow.cases);
   const hasFailed = (run) => run.passed === false;
   const missedOf = (edges) => edges.filter((edge) => !edge.runs);
   const covered = (total, missed) => percent(total ? 1 - missed / total : 1);
@@ -92,34 +91,41 @@
     );
   }
 
-  const failed = cases.filter(hasFailed).length;
-  const status = failed
-    ? pill(`${number(failed)} failed`, "bad")
-    : pill(cases.length ? "passed" : "no cases");
+  function status() {
+    if (data.passed) return pill("passed");
+    if (data.failed) return pill(`${number(data.failed)} failed`, "bad");
+    return pill(data.cases ? "failed: coverage too low" : "failed: no cases", "bad");
+  }
+
+  const brokenFile = ({ file, notes }) =>
+    h("div.failure", h("b", `No case of ${file} could run`), notes.map(block));
+  const problems = [
+    ...(data.unmet ? [h("div.failure", h("pre", data.unmet))] : []),
+    ...data.brokenFiles.map(brokenFile),
+  ];
+  const measured = data.workflows.length > 0;
   document.body.classList.add("fixed");
   document.body.append(
     banner(
       "test",
-      `${count(cases.length, "case")} of ${count(data.workflows.length, "workflow")}`,
-      status,
-      null,
+      `${count(data.cases, "case")} of ${count(data.workflows.length, "workflow")}`,
+      status(),
+      data.keyword && `Selected by -k ${data.keyword}. ${count(data.notSelected, "case")} not selected.`,
       [
-        ["Passed", `${number(cases.length - failed)} of ${number(cases.length)}`],
-        ["Route coverage", covered(data.edges, data.missed)],
-        ["Not covered", `${number(data.missed)} of ${number(data.edges)}`],
+        ["Passed", `${number(data.cases - data.failed)} of ${number(data.cases)}`],
+        measured && ["Route coverage", covered(data.edges, data.missed)],
+        measured && ["Not covered", `${number(data.missed)} of ${number(data.edges)}`],
       ],
     ),
-    h(
-      "main",
-      h("nav.cases", { "aria-label": "Workflows and cases" }, data.workflows.map(listing)),
-      explorer.element,
-    ),
   );
+  if (problems.length) document.body.append(h("section.problems", problems));
   const first =
     data.workflows.find((workflow) => workflow.cases.some(hasFailed)) ??
     data.workflows.find((workflow) => missedOf(workflow.edges).length) ??
     data.workflows[0];
   if (first) {
+    const list = h("nav.cases", { "aria-label": "Workflows and cases" }, data.workflows.map(listing));
+    document.body.append(h("main", list, explorer.element));
     open(first);
     buttons.get(first).parentNode.scrollIntoView({ block: "nearest" });
   }

@@ -152,3 +152,21 @@ def test_cancelling_leaves_nothing_behind_even_in_another_session(bench, has_end
 
 def test_a_background_child_cannot_hold_the_result_up(bench, has_ended):
     assert has_ended(int(bench.call(bench.tool(command=["sh", "-c", "sleep 60 & echo $!"], timeout=20))))
+
+
+def test_a_failure_has_the_end_of_both_streams(bench):
+    script = "seq 100000; echo 1 failed; seq 100000 >&2; echo deprecated >&2; exit 1"
+    message = str(bench.failure(bench.tool(command=["sh", "-c", script])))
+    assert "100000\n1 failed\nStandard error: …" in message and message.endswith("100000\ndeprecated")
+    assert len(message) < 2100
+    quiet = bench.tool(command=["sh", "-c", r"printf 'caf\351 failed'; exit 1"])
+    assert str(bench.failure(quiet)) == "`sh` exited with status 1: caf\ufffd failed"
+
+
+def test_a_program_gets_only_the_basics_and_its_own_env(bench, monkeypatch):
+    basics = {"HOME": "/home/ann", "LC_TIME": "C", "no_proxy": "localhost", "SSL_CERT_DIR": "/certs"}
+    for name, value in {**basics, "OPENAI_API_KEY": "s3cret", "TZ": "UTC"}.items():
+        monkeypatch.setenv(name, value)
+    printed = bench.call(bench.tool(command=["printenv"], env={"OWN": "1", "TZ": "CET"}))
+    assert {f"{name}={value}" for name, value in basics.items()} | {"OWN=1", "TZ=CET"} <= set(printed.split())
+    assert "s3cret" not in printed

@@ -267,3 +267,65 @@ def test_the_environments_proxy_is_used(bench, server, http, monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         bench.call(http())
     assert ([sent.target for sent in proxy.requests], server.requests) == ([server.url + "/x"], [])
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE"])
+@pytest.mark.parametrize(("status", "kind"), [(301, "tool"), (302, "outage")])
+def test_a_request_with_an_effect_does_not_follow_301_or_302(bench, server, http, method, status, kind):
+    server.replies = [Reply(status=status, headers={"Location": "/y"})]
+    failure = bench.failure(http(method=method), amount=5)
+    assert (failure.kind, f"answered {status}" in str(failure)) == (kind, True)
+    assert [sent.method for sent in server.requests] == [method]
+
+
+A, B = {"properties": {"a": {}}}, {"properties": {"b": {}}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "query"),
+    [
+        ({"allOf": [A, B]}, "?a=1&b=2"),
+        ({"anyOf": [A, {"oneOf": [B]}]}, "?a=1&b=2"),
+        ({"$ref": "#/$defs/x", "$defs": {"x": {"allOf": [{"$ref": "#/$defs/a"}]}, "a": A}, **B}, "?a=1&b=2"),
+        ({**A, "if": {"required": ["a"]}, "then": B}, "?a=1&b=2"),
+        ({**A, "dependentSchemas": {"a": B}}, "?a=1&b=2"),
+        ({**A, "required": ["b"]}, "?a=1&b=2"),
+        ({"patternProperties": {"^[ab]$": {}}}, "?a=1&b=2"),
+        ({}, "?a=1&b=2&c=3"),
+        ({**A, "additionalProperties": {"type": "integer"}}, "?a=1&b=2&c=3"),
+        ({"properties": {"a": B}, "not": {"properties": {"c": {"const": 0}}}}, "?a=1"),
+        ({"properties": {}}, ""),
+    ],
+)
+def test_a_get_sends_the_arguments_that_its_input_describes(bench, server, http, schema, query):
+    bench.call(http(tool={"input": {"type": "object", **schema}}), a=1, b=2, c=3)
+    assert server.requests[0].target == "/x" + query
+
+
+def test_arguments_that_no_template_places_are_sent_too(bench, server, http):
+    declared = {"input": {"type": "object", "properties": {"id": {}, "key": {}, "limit": {}}}}
+    for tool in (
+        http(ORDER, headers={"X-Key": "{{ args['key'] }}"}, tool=declared),
+        http("{{ env.SHOP }}/x?{{ args | urlencode }}", tool=declared),
+        http(ORDER, query={}, tool=declared),
+    ):
+        bench.call(tool, id=1, key=2, limit=3)
+    targets = [sent.target for sent in server.requests]
+    assert targets == ["/orders/1?limit=3", "/x?id=1&key=2&limit=3", "/orders/1"]
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding", "text"),
+    [
+        ("ISO-8859-1", "utf-8", "café"),
+        ("us-ascii", "utf-8-sig", "café"),
+        ("utf8mb4", "utf-8", "café"),
+        ("utf-16", "utf-8", "café"),
+        ("ISO-8859-1", "latin-1", "café"),
+        ("utf-16le", "utf-16le", "tea"),
+    ],
+)
+def test_json_is_utf_8_unless_it_cannot_be(bench, server, http, label, encoding, text):
+    headers = {"Content-Type": f"application/json; charset={label}"}
+    server.replies = [Reply(f'["{text}"]'.encode(encoding), headers=headers)]
+    assert bench.call(http()) == [text]

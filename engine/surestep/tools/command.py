@@ -1,6 +1,5 @@
 """`command`: a program, run with no shell. Its standard output is the result."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -34,7 +33,7 @@ class CommandRunner(Runner[CommandSource]):
     async def call(self, tool: Tool, source: CommandSource, args: Json, run: Json) -> Json:
         scope = self.scope(args, run)
         command = _render_command(source.command, scope, tool)
-        environment = os.environ | render_environment(source.env, scope)
+        environment = render_environment(source.env, scope)
         stdin = source.stdin.render(scope).encode() if source.stdin else b""
         output = bytearray()
 
@@ -47,7 +46,8 @@ class CommandRunner(Runner[CommandSource]):
             child.stdin.write(stdin)
             child.stdin.close()
             if status := await child.wait():
-                raise ToolError(f"`{command[0]}` {child.report(status)}", "outage" if status < 0 else "tool")
+                report = child.report(status, output.rstrip())
+                raise ToolError(f"`{command[0]}` {report}", "outage" if status < 0 else "tool")
         return text_or_json(decode(output).rstrip("\r\n"), tool.output)
 
 

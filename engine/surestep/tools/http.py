@@ -8,15 +8,17 @@ import base64
 import ssl
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from functools import cache
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
+from socksio import SOCKSError
 
 from surestep.errors import ToolError
 from surestep.spec.compiled import HttpSource, Tool
+from surestep.tools.parameters import query_arguments
 from surestep.tools.pieces import reads_data
+from surestep.tools.proxies import proxy_for
 from surestep.tools.results import (
     MAX_RESULT_BYTES,
     UnusableResultError,
@@ -31,6 +33,7 @@ from surestep.tools.web import network_error, render_headers, status_error
 from surestep.values import Json, dump_json
 
 MAX_REDIRECTS = 5
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "QUERY", "REPORT", "SEARCH")
 _OWN_HEADERS = {"Accept": "application/json, */*;q=0.8", "Accept-Encoding": "gzip", "User-Agent": "surestep"}
 
 
@@ -54,7 +57,7 @@ class HttpRunner(Runner[HttpSource]):
                     async with aclosing(response):
                         if not response.has_redirect_location:
                             return await _result(response, tool)
-                        request = _redirected(request, response)
+                        request = _redirected(request, response, tool)
             raise ToolError(f"the server redirected more than {MAX_REDIRECTS} times")
         except ToolError as error:
             if request.method == source.method or tool.idempotent:
@@ -71,11 +74,9 @@ class HttpRunner(Runner[HttpSource]):
         if server not in self._transports:
             if (url.port or 0) > 65535:
                 raise httpx.InvalidURL("no such port")
-            proxies = {} if proxy_bypass(url.netloc.decode()) else getproxies()
-            proxy = proxies.get(url.scheme) or proxies.get("all")
             self._transports[server] = httpx.AsyncHTTPTransport(
                 verify=_ssl_context(),
-                proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+                proxy=proxy_for(str(url)),
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
             )
         return self._transports[server]
@@ -87,7 +88,7 @@ def _explained() -> Iterator[None]:
         yield
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
         raise ToolError("the URL is not valid, or is too long") from None
-    except (httpx.TransportError, OSError) as error:
+    except (httpx.TransportError, SOCKSError, OSError) as error:
         raise network_error(error) from None
 
 
@@ -105,7 +106,8 @@ def _request(tool: Tool, source: HttpSource, scope: dict[str, Json]) -> httpx.Re
     if source.query is not None:
         url = with_query(url, source.query.evaluate(scope))
     elif unplaced and not takes_body:
-        url = with_query(url, _declared_arguments(tool, source, scope["args"]))
+        templates = (source.url, *source.headers.values())
+        url = with_query(url, query_arguments(scope["args"], tool.input, templates))
     content = None
     if source.body is not None or (unplaced and takes_body):
         content = dump_json(scope["args"] if source.body is None else source.body.evaluate(scope)).encode()
@@ -117,29 +119,35 @@ def _request(tool: Tool, source: HttpSource, scope: dict[str, Json]) -> httpx.Re
     return httpx.Request(source.method, address, headers=headers, content=content)
 
 
-def _declared_arguments(tool: Tool, source: HttpSource, args: Json) -> Json:
-    """The query of a request that names `args` nowhere. Only the `input` schema can add a parameter."""
-    if any("args" in template.names for template in (source.url, *source.headers.values())):
-        return {}
-    if tool.input is None or not isinstance(tool.input.document, dict) or not isinstance(args, dict):
-        return {}
-    root = tool.input.document
-    declared = (tool.input.resolve(root["$ref"]) if "$ref" in root else root).get("properties", {})
-    return {name: value for name, value in args.items() if name in declared}
-
-
-def _redirected(request: httpx.Request, response: httpx.Response) -> httpx.Request:
+def _redirected(request: httpx.Request, response: httpx.Response, tool: Tool) -> httpx.Request:
+    status, has_effect = response.status_code, request.method not in _SAFE_METHODS
+    if has_effect and status in (301, 302):
+        raise _moved_error(request.method, status, tool)
     old, new = request.url, request.url.join(response.headers["Location"])
     upgrade = (old.scheme, new.scheme, old.port) == ("http", "https", None)
     same_server = old.netloc == new.netloc and (old.scheme == new.scheme or upgrade)
     headers = request.headers.copy() if same_server else httpx.Headers(_OWN_HEADERS)
-    if response.status_code == 303 or (request.method == "POST" and response.status_code in (301, 302)):
+    if status == 303:
         for name in ("Content-Type", "Content-Length"):
             headers.pop(name, None)
         return httpx.Request("GET", new, headers=headers)
-    if not same_server and (request.content or request.method not in ("GET", "HEAD")):
+    if not same_server and (request.content or has_effect):
         raise ToolError("the server redirected the request to another server, where it was not sent")
     return httpx.Request(request.method, new, headers=headers, content=request.content or None)
+
+
+def _moved_error(method: str, status: int, tool: Tool) -> ToolError:
+    """A GET in its place would pass for success, and sending it again could repeat its effect."""
+    message = (
+        f"{status_error(status, None)}, a redirect that a {method} does not follow. "
+        "Check `url`: its scheme, its host and any final /"
+    )
+    if status == 301:
+        return ToolError(message)
+    # Some servers answer 302 once they have done the work, so no resume may repeat it without asking.
+    return ToolError(
+        f"{message}. The request may have had its effect", "tool" if tool.idempotent else "outage"
+    )
 
 
 async def _result(response: httpx.Response, tool: Tool) -> Json:
@@ -151,15 +159,25 @@ async def _result(response: httpx.Response, tool: Tool) -> Json:
         except (ToolError, httpx.TransportError):
             detail = ""
         raise status_error(response.status_code, response.headers.get("Retry-After"), detail)
-    text = decode(await _read(response), response.charset_encoding)
+    body, is_json = await _read(response), media_type.endswith(("/json", "+json"))
+    text = (_decode_json if is_json else decode)(body, response.charset_encoding)
     if not text:
         return "" if tool.output is not None and not tool.output.is_valid(None) else None
-    if not media_type.endswith(("/json", "+json")):
+    if not is_json:
         return text_or_json(text, tool.output)
     try:
         return parse_json(text)
     except ValueError as error:
         raise UnusableResultError(f"the answer is labelled as JSON, and is not: {error}") from None
+
+
+def _decode_json(body: bytes, charset: str | None) -> str:
+    """JSON is UTF-8 whatever its label says (RFC 8259). The label counts only for bytes that can't be."""
+    with suppress(UnusableResultError):
+        # No JSON in UTF-8 has a NUL byte, and all JSON in UTF-16 does.
+        if b"\0" not in body:
+            return decode(body)
+    return decode(body, charset)
 
 
 async def _read(response: httpx.Response) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -9,11 +10,11 @@ from surestep.diagnostics import did_you_mean
 from surestep.errors import MissingExtraError, ToolError
 from surestep.spec.compiled import McpSource, Tool
 from surestep.tools.process import find_program, render_environment
-from surestep.tools.results import UnusableResultError, text_or_json, with_detail
+from surestep.tools.results import UnusableResultError, parse_json, text_or_json, with_detail
 from surestep.tools.runner import Runner, Signature
 from surestep.tools.url import render_url
 from surestep.tools.web import render_headers
-from surestep.values import Json
+from surestep.values import Json, dump_json
 
 if TYPE_CHECKING:
     import mcp_types
@@ -53,12 +54,20 @@ class McpRunner(Runner[McpSource]):
     async def call(self, tool: Tool, source: McpSource, args: Json, run: Json) -> Json:
         if not isinstance(args, dict):
             raise ToolError("the arguments of an MCP tool must be an object")
+        from surestep.tools.mcp_connection import SessionExpiredError
+
+        try:
+            return await self._call(tool, source, args)
+        except SessionExpiredError:
+            return await self._call(tool, source, args)
+
+    async def _call(self, tool: Tool, source: McpSource, args: Json) -> Json:
         connection = self._connection(tool)
         listed = await _listed(connection, source.tool)
         result = await connection.call(source.tool, args)
         texts = [text for block in result.content if (text := _text_of(block)) is not None]
         if result.is_error:
-            raise ToolError(with_detail("the server reported an error", "\n".join(texts)))
+            raise _reported_error(texts, result.structured_content)
         if result.structured_content is not None:
             return _structured(result.structured_content, listed, tool)
         if result.content and not texts:
@@ -94,6 +103,15 @@ def _text_of(block: "mcp_types.ContentBlock") -> str | None:
     if block.type == "resource_link":
         return str(block.uri)
     return getattr(block.resource, "text", None) if block.type == "resource" else None
+
+
+def _reported_error(texts: list[str], structured: Json) -> ToolError:
+    """The cause may be in the text, in the structured content, or in both."""
+    message = with_detail("the server reported an error", "\n".join(texts))
+    with suppress(ValueError):
+        if parse_json("\n".join(texts)) == structured:
+            return ToolError(message)
+    return ToolError(message if structured is None else with_detail(message, dump_json(structured)))
 
 
 def _is_wrapper(schema: dict[str, Json]) -> bool:

@@ -1,7 +1,6 @@
 """One connection to an MCP server, usable from any task."""
 
 import asyncio
-import logging
 from copy import copy
 
 import mcp_types
@@ -19,8 +18,9 @@ MAX_LISTING_PAGES = 100
 _UNREADABLE = ("Failed to parse", "Unexpected content type", "SSE stream failed", "server answered a request")
 """The SDK reports an answer that it can't read as if the server had refused the request."""
 
-# What goes wrong is reported as a ToolError. Without a handler, Python would print the SDK's tracebacks too.
-logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+class SessionExpiredError(ToolError):
+    """The server has forgotten the session, and so turned the request away without acting on it."""
 
 
 class Connection:
@@ -30,13 +30,14 @@ class Connection:
         self._client: Client | None = None
         self._listing: dict[str, mcp_types.Tool] = {}
         self._failure: ToolError | None = None
+        self._expired = False
         self._settled = asyncio.Event()
         self._closing = asyncio.Event()
         self._holder = asyncio.create_task(self._hold(server))
 
     @property
     def is_lost(self) -> bool:
-        return self._failure is not None or self._closing.is_set()
+        return self._failure is not None or self._expired or self._closing.is_set()
 
     async def listing(self) -> dict[str, mcp_types.Tool]:
         await self._ready()
@@ -48,8 +49,8 @@ class Connection:
             return await client.call_tool(name, args)
         except Exception as error:
             failure = self._failure or _as_tool_error(error)
-            if isinstance(error, SessionNotFoundError):
-                self._closing.set()
+            # It stays open for the other calls in flight: each has to learn whether the server acted on it.
+            self._expired |= isinstance(failure, SessionExpiredError)
             raise copy(failure) from None  # Raising changes an exception, and callers share this one.
 
     async def aclose(self) -> None:
@@ -89,12 +90,15 @@ class Connection:
 
 async def _list_tools(client: Client) -> dict[str, mcp_types.Tool]:
     tools: dict[str, mcp_types.Tool] = {}
-    cursor = None
+    cursor, followed_empty = None, False
     for _ in range(MAX_LISTING_PAGES):
         page = await client.list_tools(cursor=cursor)
         tools |= {tool.name: tool for tool in page.tools}
-        if not (cursor := page.next_cursor):
+        # An empty cursor is a cursor too. A server that means "no more" by it comes round to it again.
+        if page.next_cursor is None or (page.next_cursor == "" and followed_empty):
             return tools
+        cursor = page.next_cursor
+        followed_empty |= cursor == ""
     raise ToolError(f"the MCP server's list of tools has more than {MAX_LISTING_PAGES} pages")
 
 
@@ -105,7 +109,9 @@ def _as_tool_error(error: BaseException) -> ToolError:
         return error
     if failure := failure_behind(error):
         return failure
-    if isinstance(error, SessionNotFoundError | ConnectionClosedError):
+    if isinstance(error, SessionNotFoundError):
+        return SessionExpiredError("the MCP server has ended the session", "outage")
+    if isinstance(error, ConnectionClosedError):
         return ToolError("the MCP server closed the connection", "outage")
     if isinstance(error, MCPError) and not error.message.startswith(_UNREADABLE):
         return ToolError(with_detail("the MCP server refused the request", error.message))

@@ -9,13 +9,15 @@ from typing import Any, TypeAlias, cast
 
 import anyio
 import httpx2
-from mcp.client.stdio import get_default_environment
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
+from socksio import SOCKSError
 
 from surestep.errors import ToolError
+from surestep.tools.mcp_logs import log_without_secrets
 from surestep.tools.process import LINGER, started
+from surestep.tools.proxies import proxy_for
 from surestep.tools.results import MAX_RESULT_BYTES, too_big
 from surestep.tools.web import network_error, status_error
 
@@ -64,9 +66,8 @@ class StdioServer:
                 on_loss(error)
             to_client.close()
 
-        environment = get_default_environment() | dict(self.environment)
         with to_client, incoming, outgoing, to_server:
-            async with started(self.command, self.folder, environment, receive) as child:
+            async with started(self.command, self.folder, dict(self.environment), receive) as child:
                 sending, watching = asyncio.create_task(send()), asyncio.create_task(watch())
                 try:
                     yield incoming, outgoing
@@ -87,11 +88,13 @@ class HttpServer:
         """A failed request fails only its own call, so the connection as a whole is never lost."""
         headers = httpx2.Headers(self.headers)
         headers["Accept-Encoding"] = "identity"
+        log_without_secrets(self.url)
+        limits = httpx2.Limits(max_connections=None)
         async with (
             httpx2.AsyncClient(
                 headers=headers,
                 timeout=None,
-                limits=httpx2.Limits(max_connections=None),
+                transport=httpx2.AsyncHTTPTransport(proxy=proxy_for(self.url), limits=limits),
                 event_hooks={"response": [_inspect]},
             ) as client,
             streamable_http_client(
@@ -112,7 +115,7 @@ def failure_behind(error: BaseException) -> ToolError | None:
     for candidate in (error, error.__cause__):
         if isinstance(candidate, _RefusedError):
             return candidate.failure
-        if isinstance(candidate, httpx2.RequestError):
+        if isinstance(candidate, httpx2.RequestError | SOCKSError):
             return network_error(candidate)
         if isinstance(candidate, httpx2.InvalidURL):
             return ToolError("the URL is not valid")
@@ -130,6 +133,7 @@ class _RefusedError(httpx2.RequestError):
 async def _inspect(response: httpx2.Response) -> None:
     """The SDK reports every status alike, but a retry depends on which it was."""
     request, status = response.request, response.status_code
+    response.encoding = "utf-8"  # As an event stream always is, whatever its label says.
     if request.method != "POST":
         return
     # An older server may answer the probe with any status. The SDK then tries the older handshake.

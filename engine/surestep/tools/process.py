@@ -12,6 +12,7 @@ from typing import cast
 
 from surestep.errors import ToolError
 from surestep.expr import Template
+from surestep.tools.environment import basic_environment
 from surestep.tools.results import MAX_DETAIL, WORD, with_detail
 from surestep.values import Json
 
@@ -82,14 +83,13 @@ class Child(asyncio.SubprocessProtocol):
         assert self._transport is not None
         return cast(int, self._transport.get_returncode())
 
-    def report(self, status: int) -> str:
-        """How it ended, with the tail of its standard error."""
-        tail = self._stderr.decode(errors="replace")
-        if len(self._stderr) == MAX_DETAIL:
-            tail = "…" + tail[1:].lstrip(WORD)
-        return with_detail(
-            f"was ended by signal {-status}" if status < 0 else f"exited with status {status}", tail
-        )
+    def report(self, status: int, stdout: bytes | bytearray = b"") -> str:
+        """How it ended, with the end of its standard error and of the standard output that was kept."""
+        ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        output, errors = _tail(stdout), _tail(self._stderr)
+        if output and errors:
+            return f"{ending}.\nStandard output: {output}\nStandard error: {errors}"
+        return with_detail(ending, output or errors)
 
     async def end(self, *, whole_tree: bool) -> None:
         if self._transport is None:
@@ -127,7 +127,11 @@ async def started(
     *,
     spare_on_success: bool = False,
 ) -> AsyncIterator[Child]:
-    """Runs a program, with no shell. Leaving the block ends it, and all that it started."""
+    """Runs a program, with no shell. Leaving the block ends it, and all that it started.
+
+    It gets `environment` on top of the basics, and nothing else of the engine's own.
+    """
+    environment = basic_environment() | dict(environment)
     if any("\0" in text for text in (*command, *environment.values())):
         raise ToolError("an argument or an environment variable can't hold a NUL character")
     program = find_program(command[0], folder, environment)
@@ -155,6 +159,11 @@ async def started(
         succeeded = True
     finally:
         await child.end(whole_tree=not (succeeded and spare_on_success))
+
+
+def _tail(data: bytes | bytearray) -> str:
+    text = data[-MAX_DETAIL:].decode(errors="replace")
+    return ("…" + text[1:].lstrip(WORD) if len(data) >= MAX_DETAIL else text).strip()
 
 
 async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:

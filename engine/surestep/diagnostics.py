@@ -22,8 +22,24 @@ ErrorCode = Literal[
     "missing-route",
     "unbounded-loop",
     "bad-value",
+    "missing-comparison",
+    "bad-tool",
+    "bad-attachment",
 ]
-WarningCode = Literal["dead-route", "unreachable-step", "unchecked", "provider-limit"]
+WarningCode = Literal[
+    "dead-route",
+    "unreachable-step",
+    "unchecked",
+    "plain-text",
+    "constant-condition",
+    "undescribed-key",
+    "never-set",
+    "lost-set",
+    "hidden-name",
+    "step-limit",
+    "no-effect",
+    "provider-limit",
+]
 Code = ErrorCode | WarningCode
 
 

@@ -53,7 +53,7 @@ def test_the_deepest_expressions(findings, text):
 def test_a_schema_with_a_million_alternatives(findings):
     choices = [{"anyOf": [{"required": [f"a{at}"]}, {"required": [f"b{at}"]}]} for at in range(20)]
     found = findings({"only": {"set": "{{ input.note }}"}}, input={**NOTE, "allOf": choices})
-    assert [each.code for each in found] == ["maybe-missing"]
+    assert [each.code for each in found if each.code != "undescribed-key"] == ["maybe-missing"]
 
 
 def test_lists_of_themselves_and_long_chains_of_objects(findings):

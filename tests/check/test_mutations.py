@@ -139,8 +139,9 @@ def test_a_dropped_with_key_is_reported_at_each_read_that_has_no_guard(copy):
             for number, line in enumerate(text.splitlines(), 1)
             if read in line and not re.search(rf"if {read}\b|{read} \| default", text)
         }
-        assert {place for each in findings for place in places_named(each)} == unguarded, (example, read)
-        assert {each.code for each in findings} <= {"maybe-missing"}
+        errors = [each for each in findings if each.severity == "error"]
+        assert {place for each in errors for place in places_named(each)} == unguarded, (example, read)
+        assert {each.code for each in findings} == {"maybe-missing" if unguarded else "never-set"}
         reported += bool(findings)
     print(f"drop_a_with_key: {reported}")
     assert reported >= 3

@@ -72,7 +72,8 @@ def test_a_workflow_that_passes_never_breaks_a_run(tmp_path):
             workflow = surestep.load(path)
         except surestep.WorkflowError:
             continue
-        if workflow.diagnostics:
+        # The author guards reads without knowing whether they can find anything.
+        if any(each.code != "never-set" for each in workflow.diagnostics):
             continue
         passed.update(["any", *author.features])
         for _ in range(8):
@@ -113,7 +114,7 @@ def test_a_template_that_passes_gives_a_value_of_its_type():
         text = writer.template(seed % 4 // 2 + 1) if seed % 2 else f"{{{{ {writer.expression(3)} }}}}"
         value, log = TextValue(Position("t"), Template(Source.of_file(text, "t"))), Log()
         found = type_of_value(value, scope, log)
-        if log.findings:
+        if any(finding.code not in ("constant-condition", "lost-set") for finding, _ in log.findings):
             continue
         passed += 1
         for given in inputs:

@@ -4,15 +4,19 @@ To add a step kind, give it a function in `kinds.py`. To add a filter, give it a
 A check of a whole workflow is one more call in `_Program.result_of`.
 """
 
+from surestep.check.attachments import check_attachments
 from surestep.check.examples import check_examples
 from surestep.check.findings import Log, distinct
 from surestep.check.flow import analyse
 from surestep.check.graph import Graph
 from surestep.check.loops import check_loops
+from surestep.check.plain_text import check_descriptions
 from surestep.check.providers import check_provider_limits
 from surestep.check.reach import check_reach
+from surestep.check.step_limit import check_step_limit
 from surestep.check.tools import check_tools
 from surestep.check.types import Type
+from surestep.check.written_schemas import check_schemas
 from surestep.diagnostics import Diagnostic
 from surestep.spec.compiled import Flow, Program
 
@@ -21,17 +25,21 @@ __all__ = ["check_program"]
 
 def check_program(program: Program) -> list[Diagnostic]:
     """Every finding but the loader's, sorted. The program may have the loader's stand-ins."""
-    checked = _Program()
+    checked = _Program(program.flow)
     for flow in program.flows.values():
         checked.result_of(flow)
     log = Log()
+    check_attachments(program, log)
+    check_descriptions(program, log)
+    check_schemas(program, log)
     check_examples(program, log)
     check_provider_limits(program, log)
     return distinct([*checked.logs, log], program.bundle.texts)
 
 
 class _Program:
-    def __init__(self) -> None:
+    def __init__(self, root: Flow) -> None:
+        self._root = root
         self.logs: list[Log] = []
         self._results: dict[Flow, Type] = {}
 
@@ -42,6 +50,7 @@ class _Program:
             analysis = analyse(graph, self.result_of)
             check_reach(graph, log)
             check_loops(graph, analysis.unattended, log)
+            check_step_limit(graph, self._root, log)
             check_tools(flow, log)
             self.logs += [log, *analysis.logs]
             self._results[flow] = analysis.result

@@ -25,6 +25,7 @@ from surestep.check.types import (
 from surestep.check.wording import describe, kinds, quoted
 from surestep.diagnostics import did_you_mean
 from surestep.expr import Template
+from surestep.expr.tree import name_of
 
 if TYPE_CHECKING:
     from surestep.check.expressions import Checker
@@ -96,6 +97,8 @@ def _membership(check: "Checker", scope: Scope, left: nodes.Expr, right: nodes.E
         return
     found = check.value(left, scope)
     key = constant(found) if isinstance(left, nodes.Const) else None
+    if key and isinstance(key[0], str):
+        check.note_read(left, scope, name_of(right), key[0])
     objects = container.declared.each(Object)
     if not objects:
         _require_overlap(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from jinja2 import nodes
 
-from surestep.check import comparisons, filters, operators, reads
+from surestep.check import comparisons, conditions, filters, operators, reads
 from surestep.check.facts import fact_of
 from surestep.check.findings import Log
 from surestep.check.guards import Guards
@@ -152,10 +152,27 @@ class Checker:
                     node, scope, "unchecked", f"{subject} can't be checked, because {atom.cause}.", atom
                 )
 
+    def note_read(self, node: nodes.Node, scope: Scope, owner: str, key: str) -> None:
+        """For `never-set`, which is judged by all the ways into the step, and not by what guards leave."""
+        is_own = owner == "steps" and key in (scope.steps or ())
+        if not self.is_quiet and (is_own or (owner == "state" and self._has_own_state)):
+            self.log.reads.append((self.source.locate(node), owner, key, scope.is_dead))
+
+    @cached_property
+    def _has_own_state(self) -> bool:
+        """False in a template that gives the name to something else."""
+        names = self.source.ast.find_all(nodes.Name) if self.source.ast else ()
+        return nodes.Name("state", "store") not in names
+
+    def test(self, node: nodes.Node, scope: Scope) -> None:
+        """For a use that takes only the truth of a value."""
+        conditions.check_condition(self, node, scope)
+        self.infer(node, scope)
+
     def split(self, node: nodes.Node | None, scope: Scope) -> tuple[Scope, Scope]:
         """Checks a condition, and gives what is known where it holds and where it does not."""
         if node is not None:
-            self.infer(node, scope)
+            self.test(node, scope)
         return self.guards.split(node, scope)
 
     def _without(self, kind: type[Gap], node: nodes.Node, found: Type, scope: Scope) -> Type:
@@ -184,7 +201,7 @@ class Checker:
                 yes, no = self.split(node.test, scope)
                 return self.either(scope, (node.expr1, yes), (node.expr2 or nodes.Const(""), no))
             case nodes.Not():
-                self.infer(node.node, scope)
+                self.test(node.node, scope)
                 return BOOLEAN
             case nodes.Compare():
                 return comparisons.chain(self, node, scope)
@@ -211,6 +228,7 @@ class Checker:
         return with_declared(taken, union(*(type_ for type_, _ in found)))
 
     def _chain(self, node: nodes.And | nodes.Or, scope: Scope) -> Type:
+        conditions.check_operands(self, node, scope)
         *leading, last = operands(node)
         ends_on = isinstance(node, nodes.Or)
         outcomes, rest = [], scope

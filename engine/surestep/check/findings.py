@@ -22,6 +22,10 @@ class Log:
     """Comparisons in templates that can match here. Steps share templates, and one use is enough."""
     below_a_loop: set[Position] = field(default_factory=set)
     """Routes under one that lacks its `max`. If they are dead, that is the same fault."""
+    reads: list[tuple[Position, str, str, bool]] = field(default_factory=list)
+    """Each read of a key of `state` or `steps`: its place, the owner, the key, and whether it is dead."""
+    found_set: set[Position] = field(default_factory=set)
+    """Those of them that can find something here, which excuses them in all steps that share them."""
 
     def report(self, position: Position, code: Code, message: str, cause: Hashable = None) -> None:
         """Of all the findings with one `cause`, only the first is kept."""
@@ -32,6 +36,12 @@ def distinct(logs: Sequence[Log], texts: Mapping[str, str]) -> list[Diagnostic]:
     excused = {(position, "impossible-value") for log in logs for position in log.possible}
     excused |= {(position, "dead-route") for log in logs for position in log.below_a_loop}
     findings = [finding for log in logs for finding in log.findings]
+    excused |= {(position, "never-set") for log in logs for position in log.found_set}
+    # A read that is not guarded has an error of its own.
+    faulty = {(found.file, found.line) for found, _ in findings if found.severity == "error"}
+    findings = [
+        each for each in findings if each[0].code != "never-set" or (each[0].file, each[0].line) not in faulty
+    ]
     heard = set(without_ignored((found for found, _ in findings), texts))
     groups: list[list[Diagnostic]] = []
     by_mark: dict[Hashable, list[Diagnostic]] = {}

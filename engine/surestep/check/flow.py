@@ -13,6 +13,7 @@ from surestep.check.graph import Graph
 from surestep.check.lattice import union, widen
 from surestep.check.liveness import Liveness
 from surestep.check.members import keys_of
+from surestep.check.never_set import check_reads
 from surestep.check.schemas import type_of_schema
 from surestep.check.scope import (
     MOST_CASES,
@@ -146,7 +147,11 @@ class _Solver:
 
     def _visit(self, name: str, cases: Sequence[Case], log: Log) -> Visit:
         scope = Scope(cases, name, self._flow.steps, state_keys=self._state_keys)
-        return visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
+        found = visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
+        # A route to no step may be the one that was meant to lead here.
+        if log.reads and not self._graph.astray:
+            check_reads(name, cases, log)
+        return found
 
     def _send(self, name: str, inherited: set[Key]) -> list[str]:
         leaving: dict[str, list[Case]] = {}

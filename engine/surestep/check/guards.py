@@ -71,7 +71,7 @@ _ANY_OUTCOME = "<=>"
 _OF_NOTHING = {
     **dict.fromkeys(("select", "reject", "selectattr", "rejectattr", "map", "flatten"), tuple_of()),
     **dict.fromkeys(("sort", "unique", "groupby", "batch", "keys", "values", "items"), tuple_of()),
-    "join": written(""),
+    **dict.fromkeys(("join", "trim", "truncate"), written("")),
     "wordcount": written(0),
     "any": written(False),
     "all": written(True),
@@ -266,7 +266,19 @@ class Guards:
         kept = keep(self._check.infer(node, here))
         behind = self._behind(node, keep, here) if kept else None
         found = self._assume(*behind, scope, case) if behind else case
+        if kept and isinstance(node, nodes.CondExpr):
+            found = self._by_branch(node, keep, scope, case)
         return found and _narrowed(found, fact_of(node), kept)
+
+    def _by_branch(self, node: nodes.CondExpr, keep: Keep, scope: Scope, case: Case) -> Case | None:
+        """If only one side can give a value that is kept, the test went that way."""
+        sides = zip(
+            (node.expr1, node.expr2 or nodes.Const("")), self._split(node.test, scope, case), strict=True
+        )
+        possible = [
+            cases for side, cases in sides if cases and keep(self._check.infer(side, scope.having(cases)))
+        ]
+        return merge(possible[0]) if len(possible) == 1 else case
 
     def _behind(self, node: nodes.Node, keep: Keep, scope: Scope) -> tuple[nodes.Node, Keep] | None:
         """What a test of the node says of the value that it is made from."""
@@ -283,6 +295,10 @@ class Guards:
                 given = arguments_of(FILTERS["default"], node)
                 fallback = self._check.infer(given.get("default_value", nodes.Const("")), scope)
                 return subject_of(node), partial(_by_default, bool(keep(fallback)), "boolean" in given, keep)
+            case nodes.Or():
+                return node.left, partial(
+                    _by_default, bool(keep(self._check.infer(node.right, scope))), True, keep
+                )
             case nodes.Filter(name=name, args=[], kwargs=[]) if name in RESPELLINGS:
                 return subject_of(node), partial(_by_respelling, name, keep)
             case nodes.Filter(name=name) if name in _OF_NOTHING and not keep(_OF_NOTHING[name]):

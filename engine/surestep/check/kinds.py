@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from surestep.check import names
 from surestep.check.fit import check_type, check_value
 from surestep.check.lattice import union
+from surestep.check.plain_text import check_blanks
 from surestep.check.schemas import type_for_schema
 from surestep.check.scope import Scope
 from surestep.check.templates import check_template, type_of_value
@@ -38,6 +39,7 @@ from surestep.spec.compiled import (
     WorkflowStep,
 )
 from surestep.spec.schema import Schema
+from surestep.spec.sources import sources_in
 
 if TYPE_CHECKING:
     from surestep.check.work import Work
@@ -73,6 +75,11 @@ def calls_of(step: Step) -> Type:
 def _prompt(work: "Work", step: PromptStep, scope: Scope) -> Product:
     for template in (step.system, step.prompt, step.message):
         check_template(template, scope, work.log)
+    if "{" in step.prompt.source.text and not any(
+        each.names for each in sources_in((step.system, step.prompt, step.message))
+    ):
+        for owner in ("input", "state", "item"):
+            check_blanks(step.prompt, owner, scope, work.log)
     if step.repair_prompt:
         check_template(
             step.repair_prompt, scope.bind(error=names.REPAIR_ERROR, calls=calls_of(step)), work.log

@@ -79,6 +79,7 @@ def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: 
     owner = name_of(node.node)
     if owner == "steps" and scope.steps is not None:
         if key in scope.steps:
+            check.note_read(node, scope, owner, key)
             return scope.read(Visits(key))
         return check.fault(
             node, scope, "unknown-step", f"There is no step `{key}`.{_nearest(check, key, scope)}"
@@ -87,6 +88,7 @@ def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: 
     found = members.field(parent, key, owner)
     if check.is_quiet:
         return found
+    check.note_read(node, scope, owner, key)
     declared = parent.declared.without(Gap)
     if parent.has(Unknown) or any(key not in each.fields and each.rest for each in parent.each(Object)):
         check.note_unknown(node, scope, found)

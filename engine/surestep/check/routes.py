@@ -39,7 +39,7 @@ class Table:
             check = Checker(route.when, self._log)
             self._checks.append(check)
             if route.when.ast:
-                check.infer(route.when.ast, self._past_each_max(reached))
+                check.test(route.when.ast, self._past_each_max(reached))
             taken, others = check.guards.split(route.when.ast, self.rest)
         if not taken and not self._is_spent and not self._whole.is_dead:
             self._report_dead(route)

@@ -1,6 +1,6 @@
 """Templates, with their `if`, `for` and `set`, and the values that are made of them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from jinja2 import nodes
@@ -9,7 +9,9 @@ from surestep.check import members
 from surestep.check.expressions import Checker
 from surestep.check.findings import Log
 from surestep.check.lattice import tuple_of, union
+from surestep.check.lost_sets import check_sets
 from surestep.check.narrowing import by_truth
+from surestep.check.plain_text import WHOLE_VALUES, check_braces, check_constant
 from surestep.check.scope import UNSET, Scope
 from surestep.check.signatures import GROUP
 from surestep.check.types import (
@@ -37,17 +39,27 @@ _CONDITIONS = (nodes.Compare, nodes.Test, nodes.Not, nodes.And, nodes.Or)
 
 
 def check_template(template: Template | None, scope: Scope, log: Log) -> None:
-    if template is not None and template.ast is not None and template.constant is None:
+    if template is None or template.ast is None:
+        return
+    if template.constant is None:
+        check_sets(template, log)
         _block(Checker(template, log), template.ast.body, scope)
+    else:
+        check_constant(template.constant, template.position, scope, log)
+        check_braces(template.source, template.ast, scope, log)
 
 
-def type_of_value(value: Value, scope: Scope, log: Log) -> Type:
+def type_of_value(value: Value, scope: Scope, log: Log, alone: Collection[str] = WHOLE_VALUES) -> Type:
+    """`alone` has the names that, as the whole of the value, are more likely a slip than a word."""
     if isinstance(value, ConstantValue):
+        check_template(value.template, scope, log)
+        if isinstance(value.value, str):
+            check_constant(value.value, value.position, scope, log, alone)
         return written(value.value)
     if isinstance(value, ListValue):
-        return tuple_of(*(type_of_value(item, scope, log) for item in value.items))
+        return tuple_of(*(type_of_value(item, scope, log, ()) for item in value.items))
     if isinstance(value, ObjectValue):
-        fields = {key: type_of_value(member, scope, log) for key, member in value.members.items()}
+        fields = {key: type_of_value(member, scope, log, ()) for key, member in value.members.items()}
         return Type([Object(fields, None, id(value), closed=True)])
     template = value.template
     if template.ast is None:
@@ -64,7 +76,9 @@ def _block(check: Checker, body: Sequence[nodes.Node], scope: Scope) -> Scope:
         match node:
             case nodes.Output():
                 for part in node.nodes:
-                    if not isinstance(part, nodes.TemplateData):
+                    if isinstance(part, nodes.TemplateData):
+                        check_braces(check.source.source, part, scope, check.log)
+                    else:
                         check.printed(part, scope)
             case nodes.If():
                 scope = _choice(check, node, scope)

@@ -8,10 +8,12 @@ from surestep.check import names
 from surestep.check.expressions import Checker
 from surestep.check.findings import Log
 from surestep.check.fit import check_value
+from surestep.check.hidden_names import check_hidden_names
 from surestep.check.kinds import DEGRADED, KINDS, OWN_SCHEMA, calls_of
 from surestep.check.lattice import union
 from surestep.check.members import items_of
 from surestep.check.narrowing import by_truth, lengths
+from surestep.check.plain_text import check_constant
 from surestep.check.schemas import type_of_schema
 from surestep.check.scope import Scope
 from surestep.check.templates import check_template, type_of_value
@@ -31,7 +33,7 @@ from surestep.check.types import (
     list_of,
     record,
 )
-from surestep.expr import Expression
+from surestep.expr import ConstantValue, Expression, ObjectValue
 from surestep.spec.compiled import Fail, Flow, Goto, Policy, Route, Rule, Skip, Step, Substitute
 
 _ERRORS = {"degrade": names.DEGRADE_ERROR, "on_error": names.CALL_ERROR}
@@ -74,6 +76,9 @@ class Work:
     def jump(self, edge: Route | Policy, goto: Goto, scope: Scope, how: str = "") -> Jump:
         check_template(goto.message, scope, self.log)
         state = type_of_value(goto.state, scope, self.log) if goto.state else names.NO_STATE
+        for member in goto.state.members.values() if isinstance(goto.state, ObjectValue) else ():
+            if isinstance(member, ConstantValue) and member.value == "output":
+                check_constant("output", member.position, scope, self.log, ["output"])
         return Jump(edge, goto.step, scope, state, how)
 
     def check_max(self, edge: Route | Policy, scope: Scope) -> None:
@@ -158,6 +163,7 @@ class Work:
         passing = scope
         for rule in rules if scope else ():
             inner = scope if rule.each is None else self._list(rule.each, scope)[1]
+            check_hidden_names(rule, scope, self.log)
             check = Checker(rule.check, self.log)
             holds, fails = check.split(rule.check.ast, inner)
             check_template(rule.message, fails.or_dead(inner), self.log)

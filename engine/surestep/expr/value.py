@@ -14,6 +14,8 @@ from surestep.values import Json
 class ConstantValue:
     position: Position
     value: str | float | bool | None
+    template: Template | None = None
+    """For text with a brace in it, so that a finding can point into it."""
 
     @property
     def is_constant(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from surestep.expr import Expression, Template, Value
 from surestep.position import Position
+from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
 from surestep.values import Json
 
@@ -133,6 +134,7 @@ class Tool:
     folder: Path
     source: ToolSource
     description: str | None = None
+    description_position: Position | None = None
     input: Schema | None = None
     output: Schema | None = None
     idempotent: bool = False
@@ -252,3 +254,5 @@ class Program:
     steps: Mapping[str, Step]
     tools: Mapping[str, Tool]
     bundle: Bundle
+    schema_files: Mapping[Schema, Mapping[str, Node]] = field(default_factory=dict)
+    """Where each written schema stands: its root and the files that it refers to, by URI."""

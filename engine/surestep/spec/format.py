@@ -13,6 +13,8 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from surestep.values import Json
 
+DEFAULT_STEP_LIMIT = 1_000
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -245,7 +247,7 @@ class Tool(Keys):
 class Limits(Keys):
     """Caps on a whole run, repairs and sub-workflows included."""
 
-    steps: PositiveCount = key("Visits to steps. The items of an `each` count as one.", 1000)
+    steps: PositiveCount = key("Visits to steps. The items of an `each` count as one.", DEFAULT_STEP_LIMIT)
     model_calls: Count = key("Calls to models.", 10_000)
     tokens: Count = key("Input and output tokens together.")
     cost: Annotated[float, Field(ge=0), Expected("a number, 0 or more")] = key("US dollars.")

@@ -80,6 +80,7 @@ class _Loader:
             steps={step.id: step for top in top_steps for step in with_branches(top)},
             tools={tool.id: tool for flow in flows.values() for tool in flow.tools.values()},
             bundle=Bundle(root=self._files.root, base=self._files.base, texts=self._files.texts),
+            schema_files=self._pieces.schema_files,
         )
 
     def _called_flow(self, node: Node, depth: int) -> Flow | None:

@@ -49,6 +49,7 @@ class Pieces:
         self._expressions: dict[Node, Expression] = {}
         self._values: dict[Node, Value] = {}
         self._schemas: dict[Node, Schema] = {}
+        self.schema_files: dict[Schema, dict[str, Node]] = {}
 
     def template(self, node: Node | None, what: str, parent: Position | None = None) -> Template:
         """`node` is None for a required key that is reported as missing, in `parent`."""
@@ -122,7 +123,7 @@ class Pieces:
             return ConstantValue(position, node.value)
         template = self.template(node, "a value")
         if template.ast is not None and template.constant is not None:
-            return ConstantValue(position, template.constant)
+            return ConstantValue(position, template.constant, template)
         return TextValue(position, template)
 
     def prompt_in(self, section: Section, key: str) -> Template | None:
@@ -200,7 +201,9 @@ class Pieces:
             ]
             for position, message in found:
                 self.files.report(position, "bad-schema", message)
-            return Schema.unknown() if found else schema
+            if not found:
+                self.schema_files[schema] = roots
+                return schema
         except SchemaError as error:
             holder = roots.get(error.uri or root_uri, root)
             self.files.report(holder.find(*error.path).position, "bad-schema", error.message)

@@ -30,6 +30,7 @@ class Schema:
     def __init__(self, document: Json, resources: Resources | None = None, *, unknown: bool = False) -> None:
         self.document = document
         self.is_unknown = unknown
+        self.written = resources.root if resources else None
         self._backtracks = any("pattern" in node and backtracks(node["pattern"]) for node in walk(document))
         self._derived: dict[Callable[[Schema], Any], Any] = {}
         self._node_validators: dict[int, tuple[Json, jsonschema_rs.Validator]] = {}

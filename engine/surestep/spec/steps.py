@@ -142,6 +142,9 @@ class Steps:
         fields = dict(self._call_defaults)
         if kind in ("ask", "workflow", "parallel"):
             fields.pop("timeout", None)
+        if kind in ("workflow", "parallel") and "retry" in section:
+            message = f"`retry` does nothing on a `{kind}` step. Set it on the steps within."
+            self._files.report(section.key_position("retry"), "no-effect", message)
         rules = enumerate(section.items("rules"))
         return {
             **fields,

@@ -78,6 +78,7 @@ class Tools:
             folder=self._folder,
             source=self._source(name, section),
             description=section.get("description"),
+            description_position=section.value_position("description") if "description" in section else None,
             input=self._pieces.schema_in(section, "input"),
             output=self._pieces.schema_in(section, "output"),
             idempotent=section.get("idempotent"),

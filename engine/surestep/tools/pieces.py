@@ -3,33 +3,20 @@
 import copy
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 from urllib.parse import quote, unquote
 
 from jinja2 import nodes
 
 from surestep.expr import Template
+from surestep.spec.origins import Piece, origin_of, reads_data
 from surestep.values import Json
 
-Origin = Literal["literal", "setting", "data"]
-"""A setting is a `{{ }}` that can print only `env` values, or text that the author wrote."""
+__all__ = ["reads_data", "render_pieces"]
 
 # Unicode keeps this non-character for such use. Printed values are quoted, so none can forge a mark.
 _MARK = "\ufdd0"
 _PRINTED = re.compile(rf"{_MARK}(\d+):([^{_MARK}]*){_MARK}")
-
-
-@dataclass(frozen=True, slots=True)
-class Piece:
-    text: str
-    origin: Origin = "literal"
-    last_filter: str | None = None
-
-
-def reads_data(template: Template) -> bool:
-    return bool(template.names & {"args", "run"})
 
 
 def render_pieces(template: Template, scope: dict[str, Json]) -> list[Piece]:
@@ -43,17 +30,6 @@ def render_pieces(template: Template, scope: dict[str, Json]) -> list[Piece]:
         last_filter = node.name if isinstance(node, nodes.Filter) else None
         pieces += [Piece(unquote(text), origin_of(node), last_filter), Piece(literal)]
     return [piece for piece in pieces if piece.text or piece.origin != "literal"]
-
-
-def origin_of(node: nodes.Node) -> Origin:
-    if isinstance(node, nodes.TemplateData):
-        return "literal"
-    if isinstance(node, nodes.CondExpr):  # Data may choose among the author's texts.
-        is_data = any(origin_of(branch) == "data" for branch in (node.expr1, node.expr2) if branch)
-    else:
-        names = [node] if isinstance(node, nodes.Name) else node.find_all(nodes.Name)
-        is_data = any(name.name != "env" for name in names)
-    return "data" if is_data else "setting"
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ steps:
   work:
     prompt: {text: "{{ state.kept }}"}  # expect: maybe-missing begin → work → work
     routes:
-      - when: state.count < 500
+      - when: state.count < 500  # expect: step-limit at least 1,002 steps
         goto: work
         max: 1000
         with: {count: "{{ state.count + 1 }}", name: "{{ 1 if state.count > 400 else 'b' }}"}

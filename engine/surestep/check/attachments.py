@@ -1,0 +1,36 @@
+"""`bad-attachment`: an entry of `attach` that every run would refuse."""
+
+import os
+
+from jinja2 import nodes
+
+from surestep.check.findings import Log
+from surestep.errors import ModelError
+from surestep.expr import ConstantValue, TextValue, Value
+from surestep.spec.attachments import is_data_url, load_attachment, require_files, require_no_url
+from surestep.spec.compiled import Program, PromptStep
+
+
+def check_attachments(program: Program, log: Log) -> None:
+    for step in program.steps.values():
+        if not isinstance(step, PromptStep):
+            continue
+        for value in step.attach:
+            try:
+                _try(step, value)
+            except ModelError as error:
+                log.report(value.position, "bad-attachment", str(error))
+
+
+def _try(step: PromptStep, value: Value) -> None:
+    match value:
+        case ConstantValue(value=str(source)):
+            # The loader has reported a file that is not there.
+            if is_data_url(source) or os.path.isfile(step.folder / source):
+                load_attachment(source, step.folder)
+        case TextValue(template=template) if template.ast:
+            match template.ast.body:
+                case [nodes.Output(nodes=[nodes.TemplateData(data=start), *_]), *_]:
+                    if not (is_data_url(start) or "data:".startswith(start.lower())):
+                        require_no_url(start)
+                        require_files("This path", step.files)

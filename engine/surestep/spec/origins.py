@@ -1,0 +1,33 @@
+"""Tells the author's text from data in the template of a URL or a command."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from jinja2 import nodes
+
+from surestep.expr import Template
+
+Origin = Literal["literal", "setting", "data"]
+"""A setting is a `{{ }}` that can print only `env` values, or text that the author wrote."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    text: str
+    origin: Origin = "literal"
+    last_filter: str | None = None
+
+
+def reads_data(template: Template) -> bool:
+    return bool(template.names & {"args", "run"})
+
+
+def origin_of(node: nodes.Node) -> Origin:
+    if isinstance(node, nodes.TemplateData):
+        return "literal"
+    if isinstance(node, nodes.CondExpr):  # Data may choose among the author's texts.
+        is_data = any(origin_of(branch) == "data" for branch in (node.expr1, node.expr2) if branch)
+    else:
+        names = [node] if isinstance(node, nodes.Name) else node.find_all(nodes.Name)
+        is_data = any(name.name != "env" for name in names)
+    return "data" if is_data else "setting"

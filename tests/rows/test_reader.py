@@ -63,6 +63,7 @@ def separated_by(separator):
         "Orders of March,,,\n\n" + CLEAN,
         CLEAN.replace("\n7", "\n\ufefforder_id,text,paid,buyer.zip\n7"),
         separated_by(", "),
+        f"```csv\n{CLEAN}```\n",
     ],
 )
 def test_a_table_as_spreadsheets_save_it(read, content):
@@ -96,6 +97,9 @@ def test_a_unicode_line_separator_does_not_end_a_row(read):
         ("paid", "0,125", 0.125),
         ("paid", "\u22125", -5),
         ("paid", "1.5E+3", 1500.0),
+        ("paid", "(7.25)", -7.25),
+        ("paid", "7,25-", -7.25),
+        ("paid", "\uff11\uff12\uff0e\uff15", 12.5),
         ("urgent", "TRUE", True),
         ("urgent", "no", False),
         ("kind", " Billing", "billing"),

@@ -29,7 +29,8 @@ def load_env_file() -> None:
                 value = "".join(part.resolve(values | os.environ) for part in parse_variables(value))
             values[key] = value
     for key, value in values.items():
-        os.environ.setdefault(key, value)
+        # The file's own bytes, which a locale that is not UTF-8 could not otherwise hold.
+        os.environ.setdefault(key, os.fsdecode(value.encode(errors="surrogateescape")))
 
 
 def _read() -> str:

@@ -6,6 +6,8 @@ from typing import Literal
 DecimalMark = Literal[".", ","]
 
 _LONGEST_NUMBER = 400
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_ACCOUNTING = re.compile(r"\((.+)\)|(.+)-")
 
 
 def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
@@ -21,6 +23,10 @@ _NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 def read_number(text: str, mark: str) -> int | float | None:
+    if not text.isascii():
+        text = text.translate(_FULL_WIDTH)
+    if negative := _ACCOUNTING.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     found = _NUMBERS[mark].fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
     if not found:
         return None

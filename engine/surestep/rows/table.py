@@ -15,6 +15,7 @@ MAX_TITLE_LINES = 20
 _SEPARATORS = ",;\t|"
 _ONE_COLUMN = "\n"
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
+_FENCE = "```"
 _OPENING = re.compile(' *"')
 _CLOSING = re.compile('" *')
 _QUOTED = re.compile('(?:[^"]+|"")*+')
@@ -76,6 +77,7 @@ class Table:
         start = next((n for n, line in enumerate(top) if _guess(line.text, separators, is_known)[0]), 0)
         _, self.separator = _guess(top[start].text, separators, is_known)
         self.titles = sum(bool(line.text.strip()) for line in top[:start])
+        self._is_fenced = any(line.text.startswith(_FENCE) for line in top[:start])
         self.header_line = top[start].number
         lines.put_back(top[start + 1 :])
         names = self._split(top[start])
@@ -96,7 +98,7 @@ class Table:
         cells = _without_empty_end(self._split(line))
         if self._is_padded:
             cells = [cell.strip() for cell in cells]
-        if not cells or (len(cells) > 1 and cells == self.header):
+        if not cells or (len(cells) > 1 and cells == self.header) or (self._is_fenced and cells == [_FENCE]):
             return None
         if len(cells) > len(self.header):
             raise RowError(

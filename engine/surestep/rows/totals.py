@@ -65,8 +65,6 @@ def _label(record: Record) -> re.Match[str] | None:
 def _figures(text: str) -> dict[str, float]:
     """By decimal mark."""
     text = _UNIT.sub("", text).strip()
-    if text.startswith("(") and text.endswith(")"):
-        text = f"-{text[1:-1]}"
     return {mark: n for mark in ".," if (n := read_number(text, mark)) is not None and abs(n) < 1e100}
 
 

@@ -4,10 +4,12 @@ A block marked `file=NAME` is written to its page's folder. If it is a workflow,
 A block marked `run` is executed there, in order.
 """
 
+import json
 import os
 import re
 import subprocess
 import sys
+from itertools import groupby
 from pathlib import Path
 from textwrap import dedent
 
@@ -28,23 +30,42 @@ def marked_blocks(page):
     ]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if marked_blocks(page)], ids=lambda page: page.name)
-def test_a_pages_examples_work(page, tmp_path):
+def released_pages():
+    for manual in sorted((ROOT / "tests/released").glob("*/manual.jsonl")):
+        lines = map(json.loads, manual.read_text(encoding="utf-8").splitlines())
+        for page, blocks in groupby(lines, key=lambda line: line[0]):
+            yield pytest.param([block[1:] for block in blocks], id=f"{manual.parent.name}/{page}")
+
+
+def run_examples(blocks, folder):
+    """Gives the workflows that they wrote."""
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     workflows = set()
-    for language, marks, body in marked_blocks(page):
+    for language, marks, body in blocks:
         for name in (mark.removeprefix("file=") for mark in marks if mark.startswith("file=")):
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(body, encoding="utf-8")
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(body, encoding="utf-8")
             if re.search("^steps:", body, re.MULTILINE):
-                workflows.add(tmp_path / name)
+                workflows.add(folder / name)
         if "run" in marks:
             command = [*INTERPRETERS[language], body]
             done = subprocess.run(
-                command, cwd=tmp_path, env=environment, input="", capture_output=True, text=True
+                command, cwd=folder, env=environment, input="", capture_output=True, text=True
             )
             assert done.returncode == 0, f"{body}\n{done.stdout}\n{done.stderr}"
+    return workflows
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if marked_blocks(page)], ids=lambda page: page.name)
+def test_a_pages_examples_work(page, tmp_path):
+    workflows = run_examples(marked_blocks(page), tmp_path)
     assert [finding for workflow in workflows for finding in surestep.validate(workflow)] == []
+
+
+@pytest.mark.parametrize("blocks", list(released_pages()))
+def test_the_examples_of_a_released_manual_still_work(blocks, tmp_path):
+    for workflow in run_examples(blocks, tmp_path):
+        surestep.load(workflow)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,0 +1,6 @@
+version: 1
+input: count.json
+steps:
+  look:
+    ask: "Is parcel {{ input.n }} fragile?"
+    output: {type: boolean}

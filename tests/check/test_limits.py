@@ -5,7 +5,7 @@ import json
 import pytest
 
 import surestep
-from surestep.check.guards import BUDGET
+from surestep.check.infer.guards import BUDGET
 from surestep.expr.limits import MAX_NESTING, MAX_TREE_DEPTH
 
 NOTE = {"type": "object", "properties": {"note": {"type": "string"}, "size": {"type": "integer"}}}

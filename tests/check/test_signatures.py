@@ -2,10 +2,10 @@
 
 import pytest
 
-from surestep.check.kinds import KINDS
-from surestep.check.narrowing import KIND_TESTS
-from surestep.check.signatures import RESULTS
-from surestep.check.syntax import COMPARISON_TESTS
+from surestep.check.flow.kinds import KINDS
+from surestep.check.infer.signatures import RESULTS
+from surestep.check.infer.syntax import COMPARISON_TESTS
+from surestep.check.types.narrowing import KIND_TESTS
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS
 from surestep.spec.compiled import Step
 

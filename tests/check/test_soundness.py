@@ -16,12 +16,12 @@ from check.generators.data import RECORD, sample
 from check.generators.expressions import Writer
 from check.generators.workflows import Author
 from surestep.check.findings import Log
-from surestep.check.members import gaps
-from surestep.check.narrowing import may_be
-from surestep.check.schemas import type_of_schema
-from surestep.check.scope import Scope
-from surestep.check.templates import type_of_value
-from surestep.check.types import Absent, Array, Object, Unknown, bounds
+from surestep.check.infer.scope import Scope
+from surestep.check.infer.templates import type_of_value
+from surestep.check.types.atoms import Absent, Array, Object, Unknown, bounds
+from surestep.check.types.members import gaps
+from surestep.check.types.narrowing import may_be
+from surestep.check.types.schemas import type_of_schema
 from surestep.errors import ModelError, ToolError
 from surestep.expr import ExpressionError, Template, TextValue
 from surestep.position import Position, Source

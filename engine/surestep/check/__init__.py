@@ -4,19 +4,19 @@ To add a step kind, give it a function in `kinds.py`. To add a filter, give it a
 A check of a whole workflow is one more call in `_Program.result_of`.
 """
 
-from surestep.check.attachments import check_attachments
-from surestep.check.examples import check_examples
 from surestep.check.findings import Log, distinct
-from surestep.check.flow import analyse
-from surestep.check.graph import Graph
-from surestep.check.loops import check_loops
-from surestep.check.plain_text import check_descriptions
+from surestep.check.flow.dataflow import analyse
+from surestep.check.flow.graph import Graph
+from surestep.check.flow.tools import check_tools
 from surestep.check.providers import check_provider_limits
-from surestep.check.reach import check_reach
-from surestep.check.step_limit import check_step_limit
-from surestep.check.tools import check_tools
-from surestep.check.types import Type
-from surestep.check.written_schemas import check_schemas
+from surestep.check.rules.bad_attachment import check_attachments
+from surestep.check.rules.bad_example import check_examples
+from surestep.check.rules.plain_text import check_descriptions
+from surestep.check.rules.step_limit import check_step_limit
+from surestep.check.rules.unbounded_loop import check_loops
+from surestep.check.rules.unreachable_step import check_reach
+from surestep.check.rules.written_schemas import check_schemas
+from surestep.check.types.atoms import Type
 from surestep.diagnostics import Diagnostic
 from surestep.spec.compiled import Flow, Program
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from surestep.check.wording import listed
+from surestep.check.types.wording import listed
 from surestep.diagnostics import Code, Diagnostic
 from surestep.position import Position
 from surestep.spec.ignore import without_ignored

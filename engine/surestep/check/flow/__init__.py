@@ -1,0 +1,1 @@
+"""What holds on each way through the steps of a workflow."""

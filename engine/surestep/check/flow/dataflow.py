@@ -1,0 +1,213 @@
+"""Flow analysis: what `input`, `state` and `steps` hold on every way into each step, to a fixed point."""
+
+import heapq
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from jinja2 import nodes
+
+from surestep.check.findings import Log
+from surestep.check.flow.graph import Graph
+from surestep.check.flow.liveness import Liveness
+from surestep.check.flow.visit import Visit, visit
+from surestep.check.flow.work import Jump
+from surestep.check.infer import names
+from surestep.check.infer.facts import handed_on
+from surestep.check.infer.scope import (
+    MOST_CASES,
+    Case,
+    Fact,
+    Key,
+    Left,
+    Scope,
+    by_outline,
+    differences,
+    merge,
+    reduce_cases,
+)
+from surestep.check.rules.never_set import check_reads
+from surestep.check.types.atoms import FAULTY, Type
+from surestep.check.types.lattice import union, widen
+from surestep.check.types.members import keys_of
+from surestep.check.types.schemas import type_of_schema
+from surestep.spec.compiled import Flow, Step
+
+_MOST_ALIKE = 4
+_EXACT_ROUNDS = 3
+_MARKED_ROUNDS = 12
+"""After the exact rounds a growing range jumps to numbers that the loop tests; after these, to infinity."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    logs: Sequence[Log]
+    result: Type
+    unattended: set[object]
+    """The routes and policies that a run may take with no person's help."""
+
+
+def analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
+    flow = graph.flow
+    solver = _solved(graph, result_of, frozenset())
+    # A key that looked misspelt may be one that another step is handed, which only a whole pass can tell.
+    if any(found.code == "unknown-field" for log in solver.logs.values() for found, _ in log.findings):
+        solver = _solved(graph, result_of, frozenset(solver.handed))
+    result = FAULTY if graph.astray or not solver.ends else union(*solver.ends)
+    return Analysis(
+        list(solver.logs.values()), type_of_schema(flow.output) if flow.output else result, solver.unattended
+    )
+
+
+def _solved(graph: Graph, result_of: Callable[[Flow], Type], state_keys: frozenset[str]) -> "_Solver":
+    solver = _Solver(graph, result_of, state_keys)
+    for component in graph.components():
+        solver.solve(component)
+    # What a step is given is not known if no run reaches it, but the rest of it can still be checked.
+    for name in graph.flow.steps:
+        if name not in solver.logs:
+            solver.visit_blind(name)
+    return solver
+
+
+class _Solver:
+    def __init__(self, graph: Graph, result_of: Callable[[Flow], Type], state_keys: frozenset[str]) -> None:
+        self._state_keys = state_keys
+        self._graph = graph
+        self._flow = flow = graph.flow
+        self._result_of = result_of
+        self._liveness = Liveness(graph)
+        self._at_start: dict[Key, Type] = {
+            "input": names.input_of(flow),
+            "state": names.NO_STATE,
+            "run": names.RUN,
+        }
+        self._arrivals: dict[str, dict[str | None, list[Case]]] = {name: {} for name in flow.steps}
+        """For each step, the cases that come from each other step."""
+        self._arrivals.get(flow.start, {})[None] = [Case(self._at_start)]
+        self._entries: dict[str, list[object]] = {}
+        self._visits: dict[str, Visit] = {}
+        """The latest of each step in the component that is being solved."""
+        self.logs: dict[str, Log] = {}
+        self.ends: list[Type] = []
+        self.handed: set[str] = set()
+        """The keys of every `state`."""
+        self.unattended: set[object] = set()
+
+    def solve(self, component: Sequence[str]) -> None:
+        rank = {name: index for index, name in enumerate(component)}
+        heads = {
+            target: _LoopHead()
+            for name in component
+            for target in self._graph.targets(name)
+            if rank.get(target, len(rank)) <= rank[name]
+        }
+        marks = _marks([self._flow.steps[name] for name in component]) if heads else ()
+        self._sweep(component, rank, heads, marks, is_settled=not heads)
+        hesitant = [name for name in component if name in self._visits and self._visits[name].log.hesitated]
+        self._entries.clear()
+        self._sweep(hesitant, rank, heads, marks, is_settled=True)
+        for name in component:
+            del self._arrivals[name]
+            if last := self._visits.pop(name, None):
+                self._keep(name, last)
+                self.ends += last.ends
+
+    def _keep(self, name: str, last: Visit) -> None:
+        self.logs[name] = last.log
+        self.handed.update(key for jump in last.jumps for key in keys_of(jump.state))
+        self.unattended.update(jump.edge for jump in last.jumps if jump.edge not in last.attended)
+
+    def _sweep(
+        self,
+        first: Sequence[str],
+        rank: dict[str, int],
+        heads: dict[str, "_LoopHead"],
+        marks: Sequence[float],
+        is_settled: bool,
+    ) -> None:
+        """Goes through the steps in order, and again while an edge that leads back brings something new."""
+        queue = [(0, rank[name], name) for name in first]
+        queued = set(first)
+        while queue:
+            turn, place, name = heapq.heappop(queue)
+            queued.remove(name)
+            arriving = [case for cases in self._arrivals[name].values() for case in cases]
+            cases = (
+                heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving, _MOST_ALIKE)
+            )
+            entry: list[object] = [(case.known, case.steps) for case in cases]
+            if not cases or entry == self._entries.get(name):
+                continue
+            self._entries[name] = entry
+            self._visits[name] = self._visit(name, cases, Log(is_settled))
+            for target in self._send(name, {key for case in cases for key in case.known}):
+                if target in rank and target not in queued:
+                    queued.add(target)
+                    heapq.heappush(queue, (turn + (rank[target] <= place), rank[target], target))
+
+    def _visit(self, name: str, cases: Sequence[Case], log: Log) -> Visit:
+        scope = Scope(cases, name, self._flow.steps, state_keys=self._state_keys)
+        found = visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
+        # A route to no step may be the one that was meant to lead here.
+        if log.reads and not self._graph.astray:
+            check_reads(name, cases, log)
+        return found
+
+    def _send(self, name: str, inherited: set[Key]) -> list[str]:
+        leaving: dict[str, list[Case]] = {}
+        for jump in self._visits[name].jumps:
+            if jump.to in self._flow.steps:
+                facts = handed_on(jump.scope.cases, name, inherited)
+                leaving.setdefault(jump.to, []).extend(
+                    self._carried(name, jump, case, facts) for case in jump.scope.cases
+                )
+        for target, cases in leaving.items():
+            self._arrivals[target][name] = cases
+        return list(leaving)
+
+    def _carried(self, name: str, jump: Jump, case: Case, facts: Mapping[Fact, Fact]) -> Case:
+        known = {**self._at_start, "input": case.known["input"], "state": jump.state}
+        known.update((there, case.known[here]) for here, there in facts.items())
+        return Case(
+            known, self._liveness.carried(case.steps, name, jump.to), Left(name, jump.how, case.trail)
+        )
+
+    def visit_blind(self, name: str) -> None:
+        steps: dict[Key, Type] = dict.fromkeys(self._liveness.read_by(name), FAULTY)
+        self._keep(name, self._visit(name, [Case(self._at_start | {"state": FAULTY}, steps)], Log()))
+
+
+class _LoopHead:
+    """A step that an edge leads back to. What holds there only grows, and is widened so that it stops."""
+
+    def __init__(self) -> None:
+        self._rounds: dict[Case, int] = {}
+        """How often each of its cases has grown."""
+        self._is_merged = False
+
+    def absorb(self, arriving: Sequence[Case], marks: Sequence[float]) -> list[Case]:
+        # Facts would have to be widened too, for little gain.
+        cases = [*self._rounds, *(case.forgetting(("input", "steps")) for case in arriving)]
+        groups = by_outline(cases)
+        self._is_merged |= len(groups) > MOST_CASES
+        self._rounds = dict(self._grown(group, marks) for group in ([cases] if self._is_merged else groups))
+        return list(self._rounds)
+
+    def _grown(self, group: Sequence[Case], marks: Sequence[float]) -> tuple[Case, int]:
+        old, new = group[0], merge(group)
+        rounds = self._rounds.get(old, 0)
+        changed = differences([old, new])
+        if not changed:
+            return old, rounds or 1
+        if rounds >= _EXACT_ROUNDS:
+            used = marks if rounds < _MARKED_ROUNDS else ()
+            new = new.updated({key: widen(old.get(key), new.get(key), used) for key in changed}, new.trail)
+        return new, rounds + 1
+
+
+def _marks(steps: Sequence[Step]) -> list[float]:
+    conditions = (route.when.ast for step in steps for route in step.routes if route.when and route.when.ast)
+    found = {
+        node.value for tree in conditions for node in tree.find_all(nodes.Const) if type(node.value) is int
+    }
+    return sorted({value + step for value in found for step in (-1, 0, 1)})

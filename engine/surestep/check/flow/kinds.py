@@ -1,0 +1,171 @@
+"""What each kind of step reads and gives. What all kinds share is in `work.py`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from surestep.check.flow.tools import check_settings
+from surestep.check.infer import names
+from surestep.check.infer.assignability import check_type, check_value
+from surestep.check.infer.scope import Scope
+from surestep.check.infer.templates import check_template, type_of_value
+from surestep.check.rules.plain_text import check_blanks
+from surestep.check.types.atoms import (
+    BOOLEAN,
+    FALSE,
+    FAULTY,
+    NEVER,
+    NULL,
+    TEXT,
+    Object,
+    Type,
+    Unknown,
+    at_least,
+    list_of,
+)
+from surestep.check.types.lattice import union
+from surestep.check.types.schemas import type_for_schema
+from surestep.check.types.wording import kind_of, kinds
+from surestep.expr import Value
+from surestep.spec.compiled import (
+    AskStep,
+    BrokenStep,
+    CallStep,
+    ParallelStep,
+    PromptStep,
+    SetStep,
+    Step,
+    Tool,
+    WorkflowStep,
+)
+from surestep.spec.schema import Schema
+from surestep.spec.sources import sources_in
+
+if TYPE_CHECKING:
+    from surestep.check.flow.work import Work
+
+OWN_SCHEMA = "the step's `output`"
+DEGRADED = "is degraded"
+"""A name, which no user can write, for whether a policy stood in for any part of the work."""
+
+_ATTACHMENTS = union(TEXT, NULL, list_of(union(TEXT, NULL)))
+
+
+@dataclass(frozen=True)
+class Product:
+    output: Type
+    """Before the step's own schema and rules. Empty if the step never gives one."""
+    troubles: frozenset[str] = frozenset({"degrade", "on_error"})
+    """The policies that may be needed."""
+    degraded: Type = FALSE
+    calls: Type | None = None
+    """If more is known of them than the step's tools say."""
+
+
+def tools_of(step: Step) -> list[Tool]:
+    if isinstance(step, PromptStep):
+        return list(step.tools.values())
+    return [step.tool] if isinstance(step, CallStep) else []
+
+
+def calls_of(step: Step) -> Type:
+    return FAULTY if isinstance(step, BrokenStep) else names.calls_of(tools_of(step))
+
+
+def _prompt(work: "Work", step: PromptStep, scope: Scope) -> Product:
+    for template in (step.system, step.prompt, step.message):
+        check_template(template, scope, work.log)
+    if "{" in step.prompt.source.text and not any(
+        each.names for each in sources_in((step.system, step.prompt, step.message))
+    ):
+        for owner in ("input", "state", "item"):
+            check_blanks(step.prompt, owner, scope, work.log)
+    if step.repair_prompt:
+        check_template(
+            step.repair_prompt, scope.bind(error=names.REPAIR_ERROR, calls=calls_of(step)), work.log
+        )
+    for value in step.attach:
+        found = type_of_value(value, scope, work.log)
+        check_type(found, value.position, work.log, _ATTACHMENTS, "`attach`", value)
+    for settings in step.models:
+        check_settings(settings, work.log)
+    return Product(NEVER if step.chat and step.output is None else TEXT)
+
+
+def _set(work: "Work", step: SetStep, scope: Scope) -> Product:
+    return Product(check_value(step.value, scope, work.log, step.output, OWN_SCHEMA), frozenset())
+
+
+def _ask(work: "Work", step: AskStep, scope: Scope) -> Product:
+    check_template(step.question, scope, work.log)
+    return Product(TEXT, frozenset({"degrade"}))
+
+
+def _call(work: "Work", step: CallStep, scope: Scope) -> Product:
+    tool = step.tool
+    _check_args(work, step, step.args, scope, tool.input, f"the `input` of the tool `{tool.name}`")
+    calls = names.calls_of([tool], {tool.name: at_least(1)})
+    return Product(_passed_on(work, step, names.result_of(tool), f"The tool `{tool.name}`"), calls=calls)
+
+
+def _workflow(work: "Work", step: WorkflowStep, scope: Scope) -> Product:
+    flow = step.workflow
+    _check_args(work, step, step.args, scope, flow.input, f"the `input` of the workflow `{flow.name}`")
+    return Product(
+        _passed_on(work, step, work.result_of(flow), f"The workflow `{flow.name}`"), degraded=BOOLEAN
+    )
+
+
+def _parallel(work: "Work", step: ParallelStep, scope: Scope) -> Product:
+    done = {name: work.perform(branch, scope) for name, branch in step.branches.items()}
+    fields = {name: each.scope.read("output") for name, each in done.items()}
+    output = Type([Object(fields, None, step.id, closed=True)]) if all(fields.values()) else NEVER
+    if step.output:
+        check_type(
+            output,
+            step.position,
+            work.log,
+            type_for_schema(step.output),
+            OWN_SCHEMA,
+            lead="The branches' output",
+        )
+    troubles = frozenset(trouble for each in done.values() for trouble in each.troubles)
+    return Product(output, troubles, union(*(each.scope.read(DEGRADED) for each in done.values())))
+
+
+def _check_args(
+    work: "Work", step: Step, args: Value | None, scope: Scope, schema: Schema | None, whose: str
+) -> None:
+    if args is not None:
+        check_value(args, scope, work.log, schema, whose)
+    elif schema is not None:
+        check_type(
+            names.NO_STATE,
+            step.position,
+            work.log,
+            type_for_schema(schema),
+            whose,
+            lead="With no `args`, this",
+        )
+
+
+def _passed_on(work: "Work", step: Step, found: Type, giver: str) -> Type:
+    """A step's schema may be stricter than what it is given: only one that nothing can pass is a fault."""
+    wanted = type_for_schema(step.output) if step.output else FAULTY
+    if not (
+        found.has(Unknown) or wanted.has(Unknown) or set(map(kind_of, found)) & set(map(kind_of, wanted))
+    ):
+        message = f"{giver} gives {kinds(found)}, but {OWN_SCHEMA} must be {kinds(wanted)}."
+        work.log.report(step.position, "type-mismatch", message)
+    return found
+
+
+KINDS: Mapping[type[Step], Callable[["Work", Any, Scope], Product]] = {
+    PromptStep: _prompt,
+    SetStep: _set,
+    AskStep: _ask,
+    CallStep: _call,
+    WorkflowStep: _workflow,
+    ParallelStep: _parallel,
+    BrokenStep: lambda work, step, scope: Product(FAULTY, degraded=BOOLEAN),
+}

@@ -1,0 +1,181 @@
+"""A step's work, up to its routes: `each`, its kind's own part, its policies and its rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from surestep.check.findings import Log
+from surestep.check.flow.kinds import DEGRADED, KINDS, OWN_SCHEMA, calls_of
+from surestep.check.infer import names
+from surestep.check.infer.assignability import check_value
+from surestep.check.infer.expressions import Checker
+from surestep.check.infer.scope import Scope
+from surestep.check.infer.templates import check_template, type_of_value
+from surestep.check.rules.hidden_name import check_hidden_names
+from surestep.check.rules.plain_text import check_constant
+from surestep.check.types.atoms import (
+    BOOLEAN,
+    COUNT,
+    FALSE,
+    FAULTY,
+    NEVER,
+    NULL,
+    TEXT,
+    TRUE,
+    Array,
+    Number,
+    Type,
+    bounds,
+    list_of,
+    record,
+)
+from surestep.check.types.lattice import union
+from surestep.check.types.members import items_of
+from surestep.check.types.narrowing import by_truth, lengths
+from surestep.check.types.schemas import type_of_schema
+from surestep.expr import ConstantValue, Expression, ObjectValue
+from surestep.spec.compiled import Fail, Flow, Goto, Policy, Route, Rule, Skip, Step, Substitute
+
+_ERRORS = {"degrade": names.DEGRADE_ERROR, "on_error": names.CALL_ERROR}
+
+
+@dataclass(frozen=True)
+class Jump:
+    """A `goto` that a run may take."""
+
+    edge: Route | Policy
+    to: str
+    scope: Scope
+    state: Type
+    how: str = ""
+
+
+@dataclass(frozen=True)
+class Done:
+    scope: Scope
+    """With `output`, `text`, `calls` and `DEGRADED`; empty if the work never gives an output."""
+    troubles: frozenset[str]
+    """Those that no policy is sure to take."""
+    skips: bool = False
+    items: Type | None = None
+    items_so_far: Type | None = None
+    """For a step that is left by a `goto` before its items are done."""
+    may_be_empty: bool = False
+
+
+@dataclass
+class Work:
+    log: Log
+    result_of: Callable[[Flow], Type]
+    jumps: list[Jump] = field(default_factory=list)
+    """Those of policies, the branches' too."""
+
+    def perform(self, step: Step, scope: Scope) -> Done:
+        return self._one(step, scope) if step.each is None else self._each(step, step.each, scope)
+
+    def jump(self, edge: Route | Policy, goto: Goto, scope: Scope, how: str = "") -> Jump:
+        check_template(goto.message, scope, self.log)
+        state = type_of_value(goto.state, scope, self.log) if goto.state else names.NO_STATE
+        for member in goto.state.members.values() if isinstance(goto.state, ObjectValue) else ():
+            if isinstance(member, ConstantValue) and member.value == "output":
+                check_constant("output", member.position, scope, self.log, ["output"])
+        return Jump(edge, goto.step, scope, state, how)
+
+    def check_max(self, edge: Route | Policy, scope: Scope) -> None:
+        if isinstance(edge.max, Expression) and edge.max.ast:
+            only_input = replace(Scope.of(input=scope.read("input")), is_dead=scope.is_dead)
+            Checker(edge.max, self.log).needing(edge.max.ast, only_input, (Number,), "`max` must be a number")
+
+    def _list(self, each: Expression, scope: Scope) -> tuple[Type, Scope]:
+        """The list, and the scope of one of its items."""
+        found, filled = FAULTY, scope
+        if each.ast:
+            check = Checker(each, self.log)
+            found = check.needing(each.ast, scope, (Array,), "`each` must give a list")
+            filled = check.guards.split(each.ast, scope)[0].reduced() or scope
+        return found, filled.bind(item=items_of(found) or FAULTY, index=COUNT)
+
+    def _each(self, step: Step, each: Expression, scope: Scope) -> Done:
+        source, inner = self._list(each, scope)
+        one = self._one(step, inner)
+        output, length = one.scope.read("output"), union(*lengths(source))
+        is_degraded = one.skips or bool(by_truth(one.scope.read(DEGRADED), True))
+
+        def entry(form: str, held: Type, error: Type) -> Type:
+            return record(form, item=inner.read("item"), index=COUNT, output=held, error=error)
+
+        error = union(*_ERRORS.values())
+        given = union(
+            entry("given", output, NULL), entry("stood in", output, error) if is_degraded else NEVER
+        )
+        with_lost = union(given, entry("lost", NULL, error))
+        done = scope.bind(
+            output=list_of(output, COUNT if one.skips else length),
+            text=TEXT,
+            calls=calls_of(step),
+            **{DEGRADED: BOOLEAN if is_degraded else FALSE},
+        )
+        items = list_of(with_lost if one.skips else given, length)
+        return Done(done, one.troubles, False, items, list_of(with_lost), bounds(length)[0] < 1)
+
+    def _one(self, step: Step, scope: Scope) -> Done:
+        product = KINDS[type(step)](self, step, scope)
+        troubles = set(product.troubles) | ({"degrade"} if step.output or step.rules else set())
+        outcomes = (
+            [(product.output, product.calls or calls_of(step), product.degraded)] if product.output else []
+        )
+        skips = False
+        for name, policy in (("degrade", step.degrade), ("on_error", step.on_error)):
+            if policy is None:
+                continue
+            is_needed = name in troubles
+            inner = replace(scope.bind(error=_ERRORS[name], calls=calls_of(step)), is_dead=not is_needed)
+            if (value := self._policy(step, name, policy, inner)) and is_needed:
+                outcomes.append((value, calls_of(step), TRUE))
+            skips |= is_needed and isinstance(policy.action, Skip)
+            if policy.max is None:
+                troubles.discard(name)
+        declared = step.output and type_of_schema(step.output)
+        cases = [
+            case
+            for output, calls, degraded in outcomes
+            for case in scope.bind(
+                output=declared or output, text=TEXT, calls=calls, **{DEGRADED: degraded}
+            ).cases
+        ]
+        return Done(self._passing(step.rules, scope.having(cases)), frozenset(troubles), skips)
+
+    def _policy(self, step: Step, name: str, policy: Policy, scope: Scope) -> Type:
+        """The value that stands in, if one does."""
+        self.check_max(policy, scope)
+        action = policy.action
+        if isinstance(action, Substitute):
+            return check_value(action.value, scope, self.log, step.output, OWN_SCHEMA)
+        if isinstance(action, Fail):
+            check_template(action.message, scope, self.log)
+        elif isinstance(action, Goto):
+            jump = self.jump(policy, action, scope, name)
+            self.jumps += [] if scope.is_dead else [jump]
+        return NEVER
+
+    def _passing(self, rules: tuple[Rule, ...], scope: Scope) -> Scope:
+        """Every rule is tried, so none guards another. Together they guard all that comes after them."""
+        passing = scope
+        for rule in rules if scope else ():
+            inner = scope if rule.each is None else self._list(rule.each, scope)[1]
+            check_hidden_names(rule, scope, self.log)
+            check = Checker(rule.check, self.log)
+            holds, fails = check.split(rule.check.ast, inner)
+            check_template(rule.message, fails.or_dead(inner), self.log)
+            if rule.each is None:
+                passing = check.guards.split(rule.check.ast, passing)[0].reduced() or passing
+            elif rule.each.ast and holds:
+                guards, item = Checker(rule.each, self.log).guards, holds.read("item")
+                passing = guards.assume(rule.each.ast, partial(_with_item, item), passing) or passing
+        return passing
+
+
+def _with_item(item: Type, found: Type) -> Type:
+    if item.is_faulty:
+        return found
+    return found.narrowed(replace(atom, item=item) if isinstance(atom, Array) else atom for atom in found)

@@ -1,0 +1,1 @@
+"""The types of expressions and templates in a scope."""

@@ -1,0 +1,363 @@
+"""Guards: the cases in which a condition holds, and those in which it does not."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from jinja2 import nodes
+
+from surestep.check.infer.comparisons import mirrored
+from surestep.check.infer.facts import HOLDS, fact_of, membership
+from surestep.check.infer.recovery import forgive
+from surestep.check.infer.scope import Case, Fact, Key, Scope, merge
+from surestep.check.infer.syntax import (
+    arguments_of,
+    comparisons_in,
+    key_read,
+    operands,
+    place_named,
+    place_of,
+    places_in,
+    restated,
+    subject_of,
+)
+from surestep.check.types import narrowing
+from surestep.check.types.atoms import (
+    Absent,
+    Array,
+    Gap,
+    Object,
+    Text,
+    Type,
+    Unknown,
+    Word,
+    bounds,
+    constant,
+    counts,
+    words,
+    written,
+)
+from surestep.check.types.lattice import tuple_of, union
+from surestep.check.types.members import element, items_of
+from surestep.check.types.narrowing import (
+    KIND_TESTS,
+    Keep,
+    by_field,
+    by_kind,
+    by_length,
+    by_truth,
+    by_value,
+    may_be,
+    overlap,
+)
+from surestep.check.types.text_filters import RESPELLINGS, respelt
+from surestep.expr.filters import FILTERS
+from surestep.expr.tree import name_of
+from surestep.values import Json
+
+if TYPE_CHECKING:
+    from surestep.check.infer.expressions import Checker
+
+BUDGET = 256
+"""The most cases that a condition or a table of routes is split into. Past it, they are merged."""
+
+Sides = tuple[list[Case], list[Case]]
+Assume = Callable[[Case, bool], Case | None]
+
+_OUTCOMES = {"lt": "<", "lteq": "<=", "eq": "=", "ne": "<>", "gteq": "=>", "gt": ">"}
+_NEGATED = {"lt": "gteq", "lteq": "gt", "gteq": "lt", "gt": "lteq"}
+_ANY_OUTCOME = "<=>"
+_OF_NOTHING = {
+    **dict.fromkeys(("select", "reject", "selectattr", "rejectattr", "map", "flatten"), tuple_of()),
+    **dict.fromkeys(("sort", "unique", "groupby", "batch", "keys", "values", "items"), tuple_of()),
+    **dict.fromkeys(("join", "trim", "truncate"), written("")),
+    "wordcount": written(0),
+    "any": written(False),
+    "all": written(True),
+}
+"""What a filter makes of an empty value: any other result shows that there was something."""
+_CHAIN_OF_NAMES = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
+
+
+class Guards:
+    def __init__(self, quiet: "Checker") -> None:
+        self._check = quiet
+        self.tested: dict[str, nodes.Node] = {}
+        """What the conditions turn on, by name."""
+        self.over_budget = False
+
+    def split(self, node: nodes.Node | None, scope: Scope) -> tuple[Scope, Scope]:
+        """`node` is None for a condition that did not compile."""
+        if node is None:
+            chains = (found.split(".") for found in _CHAIN_OF_NAMES.findall(self._check.source.source.text))
+            places = [place_named(name, keys, scope) for name, *keys in chains]
+            either = scope.having([forgive(case, places) for case in scope.cases])
+            return either, either
+        yes, no = self._split_all(node, scope.cases, scope)
+        return scope.having(yes), scope.having(no)
+
+    def assume(self, node: nodes.Node, keep: Keep, scope: Scope) -> Scope:
+        return scope.having([kept for case in scope.cases if (kept := self._assume(node, keep, scope, case))])
+
+    def _split_all(self, node: nodes.Node, cases: Sequence[Case], scope: Scope) -> Sides:
+        yes: list[Case] = []
+        no: list[Case] = []
+        for case in cases:
+            holds, fails = self._split(node, scope, case)
+            yes += holds
+            no += fails
+        return self._bounded(yes), self._bounded(no)
+
+    def _bounded(self, cases: list[Case]) -> list[Case]:
+        self.over_budget |= len(cases) > BUDGET
+        return cases if len(cases) <= BUDGET else [merge(cases)]
+
+    def _split(self, node: nodes.Node, scope: Scope, case: Case) -> Sides:
+        if isinstance(node, nodes.Not):
+            yes, no = self._split(node.node, scope, case)
+            return no, yes
+        if isinstance(node, nodes.And | nodes.Or):
+            return self._chain(operands(node), isinstance(node, nodes.Or), scope, case)
+        if id(node) in self._check.doubted:
+            either = forgive(case, places_in(node, scope))
+            return [either], [either]
+        if plainer := restated(node):
+            return self._split(plainer, scope, case)
+        if isinstance(node, nodes.CondExpr):
+            sides = zip(
+                (node.expr1, node.expr2 or nodes.Const("")), self._split(node.test, scope, case), strict=True
+            )
+            one, other = (self._split_all(branch, cases, scope) for branch, cases in sides)
+            return one[0] + other[0], one[1] + other[1]
+        links = comparisons_in(node)
+        if len(links) > 1:
+            simple = [
+                nodes.Compare(left, [nodes.Operand(operator, right)]) for left, operator, right in links
+            ]
+            return self._chain(simple, False, scope, case)
+        if links:
+            return self._compare(*links[0], scope, case)
+        if isinstance(node, nodes.Test) and node.name in KIND_TESTS:
+            test = node.name
+            assume = self._narrowing(node.node, lambda found, holds: by_kind(found, test, holds), scope)
+        else:
+            assume = self._narrowing(node, by_truth, scope)
+        return self._decide(fact_of(node), HOLDS, assume, case)
+
+    def _chain(self, parts: Sequence[nodes.Node], ends_on: bool, scope: Scope, case: Case) -> Sides:
+        rest: list[Case] = [case]
+        ended: list[Case] = []
+        for part in parts:
+            yes, no = self._split_all(part, rest, scope)
+            rest, ended = (no, ended + yes) if ends_on else (yes, ended + no)
+        # A case that goes one way stays whole, or a long table would crumble it.
+        if not rest and len(ended) > 1:
+            ended = [case]
+        return (ended, rest) if ends_on else (rest, ended)
+
+    def _decide(self, fact: Fact, outcomes: str, assume: Assume, case: Case) -> Sides:
+        """Remembers the outcome, so that a test and its opposite are complete whatever they test."""
+        key = fact._replace(is_outcome=True)
+        known = case.known.get(key)
+        possible = _ANY_OUTCOME if known is None else "".join(atom.value for atom in known.each(Word))
+        sides = []
+        for holds in (True, False):
+            left = [outcome for outcome in possible if (outcome in outcomes) == holds]
+            sides.append((assume(case, holds) if left else None, left))
+        is_news = all(found for found, _ in sides)
+        yes, no = (
+            [found.narrow(key, words(left)) if is_news else found] if found else [] for found, left in sides
+        )
+        return yes, no
+
+    def _narrowing(self, node: nodes.Node, narrow: Callable[[Type, bool], Type], scope: Scope) -> Assume:
+        self._note(node)
+        return lambda case, holds: self._assume(node, lambda found: narrow(found, holds), scope, case)
+
+    def _note(self, node: nodes.Node) -> None:
+        while isinstance(node, nodes.Filter) and node.name in ("default", "d"):
+            node = subject_of(node)
+        self.tested.setdefault(name_of(node), node)
+
+    def _compare(self, left: nodes.Expr, operator: str, right: nodes.Expr, scope: Scope, case: Case) -> Sides:
+        here = scope.having([case])
+        one, other = self._check.infer(left, here), self._check.infer(right, here)
+        if operator in ("in", "notin"):
+            assume = self._membership(left, one, right, other, scope)
+            yes, no = self._decide(membership(left, right), HOLDS, assume, case)
+            return (yes, no) if operator == "in" else (no, yes)
+        sides = [(left, operator, other), (right, mirrored(operator), one)]
+        assumptions = [
+            self._narrowing(node, partial(_by_comparison, each, against), scope)
+            for node, each, against in sides
+            if not isinstance(node, nodes.Const)
+            or isinstance(left, nodes.Const) == isinstance(right, nodes.Const)
+        ]
+
+        def assume_both(start: Case, holds: bool) -> Case | None:
+            found = assumptions[0](start, holds)
+            return found and assumptions[-1](found, holds) if len(assumptions) > 1 else found
+
+        first, second = fact_of(left), fact_of(right)
+        names = first.names | second.names
+        if first.shape > second.shape:
+            first, operator, second = second, mirrored(operator), first
+        return self._decide(
+            Fact(f"{first.shape} to {second.shape}", names), _OUTCOMES[operator], assume_both, case
+        )
+
+    def _membership(
+        self, left: nodes.Expr, one: Type, right: nodes.Expr, other: Type, scope: Scope
+    ) -> Assume:
+        if other.has(Object) and not other.without(Object, Gap):
+            return self._key_in(left, one, right, scope)
+        assume = self._member_of(left, other, scope)
+        if other.has(Unknown) or not by_truth(other, False) or (other.has(Word, Text) and may_be(one, "")):
+            return assume
+
+        def assume_filled(case: Case, holds: bool) -> Case | None:
+            found = assume(case, holds)
+            return self._assume(right, _filled, scope, found) if found and holds else found
+
+        return assume_filled
+
+    def _member_of(self, left: nodes.Expr, other: Type, scope: Scope) -> Assume:
+        if other.without(Array, Gap):
+            return lambda case, holds: case
+        members = items_of(other)
+        sure = _sure_members(other.each(Array))
+
+        def by_members(found: Type, holds: bool) -> Type:
+            if holds:
+                return found.narrowed(union(*(overlap(found, Type([member])) for member in members)))
+            for value in sure:
+                found = by_value(found, value, False)
+            return found.without(Absent)
+
+        return self._narrowing(left, by_members, scope)
+
+    def _key_in(self, left: nodes.Expr, one: Type, right: nodes.Expr, scope: Scope) -> Assume:
+        if one.without(Word, Text, Gap):
+            return lambda case, holds: case
+        read = nodes.Getitem(right, left, "load")
+        present = self._narrowing(read, lambda found, holds: by_kind(found, "defined", holds), scope)
+
+        def assume(case: Case, holds: bool) -> Case | None:
+            # A null is in no object, and can't be used as a key.
+            found = present(case, holds) if holds or not one.has(Gap) else case
+            return found and (
+                self._assume(left, lambda key: key.without(Gap), scope, found) if holds else found
+            )
+
+        return assume
+
+    def _assume(self, node: nodes.Node, keep: Keep, scope: Scope, case: Case) -> Case | None:
+        """The case in which the node's value is one that `keep` keeps, if there is such a case."""
+        if place := place_of(node, scope):
+            for key in reversed(place[1]):
+                keep = partial(_by_field, key, keep)
+            found = _narrowed(case, place[0], keep(case.get(place[0])))
+            counted = scope.counts.get(place[0])
+            return self._assume(counted, keep, scope, found) if found and counted else found
+        if read := key_read(node):
+            return self._assume(read[0], partial(_by_field, read[1], keep), scope, case)
+        here = scope.having([case])
+        kept = keep(self._check.infer(node, here))
+        behind = self._behind(node, keep, here) if kept else None
+        found = self._assume(*behind, scope, case) if behind else case
+        if kept and isinstance(node, nodes.CondExpr):
+            found = self._by_branch(node, keep, scope, case)
+        return found and _narrowed(found, fact_of(node), kept)
+
+    def _by_branch(self, node: nodes.CondExpr, keep: Keep, scope: Scope, case: Case) -> Case | None:
+        """If only one side can give a value that is kept, the test went that way."""
+        sides = zip(
+            (node.expr1, node.expr2 or nodes.Const("")), self._split(node.test, scope, case), strict=True
+        )
+        possible = [
+            cases for side, cases in sides if cases and keep(self._check.infer(side, scope.having(cases)))
+        ]
+        return merge(possible[0]) if len(possible) == 1 else case
+
+    def _behind(self, node: nodes.Node, keep: Keep, scope: Scope) -> tuple[nodes.Node, Keep] | None:
+        """What a test of the node says of the value that it is made from."""
+        match node:
+            case nodes.Filter(name="length" | "count"):
+                return subject_of(node), lambda found: by_length(found, keep)
+            case nodes.Filter(name="list"):
+                return subject_of(node), lambda found: union(keep(found.only(Array)), found.without(Array))
+            case nodes.Filter(name="first" | "last"):
+                return subject_of(node), partial(_by_item, counts(0, 0), keep)
+            case nodes.Getitem(arg=nodes.Const() | nodes.Neg(node=nodes.Const())):
+                return node.node, partial(_by_item, self._check.infer(node.arg, scope), keep)
+            case nodes.Filter(name="default" | "d"):
+                given = arguments_of(FILTERS["default"], node)
+                fallback = self._check.infer(given.get("default_value", nodes.Const("")), scope)
+                return subject_of(node), partial(_by_default, bool(keep(fallback)), "boolean" in given, keep)
+            case nodes.Or():
+                return node.left, partial(
+                    _by_default, bool(keep(self._check.infer(node.right, scope))), True, keep
+                )
+            case nodes.Filter(name=name, args=[], kwargs=[]) if name in RESPELLINGS:
+                return subject_of(node), partial(_by_respelling, name, keep)
+            case nodes.Filter(name=name) if name in _OF_NOTHING and not keep(_OF_NOTHING[name]):
+                return subject_of(node), _filled
+        return None
+
+
+def _narrowed(case: Case, key: Key, found: Type) -> Case | None:
+    return case.narrow(key, found) if found else None
+
+
+def _sure_members(arrays: Sequence[Array]) -> list[Json]:
+    if len(arrays) != 1:
+        return []
+    leading = arrays[0].prefix[: int(bounds(arrays[0].length)[0])]
+    return [one[0] for member in leading if (one := constant(member))]
+
+
+def _filled(found: Type) -> Type:
+    return by_truth(found, True)
+
+
+def _by_respelling(name: str, keep: Keep, found: Type) -> Type:
+    kept = found.narrowed(
+        atom for atom in found if not isinstance(atom, Word) or keep(Type([respelt(name, atom)]))
+    )
+    return kept if keep(written("")) else _filled(kept)
+
+
+def _by_field(key: str, keep: Keep, found: Type) -> Type:
+    return by_field(found, key, keep)
+
+
+def _by_comparison(operator: str, other: Type, found: Type, holds: bool) -> Type:
+    if operator in _NEGATED:
+        return narrowing.by_order(found, operator if holds else _NEGATED[operator], other)
+    if holds == (operator == "eq"):
+        return overlap(found, other)
+    if one := constant(other):
+        return by_value(found, one[0], False)
+    if [isinstance(atom, Array) and constant(atom.length) for atom in other] == [(0,)]:
+        return union(found.without(Array), by_truth(found.only(Array), True))
+    return found
+
+
+def _by_item(index: Type, keep: Keep, found: Type) -> Type:
+    at = constant(index)
+    if at is None or not isinstance(at[0], int):
+        return found
+    item = keep(element(found, index))
+    if item.has(Absent) and item.without(Absent):
+        return found
+    needed = written(max(at[0] + 1, -at[0]))
+    if not item.has(Absent):
+        return by_length(found, lambda length: narrowing.by_order(length, "gteq", needed))
+    shorter = by_length(found.only(Array), lambda length: narrowing.by_order(length, "lt", needed))
+    return union(found.without(Array), shorter)
+
+
+def _by_default(keeps_fallback: bool, covers_false: bool, keep: Keep, found: Type) -> Type:
+    replaced = by_truth(found, False) if covers_false else found.only(Gap, Unknown)
+    return found.narrowed(union(keep(found.without(Gap)), replaced if keeps_fallback else Type()))

@@ -1,0 +1,255 @@
+"""Reading a name, a key or an item: `unknown-name`, `unknown-field` and `maybe-missing`."""
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from jinja2 import nodes
+
+from surestep.check.infer.facts import fact_of
+from surestep.check.infer.recovery import PATH_IN_DOUBT
+from surestep.check.infer.scope import Case, Scope, Visits, is_path_bound, path_to
+from surestep.check.infer.syntax import key_read, label, place_of
+from surestep.check.types import members
+from surestep.check.types.atoms import (
+    TEXT,
+    UNLISTED,
+    Absent,
+    Array,
+    Deferred,
+    Gap,
+    Null,
+    Number,
+    Object,
+    Text,
+    Type,
+    Unknown,
+    Word,
+    at_least,
+    bounds,
+    constant,
+    list_of,
+)
+from surestep.check.types.lattice import union
+from surestep.check.types.members import gaps, keys_of
+from surestep.check.types.wording import kinds, listed
+from surestep.diagnostics import did_you_mean
+from surestep.expr import Expression
+from surestep.expr.tree import name_of
+
+if TYPE_CHECKING:
+    from surestep.check.infer.expressions import Checker
+
+_WHERE = {
+    "output": "in a step's rules and routes, but for `after` routes. Elsewhere, read `steps.NAME.output`",
+    "text": "in a step's rules and routes. Elsewhere, read `steps.NAME.text`",
+    "calls": "in a step's rules, routes and policies. Elsewhere, read `steps.NAME.calls`",
+    "item": "under `each`, and not in that step's routes",
+    "index": "under `each`, and not in that step's routes",
+    "error": "in `degrade`, `on_error` and a repair prompt. Hand it on with `with`",
+    "env": "in tool definitions and model settings",
+    "args": "in a tool's definition and in `after` routes",
+    "result": "in `after` routes",
+    "loop": "inside `{% for %}`",
+    "input": "in steps, and not in tool definitions or model settings",
+    **dict.fromkeys(("state", "steps"), "in steps, and not in a `max`, tool definitions or model settings"),
+    "run": "in steps and in `http` and `command` tools, and not in a `max` or model settings",
+}
+
+
+def name(check: "Checker", node: nodes.Name, scope: Scope) -> Type:
+    found = scope.look_up(node.name)
+    if found is not None:
+        return found
+    if check.is_quiet:
+        return UNLISTED
+    names = scope.names()
+    if node.name in _WHERE:
+        message = f"`{node.name}` is not in scope here. It exists only {_WHERE[node.name]}."
+    else:
+        owners = [each for each in names if each != "steps" and node.name in keys_of(scope.read(each))]
+        advice = f" Did you mean `{owners[0]}.{node.name}`?" if owners else did_you_mean(node.name, names)
+        if not advice and isinstance(check.source, Expression):
+            advice = f" To mean the word itself, put it in quotes: '{node.name}'."
+        advice = advice or f" In scope are {listed([f'`{each}`' for each in names], 'and')}."
+        message = f"There is no name `{node.name}`.{advice}"
+    return check.fault(node, scope, "unknown-name", message)
+
+
+def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: Scope) -> Type:
+    owner = name_of(node.node)
+    if owner == "steps" and scope.steps is not None:
+        if key in scope.steps:
+            check.note_read(node, scope, owner, key)
+            return scope.read(Visits(key))
+        return check.fault(
+            node, scope, "unknown-step", f"There is no step `{key}`.{_nearest(check, key, scope)}"
+        )
+    parent = check.infer(node.node, scope)
+    found = members.field(parent, key, owner)
+    if check.is_quiet:
+        return found
+    check.note_read(node, scope, owner, key)
+    declared = parent.declared.without(Gap)
+    if parent.has(Unknown) or any(key not in each.fields and each.rest for each in parent.each(Object)):
+        check.note_unknown(node, scope, found)
+    if not declared or declared.has(Unknown) or _may_have(declared, key) or _may_have(parent, key):
+        return found
+    if not declared.has(Object):
+        message = f"{label(node.node, 'This')} is {kinds(declared)}, so it has no key `{key}`."
+        message += _instead(declared, key)
+        return check.fault(node, scope, "type-mismatch", message) if check.is_sure() else found
+    known = keys_of(declared)
+    advice = did_you_mean(key, known)
+    # Routes differ in what they hand over, and a shared prompt may test for a key that only others get.
+    if (owner == "state" and (not advice or key in scope.state_keys)) or not check.is_sure():
+        return found
+    advice = advice or (f" It has {listed([f'`{each}`' for each in known], 'and')}." if known else "")
+    if owner == "calls":
+        return check.fault(node, scope, "unknown-tool", f"This step has no tool `{key}`.{advice}")
+    return check.fault(node, scope, "unknown-field", f"{label(node.node, 'This')} has no `{key}`.{advice}")
+
+
+def _nearest(check: "Checker", step: str, scope: Scope) -> str:
+    return "" if check.is_quiet else did_you_mean(step, scope.steps or ())
+
+
+def _may_have(type_: Type, key: str) -> bool:
+    return any(key in each.fields or each.rest is not None for each in type_.each(Object))
+
+
+def _instead(type_: Type, key: str) -> str:
+    if key in ("length", "size", "count", "first", "last"):
+        return f" Use the filter: `| {'length' if key == 'size' else key}`."
+    if type_.has(Array):
+        return f" To read it from every item, use `| map(attribute='{key}')`."
+    return " Only an object has keys, and a step gives one only if its `output` schema says so."
+
+
+def subscript(check: "Checker", node: nodes.Getitem, scope: Scope) -> Type:
+    if isinstance(node.arg, nodes.Slice):
+        return _slice(check, node, node.arg, scope)
+    if read := key_read(node):
+        return key(check, node, read[1], scope)
+    owner, parent = name_of(node.node), check.infer(node.node, scope)
+    check.note_unknown(node, scope, union(parent, *(each.rest for each in parent.each(Object) if each.rest)))
+    present = parent.without(Gap, Unknown)
+    if present and not present.has(Object, Array, Word, Text):
+        message = f"{label(node.node, 'This')} is {kinds(present)}, so it has no keys or items."
+        return check.fault(node, scope, "type-mismatch", message)
+    if present.has(Object) and not present.has(Array):
+        index = check.needing(node.arg, scope, (Word, Text), "An object's key must be text")
+    elif present.has(Object) or not present:
+        index = check.needing(node.arg, scope, (Word, Text, Number), "A key or an index is text or a number")
+    else:
+        index = whole(check, node.arg, scope, "An index must be a whole number")
+    if index.has(Unknown):
+        return index
+    found = [members.field(parent, each.value, owner) for each in index.each(Word)]
+    if index.has(Text):
+        found.append(members.any_field(parent, owner))
+    if index.has(Number):
+        found.append(members.element(parent, index, owner, _is_trusted(check, node, index, scope)))
+    return union(*found)
+
+
+def _is_trusted(check: "Checker", node: nodes.Getitem, index: Type, scope: Scope) -> bool:
+    """An index from data needs a guard. Whether one that the workflow counted fits depends on values."""
+    if constant(index) and isinstance(node.arg, nodes.Const | nodes.Neg):
+        return False
+    place = place_of(node.arg, scope)
+    if place is None or place[0] == "state" or not isinstance(index.declared, Deferred):
+        return True
+    length = nodes.Filter(node.node, "length", [], [], None, None, lineno=node.lineno)
+    beyond = check.guards.split(nodes.Compare(node.arg, [nodes.Operand("lt", length)]), scope)[1]
+    return bounds(index)[0] >= 0 and not beyond
+
+
+def whole(check: "Checker", node: nodes.Expr, scope: Scope, need: str) -> Type:
+    return require_whole(check, node, scope, check.needing(node, scope, (Number,), need), need)
+
+
+def require_whole(check: "Checker", node: nodes.Expr, scope: Scope, found: Type, need: str) -> Type:
+    if all(each.whole for each in found.each(Number)):
+        return found
+    message = f"{need}, but {label(node)} may have a fraction. Add `| int`, or give it the type `integer`."
+    return check.fault(node, scope, "type-mismatch", message)
+
+
+def _slice(check: "Checker", node: nodes.Getitem, cut: nodes.Slice, scope: Scope) -> Type:
+    subject = check.needing(node.node, scope, (Array, Word, Text), "Only a list or text can be sliced")
+    start, stop, step = (
+        whole(check, part, scope, "A slice takes whole numbers") if part else None
+        for part in (cut.start, cut.stop, cut.step)
+    )
+    found = [subject.only(Unknown), *([TEXT] if subject.has(Word, Text) else [])]
+    for array in subject.each(Array):
+        found.append(list_of(array.item, at_least(_fewest_left(bounds(array.length)[0], start, stop, step))))
+    return union(*found)
+
+
+def _fewest_left(least: float, start: Type | None, stop: Type | None, step: Type | None) -> float:
+    """How many items a slice is sure to take from a list that has at least so many."""
+    if step is not None:
+        return min(least, 1) if start is None and stop is None else 0
+    earliest, latest = (0, 0) if start is None else bounds(start)
+    soonest, furthest = (0, 0) if stop is None else bounds(stop)
+    if (stop is None or furthest < 0) and (latest < 0 or earliest >= 0):
+        from_start = min(least, -latest) if latest < 0 else least - latest
+        return max(from_start + soonest, 0)
+    return max(min(least, soonest) - latest, 0) if earliest >= 0 and soonest >= 0 else 0
+
+
+def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> None:
+    if not check.reports(scope, "maybe-missing"):
+        return
+    check.met_gap = True
+    node = _culprit(check, node, scope, gap)
+    kind, place = type(gap), place_of(node, scope)
+    is_path_read = place is not None and is_path_bound(place[0])
+
+    def holds(case: Case) -> bool:
+        return place is not None and bool(gaps(reduce(members.field, place[1], case.get(place[0])), kind))
+
+    cases = [
+        case for case in scope.cases if gap in check.quiet.infer(node, scope.having([case]))
+    ] or scope.cases
+    case = next((case for case in cases if not (is_path_read and PATH_IN_DOUBT in case.known)), None)
+    if case is None:
+        return
+    path = ""
+    if scope.step and case.trail:
+        path = f" on the path {path_to(case, scope.step, place and place[0], holds)}"
+    elif is_path_read and not (scope.aliases and place and place[0] == Visits(scope.step or "")):
+        path = f" when the run starts at `{scope.step}`"
+    why = gap.why
+    advice = "Test it first, or give it a `| default(…)`."
+    if not why and isinstance(gap, Absent):
+        why = "the object does not always have that key"
+        if place and place[0] == "state":
+            why = "the way into this step does not hand it over"
+            advice = "Add it to that route's `with`, or give it a `| default(…)`."
+    state = "null" if isinstance(gap, Null) else "absent"
+    message = f"{label(node, 'This')} may be {state}{path}{why and f', because {why}'}. {advice}"
+    cause = (id(check.log), fact_of(_first_gap(check, node, scope)))
+    check.report(node, scope, "maybe-missing", message, cause)
+
+
+def _first_gap(check: "Checker", node: nodes.Node, scope: Scope) -> nodes.Node:
+    """The shortest part of a chain of reads that may be missing. Its readers in a step share one finding."""
+    while isinstance(node, nodes.Getattr | nodes.Getitem) and gaps(check.quiet.infer(node.node, scope)):
+        node = node.node
+    return node
+
+
+def _culprit(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> nodes.Node:
+    """The part of a choice between values that lets the gap through."""
+    choices: list[nodes.Node | None] = []
+    if isinstance(node, nodes.CondExpr):
+        choices = [node.expr2, node.expr1]
+    elif isinstance(node, nodes.And | nodes.Or):
+        choices = [node.right, node.left]
+    elif isinstance(node, nodes.Filter) and node.name in ("default", "d"):
+        choices = [*node.args[:1]]
+    holders = [each for each in choices if each and gap in check.quiet.infer(each, scope)]
+    is_clear = len(holders) == 1 or (holders and not isinstance(node, nodes.CondExpr))
+    return _culprit(check, holders[0], scope, gap) if is_clear else node

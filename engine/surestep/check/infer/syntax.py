@@ -1,0 +1,128 @@
+"""Shapes of Jinja's tree that several checks look for."""
+
+from collections.abc import Iterator
+
+from jinja2 import nodes
+
+from surestep.check.infer.scope import Key, Scope, Visits
+from surestep.expr.evaluator import SUBJECT
+from surestep.expr.filters import Builtin
+from surestep.expr.tree import name_of
+
+COMPARISON_TESTS = {
+    **dict.fromkeys(("eq", "equalto", "==", "sameas"), "eq"),
+    **dict.fromkeys(("ne", "!="), "ne"),
+    **dict.fromkeys(("lt", "lessthan", "<"), "lt"),
+    **dict.fromkeys(("le", "<="), "lteq"),
+    **dict.fromkeys(("gt", "greaterthan", ">"), "gt"),
+    **dict.fromkeys(("ge", ">="), "gteq"),
+    "in": "in",
+}
+_BOOLEANS = (nodes.Compare, nodes.Test, nodes.Not)
+
+Comparison = tuple[nodes.Expr, str, nodes.Expr]
+Place = tuple[Key, tuple[str, ...]]
+
+
+def label(node: nodes.Node, otherwise: str = "this") -> str:
+    name = name_of(node)
+    return otherwise if name.startswith(("…", "(…")) else f"`{name}`"
+
+
+def operands(node: nodes.And | nodes.Or) -> list[nodes.Node]:
+    found: list[nodes.Node] = [node]
+    while type(found[0]) is type(node):
+        found[:1] = found[0].iter_child_nodes()
+    return found
+
+
+def comparisons_in(node: nodes.Node) -> list[Comparison]:
+    """The comparisons that must all hold for `a < b <= c`, or for a test such as `a is gt(b)`."""
+    if isinstance(node, nodes.Compare):
+        lefts = [node.expr, *(operand.expr for operand in node.ops)]
+        return [(left, operand.op, operand.expr) for left, operand in zip(lefts, node.ops, strict=False)]
+    if isinstance(node, nodes.Test) and (node.name in COMPARISON_TESTS or node.name == "contains"):
+        other = node.args[0] if node.args else node.kwargs[0].value
+        if node.name == "contains":
+            return [(other, "in", node.node)]
+        return [(node.node, COMPARISON_TESTS[node.name], other)]
+    return []
+
+
+def restated(node: nodes.Node) -> nodes.Node | None:
+    """A condition in terms of the one that it turns on, as `(a < b) == false` is `not a < b`."""
+    match node:
+        case nodes.Test(name="odd"):
+            return nodes.Not(nodes.Test(node.node, "even", [], [], None, None, lineno=node.lineno))
+        case nodes.Test(name="true" | "false") if isinstance(node.node, _BOOLEANS):
+            return node.node if node.name == "true" else nodes.Not(node.node)
+        case nodes.Compare(expr=left, ops=[nodes.Operand(op="eq" | "ne" as operator, expr=right)]):
+            for test, other in ((left, right), (right, left)):
+                if isinstance(test, _BOOLEANS) and isinstance(
+                    other, nodes.Const | nodes.Name | nodes.Getattr
+                ):
+                    sides = (
+                        nodes.Compare(other, [nodes.Operand(operator, nodes.Const(v))]) for v in (True, False)
+                    )
+                    return nodes.CondExpr(test, *sides)
+    return None
+
+
+def subject_of(node: nodes.Filter | nodes.Test) -> nodes.Expr:
+    return node.node or nodes.Name(SUBJECT, "load", lineno=node.lineno)
+
+
+def arguments_of(builtin: Builtin, node: nodes.Filter | nodes.Test | nodes.Call) -> dict[str, nodes.Expr]:
+    """By the names of the parameters, the subject too. What `*` or `**` would take is left out."""
+    names = [
+        each.name for each in builtin.parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    given = node.args if isinstance(node, nodes.Call) else [subject_of(node), *node.args]
+    named = {str(keyword.key): keyword.value for keyword in node.kwargs if keyword.key in names}
+    return named | dict(zip(names, given, strict=False))
+
+
+def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:
+    """The owner and the key of `a.b` or `a['b']`."""
+    match node:
+        case nodes.Getattr():
+            return node.node, node.attr
+        case nodes.Getitem(arg=nodes.Const(value=str(key))):
+            return node.node, key
+    return None
+
+
+def place_of(node: nodes.Node, scope: Scope) -> Place | None:
+    """The name and the keys of a plain chain of reads."""
+    keys: list[str] = []
+    while read := key_read(node):
+        node = read[0]
+        keys.insert(0, read[1])
+    return place_named(node.name, keys, scope) if isinstance(node, nodes.Name) else None
+
+
+def places_in(node: nodes.Node, scope: Scope) -> Iterator[Place]:
+    if place := place_of(node, scope):
+        yield place
+    else:
+        for child in node.iter_child_nodes():
+            yield from places_in(child, scope)
+
+
+def place_named(name: str, keys: list[str], scope: Scope) -> Place | None:
+    if name in scope.aliases and scope.step is not None:
+        return Visits(scope.step), (name, *keys)
+    if name == "steps" and scope.steps is not None:
+        return (Visits(keys[0]), tuple(keys[1:])) if keys else None
+    return name, tuple(keys)
+
+
+def steps_read(node: nodes.Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[str | None, str | None]]:
+    """The step and the field of each read, with None for one that is not written out."""
+    if read := key_read(node):
+        yield from steps_read(read[0], (read[1], *keys))
+    elif isinstance(node, nodes.Name) and node.name == "steps":
+        yield keys[0] if keys else None, keys[1] if len(keys) > 1 else None
+    else:
+        for child in node.iter_child_nodes():
+            yield from steps_read(child)

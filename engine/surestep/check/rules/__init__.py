@@ -1,0 +1,1 @@
+"""A file for each rule, named for what it checks."""

@@ -1,0 +1,97 @@
+"""`missing-comparison` and `constant-condition`: a written value where a test belongs."""
+
+from typing import TYPE_CHECKING
+
+from jinja2 import nodes
+
+from surestep.check.infer.scope import Scope
+from surestep.check.infer.syntax import comparisons_in, operands
+from surestep.expr.tree import name_of
+
+if TYPE_CHECKING:
+    from surestep.check.infer.expressions import Checker
+
+_TEXT_TESTS = ("startswith", "endswith", "matches")
+
+
+def check_condition(check: "Checker", node: nodes.Node, scope: Scope) -> None:
+    """For a node of which only the truth counts."""
+    if check.is_quiet or id(node) in check.doubted:
+        return
+    if isinstance(node, nodes.Not):
+        check_condition(check, node.node, scope)
+    elif isinstance(node, nodes.And | nodes.Or):
+        parts = operands(node)
+        written = [part for part in parts if _is_written(part) and id(part) not in check.doubted]
+        if written and (comparison := next(filter(None, map(_comparison, parts)), None)):
+            message = _advice(node, written[0], comparison)
+            check.fault(written[0], scope, "missing-comparison", message)
+            for part in written:
+                check.doubt(part)
+        for part in parts:
+            check_condition(check, part, scope)
+    elif _is_written(node) and not (isinstance(node, nodes.Const) and not node.value):
+        message = (
+            f"{_label(node)} is a written value, so as a condition it is the same in every run. "
+            "Compare something with it, or write `true` or `false`."
+        )
+        check.report(node, scope, "constant-condition", message)
+
+
+def check_operands(check: "Checker", node: nodes.And | nodes.Or, scope: Scope) -> None:
+    """For a chain anywhere. Its last operand may well be written, as a fallback."""
+    if check.is_quiet:
+        return
+    *leading, last = operands(node)
+    suspect = next(filter(_is_written, leading), None)
+    comparison = _comparison(leading[-1])
+    if suspect and _is_text_or_number(suspect) and id(suspect) not in check.doubted:
+        message = (
+            f"{_label(suspect)} is always true, so this does not mean each of the values. "
+            "Compare them one by one, or use `in […]`."
+        )
+        check.report(suspect, scope, "constant-condition", message)
+    elif (
+        isinstance(node, nodes.Or)
+        and comparison
+        and _is_text_or_number(last)
+        and id(last) not in check.doubted
+    ):
+        check.report(last, scope, "constant-condition", _advice(node, last, comparison))
+
+
+def _is_written(node: nodes.Node) -> bool:
+    """`true` and `false` are left out: they are how an author turns a condition on or off."""
+    if isinstance(node, nodes.Neg):
+        return _is_written(node.node)
+    if isinstance(node, nodes.Const):
+        return not isinstance(node.value, bool)
+    return isinstance(node, nodes.List | nodes.Tuple | nodes.Dict) and bool(node.items)
+
+
+def _is_text_or_number(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Const) and _is_written(node) and bool(node.value)
+
+
+def _comparison(node: nodes.Node) -> nodes.Node | None:
+    """A test of some value against another, with any `not` or `and` around it taken off."""
+    if isinstance(node, nodes.Not):
+        return _comparison(node.node)
+    if isinstance(node, nodes.And):
+        return _comparison(node.right)
+    takes_a_value = isinstance(node, nodes.Test | nodes.Filter) and node.name in _TEXT_TESTS
+    return node if takes_a_value or comparisons_in(node) else None
+
+
+def _advice(chain: nodes.Node, written: nodes.Node, comparison: nodes.Node) -> str:
+    word = "or" if isinstance(chain, nodes.Or) else "and"
+    fix = f"Write the whole test on each side of `{word}`."
+    match comparisons_in(comparison):
+        case [(subject, "eq" | "ne" as operator, nodes.Const() as other)]:
+            test = "in" if operator == "eq" else "not in"
+            fix = f"Write `{name_of(subject)} {test} [{name_of(other)}, {name_of(written)}]`."
+    return f"{_label(written)} stands alone beside `{word}`, so nothing is compared with it. {fix}"
+
+
+def _label(node: nodes.Node) -> str:
+    return f"`{name_of(node)}`" if isinstance(node, nodes.Const | nodes.Neg) else "This"

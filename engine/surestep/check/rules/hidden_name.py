@@ -1,0 +1,37 @@
+"""`hidden-name`: a rule's `each` inside a step's, where `item` or `index` may be meant as the step's."""
+
+from jinja2 import nodes
+
+from surestep.check.findings import Log
+from surestep.check.infer.scope import Scope
+from surestep.check.infer.syntax import comparisons_in
+from surestep.expr.tree import names_in
+from surestep.spec.compiled import Rule
+
+
+def check_hidden_names(rule: Rule, scope: Scope, log: Log) -> None:
+    """`scope` is the step's. A rule that only looks at its own item is what the key is for."""
+    root = rule.check.ast
+    if root is None or rule.each is None or scope.look_up("index") is None:
+        return
+    everything = [root, *root.find_all(nodes.Node)]
+    suspects: list[nodes.Node] = [
+        name
+        for node in everything
+        for left, _, right in comparisons_in(node)
+        if left == right
+        for name in (right, *right.find_all(nodes.Name))
+        if name == nodes.Name("item", "load")
+    ]
+    walks_its_list = any(
+        isinstance(node, nodes.Getitem) and node.node == rule.each.ast and "index" in names_in(node.arg)
+        for node in everything
+    )
+    if not walks_its_list:
+        suspects += [node for node in everything if node == nodes.Name("index", "load")]
+    for node in suspects[:1]:
+        message = (
+            "The rule's `each` hides the step's `item` and `index`, so this is of the rule's own list. "
+            "To use the step's, drop the rule's `each` and test the list with `selectattr` or `rejectattr`."
+        )
+        log.report(rule.check.locate(node), "hidden-name", message)

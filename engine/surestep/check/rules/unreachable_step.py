@@ -1,0 +1,25 @@
+"""`unreachable-step`. Only the first of a group is reported: the rest would come back with it."""
+
+from difflib import get_close_matches
+
+from surestep.check.findings import Log
+from surestep.check.flow.graph import Graph
+from surestep.check.types.wording import listed
+
+
+def check_reach(graph: Graph, log: Log) -> None:
+    flow = graph.flow
+    astray = [edge.to for edge in graph.astray if edge.source in graph.reached]
+    if flow.start not in flow.steps or "" in astray:
+        return
+    seen = set(graph.reached)
+    groups = {name: group for name in graph.order if (group := graph.reach([name], seen))}
+    for wrong_name in astray:
+        for meant in get_close_matches(wrong_name, groups, n=1, cutoff=0):
+            del groups[meant]
+    for name, group in groups.items():
+        others = listed([f"`{each}`" for each in reversed(group) if each != name], "and")
+        message = (
+            f"No run reaches `{name}`{others and f', or {others} after it'}. Add a route to it, or remove it."
+        )
+        log.report(flow.steps[name].position, "unreachable-step", message)

@@ -123,7 +123,8 @@ def _readings(text: str, field: Field) -> Mapping[str, Json]:
     """By the convention that gives each."""
     if field.date_format:
         with suppress(dates.DateError):
-            return dates.readings(text, field.date_format)
+            # A date that starts with its year shows no order, and most do.
+            return {} if text[:4].isdecimal() else dates.readings(text, field.date_format)
     elif "." in text or "," in text:
         return {mark: number for mark in ".," if (number := read_number(text.strip(), mark)) is not None}
     return {}

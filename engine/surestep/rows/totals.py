@@ -18,6 +18,7 @@ _WORDS = (
 _LABEL = re.compile(rf"(?<!\w)(?:{_WORDS})(?!\w)", re.IGNORECASE)
 _LONGEST_LABEL = 30
 _FORMULA = re.compile(r"=\s*(SUM|SUBTOTAL|AVERAGE|COUNT)\w*\(", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 _UNIT = re.compile(r"[$€£¥₹%]|^[A-Z]{3} | [A-Za-z]{1,3}$")
 _MOST_LINES_NAMED = 10
 
@@ -64,6 +65,8 @@ def _label(record: Record) -> re.Match[str] | None:
 
 def _figures(text: str) -> dict[str, float]:
     """By decimal mark."""
+    if not _DIGIT.search(text):
+        return {}
     text = _UNIT.sub("", text).strip()
     return {mark: n for mark in ".," if (n := read_number(text, mark)) is not None and abs(n) < 1e100}
 

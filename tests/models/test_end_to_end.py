@@ -211,3 +211,16 @@ def test_half_of_a_surrogate_pair_is_replaced_wherever_it_stands(run):
     result, _, events = run(OPENAI, replies, tools={"file": lambda kind: kind})
     assert result.raw_answer == "Done \ufffd"
     assert [event.tool for event in events if event.type == "tool_called"] == ["odd\ufffd"]
+
+
+@pytest.mark.parametrize("model", ["hosted_vllm/mine", "openai/mine"])
+def test_a_tool_that_is_polled_under_an_enforced_schema_runs_each_time(run, model):
+    states = iter(["pending", "pending", "done"])
+    replies = [{"tool": "poll", "arguments": VALID}] * 3
+    replies += [{"tool": "final_response", "arguments": {"structured": VALID}}]
+    result, requests, _ = run(
+        model, replies, {"poll": lambda kind: next(states)}, output=VERDICT, mode="schema"
+    )
+    assert (result.status, result.structured) == ("completed", VALID)
+    assert "returned: done" in requests[-1].text
+    assert all('"poll"' in json.dumps(request.schema) for request in requests)

@@ -1,7 +1,13 @@
 import asyncio
 import gc
+import os
 import threading
 
+import pytest
+
+from support.provider import Provider
+from support.provider_calls import ANTHROPIC, OPENAI
+from support.socks_server import socks_proxy
 from surestep.errors import ModelError
 from surestep.models.remote.library import submit
 
@@ -24,3 +30,13 @@ def test_a_call_that_fails_as_its_caller_gives_up_logs_nothing(caplog):
     submit(asyncio.sleep(0.01)).result()
     gc.collect()
     assert caplog.text == ""
+
+
+@pytest.mark.parametrize("model", [OPENAI, ANTHROPIC])
+def test_a_call_goes_through_a_socks_proxy(cli, write, model):
+    write("flow.yaml", "version: 1\nsteps: {say: {prompt: {text: Hi}}}")
+    with Provider(["Hello"]) as provider, socks_proxy() as proxy:
+        env = {name: "" for name in os.environ if name.lower().endswith("_proxy")}
+        env |= dict.fromkeys(["ALL_PROXY", "all_proxy"], f"socks5://{proxy.address}")
+        ran = cli("run", "flow.yaml", "--no-store", "--model", model, "--api-base", provider.url, env=env)
+    assert "Hello" in ran.stdout and proxy.hosts == ["127.0.0.1"]

@@ -4,7 +4,7 @@ from support.play import play
 from support.provider import Provider, Reply
 
 
-def test_env_reaches_the_provider_and_nothing_else(flow, monkeypatch):
+def test_env_reaches_the_provider_and_its_key_nothing_else(flow, monkeypatch):
     workflow = flow("""
         defaults:
           model: "{{ env.MY_MODEL }}"
@@ -22,7 +22,7 @@ def test_env_reaches_the_provider_and_nothing_else(flow, monkeypatch):
     assert "sesame-1234" in str(request.headers)
     told = "".join(event.model_dump_json() + repr(event) for event in played.events)
     assert played.result.status == "failed"
-    assert not [value for value in values.values() if value in told]
+    assert "sesame-1234" not in told and "openai/private-model" in told
 
 
 def test_the_environment_names_the_model_that_nobody_else_does(flow, monkeypatch):

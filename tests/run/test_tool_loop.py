@@ -93,13 +93,17 @@ def test_the_choice_is_constrained_where_the_model_allows(flow, double):
     assert play(doubling(flow), [at_once], **options).result.structured == {"n": 3}
 
 
-def test_a_constrained_model_that_repeats_itself_can_only_finish(flow, double):
+@pytest.mark.parametrize(("dialect", "repeats"), [("local", 2), ("full", 4)])
+def test_a_constrained_model_that_repeats_itself_can_at_last_only_finish(flow, double, dialect, repeats):
     one, two = ({"tool": "double", "arguments": {"n": n}} for n in (1, 2))
+    replies = [one, *[two] * repeats, {"n": 4}]
     played = play(
-        doubling(flow), [one, two, two, {"n": 4}], can=Capabilities("full"), tools={"double": double}
+        doubling(flow, "max_turns: 6"), replies, can=Capabilities(dialect), tools={"double": double}
     )
-    assert ["anyOf" in request.schema for request in played.model.requests] == [True, True, True, False]
-    assert (played.result.structured, double.seen) == ({"n": 4}, [1, 2])
+    assert ["anyOf" in request.schema for request in played.model.requests] == [True] * (repeats + 1) + [
+        False
+    ]
+    assert (played.result.structured, double.seen) == ({"n": 4}, [1, *[2] * repeats])
 
 
 def test_max_turns_bounds_the_loop(flow, double):

@@ -42,6 +42,8 @@ class Reply:
     chunk_size: int = 5
     input_tokens: int = 11
     output_tokens: int = 7
+    omit: tuple = ()
+    """Keys that are left out of the response, at any depth, such as "usage"."""
 
 
 @dataclass
@@ -109,6 +111,12 @@ class Provider:
         return reply if isinstance(reply.text, str) else replace(reply, text=json.dumps(reply.text))
 
 
+def _without(keys, value):
+    if not isinstance(value, dict):
+        return value
+    return {key: _without(keys, member) for key, member in value.items() if key not in keys}
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 1024
 
@@ -165,7 +173,11 @@ class _Handler(BaseHTTPRequestHandler):
         elif reply.fault:
             self.fail(request, reply.fault)
         else:
-            self.send(200, json.dumps(speaker.whole(request, reply, signatures)).encode(), reply.headers)
+            self.send(
+                200,
+                json.dumps(_without(reply.omit, speaker.whole(request, reply, signatures))).encode(),
+                reply.headers,
+            )
 
     def stream(self, speaker, request, reply, body, ending):
         self.send_response(200)
@@ -173,7 +185,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         for event in body if reply.fault else body + ending:
-            data = speaker.frame(event).encode()
+            data = speaker.frame(_without(reply.omit, event)).encode()
             try:
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
             except ConnectionError:

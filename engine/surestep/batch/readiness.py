@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from surestep.batch.spending import Pricing
 from surestep.errors import SurestepError, UsageError
 from surestep.live.port import LivePort
 from surestep.live.targets import Target, resolve_target
@@ -22,13 +23,20 @@ async def require_ready(program: Program, options: Options) -> None:
         raise UsageError(outcome.message)
 
 
-def require_prices(program: Program, options: Options) -> None:
-    for target in _targets(program, options, fallbacks=True):
+def require_prices(program: Program, options: Options) -> Pricing | None:
+    """Gives the dearest model's rates, unless there is a model that alone knows its own."""
+    targets = _targets(program, options, fallbacks=True)
+    for target in targets:
         if not target.capabilities.priced:
             raise UsageError(
                 f"A `cost` budget cannot be kept: `{target.name}` has no known price. Use a `tokens` budget, "
                 "or give `input_cost_per_token` and `output_cost_per_token` in `params`."
             )
+    prices = [target.model.price_of for target in targets if hasattr(target.model, "price_of")]
+    rates = [(price_of(1, 0), price_of(0, 1)) for price_of in prices]
+    if len(rates) < len(targets):
+        return None
+    return lambda read, written: max((read * rate[0] + written * rate[1] for rate in rates), default=0)
 
 
 async def warm_up(program: Program, options: Options) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -24,13 +24,22 @@ def total(first: Usage, second: Usage) -> Usage:
     )
 
 
+Pricing = Callable[[int, int], float]
+"""The most that so many input and output tokens can cost."""
+
+
 class Tally:
     def __init__(self) -> None:
         self.amounts = {"tokens": 0.0, "cost": 0.0}
+        self.input_tokens = 0
+        self.output_tokens = 0
 
     def add(self, used: Usage | ModelReply) -> None:
+        cost = used.counted_cost if isinstance(used, ModelReply) else used.cost
+        self.input_tokens += used.input_tokens
+        self.output_tokens += used.output_tokens
         self.amounts["tokens"] += used.input_tokens + used.output_tokens
-        self.amounts["cost"] = round(self.amounts["cost"] + (used.cost or 0), 12)
+        self.amounts["cost"] = round(self.amounts["cost"] + (cost or 0), 12)
 
 
 class Spending(Tally):
@@ -42,15 +51,28 @@ class Spending(Tally):
             if isinstance(most, bool) or not isinstance(most, int | float) or not 0 <= most < math.inf:
                 raise UsageError(f"The budget for `{name}` must be a number from 0 up, not {most!r}.")
         self.budget = budget
+        self.pricing: Pricing | None = None
+        self._unpriced = Tally()
+        """Tokens that came with no cost: from a model, an earlier run of the batch, or Temporal."""
         self._of_finished = Tally()
         self._finished = 0
         self._at_work = 0
         self._queue = asyncio.Lock()
         self._row_ended = asyncio.Event()
 
+    def add(self, used: Usage | ModelReply) -> None:
+        super().add(used)
+        if (used.counted_cost if isinstance(used, ModelReply) else used.cost) is None:
+            self._unpriced.add(used)
+
     def refusal(self) -> str | None:
+        if "cost" in self.budget and self._unpriced.amounts["tokens"] and not self.pricing:
+            return (
+                "The batch's `cost` budget cannot be kept: a model's reply came with no price. "
+                "Use a `tokens` budget instead."
+            )
         for name, most in self.budget.items():
-            if self.amounts[name] >= most:
+            if self._spent(name) >= most:
                 return (
                     f"The batch reached its `{name}` budget of {most:,.10g}. "
                     "Run it again with a higher one to go on."
@@ -73,19 +95,30 @@ class Spending(Tally):
 
     def settle(self, usage: Usage, counted: Tally) -> None:
         """Adds what a row's result shows beyond what was counted: replayed calls, or all on Temporal."""
-        whole = Tally()
-        whole.add(usage)
-        for name, amount in whole.amounts.items():
-            self.amounts[name] = round(self.amounts[name] + max(amount - counted.amounts[name], 0), 12)
-        if any(whole.amounts.values()):
-            self._of_finished.add(usage)
+        rest = Usage(
+            input_tokens=max(usage.input_tokens - counted.input_tokens, 0),
+            output_tokens=max(usage.output_tokens - counted.output_tokens, 0),
+            cost=None if usage.cost is None else max(usage.cost - counted.amounts["cost"], 0),
+        )
+        self.add(rest)
+        if usage.input_tokens or usage.output_tokens or usage.cost:
+            cost = counted.amounts["cost"] + (self._price_of(rest) if rest.cost is None else rest.cost)
+            self._of_finished.add(usage.model_copy(update={"cost": cost}))
             self._finished += 1
+
+    def _spent(self, name: str) -> float:
+        return self.amounts[name] + (self._price_of(self._unpriced) if name == "cost" else 0)
+
+    def _price_of(self, used: Usage | Tally) -> float:
+        if self.pricing and (used.input_tokens or used.output_tokens):
+            return self.pricing(used.input_tokens, used.output_tokens)
+        return 0
 
     def _is_spoken_for(self) -> bool:
         # Until one row has shown what a row takes, they go one at a time.
         return any(
             not self._finished
-            or self.amounts[name] + self._at_work * self._of_finished.amounts[name] / self._finished >= most
+            or self._spent(name) + self._at_work * self._of_finished.amounts[name] / self._finished >= most
             for name, most in self.budget.items()
         )
 

@@ -8,6 +8,7 @@ from surestep.check.findings import Log, distinct
 from surestep.check.flow.dataflow import analyse
 from surestep.check.flow.graph import Graph
 from surestep.check.flow.tools import check_tools
+from surestep.check.params import check_params
 from surestep.check.providers import check_provider_limits
 from surestep.check.rules.bad_attachment import check_attachments
 from surestep.check.rules.bad_example import check_examples
@@ -33,6 +34,7 @@ def check_program(program: Program) -> list[Diagnostic]:
     check_descriptions(program, log)
     check_schemas(program, log)
     check_examples(program, log)
+    check_params(program, log)
     check_provider_limits(program, log)
     return distinct([*checked.logs, log], program.bundle.texts)
 

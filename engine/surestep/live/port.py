@@ -10,9 +10,11 @@ from typing import Any
 
 from surestep.errors import CallError, ErrorKind, SurestepError, UnsupportedError, UsageError
 from surestep.live.needs import needs_of
-from surestep.live.secrets import Secrets, templates_of
+from surestep.live.secret_signs import used_as_secrets
+from surestep.live.secrets import MaskedStream, Secrets, templates_of
 from surestep.live.targets import NoModelError, Target, require_env, resolve_target
 from surestep.models.attachments import resolve_attachment
+from surestep.models.usage import with_token_counts
 from surestep.run.dialogue.plan import can_do_without, choose_plan
 from surestep.run.dialogue.request import build_request
 from surestep.run.effects import (
@@ -89,7 +91,7 @@ class LivePort:
             return self._failure(error, "bad_request")
 
     def preview(self, call: ModelCall) -> tuple[str, str, ModelRequest]:
-        """The model's name, the mode and the request, with `env` values masked."""
+        """The model's name, the mode and the request, with secrets masked."""
         try:
             target = self._target(call.step, call.choice)
             name, can, params = target.name, target.capabilities, target.params
@@ -112,7 +114,8 @@ class LivePort:
         settings = [settings for step in needs.steps for settings in step.models]
         parts = [*settings, *(tool.source for tool in needs.tools)]
         templates = (template for part in parts for template in templates_of(part))
-        return Secrets(templates, os.environ, api_key=self._api_key)
+        by_use = (name for part in parts for name in used_as_secrets(part))
+        return Secrets(templates, os.environ, by_use, self._api_key, self._api_base)
 
     def _target(self, step: PromptStep, choice: int) -> Target:
         target = self._targets.get((step.id, choice))
@@ -141,10 +144,7 @@ class LivePort:
     async def _call_model(self, call: ModelCall) -> Outcome:
         step = call.step
         target = self._target(step, call.choice)
-        name = target.name
-        written = step.models[call.choice].model
-        if written and written.env_names:
-            name = self._secrets.mask(name)
+        name = self._secrets.mask(target.name)
         mode = self._mode or step.mode
         plan: Plan | None = None
         try:
@@ -154,10 +154,18 @@ class LivePort:
             if (step.attach or step.memory) and any(message.attachments for message in call.messages):
                 call = await asyncio.to_thread(_with_files_read, call)
             plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
-            reply = await _complete(target.model, build_request(call, plan, target.params))
+            request = build_request(call, plan, target.params)
+            stream = MaskedStream(self._secrets, request.on_chunk) if request.on_chunk else None
+            request.on_chunk = stream.feed if stream else None
+            reply = await _complete(target.model, request)
             if not isinstance(reply, ModelReply):
                 raise UsageError(f"`{name}` must return a ModelReply, not {type(reply).__name__}.")
-            return Replied(name, plan, _storable(reply))
+            if stream:
+                stream.flush()
+            reply = with_token_counts(reply, request)
+            if reply.cost is None and target.capabilities.priced:
+                reply = replace(reply, estimated=True)
+            return Replied(name, plan, self._secrets.mask_reply(_storable(reply)))
         except Exception as error:
             # A model object is a user's code, and may raise anything.
             failure = self._failure(

@@ -6,8 +6,17 @@ from surestep.run.model import Model
 from surestep.values import Json
 
 
-def open_model(model_id: str, api_base: str | None = None, params: Mapping[str, Json] = {}) -> Model:
-    """The model that an id names. Nothing is loaded or contacted until it is used."""
+def open_model(
+    model_id: str,
+    api_base: str | None = None,
+    params: Mapping[str, Json] = {},
+    api_base_from_env: bool = False,
+    optional: frozenset[str] = frozenset(),
+) -> Model:
+    """The model that an id names. Nothing is loaded or contacted until it is used.
+
+    `optional` names the params that are left out if the provider does not have them.
+    """
     if model_id.startswith("local/"):
         from surestep.models.local import LocalModel
 
@@ -15,4 +24,4 @@ def open_model(model_id: str, api_base: str | None = None, params: Mapping[str, 
 
     from surestep.models.remote import RemoteModel
 
-    return RemoteModel(model_id, api_base, params)
+    return RemoteModel(model_id, api_base, params, api_base_from_env, optional)

@@ -37,7 +37,11 @@ class Budget:
         self.input_tokens = 0
         self.output_tokens = 0
         self.cost: float | None = None
+        """Estimates included."""
         self.unpriced = False
+        """Whether `cost` is not the exact one."""
+        self.uncounted = False
+        """Whether a reply has come that `cost` does not even estimate."""
 
     def reached(self, name: str) -> Fatal:
         return Fatal(
@@ -64,6 +68,12 @@ class Budget:
             raise self.reached("tokens")
         if "cost" in limits and (self.cost or 0) >= limits["cost"]:
             raise self.reached("cost")
+        if "cost" in limits and self.uncounted:
+            raise Fatal(
+                "limit",
+                "The run's limit `cost` cannot be kept: a model's reply came with no price. "
+                "Have the model set `cost` in each reply, or limit `tokens` instead.",
+            )
         if self.parent:
             self.parent.require_room_for_a_call()
 
@@ -75,16 +85,17 @@ class Budget:
     def spend_tokens(self, reply: ModelReply) -> None:
         self.input_tokens += reply.input_tokens
         self.output_tokens += reply.output_tokens
-        if reply.cost is None:
-            self.unpriced = True
+        self.unpriced |= reply.cost is None
+        if reply.counted_cost is None:
+            self.uncounted |= reply.estimated
         else:
             # Rounding keeps the sum the same in whatever order the replies came.
-            self.cost = round((self.cost or 0) + round(reply.cost, 12), 12)
+            self.cost = round((self.cost or 0) + round(reply.counted_cost, 12), 12)
         if self.parent:
             self.parent.spend_tokens(reply)
 
     def spent(self) -> Json:
-        return {name: getattr(self, name) for name in (*_COUNTS, "steps", "cost", "unpriced")}
+        return {name: getattr(self, name) for name in (*_COUNTS, "steps", "cost", "unpriced", "uncounted")}
 
     def spend_calls(self, spent: Json) -> None:
         """For calls that a replay passes over. `spent` is what their own budget came to."""
@@ -93,6 +104,7 @@ class Budget:
         if spent["cost"] is not None:
             self.cost = round((self.cost or 0) + spent["cost"], 12)
         self.unpriced |= spent["unpriced"]
+        self.uncounted |= spent.get("uncounted", False)
         if self.parent:
             self.parent.spend_calls(spent)
 

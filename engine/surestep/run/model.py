@@ -75,6 +75,14 @@ class ModelReply:
     cost: float | None = None
     native: Json = None
     """What the provider needs to see again with this turn, such as thinking blocks."""
+    estimated: bool = False
+    """Whether the model left out a token count, or the `cost` that it promised. Surestep sets it."""
+    estimated_cost: float | None = None
+    """The price of estimated tokens. Limits count it, but it is never reported as the cost."""
+
+    @property
+    def counted_cost(self) -> float | None:
+        return self.estimated_cost if self.cost is None else self.cost
 
 
 @dataclass(frozen=True, slots=True)

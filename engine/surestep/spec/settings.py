@@ -6,6 +6,7 @@ from surestep.expr import Value
 from surestep.spec import format
 from surestep.spec.compiled import ModelSettings
 from surestep.spec.nodes import ListNode, MappingNode, Node
+from surestep.spec.params import ENGINE_PARAMS
 from surestep.spec.pieces import Pieces
 from surestep.spec.section import Section, refuse
 
@@ -13,19 +14,6 @@ PARAM_HINTS = dict.fromkeys(
     ("temperature", "max_tokens", "top_p", "seed", "stop", "api_key", "reasoning_effort"),
     "A setting for the model belongs under `params`.",
 )
-
-_ENGINE_PARAMS = {
-    "model": "Use `model`, beside `params`.",
-    "messages": "Use `prompt` and `system`.",
-    "n": "A step reads one reply: use `each` for several.",
-    **dict.fromkeys(("api_base", "base_url"), "Use `api_base`, beside `params`."),
-    **dict.fromkeys(("stream", "stream_options"), "Text for people is streamed without it: see `answer`."),
-    **dict.fromkeys(("tools", "tool_choice", "functions", "function_call"), "Use the step's `tools`."),
-    "response_format": "Use `output` and `mode`.",
-    **dict.fromkeys(("num_retries", "max_retries", "retry_policy"), "Use `retry`."),
-    **dict.fromkeys(("fallbacks", "context_window_fallback_dict"), "Use `fallback`."),
-    **dict.fromkeys(("timeout", "request_timeout"), "Use `timeout`, beside `params`."),
-}
 
 
 def call_settings(pieces: Pieces, section: Section) -> dict[str, Any]:
@@ -65,7 +53,7 @@ def _params(pieces: Pieces, section: Section) -> Value | None:
     if params is None:
         return None
     for name, key in params.keys.items():
-        if advice := _ENGINE_PARAMS.get(name):
+        if advice := ENGINE_PARAMS.get(name):
             pieces.files.report(key.position, "format", f"Surestep sets `{name}` itself. {advice}")
     return pieces.value(params)
 

@@ -9,18 +9,16 @@ from surestep.errors import ModelError
 from surestep.models.attachments import PDF
 from surestep.models.remote.endpoint import OLLAMA, Endpoint
 from surestep.run.model import Attachment, Message, ModelRequest
+from surestep.spec.params import objection_to
 from surestep.values import Json
 
-_OURS = frozenset(
-    {"model", "messages", "stream", "stream_options", "n", "tools", "tool_choice", "functions"}
-    | {"num_retries", "max_retries", "retry_policy", "fallbacks", "context_window_fallback_dict"}
-)
-"""Params that would make one request several calls, or another call than the one that is recorded."""
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
 def call_arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
-    arguments = {key: value for key, value in request.params.items() if key not in _OURS}
+    arguments = {key: value for key, value in request.params.items() if not objection_to(key)}
+    if isinstance(body := arguments.get("extra_body"), dict):
+        arguments["extra_body"] = {k: v for k, v in body.items() if not objection_to(k, in_extra_body=True)}
     arguments |= {
         "model": f"{endpoint.provider}/{endpoint.model}",
         "messages": _messages(request.messages, endpoint),

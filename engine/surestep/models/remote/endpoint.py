@@ -9,14 +9,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from surestep.errors import ModelError
+from surestep.models.addresses import origin_of
 from surestep.run.model import Capabilities
+from surestep.spec.params import PRICES
 from surestep.structured.wire import dialect_of
 from surestep.values import Json
 
 OLLAMA = "ollama_chat"
-_KEYLESS = (OLLAMA, "hosted_vllm", "llamafile", "lm_studio", "azure", "bedrock", "vertex_ai", "sagemaker")
-"""Servers that need no key, and clouds that have other ways to sign in."""
-_PRICES = ("input_cost_per_token", "output_cost_per_token")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +25,7 @@ class Endpoint:
     provider: str
     model: str
     api_base: str | None
+    api_base_from_env: bool
     capabilities: Capabilities
 
     @property
@@ -40,20 +40,13 @@ class Endpoint:
             return "Ollama" if self.provider == OLLAMA else f"the {self.provider} API"
         return f"the server at {urlsplit(self.api_base).netloc}"
 
-    def missing_key(self, litellm: Any) -> str | None:
-        """The name of the environment variable that should hold this provider's key, if it is unset."""
-        if self.provider.startswith(_KEYLESS):
-            return None
-        missing = litellm.validate_environment(f"{self.provider}/{self.model}")["missing_keys"]
-        names = [name for name in missing if name.endswith("_KEY")]
-        usual = f"{self.provider.upper()}_API_KEY"
-        return usual if usual in names else next(iter(names), None)
 
-
-def find_endpoint(litellm: Any, model_id: str, api_base: str | None, params: Mapping[str, Json]) -> Endpoint:
+def find_endpoint(
+    litellm: Any, model_id: str, api_base: str | None, from_env: bool, params: Mapping[str, Json]
+) -> Endpoint:
     provider, model = _split(litellm, model_id)
     prefix = provider.upper().removesuffix("_CHAT")
-    if api_base and not _is_url(api_base):
+    if api_base and not origin_of(api_base):
         raise ModelError(
             f"The api_base of {model_id} must be an http:// or https:// URL, with no password in it.",
             "bad_request",
@@ -65,8 +58,10 @@ def find_endpoint(litellm: Any, model_id: str, api_base: str | None, params: Map
     if not row and litellm.model_cost.get(model, {}).get("litellm_provider", "").startswith(provider):
         row = litellm.model_cost[model]
     base = api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
-    base = base if base and _is_url(base) else None
-    return Endpoint(model_id, provider, model, base, _capabilities(provider, model, row, params))
+    base = base if base and origin_of(base) else None
+    return Endpoint(
+        model_id, provider, model, base, from_env or not api_base, _capabilities(provider, model, row, params)
+    )
 
 
 def _split(litellm: Any, model_id: str) -> tuple[str, str]:
@@ -90,15 +85,6 @@ def _split(litellm: Any, model_id: str) -> tuple[str, str]:
     raise ModelError(f"The model id {model_id!r} names no known provider: {advice}", "bad_request")
 
 
-def _is_url(text: str) -> bool:
-    try:
-        parts = urlsplit(text)
-        has_host = bool(parts.hostname) and parts.port != 0
-        return parts.scheme in ("http", "https") and has_host and parts.username is None
-    except ValueError:
-        return False
-
-
 def _capabilities(
     provider: str, model: str, row: Mapping[str, Json], params: Mapping[str, Json]
 ) -> Capabilities:
@@ -116,6 +102,6 @@ def _capabilities(
         dialect=dialect,
         tools=row.get("supports_function_calling") is not False,
         schema_with_tools=schema_with_tools.get(dialect or "", False),
-        priced=all(key in params for key in _PRICES)
-        or any(row.get(key) for key in (*_PRICES, "tiered_pricing")),
+        priced=all(params.get(key) is not None for key in PRICES)
+        or any(row.get(key) for key in (*PRICES, "tiered_pricing")),
     )

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import httpx
 
 from surestep.errors import ModelError, UnsupportedError
+from surestep.models.remote.credentials import HOW_TO_PASS_A_KEY, NO_KEY, missing_key
 from surestep.models.remote.endpoint import OLLAMA, Endpoint
 from surestep.run.model import ModelRequest
 from surestep.run.retry_after import seconds_to_wait
@@ -57,16 +58,12 @@ def is_refusal(litellm: Any, error: Exception) -> bool:
     )
 
 
-def missing_key_error(endpoint: Endpoint, name: str) -> ModelError:
-    return ModelError(
-        f"{endpoint.id} needs a key: set {name} in the environment, or in .env for the command.", "auth"
-    )
-
-
-def explain(litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRequest) -> ModelError:
+def explain(
+    litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRequest, key: str | None
+) -> ModelError:
     model, server = endpoint.id, endpoint.server
     causes = list(_causes(error))
-    if _has(causes, httpx.ConnectError, httpx.ConnectTimeout, ConnectionRefusedError):
+    if _has(causes, httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ConnectionRefusedError):
         advice = "check that it is running, and the api_base" if endpoint.api_base else "check the network"
         if endpoint.provider == OLLAMA:
             advice = "start it with `ollama serve`, or check the api_base"
@@ -79,14 +76,14 @@ def explain(litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRe
     status = answer.status_code if answer is not None else _unsent_status(litellm, error)
     said = detail(error, request.params)
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
-        if "api_key" not in request.params and (name := endpoint.missing_key(litellm)):
-            return missing_key_error(endpoint, name)
+        if key == NO_KEY:
+            return ModelError(missing_key(litellm, endpoint), "auth")
         if answer is None:
             return ModelError(f"Could not sign in for {model}: {said}", "auth")
         # The provider's own words are left out: they often quote a part of the key.
         return ModelError(
             f"The key for {model} was refused by {server} (HTTP {status}): "
-            "check that it is valid, and may use this model.",
+            f"check that it is valid, and may use this model, or {HOW_TO_PASS_A_KEY}.",
             "auth",
         )
     if status is None:

@@ -13,6 +13,7 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from functools import cache
 from typing import Any, TypeVar
+from urllib.request import getproxies
 
 T = TypeVar("T")
 
@@ -44,6 +45,8 @@ def _import() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    if any(proxy.lower().startswith("socks") for proxy in getproxies().values()):
+        litellm.disable_aiohttp_transport = True  # aiohttp would speak HTTP to it. httpx speaks SOCKS.
     warnings.filterwarnings("ignore", module=r"litellm\b")
     # LiteLLM makes each call's coroutine on a thread, and drops it if the call is cancelled meanwhile.
     warnings.filterwarnings("ignore", _DROPPED_CALL, RuntimeWarning)

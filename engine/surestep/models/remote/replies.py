@@ -17,6 +17,7 @@ _CUT_OFF = frozenset(
 )
 _BROKEN = frozenset({"error", "network_error", "abort", "insufficient_system_resource"})
 """Ways for a provider to give up midway, which LiteLLM reports as a normal end."""
+_COUNTS = ("prompt_tokens", "completion_tokens")
 _TURN_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields")
 _CALL_FIELDS = ("provider_specific_fields", "extra_content")
 
@@ -27,7 +28,7 @@ async def read_stream(
     """The whole response that a stream adds up to."""
     chunks = []
     names: dict[int, str] = {}
-    refusals = _collect_refusals(stream)
+    refusals, counted = _watch(stream)
     ending = None
     try:
         async for chunk in stream:
@@ -54,6 +55,7 @@ async def read_stream(
     if not told or not ending:
         raise ModelError(f"The reply of {endpoint.id} broke off before its end.")
     response = litellm.stream_chunk_builder(chunks)
+    forget_counts(response, set(_COUNTS) - counted)
     choice = response.choices[0]
     choice.finish_reason = ending.finish_reason
     choice.provider_specific_fields = {"native_finish_reason": told} | _provider_fields(ending)
@@ -62,7 +64,7 @@ async def read_stream(
     return response
 
 
-def read_response(response: Any, endpoint: Endpoint, cost: float | None) -> ModelReply:
+def read_response(response: Any, endpoint: Endpoint) -> ModelReply:
     choice = response.choices[0]
     message = choice.message
     reasons = {
@@ -90,26 +92,49 @@ def read_response(response: Any, endpoint: Endpoint, cost: float | None) -> Mode
         finish=finish,
         input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
         output_tokens=getattr(usage, "completion_tokens", 0) or 0,
-        cost=cost,
         native={"speaker": endpoint.speaker, "turn": turn_fields, "calls": call_fields}
         if calls or turn_fields
         else None,
     )
 
 
-def _collect_refusals(stream: Any) -> list[str]:
-    """LiteLLM discards the chunks of an OpenAI refusal as empty, so they are read on their way in."""
+def forget_counts(response: Any, unreported: set[str]) -> None:
+    """LiteLLM passes its own token counts off as the server's."""
+    for count in unreported:
+        setattr(response.usage, count, 0)
+
+
+def note_ollama_counts(unreported: set[str], call: dict[str, Any]) -> None:
+    """For LiteLLM's `logger_fn`, the one place that shows the body of Ollama's response."""
+    body = call.get("original_response")
+    if isinstance(body, str):
+        names = zip(_COUNTS, ('"prompt_eval_count"', '"eval_count"'), strict=True)
+        unreported.update(count for count, name in names if name not in body)
+
+
+def _watch(stream: Any) -> tuple[list[str], set[str]]:
+    """The pieces of a refusal, and the token counts that the server gave, read on their way in.
+
+    LiteLLM discards the chunks of an OpenAI refusal as empty, and fills in missing counts.
+    """
     pieces: list[str] = []
+    counted: set[str] = set()
     convert = stream.chunk_creator
 
     def chunk_creator(chunk: Any) -> Any:
         pieces.extend(
             _refusal(getattr(choice, "delta", None)) for choice in getattr(chunk, "choices", None) or ()
         )
+        usage = _member(chunk, "usage")
+        counted.update(count for count in _COUNTS if _member(usage, count))
         return convert(chunk=chunk)
 
     stream.chunk_creator = chunk_creator
-    return pieces
+    return pieces, counted
+
+
+def _member(holder: Any, name: str) -> Any:
+    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
 
 
 def _new_id() -> str:

@@ -1,5 +1,6 @@
 """What a model is told about the form of its reply. It depends on the step and the plan, not on the run."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,7 +9,7 @@ from surestep.run.model import ToolSpec
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
 from surestep.structured.describe import describe, instruction
-from surestep.structured.wire import to_wire, tool_parameters
+from surestep.structured.wire import Unsayable, to_wire, tool_parameters
 from surestep.values import Json, dump_json
 
 FINAL_TOOL = "final_response"
@@ -30,8 +31,17 @@ def brief_for(
 ) -> Brief:
     """Raises `Unsayable` if the plan has a schema enforced that its dialect cannot say."""
     emulated = () if plan.native_tools else tools
-    if emulated and plan.mode == "schema" and step.output and not step.chat and not has_results:
-        return _first_choice(step, emulated, plan)
+    if not (emulated and plan.mode == "schema" and step.output and not step.chat):
+        return _with_reply_form(step, tools, plan)
+    if has_results:
+        # Some dialects have no union of a call and a reply, so finishing stays a tool.
+        with suppress(Unsayable):
+            return _with_reply_form(step, tools, plan)
+    return _first_choice(step, emulated, plan)
+
+
+def _with_reply_form(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
+    emulated = () if plan.native_tools else tools
     guide = _reply_guide(step, plan, bool(tools))
     specs = [
         ToolSpec(tool.name, tool.description, tool_parameters(tool.input, plan.dialect))

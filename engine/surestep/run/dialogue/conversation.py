@@ -1,7 +1,5 @@
 """One visit's exchange with a model: tool turns, a person's messages and repairs, until there is a value."""
 
-from dataclasses import replace
-
 from surestep.run.context import Produced, Visit
 from surestep.run.dialogue.brief import FINAL_TOOL
 from surestep.run.dialogue.repair import feedback, repair_turns
@@ -68,7 +66,7 @@ class Conversation:
             if self._tool_turns and any(call.name != FINAL_TOOL or not step.output for call in turn.calls):
                 turns += 1
                 repair = ()
-                await self._use_tools(self._tool_turns, turn, replied.plan)
+                await self._use_tools(self._tool_turns, turn)
                 if turn.reading is None:
                     if turns >= step.max_turns:
                         raise Degraded("max_turns", f"The model was still calling tools after {turns} turns.")
@@ -141,16 +139,12 @@ class Conversation:
         visit.emit(ModeLowered, model=outcome.model, error=outcome.message)
         return None
 
-    async def _use_tools(self, tool_turns: ToolTurns, turn: Turn, plan: Plan) -> None:
+    async def _use_tools(self, tool_turns: ToolTurns, turn: Turn) -> None:
         """A `final_response` among the calls is judged afterwards."""
         finals = tuple(call for call in turn.calls if call.name == FINAL_TOOL and self.step.output)
         if not finals:
             self.speech.kept = False
             self.speech.settle("")
-        if plan.mode == "schema" and not plan.native_tools and _is_last_call_again(turn, self.history[-1]):
-            # A small model does this out of habit, and the tool may not be safe to repeat.
-            self.history += [turn.as_message(), replace(self.history[-1], answers=turn.calls[0])]
-            return
         answers, stop = await tool_turns.run([call for call in turn.calls if call not in finals])
         answers += [Message("tool", "Received.", answers=call) for call in finals]
         by_call = {answer.answers: answer for answer in answers}
@@ -197,11 +191,6 @@ async def _message(answer: Json) -> str:
     if not isinstance(answer, str) or not answer.strip():
         raise Degraded.invalid("The answer", [Problem("", "must be text that is not blank")])
     return answer
-
-
-def _is_last_call_again(turn: Turn, last: Message) -> bool:
-    calls = [(call.name, call.arguments) for call in turn.calls]
-    return last.answers is not None and calls == [(last.answers.name, last.answers.arguments)]
 
 
 def _require_readable(turn: Turn, step: PromptStep) -> None:

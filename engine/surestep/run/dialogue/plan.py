@@ -46,6 +46,7 @@ def _obstacle(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> s
         return "The provider cannot take this schema as a tool's parameters."
     try:
         brief_for(step, tools, plan)
+        brief_for(step, (), plan)  # For a model that can only finish.
     except Unsayable as reason:
         return f"The provider cannot enforce this schema: {reason}"
     return None

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 
 from surestep.run.dialogue.brief import FINAL_TOOL, brief_for
 from surestep.run.effects import ModelCall, Plan
@@ -16,8 +17,9 @@ _OPENING = Message("user", "Please begin.")
 def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> ModelRequest:
     has_results = bool(call.tools) and any(map(_is_result, call.messages))
     brief = brief_for(call.step, call.tools, plan, has_results)
-    if brief.after_tools and plan.mode == "schema" and _repeats_itself(call.messages):
-        brief = replace(brief, schema=brief_for(call.step, (), plan).schema)
+    if has_results and plan.mode == "schema" and not plan.native_tools and _is_stuck(call, plan):
+        finishing = brief_for(call.step, (), plan)
+        brief = replace(brief, schema=finishing.schema, after_tools=finishing.instructions)
     messages = list(call.messages)
     if brief.instructions:
         prompt = messages[call.prompt_index]
@@ -39,10 +41,20 @@ def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> Mo
     )
 
 
-def _repeats_itself(messages: tuple[Message, ...]) -> bool:
-    """The same call and result twice running. A small model would go on so, unless it can only finish."""
-    latest = [(m.answers.name, m.answers.arguments, m.text) for m in messages[-3::2] if m.answers]
-    return len(latest) == 2 and latest[0] == latest[1]
+def _is_stuck(call: ModelCall, plan: Plan) -> bool:
+    """Whether a model that had the same result of the same call twice running should only be able to finish.
+
+    It may be polling, so it has all its turns. But a small local model repeats a call out of habit, which
+    only a tool that is idempotent can bear.
+    """
+    latest = [(m.answers.name, m.answers.arguments, m.text) for m in call.messages[-3::2] if m.answers]
+    if len(latest) < 2 or latest[0] != latest[1]:
+        return False
+    tool = call.step.tools.get(latest[0][0])
+    if plan.dialect == "local" and not (tool and tool.idempotent):
+        return True
+    since_asked = takewhile(lambda message: message.role != "user", reversed(call.messages))
+    return sum(bool(message.tool_calls) for message in since_asked) >= call.step.max_turns - 1
 
 
 def _is_result(message: Message) -> bool:

@@ -1,0 +1,115 @@
+"""A model's `params`: keys that are never sent, misspelt keys, and values of the wrong type."""
+
+import re
+from collections.abc import Callable
+
+import regex
+from jinja2 import nodes
+
+from surestep.check.findings import Log
+from surestep.expr import ObjectValue, TextValue, Value
+from surestep.spec.compiled import Program, PromptStep
+from surestep.spec.params import ENGINE_PARAMS, PRICES, objection_to
+from surestep.values import Json
+
+
+def _is_number(value: Json) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_texts(value: Json) -> bool:
+    return isinstance(value, str) or (isinstance(value, list) and all(isinstance(v, str) for v in value))
+
+
+_KINDS: dict[str, tuple[Callable[[Json], bool], str]] = {
+    "a number": (
+        _is_number,
+        "presence_penalty frequency_penalty repetition_penalty repeat_penalty min_p typical_p",
+    ),
+    "a number from 0 up": (lambda v: _is_number(v) and v >= 0, " ".join(("temperature", *PRICES))),
+    "a number from 0 to 1": (lambda v: _is_number(v) and 0 <= v <= 1, "top_p"),
+    "a whole number": (
+        lambda v: _is_number(v) and v % 1 == 0,
+        "max_tokens max_completion_tokens seed top_k top_logprobs num_ctx num_predict",
+    ),
+    "true or false": (lambda v: isinstance(v, bool), "parallel_tool_calls enable_thinking drop_params store"),
+    "text": (lambda v: isinstance(v, str), "api_key api_version user service_tier in_situ_quant"),
+    "text or a list of texts": (_is_texts, "stop"),
+    "text or a mapping": (lambda v: isinstance(v, str | dict), "reasoning_effort"),
+    "a mapping": (
+        lambda v: isinstance(v, dict),
+        "extra_headers extra_body logit_bias thinking web_search_options",
+    ),
+}
+_KIND_OF = {name: kind for kind, (_, names) in _KINDS.items() for name in names.split()}
+_COMMON = (*_KIND_OF, "logprobs", "verbosity", "safety_settings", "keep_alive", "mock_response")
+"""A key that is nearly one of these is a misspelling. Any other may be a server's own."""
+_LOOKALIKES = frozenset(
+    {"top_a", "top_n", "min_k", "min_tokens", "typ_p", "speed", "extra_query"}
+    | {"topK", "input_cost_per_image", "output_cost_per_image", "reasoning_format", "n_predict"}
+)
+"""Real settings of some providers."""
+
+
+def check_params(program: Program, log: Log) -> None:
+    for step in program.steps.values():
+        for settings in step.models if isinstance(step, PromptStep) else ():
+            if isinstance(settings.params, ObjectValue):
+                _check(settings.params, log)
+
+
+def _check(params: ObjectValue, log: Log) -> None:
+    for name, value in params.members.items():
+        position = params.key_positions[name]
+        if name in ENGINE_PARAMS:
+            continue  # The loader reports these.
+        if objection := objection_to(name):
+            log.report(position, "format", objection)
+        elif kind := _KIND_OF.get(name):
+            _check_value(name, kind, value, log)
+        elif meant := _meant_by(name):
+            log.report(position, "unknown-field", f"There is no param `{name}`. Did you mean `{meant}`?")
+    if isinstance(body := params.members.get("extra_body"), ObjectValue):
+        for name, position in body.key_positions.items():
+            if objection := objection_to(name, in_extra_body=True):
+                log.report(position, "format", objection)
+
+
+def _check_value(name: str, kind: str, value: Value, log: Log) -> None:
+    fits, _ = _KINDS[kind]
+    advice = ""
+    if value.is_constant:
+        written = value.evaluate({})
+        if written is None or fits(written):
+            return
+    elif not isinstance(value, TextValue) or not _is_surely_text(value) or fits(""):
+        return
+    elif "number" in kind:
+        advice = f" An `env` value is text: add `| {'int' if 'whole' in kind else 'float'}`."
+    log.report(value.position, "type-mismatch", f"The param `{name}` must be {kind}.{advice}")
+
+
+def _is_surely_text(value: TextValue) -> bool:
+    match value.template.sole:
+        case None | nodes.Getattr(node=nodes.Name(name="env")) | nodes.Getitem(node=nodes.Name(name="env")):
+            return True
+    return False
+
+
+def _meant_by(name: str) -> str | None:
+    if name in _COMMON or name in _LOOKALIKES:
+        return None
+    letters = _letters(name)
+    for slips in (0, 1, 2):
+        for known in _COMMON:
+            target = _letters(known)
+            # Two slips can make one short word of another, unless they only swap letters.
+            if slips == 2 and len(target) < 9 and sorted(target) != sorted(letters):
+                continue
+            if regex.fullmatch(rf"(?:{target}){{e<={slips}}}", letters):
+                return known
+    return "temperature" if letters == "temp" else None
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name).lower()

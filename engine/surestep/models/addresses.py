@@ -1,0 +1,20 @@
+"""Tells whether two URLs name the same server."""
+
+from urllib.parse import urlsplit
+
+_PORTS = {"http": 80, "https": 443}
+
+
+def origin_of(url: str) -> tuple[str, str, int] | None:
+    """The scheme, host and port. None for what is not a web address, or has a user or a password in it."""
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme in _PORTS and parts.hostname and parts.port != 0 and parts.username is None:
+            return (
+                None
+                if "\\" in parts.netloc
+                else (parts.scheme, parts.hostname, parts.port or _PORTS[parts.scheme])
+            )
+    except ValueError:
+        pass
+    return None

@@ -1,0 +1,78 @@
+"""Unknown usage is never zero, and limits still bind."""
+
+import asyncio
+
+import pytest
+
+from support.provider import Provider, Reply
+from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI, call
+from surestep.batch.spending import Meter, Spending
+from surestep.run.model import Capabilities, ModelReply
+from surestep.run.result import Usage
+from surestep.testing import ScriptedModel
+
+TWICE = "steps: {one: {prompt: {text: Hi}, routes: [{goto: two}]}, two: {prompt: {text: Hi}}}"
+SILENT = Reply("Hello there", omit=("usage",))
+PRICES = {"input_cost_per_token": 1, "output_cost_per_token": 1}
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("model", "omit"),
+    [
+        (OPENAI, ("usage",)),
+        (OPENAI, ("completion_tokens",)),
+        (OPENAI, ("prompt_tokens",)),
+        (ANTHROPIC, ("input_tokens",)),
+        (GEMINI, ("promptTokenCount",)),
+        (OLLAMA, ("prompt_eval_count", "eval_count")),
+    ],
+)
+def test_missing_counts_are_estimated_and_priced(model, omit, stream):
+    with Provider([Reply("Hello there", omit=omit), "Hello there"]) as provider:
+        silent, whole = (call(model, provider.url, stream=stream, params=PRICES) for _ in range(2))
+    assert (silent.estimated, silent.cost) == (True, None)
+    assert silent.input_tokens > 0 < silent.output_tokens
+    assert silent.estimated_cost == silent.input_tokens + silent.output_tokens
+    assert (whole.estimated, whole.cost) == (False, 18)
+
+
+@pytest.mark.parametrize(("limit", "calls"), [("cost: 1.0e-9", 1), ("tokens: 1", 1), ("cost: 1", 2)])
+def test_a_limit_binds_on_the_estimate(flow, limit, calls):
+    with Provider([SILENT], repeat=True) as provider:
+        result = flow(f"limits: {{{limit}}}\n{TWICE}").run(model=OPENAI, api_base=provider.url)
+    assert (len(provider.requests), result.usage.cost) == (calls, None)
+    assert result.status == ("completed" if calls == 2 else "failed")
+
+
+def test_a_model_object_that_reports_nothing_is_held_to_a_token_limit(flow):
+    result = flow(f"limits: {{tokens: 1}}\n{TWICE}").run(model=ScriptedModel(["a", "b"]))
+    assert "`tokens`" in result.error and result.usage.model_calls == 1
+
+
+@pytest.mark.parametrize("reply", [ModelReply("a"), ModelReply("a", input_tokens=3, output_tokens=1)])
+def test_a_reply_with_no_price_stops_the_next_call_under_a_cost_limit(flow, reply):
+    model = ScriptedModel([reply], repeat=True, capabilities=Capabilities(priced=True))
+    assert "came with no price" in flow(f"limits: {{cost: 5}}\n{TWICE}").run(model=model).error
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("budget", [{"cost": 1e-9}, {"tokens": 1}])
+def test_a_batchs_budget_binds_on_the_estimate(flow, budget):
+    async def statuses(url):
+        rows = flow("steps: {one: {prompt: {text: Hi}}}").batch(
+            [{}] * 4, model=OPENAI, api_base=url, budget=budget
+        )
+        return sorted([result.status async for result in rows])
+
+    with Provider([SILENT], repeat=True) as provider:
+        assert asyncio.run(statuses(provider.url)).count("completed") == len(provider.requests) == 1
+
+
+def test_rows_of_unknown_cost_count_at_the_price_of_their_tokens():
+    spending = Spending({"cost": 25})
+    spending.pricing = lambda read, written: read + 2 * written
+    spending.add(Usage(input_tokens=10, output_tokens=2))
+    assert spending.refusal() is None
+    spending.settle(Usage(input_tokens=10, output_tokens=2), Meter(spending))
+    assert "reached its `cost` budget" in spending.refusal()

@@ -37,7 +37,7 @@ def test_a_route_hands_over_state_and_a_message(flow):
         "rejected": None,
         "waiting": [],
         "path": ["count", "tell"],
-        "usage": {"model_calls": 2, "input_tokens": 0, "output_tokens": 0, "cost": None},
+        "usage": {"model_calls": 2, "input_tokens": 42, "output_tokens": 3, "cost": None},
     }
     assert [(event.step, event.action, event.to) for event in played.of("transition")] == [
         ("count", "go", "tell"),

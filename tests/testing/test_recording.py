@@ -159,7 +159,7 @@ def test_no_secret_is_kept(record, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", SECRET)
     workflow = WITH_TOOL.replace("Run ", "{{ input | tojson | upper }} ")
     result = record(workflow, [tool_call("look", id=1), f'{SECRET} {{"n": 1}}'], {"key": SECRET}, [True])
-    assert SECRET in str(result.structured)
+    assert "[env.SHOP_TOKEN]" in str(result.structured)
     assert SECRET not in FILE.read_text().lower() and "[env.SHOP_TOKEN]" in FILE.read_text()
     assert replay()[0].notes == []
 

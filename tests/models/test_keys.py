@@ -46,7 +46,7 @@ def keys_at(server):
     ]
 
 
-@pytest.mark.parametrize("model", OWN_KEYS)
+@pytest.mark.parametrize("model", [model for model in OWN_KEYS if model != "azure/m"])
 def test_an_address_that_is_written_or_passed_gets_no_key(flow, server, model, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "canary-ANTHROPIC_AUTH_TOKEN")
     assert asking(flow, f"model: {model}, api_base: '{server.url}'").run().raw_answer == "Hello"

@@ -81,6 +81,8 @@ def key_for(litellm: Any, endpoint: Endpoint, params: Mapping[str, Json]) -> str
     given: str | None = params.get("api_key") or None
     if not may_have_our_credentials(litellm, endpoint):
         _require_nothing_ambient(endpoint, params)
+        if endpoint.provider == "azure" and not (given or params.get("azure_ad_token")):
+            raise ModelError(missing_key(litellm, endpoint), "auth")
         return given or NO_KEY
     if given or _row(_CLOUDS, endpoint) is not None:
         return given

@@ -59,7 +59,9 @@ class RemoteModel:
     async def _complete(self, request: ModelRequest, on_chunk: Callable[[Chunk], None]) -> ModelReply:
         litellm, endpoint = load_litellm(), self._endpoint
         arguments = call_arguments(request, endpoint)
-        arguments["timeout"] = request.timeout or DEFAULT_TIMEOUT
+        arguments["timeout"] = request.timeout or request.params.get("timeout") or DEFAULT_TIMEOUT
+        if not isinstance(arguments["timeout"], int | float):
+            raise ModelError(f"The `timeout` in the params of {self.name} must be a number.", "bad_request")
         key = arguments["api_key"] = key_for(litellm, endpoint, arguments)
         if optional := self._optional & arguments.keys():
             supported = litellm.get_supported_openai_params(endpoint.model, endpoint.provider) or ()

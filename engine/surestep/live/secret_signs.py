@@ -19,6 +19,7 @@ _SETTING_WORD = re.compile(
     r"|scheme|header|field|column|prefix|format|version|limit|count|size|length|budget|rate|mark|score|ttl"
     r"|timeout|enabled|required|region|zone|stage|env|environment|locale|lang|language|currency|model"
     r"|deployment|bucket|branch|commit|sha|rev|revision|hash|digest|tag|id|uuid"
+    r"|provider|issuer|audience|scope|policy|level|algorithm|threshold|min|max|seconds|days"
 )
 _PLAIN_KEY = re.compile(r"(sort|partition|primary|foreign|cache|project|issue|public|object|group|row) key")
 _PLAIN_HEADER = re.compile(r"accept.*|content-.*|user-agent|referer|origin|.*(tenant|org|organization|team)")

@@ -63,10 +63,7 @@ def activity_attempts(address, run_id):
     return {keys[one.scheduled_event_id]: one.attempt for one in started if one.attempt}
 
 
-def test_every_run_finishes_when_one_of_two_workers_is_killed(server, caller, start_worker):
-    workers = {f"Bearer {key}": start_worker(server, key=key) for key in ("one", "two")}
-    for worker in workers.values():
-        worker.ready()
+def test_every_run_finishes_when_one_of_two_workers_is_killed(server, caller, start_worker, monkeypatch):
     client, batch = caller(TemporalHost(server.address)), os.urandom(4).hex()
     ids = [f"{batch}-{number}" for number in range(RUNS)]
     served = itertools.count()
@@ -78,7 +75,11 @@ def test_every_run_finishes_when_one_of_two_workers_is_killed(server, caller, st
         return Reply(f"Re: {request.text}", delay=1)
 
     with Provider(answer) as provider:
-        program, options = client.load(CHAIN), Options(model="openai/test", api_base=provider.url)
+        monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+        workers = {f"Bearer {key}": start_worker(server, key=key) for key in ("one", "two")}
+        for worker in workers.values():
+            worker.ready()
+        program, options = client.load(CHAIN), Options(model="openai/test")
 
         async def run_all():
             return await asyncio.gather(*(client.host.start(program, one, options, one) for one in ids))

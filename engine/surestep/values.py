@@ -3,9 +3,9 @@
 import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
@@ -14,6 +14,9 @@ Json: TypeAlias = Any
 
 MAX_DEPTH = 100
 MAX_INTEGER = 10**1000
+
+ProblemKind: TypeAlias = Literal["missing", "not_allowed", "not_in_enum", "too_long", "echo", "other"]
+_NOT_IN_JSON = {"exclude": True}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +27,10 @@ class Problem:
     message: str
     rule: str | None = None
     """The id of the rule that failed, if a rule did."""
+    kind: ProblemKind = field(default="other", compare=False, repr=False, metadata=_NOT_IN_JSON)
+    """For code to decide by. `message` is for reading."""
+    bound: int | None = field(default=None, compare=False, repr=False, metadata=_NOT_IN_JSON)
+    """The most characters that a text may have, if it is `too_long`."""
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.path else self.message

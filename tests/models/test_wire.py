@@ -10,7 +10,13 @@ from support.provider import Provider
 from support.provider_calls import GEMINI, MODELS, call
 from surestep.run.model import ToolSpec
 from surestep.spec.schema import Schema
-from surestep.structured.wire import Unsayable, dialect_of, keeps_meaning_as_tool, to_wire, tool_parameters
+from surestep.structured.wire import (
+    UnsupportedSchemaError,
+    dialect_of,
+    keeps_meaning_as_tool,
+    to_wire,
+    tool_parameters,
+)
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 DIALECTS = ["openai", "anthropic", "gemini", "served", "local"]
@@ -135,7 +141,7 @@ def test_a_schema_is_said_or_refused(name, dialect):
     schema = Schema.from_json(document)
     assert schema.is_valid(value)
     if dialect in unsayable:
-        with pytest.raises(Unsayable):
+        with pytest.raises(UnsupportedSchemaError):
             to_wire(schema, dialect)
     else:
         assert allows(to_wire(schema, dialect), value, dialect)
@@ -189,7 +195,9 @@ def test_openai_gets_optional_fields_as_nullable_and_keeps_what_it_can_enforce()
 
 
 def test_the_reason_names_the_field():
-    with pytest.raises(Unsayable, match=r"`lines\[\].tags` is an object whose keys are not all listed"):
+    with pytest.raises(
+        UnsupportedSchemaError, match=r"`lines\[\].tags` is an object whose keys are not all listed"
+    ):
         to_wire(
             Schema.from_json(record(lines={"type": "array", "items": record(tags={"type": "object"})})),
             "openai",
@@ -219,7 +227,7 @@ def test_references_that_double_at_each_level_are_refused_and_still_make_a_tool(
         f"L{n}": record(a={"$ref": f"#/$defs/L{n + 1}"}, b={"$ref": f"#/$defs/L{n + 1}"}) for n in range(30)
     }
     schema = Schema.from_json(record(a={"$ref": "#/$defs/L0"}) | {"$defs": levels | {"L30": STRING}})
-    with pytest.raises(Unsayable, match="too large"):
+    with pytest.raises(UnsupportedSchemaError, match="too large"):
         to_wire(schema, "local")
     assert tool_parameters(schema, "openai")["properties"] == schema.document["properties"]
 

@@ -3,7 +3,7 @@
 from surestep.check.findings import Log
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.schema import Schema
-from surestep.structured.wire import Unsayable, dialect_of, keeps_meaning_as_tool, to_wire
+from surestep.structured.wire import UnsupportedSchemaError, dialect_of, keeps_meaning_as_tool, to_wire
 
 
 def check_provider_limits(program: Program, log: Log) -> None:
@@ -33,6 +33,6 @@ def _obstacle(schema: Schema, mode: str, dialect: str) -> str | None:
         )
     try:
         to_wire(schema, dialect)
-    except Unsayable as reason:
+    except UnsupportedSchemaError as reason:
         return str(reason).rstrip(".")
     return None

@@ -15,7 +15,7 @@ from surestep.evaluation.results import VALIDITIES, Miss, RepairCause, Share, Tr
 from surestep.run import events
 from surestep.run.result import Result, Usage
 from surestep.spec.compiled import Program
-from surestep.structured.shapes import same
+from surestep.spec.schema.shapes import same
 from surestep.values import Json, Problem
 
 Cause = tuple[Literal["field", "rule", "reply"], str, str]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from surestep.rows import dates
 from surestep.spec.schema import Schema
-from surestep.structured.shapes import ALL_TYPES, Shape, Slot, root_slot
+from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot
 from surestep.values import Json
 
 _SPACING = re.compile(r"[\s_-]+")

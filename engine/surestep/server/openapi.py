@@ -9,7 +9,7 @@ from surestep.run.result import Result
 from surestep.server.catalog import RUN_ID, Catalog, Served
 from surestep.server.routes import MAX_KEY_LENGTH
 from surestep.spec.schema import Schema
-from surestep.spec.schema_keywords import map_refs
+from surestep.spec.schema.keywords import map_refs
 from surestep.values import Json
 
 _COMPONENT = "#/components/schemas/"

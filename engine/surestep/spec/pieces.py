@@ -22,7 +22,7 @@ from surestep.spec.files import Files
 from surestep.spec.ignore import ignored_codes
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
 from surestep.spec.schema import Schema, SchemaError
-from surestep.spec.schema_slips import slips
+from surestep.spec.schema.misspellings import slips
 from surestep.spec.section import Section, refuse
 from surestep.values import Json, to_json
 

@@ -10,7 +10,7 @@ from surestep.spec.compiled import ModelSettings, Tool
 from surestep.spec.nodes import FaultyNode, ListNode, Node
 from surestep.spec.pieces import Pieces
 from surestep.spec.schema import Schema
-from surestep.spec.schema_keywords import KeyPath
+from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.section import Section, refuse
 from surestep.spec.settings import model_settings
 from surestep.spec.tools import Tools

@@ -9,7 +9,7 @@ closed but was never opened can't be known for what it is until it has been show
 import re
 from collections.abc import Callable
 
-from surestep.structured.loose import BARE_KEY, CLOSING_QUOTES, ESCAPES
+from surestep.structured.lenient import BARE_KEY, CLOSING_QUOTES, ESCAPES
 from surestep.structured.reader import MAX_REPLY_LENGTH
 from surestep.structured.reasoning import ALSO_CONTENT, OPENING, UNOPENED
 from surestep.structured.stream import Steps, Stream

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from surestep.spec.schema import Schema
-from surestep.spec.schema_keywords import walk
-from surestep.structured.shapes import Shape, Slot, root_slot
+from surestep.spec.schema.keywords import walk
+from surestep.spec.schema.shapes import Shape, Slot, root_slot
 from surestep.values import MAX_DEPTH, Json, to_json
 
 _FRAGILE = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from surestep.spec.schema import Schema
-from surestep.structured.shapes import ALL_TYPES, Shape, Slot, root_slot
+from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot
 from surestep.structured.wording import BOUNDS, bound, counted, format_name, one_of
 from surestep.values import Json, dump_json
 

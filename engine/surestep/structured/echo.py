@@ -1,7 +1,7 @@
 """Tells a copy of the schema from a value, even where the copy validates."""
 
 from surestep.spec.schema import Schema
-from surestep.structured.shapes import root_slot
+from surestep.spec.schema.shapes import root_slot
 from surestep.values import Json
 
 _SIGNS = frozenset({"type", "properties", "anyOf", "oneOf", "allOf", "enum", "$schema", "$defs", "$ref"})

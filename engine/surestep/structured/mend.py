@@ -4,8 +4,8 @@ import re
 from decimal import Decimal
 
 from surestep.spec.schema import Schema
-from surestep.structured.loose import LooseError, parse_whole
-from surestep.structured.shapes import Shape, Slot, root_slot, same, type_of
+from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
+from surestep.structured.lenient import JsonSyntaxError, parse_whole
 from surestep.values import Json, NotJsonError, to_json
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -104,7 +104,7 @@ class _Mender:
         try:
             inner, mends = parse_whole(text)
             inner = to_json(inner, depth)
-        except (LooseError, NotJsonError):
+        except (JsonSyntaxError, NotJsonError):
             return []
         kind = type_of(inner)
         if kind == "number" and inner.is_integer() and not _PERHAPS_THOUSANDS.fullmatch(text):

@@ -6,20 +6,20 @@ union, which takes exponential time on a recursive schema.
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from surestep.spec.schema import Schema
-from surestep.spec.schema_keywords import KeyPath
-from surestep.spec.schema_patterns import PatternTooCostlyError, within_budget
-from surestep.structured.shapes import Shape, Slot, root_slot, same, type_of
+from surestep.spec.schema.keywords import KeyPath
+from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
+from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
 from surestep.structured.wording import BOUNDS, bound, counted, format_name, one_of
-from surestep.values import Json, Problem, dump_json, format_path
+from surestep.values import Json, Problem, ProblemKind, dump_json, format_path
 
 MAX_PROBLEMS = 100
 
 _MAX_CHOICES = 30
 _MAX_KEY_LENGTH = 80
 _MAX_QUOTE_LENGTH = 200
-_NOT_ALLOWED = "is not allowed: leave it out"
 _TYPES = {
     "object": "an object",
     "array": "a list",
@@ -30,8 +30,17 @@ _TYPES = {
     "null": "null",
 }
 
-_Fault = tuple[KeyPath, str]
-"""A path from the value in hand, and a message."""
+
+class _Fault(NamedTuple):
+    """A problem whose path starts at the value in hand."""
+
+    path: KeyPath
+    message: str
+    kind: ProblemKind = "other"
+    bound: int | None = None
+
+    def under(self, key: str | int) -> "_Fault":
+        return self._replace(path=(key, *self.path))
 
 
 def find_problems(value: Json, schema: Schema) -> tuple[Problem, ...]:
@@ -40,10 +49,10 @@ def find_problems(value: Json, schema: Schema) -> tuple[Problem, ...]:
         faults = within_budget(lambda each: _Search(schema).faults(each, root_slot(schema)), value)
     except PatternTooCostlyError as error:
         return (Problem("", str(error)),)
-    faults = [*_wrapping(value, schema), *faults] or [((), "does not fit the schema")]
+    faults = [*_wrapping(value, schema), *faults] or [_Fault((), "does not fit the schema")]
     if len(faults) > MAX_PROBLEMS:
-        faults[MAX_PROBLEMS:] = [((), "has more problems than are listed here")]
-    return tuple(Problem(_shown(path), message) for path, message in faults)
+        faults[MAX_PROBLEMS:] = [_Fault((), "has more problems than are listed here")]
+    return tuple(Problem(_shown(path), message, None, kind, bound) for path, message, kind, bound in faults)
 
 
 def _shown(path: KeyPath) -> str:
@@ -55,7 +64,8 @@ def _wrapping(value: Json, schema: Schema) -> Iterator[_Fault]:
         [(key, inner)] = value.items()
         declared = any(key in shape.properties for shape in root_slot(schema).shapes)
         if not declared and isinstance(inner, dict | list) and schema.is_valid(inner):
-            yield (key,), "is a wrapper: leave it out, and give what it holds at the top level"
+            message = "is a wrapper: leave it out, and give what it holds at the top level"
+            yield _Fault((key,), message, "not_allowed")
 
 
 class _Search:
@@ -68,14 +78,14 @@ class _Search:
             return []
         key = id(value), slot
         if key not in self.done:
-            self.done[key] = self.in_union(value, slot) or [((), _last_resort(value, slot))]
+            self.done[key] = self.in_union(value, slot) or [_Fault((), _last_resort(value, slot))]
         return self.done[key]
 
     def in_union(self, value: Json, slot: Slot) -> list[_Fault]:
         """Reports on the branch that the value was meant to be, going by its type and then by its tag."""
         shapes = [shape for shape in slot.shapes if _is_of_kind(value, shape)]
         if not shapes:
-            return [((), _must_be(slot.shapes, value))]
+            return [_must_be(slot.shapes, value)]
         if len(shapes) > 1 and isinstance(value, dict):
             wrong = [_wrong_tags(value, shape) for shape in shapes]
             fewest = min(map(len, wrong))
@@ -83,9 +93,10 @@ class _Search:
             tags = [tags for tags in wrong if len(tags) == fewest]
             shared = [key for key in tags[0] if all(key in each for each in tags)]
             if slot.tag is not None and slot.tag not in value:
-                return [((slot.tag,), f"is required, and {_must_be(_members(shapes, slot.tag), None)}")]
+                expected = _must_be(_members(shapes, slot.tag), None).message
+                return [_Fault((slot.tag,), f"is required, and {expected}", "missing")]
             if shared and len(shapes) > 1:
-                return [((shared[0],), _must_be(_members(shapes, shared[0]), value[shared[0]]))]
+                return [_must_be(_members(shapes, shared[0]), value[shared[0]]).under(shared[0])]
         options = [
             list(dict.fromkeys(islice(self.in_shape(value, shape.given(value)), MAX_PROBLEMS + 1)))
             for shape in shapes
@@ -94,39 +105,46 @@ class _Search:
         in_all = [fault for fault in nearest[0] if all(fault in option for option in nearest[1:])]
         if in_all or not nearest[0]:
             return in_all
-        ways = dict.fromkeys(f"{_shown(path) or 'it'} {message}" for (path, message), *_ in nearest)
+        ways = dict.fromkeys(f"{_shown(first.path) or 'it'} {first.message}" for first, *_ in nearest)
         either = "; or ".join(way[:_MAX_QUOTE_LENGTH] for way in islice(ways, 5))
-        return [((), f"fits none of the allowed forms (either {either})")]
+        return [_Fault((), f"fits none of the allowed forms (either {either})")]
 
     def in_shape(self, value: Json, shape: Shape) -> Iterator[_Fault]:
         if not _is_of_kind(value, shape):
-            yield (), _must_be([shape], value)
+            yield _must_be([shape], value)
             return
         for keyword, check in shape.checks:
             if not self.schema.accepts(check, value):
-                yield (), _expectation(keyword, check, value)
+                fault = _Fault((), _expectation(keyword, check, value))
+                is_long = keyword == "maxLength"
+                yield fault._replace(kind="too_long", bound=int(check[keyword])) if is_long else fault
         if isinstance(value, dict):
             yield from self.in_object(value, shape)
         elif isinstance(value, list):
             for index, item in enumerate(value):
-                yield from _under(index, self.faults(item, shape.item(index)))
+                yield from (fault.under(index) for fault in self.faults(item, shape.item(index)))
 
     def in_object(self, value: dict[str, Json], shape: Shape) -> Iterator[_Fault]:
-        yield from (((key,), "is required") for key in shape.required if key not in value)
+        yield from (_Fault((key,), "is required", "missing") for key in shape.required if key not in value)
         for needs in shape.stated("dependentRequired"):
             for key in filter(value.__contains__, needs):
                 yield from (
-                    ((other,), f"is required with {key}") for other in needs[key] if other not in value
+                    _Fault((other,), f"is required with {key}", "missing")
+                    for other in needs[key]
+                    if other not in value
                 )
         names, unevaluated = shape.within("propertyNames"), shape.within("unevaluatedProperties")
         for key, member in value.items():
-            yield from (((key,), f"is a key that {message}") for _, message in self.faults(key, names))
+            yield from (_key_fault(key, fault) for fault in self.faults(key, names))
             slot = shape.member(key)
-            yield from _under(key, self.faults(member, slot if slot.nodes else unevaluated))
+            yield from (
+                fault.under(key) for fault in self.faults(member, slot if slot.nodes else unevaluated)
+            )
 
 
-def _under(key: str | int, faults: list[_Fault]) -> Iterator[_Fault]:
-    return (((key, *path), message) for path, message in faults)
+def _key_fault(key: str, fault: _Fault) -> _Fault:
+    kind = fault.kind if fault.kind == "not_allowed" else "other"
+    return _Fault((key,), f"is a key that {fault.message}", kind)
 
 
 def _members(shapes: Sequence[Shape], key: str) -> list[Shape]:
@@ -148,7 +166,7 @@ def _wrong_tags(value: dict[str, Json], shape: Shape) -> list[str]:
     ]
 
 
-def _must_be(shapes: Sequence[Shape], found: Json) -> str:
+def _must_be(shapes: Sequence[Shape], found: Json) -> _Fault:
     choices = [choice for shape in shapes for choice in shape.choices or ()]
     types = {name for shape in shapes if shape.choices is None for name in shape.types}
     if "number" in types:
@@ -156,13 +174,15 @@ def _must_be(shapes: Sequence[Shape], found: Json) -> str:
     expected = [words for name, words in _TYPES.items() if name in types]
     if choices:
         more = f" and {len(choices) - _MAX_CHOICES} more" if len(choices) > _MAX_CHOICES else ""
-        return "must be " + " or ".join([one_of(choices[:_MAX_CHOICES]) + more, *expected])
+        message = "must be " + " or ".join([one_of(choices[:_MAX_CHOICES]) + more, *expected])
+        has_several = not all(same(choice, choices[0]) for choice in choices)
+        return _Fault((), message, "not_in_enum" if has_several else "other")
     if not expected:
-        return _NOT_ALLOWED
+        return _Fault((), "is not allowed: leave it out", "not_allowed")
     actual = "a number" if type(found) is int else _TYPES[type_of(found)]
     if isinstance(found, float) and "integer" in types:
         actual = "a fraction"
-    return f"must be {' or '.join(expected)}, not {actual}"
+    return _Fault((), f"must be {' or '.join(expected)}, not {actual}")
 
 
 def _expectation(keyword: str, check: Json, found: Json) -> str:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from surestep.structured.loose import CLOSING_QUOTES, LooseError, LooseParser, parse_whole
+from surestep.structured.lenient import CLOSING_QUOTES, JsonSyntaxError, LenientParser, parse_whole
 from surestep.structured.reasoning import CLOSING, OPENING, closing_of
 from surestep.values import Json
 
@@ -41,7 +41,7 @@ class UnreadableError(Exception):
 
 
 @dataclass
-class Piece:
+class Candidate:
     """A value, or an attempt at one if it has a `fault`."""
 
     source: str
@@ -56,7 +56,7 @@ class Piece:
 
 @dataclass
 class Scan:
-    pieces: list[Piece]
+    candidates: list[Candidate]
     rest: str
     """The reply without its reasoning."""
     mends: set[str]
@@ -76,13 +76,13 @@ class _Scanner:
     def restart(self, position: int) -> None:
         self.position = self.kept_from = position
         self.kept: list[str] = []
-        self.pieces: list[Piece] = []
+        self.candidates: list[Candidate] = []
         self.last_end = position
         self.series_start = 0
-        """The first of the latest pieces that only commas set apart."""
+        """The first of the latest candidates that only commas set apart."""
         self.in_fence = False
         self.prose_brackets: list[tuple[int, int]] = []
-        """For each bracket that is open in the prose, its position and how many pieces came before it."""
+        """For each bracket that is open in the prose, its position and how many candidates came before it."""
 
     def run(self) -> Scan:
         self.pass_lone_string()
@@ -98,17 +98,17 @@ class _Scanner:
                 self.attempt(mark.start())
             elif mark["closer"]:
                 self.close_bracket(mark.start())
-            if len(self.pieces) > MAX_PIECES:
+            if len(self.candidates) > MAX_PIECES:
                 raise UnreadableError(f"the reply has more than {MAX_PIECES:,} separate values")
         for position, earlier in self.prose_brackets:
             if self.starts_line(position):  # Within a sentence, it may be a smiley.
-                _mark_fragments(self.pieces[earlier:])
-        return Scan(self.pieces, "".join(self.kept) + self.text[self.kept_from :], self.mends)
+                _mark_fragments(self.candidates[earlier:])
+        return Scan(self.candidates, "".join(self.kept) + self.text[self.kept_from :], self.mends)
 
     def skip_reasoning(self, mark: re.Match[str]) -> None:
         closing = closing_of(mark[0]).search(self.text, mark.end())
         if closing is None:
-            raise UnreadableError("the reply is cut off inside its reasoning", found=bool(self.pieces))
+            raise UnreadableError("the reply is cut off inside its reasoning", found=bool(self.candidates))
         self.kept.append(self.text[self.kept_from : mark.start()])
         self.position = self.kept_from = closing.end()
         self.after_reasoning()
@@ -119,7 +119,7 @@ class _Scanner:
         self.after_reasoning()
 
     def after_reasoning(self) -> None:
-        if "reasoning" not in self.mends and not self.pieces:
+        if "reasoning" not in self.mends and not self.candidates:
             self.pass_lone_string()
         self.mends.add("reasoning")
 
@@ -127,7 +127,7 @@ class _Scanner:
         """A string that is the whole answer may hold anything that the scan would stop at."""
         rest = self.text[self.position :].lstrip("\ufeff \t\r\n")
         if rest[:1] in CLOSING_QUOTES:
-            with suppress(LooseError):
+            with suppress(JsonSyntaxError):
                 parse_whole(rest)
                 self.position = len(self.text)
 
@@ -145,25 +145,25 @@ class _Scanner:
             return
         language = (mark["language"] or "").lower()
         try:
-            self.pieces.append(Piece(body.strip(), *parse_whole(body)))
-        except LooseError:
+            self.candidates.append(Candidate(body.strip(), *parse_whole(body)))
+        except JsonSyntaxError:
             if end < 0 or language in _TEXT_LANGUAGES or language.startswith("json"):
                 return
         self.position = mark.end() + len(body)
 
     def attempt(self, start: int) -> None:
-        parser = LooseParser(self.text, start)
+        parser = LenientParser(self.text, start)
         try:
             value = parser.value()
-        except LooseError as error:
+        except JsonSyntaxError as error:
             self.pass_failure(start, parser, error)
         else:
             self.add(start, parser.position, value, parser.mends, None)
 
-    def pass_failure(self, start: int, parser: LooseParser, error: LooseError) -> None:
+    def pass_failure(self, start: int, parser: LenientParser, error: JsonSyntaxError) -> None:
         escaped = self.text.startswith('\\"', parser.position)
         if not (parser.committed or error.final or escaped):
-            self.prose_brackets += [(start, len(self.pieces))] * parser.depth
+            self.prose_brackets += [(start, len(self.candidates))] * parser.depth
             if len(self.prose_brackets) > MAX_PIECES:
                 raise UnreadableError(f"the reply has more than {MAX_PIECES:,} brackets that never close")
             self.position = parser.position
@@ -178,7 +178,7 @@ class _Scanner:
         else:
             self.add(start, end, None, set(), error.message)
 
-    def end_of_brackets(self, parser: LooseParser) -> int | None:
+    def end_of_brackets(self, parser: LenientParser) -> int | None:
         depth = parser.depth
         for token in _BRACKET_OR_STRING.finditer(self.text, parser.position):
             depth += (token[0] in "[{") - (token[0] in "]}")
@@ -193,8 +193,8 @@ class _Scanner:
         apart = self.starts_line(start) and bool(_ENDS_LINE.match(self.text, end))
         introduced = bool(_INTRODUCED.search(self.text, window, start))
         if self.text[self.last_end : start].strip() != ",":
-            self.series_start = len(self.pieces)
-        self.pieces.append(Piece(self.text[start:end], value, mends, fault, apart, introduced))
+            self.series_start = len(self.candidates)
+        self.candidates.append(Candidate(self.text[start:end], value, mends, fault, apart, introduced))
         self.position = self.last_end = end
 
     def starts_line(self, position: int) -> bool:
@@ -202,17 +202,17 @@ class _Scanner:
         return position == self.kept_from or bool(_STARTS_LINE.search(self.text, window, position))
 
     def close_bracket(self, position: int) -> None:
-        """Whatever a bracket outside the pieces closes over was a part of something larger."""
+        """Whatever a bracket outside the candidates closes over was a part of something larger."""
         if self.prose_brackets:
-            _mark_fragments(self.pieces[self.prose_brackets.pop()[1] :])
+            _mark_fragments(self.candidates[self.prose_brackets.pop()[1] :])
             return
-        series = self.pieces[self.series_start :]
+        series = self.candidates[self.series_start :]
         if len(series) > 1 or _REMAINDER.search(self.text[self.last_end : position]):
             _mark_fragments(series)
-            self.series_start = len(self.pieces)
+            self.series_start = len(self.candidates)
         self.last_end = position + 1
 
 
-def _mark_fragments(pieces: list[Piece]) -> None:
-    for piece in pieces:
-        piece.fault = piece.fault or _FRAGMENT
+def _mark_fragments(candidates: list[Candidate]) -> None:
+    for candidate in candidates:
+        candidate.fault = candidate.fault or _FRAGMENT

@@ -6,7 +6,7 @@ from jinja2 import nodes
 
 from surestep.expr import Template
 from surestep.spec.schema import Schema
-from surestep.spec.schema_keywords import IN_PLACE, subschemas
+from surestep.spec.schema.keywords import IN_PLACE, subschemas
 from surestep.values import Json
 
 _NAMING = ("properties", "patternProperties")

@@ -9,8 +9,8 @@ from surestep.diagnostics import did_you_mean
 from surestep.spec.compiled import Program
 from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
-from surestep.spec.schema_keywords import IN_PLACE
-from surestep.spec.schema_refs import MAX_SUBSCHEMAS, Place
+from surestep.spec.schema.keywords import IN_PLACE
+from surestep.spec.schema.references import MAX_SUBSCHEMAS, Place
 
 _TEXTS = ("title", "description", "enum", "const", "default", "examples", "pattern")
 _ITEMS = ("items", "prefixItems", "additionalItems", "contains", "unevaluatedItems")

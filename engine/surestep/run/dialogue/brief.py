@@ -9,7 +9,7 @@ from surestep.run.model import ToolSpec
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
 from surestep.structured.describe import describe, instruction
-from surestep.structured.wire import Unsayable, to_wire, tool_parameters
+from surestep.structured.wire import UnsupportedSchemaError, to_wire, tool_parameters
 from surestep.values import Json, dump_json
 
 FINAL_TOOL = "final_response"
@@ -29,13 +29,13 @@ class Brief:
 def brief_for(
     step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan, has_results: bool = False
 ) -> Brief:
-    """Raises `Unsayable` if the plan has a schema enforced that its dialect cannot say."""
+    """Raises `UnsupportedSchemaError` if the plan has a schema enforced that its dialect cannot say."""
     emulated = () if plan.native_tools else tools
     if not (emulated and plan.mode == "schema" and step.output and not step.chat):
         return _with_reply_form(step, tools, plan)
     if has_results:
         # Some dialects have no union of a call and a reply, so finishing stays a tool.
-        with suppress(Unsayable):
+        with suppress(UnsupportedSchemaError):
             return _with_reply_form(step, tools, plan)
     return _first_choice(step, emulated, plan)
 

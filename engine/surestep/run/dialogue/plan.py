@@ -7,7 +7,7 @@ from surestep.run.dialogue.brief import brief_for, envelope
 from surestep.run.effects import OfferedTool, Plan
 from surestep.run.model import Capabilities
 from surestep.spec.compiled import Mode, PromptStep
-from surestep.structured.wire import Unsayable, keeps_meaning_as_tool
+from surestep.structured.wire import UnsupportedSchemaError, keeps_meaning_as_tool
 
 
 @lru_cache(maxsize=1024)
@@ -47,7 +47,7 @@ def _obstacle(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> s
     try:
         brief_for(step, tools, plan)
         brief_for(step, (), plan)  # For a model that can only finish.
-    except Unsayable as reason:
+    except UnsupportedSchemaError as reason:
         return f"The provider cannot enforce this schema: {reason}"
     return None
 

@@ -1,7 +1,5 @@
 """Telling a model what was wrong with its reply."""
 
-import re
-
 from surestep.run.context import Visit
 from surestep.run.dialogue.brief import FINAL_TOOL
 from surestep.run.dialogue.turn import Turn
@@ -11,7 +9,6 @@ from surestep.run.stops import PROBLEMS_SHOWN, Degraded, brief_list
 from surestep.spec.compiled import PromptStep
 from surestep.values import Problem
 
-_TOO_LONG = re.compile(r"must have at most (\d+) characters")
 _ROOM_FOR_A_WORD = 15
 """In characters. It is ample, as models overshoot."""
 
@@ -34,16 +31,16 @@ def feedback(visit: Visit, step: PromptStep, plan: Plan, rejection: Degraded) ->
 
 def _order(problem: Problem) -> str:
     """What to do about it. Told only what is wrong, a small model gives the same reply again."""
-    if not problem.path or "leave it out" in problem.message:
+    if not problem.path or problem.kind == "not_allowed":
         return ""
-    if problem.message.startswith("is required"):
+    if problem.kind == "missing":
         return f'\nAdd "{problem.path}".'
     order = f'\nWrite a new "{problem.path}"'
-    if problem.message.startswith("must be one of"):
+    if problem.kind == "not_in_enum":
         return f"{order}: the one of these that fits best."
     # No model counts characters.
-    if (limit := _TOO_LONG.match(problem.message)) and int(limit[1]) >= _ROOM_FOR_A_WORD:
-        return f"{order} of only {max(2, int(limit[1]) // _ROOM_FOR_A_WORD)} words."
+    if problem.kind == "too_long" and problem.bound and problem.bound >= _ROOM_FOR_A_WORD:
+        return f"{order} of only {max(2, problem.bound // _ROOM_FOR_A_WORD)} words."
     return f"{order}."
 
 

@@ -7,22 +7,29 @@ only: keys that the original neither lists nor asks for. Results are cached and 
 from functools import lru_cache
 
 from surestep.spec.schema import Schema
-from surestep.structured.wire.dialects import ANY_TOOL, DIALECTS, GEMINI_TOOL, Dialect, Unsayable, dialect_of
+from surestep.structured.wire.dialects import (
+    ANY_TOOL,
+    DIALECTS,
+    GEMINI_TOOL,
+    Dialect,
+    UnsupportedSchemaError,
+    dialect_of,
+)
 from surestep.structured.wire.translate import translate
 from surestep.values import Json
 
-__all__ = ["Unsayable", "dialect_of", "keeps_meaning_as_tool", "to_wire", "tool_parameters"]
+__all__ = ["UnsupportedSchemaError", "dialect_of", "keeps_meaning_as_tool", "to_wire", "tool_parameters"]
 
 
 def to_wire(schema: Schema, dialect: str) -> Json:
-    """The document for a provider to enforce. Raises `Unsayable` where its meaning would change."""
+    """What a provider is to enforce. Raises `UnsupportedSchemaError` where its meaning would change."""
     if dialect == "full":
         return schema.document
     if dialect not in DIALECTS:
-        raise Unsayable(f"there is no schema dialect `{dialect}`")
+        raise UnsupportedSchemaError(f"there is no schema dialect `{dialect}`")
     said = _translated(schema, DIALECTS[dialect])
     if isinstance(said, str):
-        raise Unsayable(said)
+        raise UnsupportedSchemaError(said)
     return said
 
 
@@ -43,5 +50,5 @@ def _translated(schema: Schema, dialect: Dialect) -> dict[str, Json] | str:
     """The document, or the reason why there is none."""
     try:
         return translate(schema, dialect)
-    except Unsayable as reason:
+    except UnsupportedSchemaError as reason:
         return str(reason)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 
-class Unsayable(Exception):
+class UnsupportedSchemaError(Exception):
     """A schema that a dialect cannot say without changing its meaning. Its text is the reason."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from surestep.spec.schema import Schema
-from surestep.structured.wire.dialects import Unsayable
+from surestep.structured.wire.dialects import UnsupportedSchemaError
 from surestep.values import Json
 
 Shape: TypeAlias = dict[str, Json]
@@ -43,7 +43,7 @@ def shapes_of(node: Json, schema: Schema, unions: bool = True, within: tuple[str
     shapes = [own]
     for factor in factors:
         if len(shapes) * len(factor) > MAX_ALTERNATIVES:
-            raise Unsayable(f"it has a union of more than {MAX_ALTERNATIVES:,} alternatives")
+            raise UnsupportedSchemaError(f"it has a union of more than {MAX_ALTERNATIVES:,} alternatives")
         shapes = [both for shape in shapes for other in factor if (both := _both(shape, other)) is not None]
     return shapes
 

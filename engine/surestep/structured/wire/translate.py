@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from surestep.spec.schema import Schema
-from surestep.structured.wire.dialects import Dialect, Unsayable
+from surestep.structured.wire.dialects import Dialect, UnsupportedSchemaError
 from surestep.structured.wire.shapes import Shape, by_type, conditional_keys, shapes_of
 from surestep.values import Json
 
@@ -32,7 +32,7 @@ def translate(schema: Schema, dialect: Dialect) -> Shape:
     try:
         return _Translator(schema, dialect).document()
     except RecursionError:
-        raise Unsayable("its references are nested too deeply") from None
+        raise UnsupportedSchemaError("its references are nested too deeply") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +66,12 @@ class _Translator:
             place = _Place(refs=(ref, *self.recursive), unavoidable=(ref,))
             definitions[name] = self.node(self.schema.resolve(ref), place)
         if root is None or None in definitions.values():
-            raise Unsayable("it allows no value")
+            raise UnsupportedSchemaError("it allows no value")
         for what, limit in self.dialect.limits.items():
             if self.counts[what] > limit:
-                raise Unsayable(f"it has {self.counts[what]:,} {what}, and the limit is {limit:,}")
+                raise UnsupportedSchemaError(
+                    f"it has {self.counts[what]:,} {what}, and the limit is {limit:,}"
+                )
         return root | {"$defs": definitions} if definitions else root
 
     def object_root(self) -> Shape | None:
@@ -78,12 +80,12 @@ class _Translator:
         typed = [(name, shape) for whole in shapes for name, shape in by_type(whole)]
         objects = [shape for name, shape in typed if name in ("object", None)]
         if not objects or (self.dialect.enforced and any(name != "object" for name, _ in typed)):
-            raise Unsayable("the whole value is not always an object")
+            raise UnsupportedSchemaError("the whole value is not always an object")
         if len(objects) == 1:
             return self.shape("object", objects[0], _Place())
         listed = [shape.get("properties", {}) for shape in objects]
         if self.dialect.enforced and any(other.keys() != listed[0].keys() for other in listed):
-            raise Unsayable("the whole value is a union of objects with different properties")
+            raise UnsupportedSchemaError("the whole value is a union of objects with different properties")
         names = dict.fromkeys(name for properties in listed for name in properties)
         common = shapes_of(self.schema.document, self.schema, unions=False)[0] | {
             "properties": {
@@ -116,7 +118,7 @@ class _Translator:
     def options(self, node: Json, place: _Place) -> Iterator[Shape]:
         self.counts["nodes"] += 1
         if self.counts["nodes"] > MAX_NODES or place.depth > MAX_DEPTH:
-            raise Unsayable("it is too large, or too deep, once its references are written out")
+            raise UnsupportedSchemaError("it is too large, or too deep, once its references are written out")
         keys = node.keys() - _NOTES if isinstance(node, dict) else set()
         if keys == {"$ref"}:
             yield from self.reference(node["$ref"], place)
@@ -135,9 +137,9 @@ class _Translator:
             yield from self.options(self.schema.resolve(ref), inside)
             return
         if self.dialect.recursion == "no":
-            raise Unsayable(f"{place} is recursive")
+            raise UnsupportedSchemaError(f"{place} is recursive")
         if self.dialect.recursion == "optional" and ref in place.unavoidable:
-            raise Unsayable(f"{place} is recursive through required properties")
+            raise UnsupportedSchemaError(f"{place} is recursive through required properties")
         name = self.recursive.setdefault(ref, f"Node{len(self.recursive) + 1}")
         yield {"$ref": f"#/$defs/{name}"}
 
@@ -145,7 +147,7 @@ class _Translator:
         said: Shape = {"description": shape["description"]} if "description" in shape else {}
         if name is None:
             if not self.dialect.untyped:
-                raise Unsayable(f"{place} may be a value of any type")
+                raise UnsupportedSchemaError(f"{place} may be a value of any type")
             return said
         said = {"type": name} | said
         if "enum" in shape:
@@ -154,13 +156,13 @@ class _Translator:
         if name not in ("object", "array"):
             return said
         if place.depth >= self.dialect.depth:
-            raise Unsayable(f"{place} is nested more than {self.dialect.depth} levels deep")
+            raise UnsupportedSchemaError(f"{place} is nested more than {self.dialect.depth} levels deep")
         members = self.members(shape, place) if name == "object" else self.items(shape, place)
         return None if members is None else said | members
 
     def choices(self, name: str, values: list[Json], place: _Place) -> Shape:
         if name in ("object", "array") and self.dialect.enforced:
-            raise Unsayable(f"{place} is one of a fixed set of {name}s")
+            raise UnsupportedSchemaError(f"{place} is one of a fixed set of {name}s")
         if name == "null" or (name == "boolean" and (len(values) > 1 or not self.dialect.boolean_enums)):
             return {}
         self.counts.update(
@@ -189,7 +191,7 @@ class _Translator:
         listed = shape.get("properties", {})
         others = self.other_keys(shape)
         if others is not None and not dialect.maps:
-            raise Unsayable(f"{place} is an object whose keys are not all listed")
+            raise UnsupportedSchemaError(f"{place} is an object whose keys are not all listed")
         properties: Shape = {}
         for key in dict.fromkeys([*listed, *required]):
             optional = key not in required
@@ -244,5 +246,5 @@ class _Translator:
                 }
         said = self.node({"anyOf": [*prefix, rest]} if prefix else rest, inside)
         if said is None:
-            raise Unsayable(f"{place} is a list that is always empty")
+            raise UnsupportedSchemaError(f"{place} is a list that is always empty")
         return {"items": said}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Container
 from typing import TypeAlias
 
-from surestep.spec.schema_faults import DRAFT_7
-from surestep.spec.schema_keywords import DEFINITIONS, IN_PLACE, map_subschemas
-from surestep.spec.schema_refs import MAX_SUBSCHEMAS, REFERENCES, Place, Resources
+from surestep.spec.schema.faults import DRAFT_7
+from surestep.spec.schema.keywords import DEFINITIONS, IN_PLACE, map_subschemas
+from surestep.spec.schema.references import MAX_SUBSCHEMAS, REFERENCES, Place, Resources
 from surestep.values import MAX_DEPTH, Json
 
 MAX_ALTERNATIVES = 10_000

@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 from typing import NoReturn
 
-from surestep.structured.shapes import same
+from surestep.spec.schema.shapes import same
 from surestep.values import MAX_DEPTH, Json
 
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’"}  # noqa: RUF001
@@ -44,7 +44,7 @@ def _string_pattern(opening: str, closing: str) -> re.Pattern[str]:
 _STRINGS = {opening: _string_pattern(opening, closing) for opening, closing in CLOSING_QUOTES.items()}
 
 
-class LooseError(ValueError):
+class JsonSyntaxError(ValueError):
     """`message` completes the words "the JSON ..."."""
 
     def __init__(self, message: str, *, final: bool = False) -> None:
@@ -60,7 +60,7 @@ def to_number(literal: str) -> int | float:
     if abs(number) < 2**53:
         return number
     if math.isinf(number):
-        raise LooseError("has a number that is too large")
+        raise JsonSyntaxError("has a number that is too large")
     exact = Decimal(literal)
     return int(exact) if exact != Decimal(repr(number)) and exact == int(exact) else number
 
@@ -68,12 +68,12 @@ def to_number(literal: str) -> int | float:
 def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
     members = dict(pairs)
     if len(members) < len(pairs):
-        raise LooseError("repeats a key")
+        raise JsonSyntaxError("repeats a key")
     return members
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    raise LooseError(f"has {name}")
+    raise JsonSyntaxError(f"has {name}")
 
 
 parse_strict = json.JSONDecoder(
@@ -83,16 +83,16 @@ parse_strict = json.JSONDecoder(
 
 
 def parse_whole(text: str) -> tuple[Json, set[str]]:
-    """The value that is all of the text, and the liberties taken. Raises LooseError."""
-    parser = LooseParser(text, 0)
+    """The value that is all of the text, and the liberties taken. Raises JsonSyntaxError."""
+    parser = LenientParser(text, 0)
     value = parser.value()
     if parser.peek():
-        raise LooseError("has more after its end")
+        raise JsonSyntaxError("has more after its end")
     return value, parser.mends
 
 
-class LooseParser:
-    """Reads one value. After a LooseError, `position` is outside any string and within `depth` brackets."""
+class LenientParser:
+    """Reads one value. After an error, `position` is outside any string and within `depth` brackets."""
 
     def __init__(self, text: str, position: int) -> None:
         self.text = text
@@ -119,7 +119,7 @@ class LooseParser:
             self.position = word.end()
             return _LITERALS.get(word[0].lower())
         if _NOT_FINITE.match(self.text, self.position):
-            raise LooseError("has NaN or Infinity, where a number must be finite")
+            raise JsonSyntaxError("has NaN or Infinity, where a number must be finite")
         raise self._expected("a value, with text in double quotes")
 
     def peek(self) -> str:
@@ -132,7 +132,7 @@ class LooseParser:
                 self.position = comment.end()
                 self.mends.add("comment")
                 if _ELISION.search(comment[0]):
-                    raise LooseError("has a comment in place of some of its content")
+                    raise JsonSyntaxError("has a comment in place of some of its content")
             else:
                 return character
 
@@ -144,7 +144,7 @@ class LooseParser:
             member = self.value()
             if key in members:
                 if not same(members[key], member):
-                    raise LooseError(f"gives the key {json.dumps(key[:80])} two different values")
+                    raise JsonSyntaxError(f"gives the key {json.dumps(key[:80])} two different values")
                 self.mends.add("duplicate")
             members[key] = member
             end = self.position
@@ -169,7 +169,7 @@ class LooseParser:
         self.position += 1
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise LooseError(f"is nested more than {MAX_DEPTH} levels deep", final=True)
+            raise JsonSyntaxError(f"is nested more than {MAX_DEPTH} levels deep", final=True)
 
     def _close(self, container: Json) -> Json:
         self.position += 1
@@ -201,7 +201,7 @@ class LooseParser:
 
     def _number(self, number: re.Match[str]) -> int | float:
         if len(number[0]) > _MAX_DIGITS:
-            raise LooseError(f"has a number of more than {_MAX_DIGITS:,} digits")
+            raise JsonSyntaxError(f"has a number of more than {_MAX_DIGITS:,} digits")
         if number[2] or number[0][0] == "+":
             self.mends.add("literal")
         self.position = number.end()
@@ -212,7 +212,7 @@ class LooseParser:
         self.committed = True
         string = _STRINGS[opening].match(self.text, self.position)
         if string is None or string[2] is None:
-            raise LooseError("is cut off, or has a string that never closes", final=True)
+            raise JsonSyntaxError("is cut off, or has a string that never closes", final=True)
         self.position = string.end()
         if opening != '"':
             self.mends.add("quotes")
@@ -233,12 +233,12 @@ class LooseParser:
         letters = {escape[0] for escape in unknown if escape[0].isalnum()}
         if len(unknown) == len(escapes) and letters and letters.isdisjoint("uUxNave0"):
             return body
-        raise LooseError("has a backslash that starts no escape: write a backslash as \\\\")
+        raise JsonSyntaxError("has a backslash that starts no escape: write a backslash as \\\\")
 
-    def _expected(self, what: str) -> LooseError:
+    def _expected(self, what: str) -> JsonSyntaxError:
         rest = self.text[self.position : self.position + 20]
         if not rest or (rest.startswith("```") and self.committed):
-            return LooseError("is cut off before its end", final=True)
+            return JsonSyntaxError("is cut off before its end", final=True)
         if rest.startswith(("...", "…")):
-            return LooseError('has "..." in place of some of its content')
-        return LooseError(f"needs {what}, at `{rest.splitlines()[0].encode(errors='replace').decode()}`")
+            return JsonSyntaxError('has "..." in place of some of its content')
+        return JsonSyntaxError(f"needs {what}, at `{rest.splitlines()[0].encode(errors='replace').decode()}`")

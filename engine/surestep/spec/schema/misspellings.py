@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from surestep.spec.schema_faults import DRAFT_2020, TYPE_SYNONYMS, TYPES, keyword_fault
-from surestep.spec.schema_keywords import KeyPath, subschemas
+from surestep.spec.schema.faults import DRAFT_2020, TYPE_SYNONYMS, TYPES, keyword_fault
+from surestep.spec.schema.keywords import KeyPath, subschemas
 from surestep.values import Json
 
 _CONSTRAINTS = (

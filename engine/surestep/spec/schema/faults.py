@@ -5,7 +5,7 @@ from difflib import get_close_matches
 import jsonschema_rs
 
 from surestep.errors import SurestepError
-from surestep.spec.schema_keywords import KeyPath
+from surestep.spec.schema.keywords import KeyPath
 from surestep.values import Json, dump_json
 
 DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import jsonschema_rs
 
-from surestep.spec.schema_bundle import bundle, free_name
-from surestep.spec.schema_faults import SchemaError
-from surestep.spec.schema_keywords import map_refs, map_subschemas, walk
-from surestep.spec.schema_patterns import BudgetedPattern, PatternTooCostlyError, backtracks, within_budget
-from surestep.spec.schema_refs import Resources
+from surestep.spec.schema.faults import SchemaError
+from surestep.spec.schema.keywords import map_refs, map_subschemas, walk
+from surestep.spec.schema.normalise import bundle, free_name
+from surestep.spec.schema.patterns import BudgetedPattern, PatternTooCostlyError, backtracks, within_budget
+from surestep.spec.schema.references import Resources
 from surestep.values import Json
 
 __all__ = ["Schema", "SchemaError"]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urldefrag, urljoin
 
 from surestep.diagnostics import did_you_mean
-from surestep.spec.schema_faults import DRAFT_7, DRAFT_2020, SchemaError, draft_named, keyword_fault
-from surestep.spec.schema_keywords import KeyPath, is_schema, subschemas
-from surestep.spec.schema_patterns import backtracks
+from surestep.spec.schema.faults import DRAFT_7, DRAFT_2020, SchemaError, draft_named, keyword_fault
+from surestep.spec.schema.keywords import KeyPath, is_schema, subschemas
+from surestep.spec.schema.patterns import backtracks
 from surestep.values import Json, NotJsonError, to_json
 
 MAX_SUBSCHEMAS = 50_000

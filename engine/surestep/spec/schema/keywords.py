@@ -9,6 +9,14 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 
 DEFINITIONS = ("$defs", "definitions")
 
+BOUNDS = {
+    "integer": ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"),
+    "string": ("minLength", "maxLength"),
+    "array": ("minItems", "maxItems"),
+    "object": ("minProperties", "maxProperties"),
+}
+"""By the type that they limit. Those of `integer` limit every number."""
+
 IN_PLACE = frozenset(
     {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
 )

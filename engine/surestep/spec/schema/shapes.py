@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import product
 
 from surestep.spec.schema import Schema
-from surestep.spec.schema_patterns import matches
-from surestep.structured.wording import BOUNDS
+from surestep.spec.schema.keywords import BOUNDS
+from surestep.spec.schema.patterns import matches
 from surestep.values import Json
 
 MAX_SHAPES = 256
@@ -14,6 +14,7 @@ ALL_TYPES = frozenset({"object", "array", "string", "number", "integer", "boolea
 
 _TYPE_NAMES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
 
+_CHECKS = frozenset({"contains", "format", "not", "pattern", "uniqueItems"}).union(*BOUNDS.values())
 _NOTHING: Json = {"enum": []}
 
 Nodes = tuple[Json, ...]
@@ -182,7 +183,7 @@ class Shape:
             (keyword, {key: node[key] for key in (keyword, "minContains", "maxContains") if key in node})
             for node in self.nodes
             for keyword in node
-            if keyword in BOUNDS or keyword in ("contains", "format", "not", "pattern", "uniqueItems")
+            if keyword in _CHECKS
         ]
 
     @cached_property

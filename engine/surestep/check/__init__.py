@@ -8,11 +8,11 @@ from surestep.check.findings import Log, distinct
 from surestep.check.flow.dataflow import analyse
 from surestep.check.flow.graph import Graph
 from surestep.check.flow.tools import check_tools
-from surestep.check.params import check_params
-from surestep.check.providers import check_provider_limits
 from surestep.check.rules.bad_attachment import check_attachments
 from surestep.check.rules.bad_example import check_examples
+from surestep.check.rules.model_params import check_params
 from surestep.check.rules.plain_text import check_descriptions
+from surestep.check.rules.provider_limit import check_provider_limits
 from surestep.check.rules.step_limit import check_step_limit
 from surestep.check.rules.unbounded_loop import check_loops
 from surestep.check.rules.unreachable_step import check_reach

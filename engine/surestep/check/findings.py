@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from surestep.check.types.wording import listed
+from surestep.check.types.display import listed
 from surestep.diagnostics import Code, Diagnostic
 from surestep.position import Position
 from surestep.spec.ignore import without_ignored
@@ -15,7 +15,7 @@ class Log:
 
     is_settled: bool = True
     """False in a loop whose types still grow: a field or a value that is missing now may yet turn up."""
-    hesitated: bool = False
+    has_postponed: bool = False
     """Whether something was passed over for that reason."""
     findings: list[tuple[Diagnostic, Hashable]] = field(default_factory=list)
     possible: set[Position] = field(default_factory=set)

@@ -10,9 +10,9 @@ from surestep.diagnostics import Diagnostic
 from surestep.position import Position
 from surestep.spec import format
 from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, WorkflowStep
+from surestep.spec.compiler import Compiler
 from surestep.spec.files import Files
 from surestep.spec.nodes import MappingNode, Node
-from surestep.spec.pieces import Pieces
 from surestep.spec.routes import Exits
 from surestep.spec.section import Section, fields_of
 from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps, with_branches
@@ -59,7 +59,7 @@ class _Extent:
 class _Loader:
     def __init__(self, files: Files) -> None:
         self._files = files
-        self._pieces = Pieces(files)
+        self._compiler = Compiler(files)
         self._flows: dict[str, Flow | None] = {}
         self._chain: list[str] = []
         self._extents: dict[Flow, _Extent] = {}
@@ -80,7 +80,7 @@ class _Loader:
             steps={step.id: step for top in top_steps for step in with_branches(top)},
             tools={tool.id: tool for flow in flows.values() for tool in flow.tools.values()},
             bundle=Bundle(root=self._files.root, base=self._files.base, texts=self._files.texts),
-            schema_files=self._pieces.schema_files,
+            schema_files=self._compiler.schema_files,
         )
 
     def _called_flow(self, node: Node, depth: int) -> Flow | None:
@@ -143,14 +143,14 @@ class _Loader:
         path = self._files.path(name)
         flow_id = Path(os.path.relpath(path, self._files.path(self._files.root).parent)).as_posix()
         section = Section(self._files, root, format.Workflow, "a workflow", _HINTS)
-        input_schema, output_schema = (self._pieces.schema_in(section, key) for key in ("input", "output"))
+        input_schema, output_schema = (self._compiler.schema_in(section, key) for key in ("input", "output"))
         limits = self._limits(section)
-        tools = Tools(self._pieces, section, flow_id, path.parent)
+        tools = Tools(self._compiler, section, flow_id, path.parent)
         table = section.mapping("steps", "a mapping of names to steps", allow_empty=False)
         if table is None:
             return None
-        exits = Exits(self._pieces, table.members)
-        steps = Steps(self._pieces, section, exits, tools, path.parent, self._called_flow).compile(
+        exits = Exits(self._compiler, table.members)
+        steps = Steps(self._compiler, section, exits, tools, path.parent, self._called_flow).compile(
             table, flow_id, depth
         )
         exits.check_messages(steps)

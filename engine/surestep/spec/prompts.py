@@ -7,8 +7,8 @@ from typing import Any
 from surestep.expr import ConstantValue, Value
 from surestep.position import Position
 from surestep.spec.compiled import ModelSettings, Tool
+from surestep.spec.compiler import Compiler
 from surestep.spec.nodes import FaultyNode, ListNode, Node
-from surestep.spec.pieces import Pieces
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.section import Section, refuse
@@ -18,36 +18,36 @@ from surestep.values import Json, format_path, to_json
 
 
 def prompt_fields(
-    pieces: Pieces, section: Section, position: Position, defaults: Mapping[str, Any], tools: Tools
+    compiler: Compiler, section: Section, position: Position, defaults: Mapping[str, Any], tools: Tools
 ) -> dict[str, Any]:
     if section.get("answer") and "output" not in section and "example" not in section and not section.strays:
         section.reject("answer", "`answer` asks for text beside an `output`. Add one, or remove `answer`.")
-    fields = {**defaults, **model_settings(pieces, section)}
+    fields = {**defaults, **model_settings(compiler, section)}
     own_model = ModelSettings(position=position, **{key: fields.pop(key, None) for key in _ENDPOINT})
     return {
         "models": (own_model, *fields.pop("fallback", ())),
         **fields,
-        **_output(pieces, section),
-        "prompt": pieces.prompt_in(section, "prompt"),
-        "message": pieces.template_in(section, "message"),
+        **_output(compiler, section),
+        "prompt": compiler.prompt_in(section, "prompt"),
+        "message": compiler.template_in(section, "message"),
         "answer": section.get("answer"),
-        "tools": _offered(pieces, section, tools),
+        "tools": _offered(compiler, section, tools),
         "chat": section.get("chat"),
         "memory": section.get("memory"),
-        "attach": _attachments(pieces, section),
+        "attach": _attachments(compiler, section),
     }
 
 
 _ENDPOINT = ("model", "api_base", "params")
 
 
-def _output(pieces: Pieces, section: Section) -> dict[str, Any]:
-    schema = pieces.schema_in(section, "output")
+def _output(compiler: Compiler, section: Section) -> dict[str, Any]:
+    schema = compiler.schema_in(section, "output")
     example = section.node("example")
     if example is None:
         return {"output": schema}
     if isinstance(example.value, str) and example.value.lower().endswith((".json", ".yaml", ".yml")):
-        example = pieces.files.document(pieces.files.named_by(example, example.value), example.position)
+        example = compiler.files.document(compiler.files.named_by(example, example.value), example.position)
     if example is None or not example.is_sound:
         return {"output": schema or Schema.unknown()}
     value = to_json(example.value)
@@ -64,7 +64,7 @@ def _paths(value: Json, path: KeyPath = ()) -> Iterator[KeyPath]:
             yield from _paths(value[key], (*path, key))
 
 
-def _offered(pieces: Pieces, section: Section, tools: Tools) -> dict[str, Tool]:
+def _offered(compiler: Compiler, section: Section, tools: Tools) -> dict[str, Tool]:
     offered: dict[str, Tool] = {}
     for node in section.items("tools", "a list of names from the workflow's `tools`"):
         if isinstance(node.value, str):
@@ -75,26 +75,32 @@ def _offered(pieces: Pieces, section: Section, tools: Tools) -> dict[str, Tool]:
                     name: tools.declared[name] for name in get_close_matches(node.value, tools.declared, 1)
                 }
         else:
-            refuse(pieces.files, node, "an item of `tools`", "the name of a tool")
+            refuse(compiler.files, node, "an item of `tools`", "the name of a tool")
             offered |= tools.declared
     return offered
 
 
-def _attachments(pieces: Pieces, section: Section) -> tuple[Value, ...]:
+def _attachments(compiler: Compiler, section: Section) -> tuple[Value, ...]:
     node = section.node("attach")
     items = [] if node is None else node.items if isinstance(node, ListNode) else [node]
-    return tuple(_attachment(pieces, item) for item in items)
+    return tuple(_attachment(compiler, item) for item in items)
 
 
-def _attachment(pieces: Pieces, node: Node) -> Value:
+def _attachment(compiler: Compiler, node: Node) -> Value:
     if not isinstance(node.value, str) or not node.value:
-        return pieces.value(refuse(pieces.files, node, "an attachment", "a path, a data URL or a template"))
-    value = pieces.value(node)
+        return compiler.value(
+            refuse(compiler.files, node, "an attachment", "a path, a data URL or a template")
+        )
+    value = compiler.value(node)
     if isinstance(value, ConstantValue) and not node.value.startswith("data:"):
         if "://" in node.value:
             refuse(
-                pieces.files, node, "an attachment", "a path or a data URL", " Download it with a tool first."
+                compiler.files,
+                node,
+                "an attachment",
+                "a path or a data URL",
+                " Download it with a tool first.",
             )
-            return pieces.value(FaultyNode.replacing(node))
-        pieces.files.require(pieces.files.named_by(node, node.value), node.position)
+            return compiler.value(FaultyNode.replacing(node))
+        compiler.files.require(compiler.files.named_by(node, node.value), node.position)
     return value

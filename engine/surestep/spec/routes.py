@@ -18,8 +18,8 @@ from surestep.spec.compiled import (
     Step,
     Substitute,
 )
+from surestep.spec.compiler import Compiler, nothing_at
 from surestep.spec.nodes import FaultyNode, Node, shorten
-from surestep.spec.pieces import Pieces, nothing_at
 from surestep.spec.section import Section
 
 _POLICY_HINTS = {
@@ -36,9 +36,9 @@ def unknown_way(position: Position) -> Goto:
 class Exits:
     """Compiles the routes and policies of one workflow."""
 
-    def __init__(self, pieces: Pieces, step_names: Collection[str]) -> None:
-        self._pieces = pieces
-        self._files = pieces.files
+    def __init__(self, compiler: Compiler, step_names: Collection[str]) -> None:
+        self._compiler = compiler
+        self._files = compiler.files
         self._step_names = step_names
         self._with_message: list[tuple[str, Position]] = []
 
@@ -47,12 +47,12 @@ class Exits:
         section = Section(self._files, node, format.Route, "a route")
         choice = section.one_of("goto", "end", "fail")
         action: Goto | End | Fail
-        if choice == "end" and (value := self._pieces.value_in(section, "end")):
+        if choice == "end" and (value := self._compiler.value_in(section, "end")):
             self._reject_beside(section, "end", "with", "message")
             action = End(value)
         else:
             action = self._goto_or_fail(section, choice)
-        when = self._pieces.expression_in(section, "when")
+        when = self._compiler.expression_in(section, "when")
         after = self._after(section, offered)
         if when is None and (
             section.strays or not section.is_mapping or (after is None and "after" in section)
@@ -76,7 +76,7 @@ class Exits:
         if choice not in (None, "goto"):
             self._reject_beside(section, choice, "with", "message", "max")
         action: Substitute | Skip | Goto | Fail
-        if choice == "value" and (value := self._pieces.value_in(section, "value")):
+        if choice == "value" and (value := self._compiler.value_in(section, "value")):
             action = Substitute(value)
         elif choice == "skip" and section.get("skip"):
             action = Skip()
@@ -105,8 +105,11 @@ class Exits:
     def _goto_or_fail(self, section: Section, choice: str | None) -> Goto | Fail:
         if choice == "fail":
             self._reject_beside(section, "fail", "with", "message")
-            return Fail(self._pieces.template(section.node("fail"), "`fail`"))
-        state, message = self._pieces.value_in(section, "with"), self._pieces.template_in(section, "message")
+            return Fail(self._compiler.template(section.node("fail"), "`fail`"))
+        state, message = (
+            self._compiler.value_in(section, "with"),
+            self._compiler.template_in(section, "message"),
+        )
         name = section.get("goto")
         if choice != "goto" or name is None:
             return unknown_way(section.position)
@@ -123,7 +126,7 @@ class Exits:
         node = section.node("max")
         if node is not None and not isinstance(node, FaultyNode) and isinstance(node.value, int):
             return node.value
-        return self._pieces.expression_in(section, "max")
+        return self._compiler.expression_in(section, "max")
 
     def _after(self, section: Section, offered: Collection[str] | None) -> str | None:
         name: str | None = section.get("after")

@@ -5,9 +5,9 @@ from typing import Any
 from surestep.expr import Value
 from surestep.spec import format
 from surestep.spec.compiled import ModelSettings
+from surestep.spec.compiler import Compiler
 from surestep.spec.nodes import ListNode, MappingNode, Node
 from surestep.spec.params import ENGINE_PARAMS
-from surestep.spec.pieces import Pieces
 from surestep.spec.section import Section, refuse
 
 PARAM_HINTS = dict.fromkeys(
@@ -16,52 +16,52 @@ PARAM_HINTS = dict.fromkeys(
 )
 
 
-def call_settings(pieces: Pieces, section: Section) -> dict[str, Any]:
+def call_settings(compiler: Compiler, section: Section) -> dict[str, Any]:
     """What this mapping sets, by the name of the compiled step's field."""
     settings = {"timeout": section.get("timeout")} if "timeout" in section else {}
     if retry := section.node("retry"):
-        settings["retries"] = Section(pieces.files, retry, format.Retry, "`retry`").get("attempts")
+        settings["retries"] = Section(compiler.files, retry, format.Retry, "`retry`").get("attempts")
     return settings
 
 
-def model_settings(pieces: Pieces, section: Section) -> dict[str, Any]:
+def model_settings(compiler: Compiler, section: Section) -> dict[str, Any]:
     """What this mapping sets: fields of `ModelSettings` and of `PromptStep`, and `fallback`."""
     settings = {key: section.get(key) for key in ("mode", "max_turns") if key in section}
-    settings |= _endpoint(pieces, section)
+    settings |= _endpoint(compiler, section)
     if "system" in section:
-        settings["system"] = pieces.prompt_in(section, "system")
+        settings["system"] = compiler.prompt_in(section, "system")
     if fallback := section.node("fallback"):
         entries = fallback.items if isinstance(fallback, ListNode) else [fallback]
-        settings["fallback"] = tuple(_fallback(pieces, entry) for entry in entries)
+        settings["fallback"] = tuple(_fallback(compiler, entry) for entry in entries)
     if node := section.node("repair"):
-        repair = Section(pieces.files, node, format.Repair, "`repair`")
-        settings |= {"repairs": repair.get("attempts"), "repair_prompt": pieces.prompt_in(repair, "prompt")}
+        repair = Section(compiler.files, node, format.Repair, "`repair`")
+        settings |= {"repairs": repair.get("attempts"), "repair_prompt": compiler.prompt_in(repair, "prompt")}
     return settings
 
 
-def _endpoint(pieces: Pieces, section: Section) -> dict[str, Any]:
+def _endpoint(compiler: Compiler, section: Section) -> dict[str, Any]:
     settings: dict[str, Any] = {
-        key: pieces.template_in(section, key) for key in ("model", "api_base") if key in section
+        key: compiler.template_in(section, key) for key in ("model", "api_base") if key in section
     }
     if "params" in section:
-        settings["params"] = _params(pieces, section)
+        settings["params"] = _params(compiler, section)
     return settings
 
 
-def _params(pieces: Pieces, section: Section) -> Value | None:
+def _params(compiler: Compiler, section: Section) -> Value | None:
     params = section.mapping("params")
     if params is None:
         return None
     for name, key in params.keys.items():
         if advice := ENGINE_PARAMS.get(name):
-            pieces.files.report(key.position, "format", f"Surestep sets `{name}` itself. {advice}")
-    return pieces.value(params)
+            compiler.files.report(key.position, "format", f"Surestep sets `{name}` itself. {advice}")
+    return compiler.value(params)
 
 
-def _fallback(pieces: Pieces, node: Node) -> ModelSettings:
+def _fallback(compiler: Compiler, node: Node) -> ModelSettings:
     if isinstance(node, MappingNode):
-        section = Section(pieces.files, node, format.Fallback, "a fallback", PARAM_HINTS)
-        return ModelSettings(position=node.position, **_endpoint(pieces, section))
+        section = Section(compiler.files, node, format.Fallback, "a fallback", PARAM_HINTS)
+        return ModelSettings(position=node.position, **_endpoint(compiler, section))
     if not isinstance(node.value, str) or not node.value:
-        node = refuse(pieces.files, node, "a fallback", "a model id, or `{model, api_base, params}`")
-    return ModelSettings(position=node.position, model=pieces.template(node, "a fallback"))
+        node = refuse(compiler.files, node, "a fallback", "a model id, or `{model, api_base, params}`")
+    return ModelSettings(position=node.position, model=compiler.template(node, "a fallback"))

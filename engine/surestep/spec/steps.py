@@ -25,8 +25,8 @@ from surestep.spec.compiled import (
     Step,
     WorkflowStep,
 )
+from surestep.spec.compiler import Compiler, nothing_at
 from surestep.spec.nodes import MappingNode, Node
-from surestep.spec.pieces import Pieces, nothing_at
 from surestep.spec.prompts import prompt_fields
 from surestep.spec.routes import Exits, unknown_way
 from surestep.spec.section import Section, fields_of, listed, named_members, nearest_key, refuse
@@ -59,15 +59,15 @@ class Steps:
 
     def __init__(
         self,
-        pieces: Pieces,
+        compiler: Compiler,
         workflow: Section,
         exits: Exits,
         tools: Tools,
         folder: Path,
         load_flow: Callable[[Node, int], Flow | None],
     ) -> None:
-        self._pieces = pieces
-        self._files = pieces.files
+        self._compiler = compiler
+        self._files = compiler.files
         self._exits = exits
         self._tools = tools
         self._load_flow = load_flow
@@ -78,8 +78,8 @@ class Steps:
         self._policy_defaults: dict[str, Policy | None] = {}
         if node := workflow.node("defaults"):
             defaults = Section(self._files, node, format.Defaults, "`defaults`", _defaults_hints())
-            self._model_defaults = model_settings(pieces, defaults)
-            self._call_defaults = call_settings(pieces, defaults)
+            self._model_defaults = model_settings(compiler, defaults)
+            self._call_defaults = call_settings(compiler, defaults)
             self._policy_defaults = {key: exits.policy(defaults, key, "") for key in _POLICIES}
 
     def compile(self, table: MappingNode, flow_id: str, depth: int) -> dict[str, Step]:
@@ -148,12 +148,12 @@ class Steps:
         rules = enumerate(section.items("rules"))
         return {
             **fields,
-            **call_settings(self._pieces, section),
+            **call_settings(self._compiler, section),
             **{key: self._policy(section, key, place, kind) for key in _POLICIES},
             "description": section.get("description"),
-            "output": self._pieces.schema_in(section, "output"),
+            "output": self._compiler.schema_in(section, "output"),
             "rules": tuple(self._rule(node, f"{place.id}/rules/{index}") for index, node in rules),
-            "each": self._pieces.expression_in(section, "each"),
+            "each": self._compiler.expression_in(section, "each"),
             "concurrency": section.get("concurrency"),
         }
 
@@ -162,10 +162,10 @@ class Steps:
         return Rule(
             id=rule_id,
             position=section.position,
-            check=self._pieces.expression_in(section, "check")
+            check=self._compiler.expression_in(section, "check")
             or Expression.broken(nothing_at(node.position)),
-            message=self._pieces.template(section.node("message"), "`message`", node.position),
-            each=self._pieces.expression_in(section, "each"),
+            message=self._compiler.template(section.node("message"), "`message`", node.position),
+            each=self._compiler.expression_in(section, "each"),
         )
 
     def _routes(
@@ -210,23 +210,23 @@ class Steps:
         for key in ("chat", "memory"):
             if place.under_each and section.get(key):
                 section.reject(key, f"`{key}` does not combine with `each`, whose items are independent.")
-        fields = prompt_fields(self._pieces, section, place.position, self._model_defaults, self._tools)
+        fields = prompt_fields(self._compiler, section, place.position, self._model_defaults, self._tools)
         return PromptStep, fields | self._folders
 
     def _set(self, section: Section, place: _Place) -> Built:
-        return SetStep, {"value": self._pieces.value_in(section, "set")}
+        return SetStep, {"value": self._compiler.value_in(section, "set")}
 
     def _call(self, section: Section, place: _Place) -> Built:
-        args = self._pieces.object_in(section, "args")
+        args = self._compiler.object_in(section, "args")
         if (name := section.get("call")) is None:
             return BrokenStep, {}
         return CallStep, {"tool": self._tools.find(name, section.value_position("call")), "args": args}
 
     def _ask(self, section: Section, place: _Place) -> Built:
-        return AskStep, {"question": self._pieces.template_in(section, "ask")}
+        return AskStep, {"question": self._compiler.template_in(section, "ask")}
 
     def _workflow(self, section: Section, place: _Place) -> Built:
-        args = self._pieces.value_in(section, "args")
+        args = self._compiler.value_in(section, "args")
         node = section.node("workflow")
         if node is None or section.get("workflow") is None or self._is_too_deep(place):
             return BrokenStep, {}

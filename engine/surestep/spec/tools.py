@@ -16,8 +16,8 @@ from surestep.spec.compiled import (
     Tool,
     ToolSource,
 )
+from surestep.spec.compiler import Compiler
 from surestep.spec.nodes import ListNode, Node, shorten
-from surestep.spec.pieces import Pieces
 from surestep.spec.schema import Schema
 from surestep.spec.section import Section, named_members, refuse
 
@@ -26,9 +26,9 @@ _HINTS = dict.fromkeys(("url", "method", "headers", "query", "body"), "It belong
 
 
 class Tools:
-    def __init__(self, pieces: Pieces, workflow: Section, flow_id: str, folder: Path) -> None:
-        self._pieces = pieces
-        self._files = pieces.files
+    def __init__(self, compiler: Compiler, workflow: Section, flow_id: str, folder: Path) -> None:
+        self._compiler = compiler
+        self._files = compiler.files
         self._flow_id = flow_id
         self._folder = folder
         table = workflow.mapping("tools", "a mapping of names to tools")
@@ -79,8 +79,8 @@ class Tools:
             source=self._source(name, section),
             description=section.get("description"),
             description_position=section.value_position("description") if "description" in section else None,
-            input=self._pieces.schema_in(section, "input"),
-            output=self._pieces.schema_in(section, "output"),
+            input=self._compiler.schema_in(section, "input"),
+            output=self._compiler.schema_in(section, "output"),
             idempotent=section.get("idempotent"),
             confirm=section.get("confirm"),
             timeout=section.get("timeout"),
@@ -105,7 +105,7 @@ class Tools:
         return CommandSource(
             command=self._command(section),
             env=self._templates_by_name(section, "env"),
-            stdin=self._pieces.template_in(section, "stdin"),
+            stdin=self._compiler.template_in(section, "stdin"),
         )
 
     def _python(self, node: Node) -> ToolSource:
@@ -122,10 +122,10 @@ class Tools:
     def _http(self, section: Section) -> HttpSource:
         return HttpSource(
             method=section.get("method").upper(),
-            url=self._pieces.template(section.node("url"), "`url`", section.position),
+            url=self._compiler.template(section.node("url"), "`url`", section.position),
             headers=self._templates_by_name(section, "headers"),
-            query=self._pieces.object_in(section, "query"),
-            body=self._pieces.value_in(section, "body"),
+            query=self._compiler.object_in(section, "query"),
+            body=self._compiler.value_in(section, "body"),
         )
 
     def _mcp(self, name: str, section: Section) -> McpSource:
@@ -138,7 +138,7 @@ class Tools:
             tool=section.get("tool") or name,
             command=self._command(section),
             env=self._templates_by_name(section, "env"),
-            url=self._pieces.template_in(section, "url"),
+            url=self._compiler.template_in(section, "url"),
             headers=self._templates_by_name(section, "headers"),
         )
 
@@ -147,13 +147,13 @@ class Tools:
         if isinstance(node := section.node("command"), ListNode) and not node.items:
             refuse(self._files, node, "`command`", expected)
         return tuple(
-            self._pieces.template(item, "an argument") for item in section.items("command", expected)
+            self._compiler.template(item, "an argument") for item in section.items("command", expected)
         )
 
     def _templates_by_name(self, section: Section, key: str) -> Mapping[str, Template]:
         table = section.mapping(key)
         members = table.members if table else {}
-        return {name: self._pieces.template(node, f"`{shorten(name)}`") for name, node in members.items()}
+        return {name: self._compiler.template(node, f"`{shorten(name)}`") for name, node in members.items()}
 
 
 def _is_dotted_name(text: str) -> bool:

@@ -52,7 +52,7 @@ def analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
     # A key that looked misspelt may be one that another step is handed, which only a whole pass can tell.
     if any(found.code == "unknown-field" for log in solver.logs.values() for found, _ in log.findings):
         solver = _solved(graph, result_of, frozenset(solver.handed))
-    result = FAULTY if graph.astray or not solver.ends else union(*solver.ends)
+    result = FAULTY if graph.dangling or not solver.ends else union(*solver.ends)
     return Analysis(
         list(solver.logs.values()), type_of_schema(flow.output) if flow.output else result, solver.unattended
     )
@@ -65,7 +65,7 @@ def _solved(graph: Graph, result_of: Callable[[Flow], Type], state_keys: frozens
     # What a step is given is not known if no run reaches it, but the rest of it can still be checked.
     for name in graph.flow.steps:
         if name not in solver.logs:
-            solver.visit_blind(name)
+            solver.visit_unreached(name)
     return solver
 
 
@@ -103,9 +103,11 @@ class _Solver:
         }
         marks = _marks([self._flow.steps[name] for name in component]) if heads else ()
         self._sweep(component, rank, heads, marks, is_settled=not heads)
-        hesitant = [name for name in component if name in self._visits and self._visits[name].log.hesitated]
+        postponed = [
+            name for name in component if name in self._visits and self._visits[name].log.has_postponed
+        ]
         self._entries.clear()
-        self._sweep(hesitant, rank, heads, marks, is_settled=True)
+        self._sweep(postponed, rank, heads, marks, is_settled=True)
         for name in component:
             del self._arrivals[name]
             if last := self._visits.pop(name, None):
@@ -149,7 +151,7 @@ class _Solver:
         scope = Scope(cases, name, self._flow.steps, state_keys=self._state_keys)
         found = visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
         # A route to no step may be the one that was meant to lead here.
-        if log.reads and not self._graph.astray:
+        if log.reads and not self._graph.dangling:
             check_reads(name, cases, log)
         return found
 
@@ -172,7 +174,7 @@ class _Solver:
             known, self._liveness.carried(case.steps, name, jump.to), Left(name, jump.how, case.trail)
         )
 
-    def visit_blind(self, name: str) -> None:
+    def visit_unreached(self, name: str) -> None:
         steps: dict[Key, Type] = dict.fromkeys(self._liveness.read_by(name), FAULTY)
         self._keep(name, self._visit(name, [Case(self._at_start | {"state": FAULTY}, steps)], Log()))
 

@@ -21,7 +21,7 @@ class Graph:
         self.edges = {
             name: [edge for edge in edges if edge.to in flow.steps] for name, edges in written.items()
         }
-        self.astray = [edge for edges in written.values() for edge in edges if edge.to not in flow.steps]
+        self.dangling = [edge for edges in written.values() for edge in edges if edge.to not in flow.steps]
         """Edges to no step, which the loader has reported."""
         self.sources: dict[str, list[str]] = {name: [] for name in flow.steps}
         for edges in self.edges.values():

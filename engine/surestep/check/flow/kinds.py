@@ -23,9 +23,9 @@ from surestep.check.types.atoms import (
     at_least,
     list_of,
 )
+from surestep.check.types.display import kind_of, kinds
 from surestep.check.types.lattice import union
 from surestep.check.types.schemas import type_for_schema
-from surestep.check.types.wording import kind_of, kinds
 from surestep.expr import Value
 from surestep.spec.compiled import (
     AskStep,
@@ -55,7 +55,7 @@ _ATTACHMENTS = union(TEXT, NULL, list_of(union(TEXT, NULL)))
 class Product:
     output: Type
     """Before the step's own schema and rules. Empty if the step never gives one."""
-    troubles: frozenset[str] = frozenset({"degrade", "on_error"})
+    failures: frozenset[str] = frozenset({"degrade", "on_error"})
     """The policies that may be needed."""
     degraded: Type = FALSE
     calls: Type | None = None
@@ -129,8 +129,8 @@ def _parallel(work: "Work", step: ParallelStep, scope: Scope) -> Product:
             OWN_SCHEMA,
             lead="The branches' output",
         )
-    troubles = frozenset(trouble for each in done.values() for trouble in each.troubles)
-    return Product(output, troubles, union(*(each.scope.read(DEGRADED) for each in done.values())))
+    failures = frozenset(trouble for each in done.values() for trouble in each.failures)
+    return Product(output, failures, union(*(each.scope.read(DEGRADED) for each in done.values())))
 
 
 def _check_args(

@@ -8,9 +8,9 @@ from surestep.check.infer.expressions import Checker
 from surestep.check.infer.guards import BUDGET
 from surestep.check.infer.scope import Case, Scope, Visits
 from surestep.check.types.atoms import UNLISTED
+from surestep.check.types.display import example
 from surestep.check.types.members import field
 from surestep.check.types.narrowing import by_field, by_truth
-from surestep.check.types.wording import example
 from surestep.expr import Expression
 from surestep.spec.compiled import Goto, Route, Step
 

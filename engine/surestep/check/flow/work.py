@@ -54,7 +54,7 @@ class Jump:
 class Done:
     scope: Scope
     """With `output`, `text`, `calls` and `DEGRADED`; empty if the work never gives an output."""
-    troubles: frozenset[str]
+    failures: frozenset[str]
     """Those that no policy is sure to take."""
     skips: bool = False
     items: Type | None = None
@@ -116,11 +116,11 @@ class Work:
             **{DEGRADED: BOOLEAN if is_degraded else FALSE},
         )
         items = list_of(with_lost if one.skips else given, length)
-        return Done(done, one.troubles, False, items, list_of(with_lost), bounds(length)[0] < 1)
+        return Done(done, one.failures, False, items, list_of(with_lost), bounds(length)[0] < 1)
 
     def _one(self, step: Step, scope: Scope) -> Done:
         product = KINDS[type(step)](self, step, scope)
-        troubles = set(product.troubles) | ({"degrade"} if step.output or step.rules else set())
+        failures = set(product.failures) | ({"degrade"} if step.output or step.rules else set())
         outcomes = (
             [(product.output, product.calls or calls_of(step), product.degraded)] if product.output else []
         )
@@ -128,13 +128,13 @@ class Work:
         for name, policy in (("degrade", step.degrade), ("on_error", step.on_error)):
             if policy is None:
                 continue
-            is_needed = name in troubles
+            is_needed = name in failures
             inner = replace(scope.bind(error=_ERRORS[name], calls=calls_of(step)), is_dead=not is_needed)
             if (value := self._policy(step, name, policy, inner)) and is_needed:
                 outcomes.append((value, calls_of(step), TRUE))
             skips |= is_needed and isinstance(policy.action, Skip)
             if policy.max is None:
-                troubles.discard(name)
+                failures.discard(name)
         declared = step.output and type_of_schema(step.output)
         cases = [
             case
@@ -143,7 +143,7 @@ class Work:
                 output=declared or output, text=TEXT, calls=calls, **{DEGRADED: degraded}
             ).cases
         ]
-        return Done(self._passing(step.rules, scope.having(cases)), frozenset(troubles), skips)
+        return Done(self._passing(step.rules, scope.having(cases)), frozenset(failures), skips)
 
     def _policy(self, step: Step, name: str, policy: Policy, scope: Scope) -> Type:
         """The value that stands in, if one does."""

@@ -19,9 +19,9 @@ from surestep.check.types.atoms import (
     bounds,
     value_of,
 )
+from surestep.check.types.display import describe, kind_of
 from surestep.check.types.narrowing import overlap
 from surestep.check.types.schemas import type_for_schema
-from surestep.check.types.wording import describe, kind_of
 from surestep.diagnostics import Code, did_you_mean
 from surestep.expr import ListValue, ObjectValue, Value
 from surestep.position import Position
@@ -36,7 +36,7 @@ Path = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
-class _Misfit:
+class _Mismatch:
     path: Path
     code: Code
     text: str
@@ -70,16 +70,16 @@ def check_type(
     lead: str = "This",
 ) -> bool:
     """Whether anything was reported."""
-    misfits = list(_Fitting().misfits(found, wanted, ()))
-    for misfit in misfits:
-        part, is_exact = _part_at(value, misfit.path)
+    mismatches = list(_Assignability().mismatches(found, wanted, ()))
+    for mismatch in mismatches:
+        part, is_exact = _part_at(value, mismatch.path)
         place = part.position if part else position
-        if is_exact and isinstance(part, ObjectValue) and misfit.key:
-            place = part.key_positions[misfit.key]
-        subject = f"`{format_path(misfit.path)}`" if misfit.path else "it"
-        code = "bad-value" if part and part.is_constant else misfit.code
-        log.report(place, code, f"{lead} does not fit {whose}: {subject} {misfit.text}")
-    return bool(misfits)
+        if is_exact and isinstance(part, ObjectValue) and mismatch.key:
+            place = part.key_positions[mismatch.key]
+        subject = f"`{format_path(mismatch.path)}`" if mismatch.path else "it"
+        code = "bad-value" if part and part.is_constant else mismatch.code
+        log.report(place, code, f"{lead} does not fit {whose}: {subject} {mismatch.text}")
+    return bool(mismatches)
 
 
 def _parts(value: Value, path: Path) -> Iterator[tuple[Path, Value]]:
@@ -100,12 +100,12 @@ def _part_at(value: Value | None, path: Path) -> tuple[Value | None, bool]:
     return value, True
 
 
-class _Fitting:
+class _Assignability:
     def __init__(self) -> None:
-        self._results: dict[tuple[Type, Type], Sequence[_Misfit]] = {}
+        self._results: dict[tuple[Type, Type], Sequence[_Mismatch]] = {}
         self._depth = 0
 
-    def misfits(self, found: Type, wanted: Type, path: Path) -> Iterator[_Misfit]:
+    def mismatches(self, found: Type, wanted: Type, path: Path) -> Iterator[_Mismatch]:
         if self._depth > _DEEPEST:
             return iter(())
         if (found, wanted) not in self._results:
@@ -117,14 +117,14 @@ class _Fitting:
             self._depth -= 1
         return (replace(each, path=path + each.path) for each in self._results[found, wanted])
 
-    def _of_atom(self, atom: Atom, found: Type, wanted: Type) -> Sequence[_Misfit]:
+    def _of_atom(self, atom: Atom, found: Type, wanted: Type) -> Sequence[_Mismatch]:
         if isinstance(atom, Unknown) or (isinstance(atom, Gap) and atom.excused):
             return ()
         if isinstance(atom, Absent):
             if wanted.has(Absent) or wanted.is_faulty:
                 return ()
             why = f", because {atom.why}" if atom.why else ""
-            return [_Misfit((), "maybe-missing", f"is required, but may be absent{why}.")]
+            return [_Mismatch((), "maybe-missing", f"is required, but may be absent{why}.")]
         if wanted.has(Unknown):
             return ()
         options = overlap(wanted, Type([atom]))
@@ -137,21 +137,21 @@ class _Fitting:
             return self._of_forms(atom, options.each(Object))
         if (one := value_of(atom)) and wanted.admits and not wanted.admits(one[0]):
             return [
-                _Misfit((), "type-mismatch", f"{verb} {describe(Type([atom]))}, which the schema refuses.")
+                _Mismatch((), "type-mismatch", f"{verb} {describe(Type([atom]))}, which the schema refuses.")
             ]
         return ()
 
-    def _of_array(self, array: Array, wanted: Array) -> Sequence[_Misfit]:
+    def _of_array(self, array: Array, wanted: Array) -> Sequence[_Mismatch]:
         longest = bounds(array.length)[1]
-        found: list[_Misfit] = []
+        found: list[_Mismatch] = []
         for index in range(int(min(longest, max(len(array.prefix) + 1, len(wanted.prefix) + 1)))):
             item = array.prefix[index] if index < len(array.prefix) else array.item
-            found += self.misfits(
+            found += self.mismatches(
                 item, wanted.prefix[index] if index < len(wanted.prefix) else wanted.item, (index,)
             )
         return found
 
-    def _of_forms(self, form: Object, options: Sequence[Object]) -> Sequence[_Misfit]:
+    def _of_forms(self, form: Object, options: Sequence[Object]) -> Sequence[_Mismatch]:
         tags = [
             key
             for key in form.fields
@@ -160,7 +160,10 @@ class _Fitting:
         results = [self._of_object(form, option) for option in options]
         best = min(
             results,
-            key=lambda misfits: (any(key in tags for each in misfits for key in each.path[:1]), len(misfits)),
+            key=lambda mismatches: (
+                any(key in tags for each in mismatches for key in each.path[:1]),
+                len(mismatches),
+            ),
         )
         for tag in tags if best else ():
             held = form.fields[tag]
@@ -169,37 +172,37 @@ class _Fitting:
                 return next(filter(None, (self._of_forms(each, options) for each in each_value)), ())
         return best
 
-    def _of_object(self, form: Object, wanted: Object) -> Sequence[_Misfit]:
+    def _of_object(self, form: Object, wanted: Object) -> Sequence[_Mismatch]:
         lacking = [
             key for key, held in wanted.fields.items() if key not in form.fields and not held.has(Absent)
         ]
         lacking = [] if form.rest is not None else lacking
-        found: list[_Misfit] = []
+        found: list[_Mismatch] = []
         for key, held in form.fields.items():
             if key in wanted.fields or wanted.rest is not None:
-                found += self.misfits(held, wanted.field(key), (key,))
+                found += self.mismatches(held, wanted.field(key), (key,))
                 continue
             meant = next((each for each in lacking if did_you_mean(key, [each])), None)
             if held.without(Absent) and (wanted.closed or meant):
                 advice = did_you_mean(key, [meant] if meant else wanted.fields)
                 found.append(
-                    _Misfit((), "unknown-field", f"has `{key}`, which the schema does not.{advice}", key)
+                    _Mismatch((), "unknown-field", f"has `{key}`, which the schema does not.{advice}", key)
                 )
                 lacking = [each for each in lacking if each != meant]
         if lacking:
             names = ", ".join(f"`{key}`" for key in lacking)
-            found.append(_Misfit((), "maybe-missing", f"lacks {names}, which the schema requires."))
+            found.append(_Mismatch((), "maybe-missing", f"lacks {names}, which the schema requires."))
         return found
 
 
-def _refusal(atom: Atom, wanted: Type, verb: str) -> _Misfit:
+def _refusal(atom: Atom, wanted: Type, verb: str) -> _Mismatch:
     found = describe(Type([atom])) if kind_of(atom) in map(kind_of, wanted) else kind_of(atom)
     text = f"must be {describe(wanted.without(Absent))}, but {verb} {found}."
     if isinstance(atom, Null):
         advice = "" if verb == "is" else " Test it first, or give it a `| default(…)`."
-        return _Misfit((), "maybe-missing", text + advice)
+        return _Mismatch((), "maybe-missing", text + advice)
     known = (each.value for each in wanted.each(Word))
-    return _Misfit(
+    return _Mismatch(
         (), "type-mismatch", text + (did_you_mean(atom.value, known) if isinstance(atom, Word) else "")
     )
 

@@ -20,9 +20,9 @@ from surestep.check.types.atoms import (
     Word,
     constant,
 )
+from surestep.check.types.display import describe, kinds, quoted
 from surestep.check.types.members import items_of, keys_of
 from surestep.check.types.narrowing import by_order, overlap
-from surestep.check.types.wording import describe, kinds, quoted
 from surestep.diagnostics import did_you_mean
 from surestep.expr import Template
 from surestep.expr.tree import name_of

@@ -7,12 +7,11 @@ from functools import cached_property
 from jinja2 import nodes
 
 from surestep.check.findings import Log
-from surestep.check.infer import comparisons, filters, operators, reads
+from surestep.check.infer import comparisons, conditions, filters, operators, reads
 from surestep.check.infer.facts import fact_of
 from surestep.check.infer.guards import Guards
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import label, operands
-from surestep.check.rules import conditions
 from surestep.check.types.atoms import (
     BOOLEAN,
     FALSE,
@@ -31,10 +30,10 @@ from surestep.check.types.atoms import (
     constant,
     written,
 )
+from surestep.check.types.display import kinds
 from surestep.check.types.lattice import tuple_of, union
 from surestep.check.types.members import gaps, with_declared
 from surestep.check.types.narrowing import by_truth
-from surestep.check.types.wording import kinds
 from surestep.diagnostics import Code
 from surestep.expr import Expression, Template
 
@@ -57,7 +56,7 @@ class Checker:
         self.source = source
         self.log = log
         self.is_quiet = False
-        self.doubted: dict[int, nodes.Node] = {}
+        self.erroneous: dict[int, nodes.Node] = {}
         """By id, the nodes that hold a reported fault. Their author meant something else by them."""
         self.met_fault = source.ast is None
         """Whether anything here rests on a fault, one that is reported elsewhere included."""
@@ -89,34 +88,34 @@ class Checker:
         """Reports a node that can't mean what it says, and gives the type that stands in for it."""
         if self.reports(scope, code):
             self.report(node, scope, code, message)
-            self.doubt(node)
+            self.mark_erroneous(node)
         return FAULTY
 
-    def doubt(self, node: nodes.Node) -> None:
-        self.doubted[id(node)] = node
+    def mark_erroneous(self, node: nodes.Node) -> None:
+        self.erroneous[id(node)] = node
         self.met_fault = True
 
     def is_sure(self) -> bool:
         """Whether it is time to report that something is never there."""
         if not self.is_quiet and not self.log.is_settled:
-            self.log.hesitated = True
+            self.log.has_postponed = True
         return not self.is_quiet and self.log.is_settled
 
     def infer(self, node: nodes.Node, scope: Scope) -> Type:
         """May be absent, as for a test."""
-        if self.is_quiet and id(node) in self.doubted:
+        if self.is_quiet and id(node) in self.erroneous:
             return BOOLEAN if isinstance(node, nodes.Compare | nodes.Test | nodes.Not) else FAULTY
-        doubts = len(self.doubted)
+        errors = len(self.erroneous)
         if self.is_quiet:
             # Guards type their operands again, which would double the work at each level of nesting.
-            key = (id(node), doubts, *scope.cases)
+            key = (id(node), errors, *scope.cases)
             if key not in self._known:
                 self._known[key] = node, self._infer(node, scope)
             found = self._known[key][1]
         else:
             found = self._infer(node, scope)
-        if len(self.doubted) > doubts:
-            self.doubt(node)
+        if len(self.erroneous) > errors:
+            self.mark_erroneous(node)
         elif isinstance(node, _MAY_BE_TESTED) and (tested := scope.fact(fact_of(node))):
             found = tested
         self.met_fault |= found.is_faulty
@@ -183,7 +182,7 @@ class Checker:
         if missing := gaps(found, kind):
             reads.report_gap(self, node, scope, missing[0])
             if not rest and self.reports(scope, "maybe-missing"):
-                self.doubt(node)
+                self.mark_erroneous(node)
         return rest or FAULTY
 
     def _infer(self, node: nodes.Node, scope: Scope) -> Type:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin
 from jinja2 import nodes
 
 from surestep.check.infer import comparisons, reads
+from surestep.check.infer.conversions import check_readable
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.signatures import RESULTS, Call
 from surestep.check.infer.syntax import arguments_of, comparisons_in
-from surestep.check.rules.unreadable_text import check_readable
 from surestep.check.types.atoms import (
     BOOLEAN,
     Absent,
@@ -24,10 +24,10 @@ from surestep.check.types.atoms import (
     Unknown,
     Word,
 )
+from surestep.check.types.display import listed
 from surestep.check.types.lattice import union
 from surestep.check.types.members import excuse
 from surestep.check.types.narrowing import by_presence, by_truth
-from surestep.check.types.wording import listed
 from surestep.expr.data import KINDS
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 
@@ -91,7 +91,7 @@ def _default(check: "Checker", given: Mapping[str, nodes.Expr], scope: Scope) ->
         flag = check.infer(given["boolean"], scope)
         kept = kept if by_truth(flag, False) else by_truth(found, True)
     needed = scope
-    if id(subject) not in check.doubted:
+    if id(subject) not in check.erroneous:
         needed = check.guards.assume(subject, lambda type_: narrow(type_, False), scope)
     fallback = check.either(scope, (given.get("default_value", nodes.Const("")), needed))
     return union(kept, fallback)

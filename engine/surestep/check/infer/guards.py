@@ -9,7 +9,7 @@ from jinja2 import nodes
 
 from surestep.check.infer.comparisons import mirrored
 from surestep.check.infer.facts import HOLDS, fact_of, membership
-from surestep.check.infer.recovery import forgive
+from surestep.check.infer.recovery import suppress_cascades
 from surestep.check.infer.scope import Case, Fact, Key, Scope, merge
 from surestep.check.infer.syntax import (
     arguments_of,
@@ -51,7 +51,7 @@ from surestep.check.types.narrowing import (
     may_be,
     overlap,
 )
-from surestep.check.types.text_filters import RESPELLINGS, respelt
+from surestep.check.types.text_filters import TEXT_FILTERS, apply_filter
 from surestep.expr.filters import FILTERS
 from surestep.expr.tree import name_of
 from surestep.values import Json
@@ -92,7 +92,7 @@ class Guards:
         if node is None:
             chains = (found.split(".") for found in _CHAIN_OF_NAMES.findall(self._check.source.source.text))
             places = [place_named(name, keys, scope) for name, *keys in chains]
-            either = scope.having([forgive(case, places) for case in scope.cases])
+            either = scope.having([suppress_cascades(case, places) for case in scope.cases])
             return either, either
         yes, no = self._split_all(node, scope.cases, scope)
         return scope.having(yes), scope.having(no)
@@ -119,8 +119,8 @@ class Guards:
             return no, yes
         if isinstance(node, nodes.And | nodes.Or):
             return self._chain(operands(node), isinstance(node, nodes.Or), scope, case)
-        if id(node) in self._check.doubted:
-            either = forgive(case, places_in(node, scope))
+        if id(node) in self._check.erroneous:
+            either = suppress_cascades(case, places_in(node, scope))
             return [either], [either]
         if plainer := restated(node):
             return self._split(plainer, scope, case)
@@ -299,8 +299,8 @@ class Guards:
                 return node.left, partial(
                     _by_default, bool(keep(self._check.infer(node.right, scope))), True, keep
                 )
-            case nodes.Filter(name=name, args=[], kwargs=[]) if name in RESPELLINGS:
-                return subject_of(node), partial(_by_respelling, name, keep)
+            case nodes.Filter(name=name, args=[], kwargs=[]) if name in TEXT_FILTERS:
+                return subject_of(node), partial(_by_text_filter, name, keep)
             case nodes.Filter(name=name) if name in _OF_NOTHING and not keep(_OF_NOTHING[name]):
                 return subject_of(node), _filled
         return None
@@ -321,9 +321,9 @@ def _filled(found: Type) -> Type:
     return by_truth(found, True)
 
 
-def _by_respelling(name: str, keep: Keep, found: Type) -> Type:
+def _by_text_filter(name: str, keep: Keep, found: Type) -> Type:
     kept = found.narrowed(
-        atom for atom in found if not isinstance(atom, Word) or keep(Type([respelt(name, atom)]))
+        atom for atom in found if not isinstance(atom, Word) or keep(Type([apply_filter(name, atom)]))
     )
     return kept if keep(written("")) else _filled(kept)
 

@@ -25,8 +25,8 @@ from surestep.check.types.atoms import (
     counts,
     list_of,
 )
+from surestep.check.types.display import kind_of, kinds
 from surestep.check.types.lattice import union
-from surestep.check.types.wording import kind_of, kinds
 
 if TYPE_CHECKING:
     from surestep.check.infer.expressions import Checker

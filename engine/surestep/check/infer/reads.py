@@ -29,9 +29,9 @@ from surestep.check.types.atoms import (
     constant,
     list_of,
 )
+from surestep.check.types.display import kinds, listed
 from surestep.check.types.lattice import union
 from surestep.check.types.members import gaps, keys_of
-from surestep.check.types.wording import kinds, listed
 from surestep.diagnostics import did_you_mean
 from surestep.expr import Expression
 from surestep.expr.tree import name_of

@@ -13,17 +13,17 @@ PATH_IN_DOUBT = "path in doubt"
 """Marks, until the step is left, a case under a faulty test of the way that the run took."""
 
 
-def forgive(case: Case, places: Iterable[Place | None]) -> Case:
+def suppress_cascades(case: Case, places: Iterable[Place | None]) -> Case:
     """Excuses what a working test of these places, or of their nearest names, might have ruled out."""
     for root, keys in filter(None, places):
         if root == "state" or (isinstance(root, Visits) and (keys[:1] != ("output",) or len(keys) == 1)):
             case = case.narrow(PATH_IN_DOUBT, FAULTY)
         if isinstance(root, Visits) or root in case.known:
-            case = case.narrow(root, _forgiven(case.get(root), keys))
+            case = case.narrow(root, _relaxed(case.get(root), keys))
     return case
 
 
-def _forgiven(type_: Type, keys: Sequence[str]) -> Type:
+def _relaxed(type_: Type, keys: Sequence[str]) -> Type:
     type_ = excuse(type_)
     if not keys:
         return type_
@@ -38,7 +38,7 @@ def _forgiven(type_: Type, keys: Sequence[str]) -> Type:
         if form.origin in ("unvisited", "diverted"):
             fields = {key: excuse(held) for key, held in form.fields.items()}
         if tested is not None:
-            fields[tested] = _forgiven(form.field(tested), keys[1:])
+            fields[tested] = _relaxed(form.field(tested), keys[1:])
         return replace(form, fields=fields)
 
     return type_.narrowed(relaxed(atom) if isinstance(atom, Object) else atom for atom in type_)

@@ -38,11 +38,11 @@ from surestep.check.types.atoms import (
     unknown,
     written,
 )
+from surestep.check.types.display import listed
 from surestep.check.types.lattice import tuple_of, union
 from surestep.check.types.members import any_field, element, items_of, parts
 from surestep.check.types.narrowing import lengths
-from surestep.check.types.text_filters import RESPELLINGS, respelt
-from surestep.check.types.wording import listed
+from surestep.check.types.text_filters import TEXT_FILTERS, apply_filter
 from surestep.expr.tree import name_of
 
 if TYPE_CHECKING:
@@ -164,9 +164,9 @@ def _reverse(call: Call) -> Type:
     return union(*arrays, TEXT if call.subject.has(Word, Text) else NEVER, call.subject.only(Unknown))
 
 
-def _respell(call: Call) -> Type:
+def _text_filter(call: Call) -> Type:
     def part(atom: Atom) -> list[Type]:
-        return [Type([respelt(call.name, atom)])] if isinstance(atom, Word) else []
+        return [Type([apply_filter(call.name, atom)])] if isinstance(atom, Word) else []
 
     is_listed = call.subject and not call.subject.declared.has(Text, Unknown) and "chars" not in call.given
     return parts(call.subject, part) if is_listed else TEXT
@@ -326,7 +326,7 @@ def _range(call: Call) -> Type:
 
 RESULTS: Mapping[str, Type | Callable[[Call], Type]] = {
     **dict.fromkeys(("string", "tojson", "replace"), TEXT),
-    **dict.fromkeys(RESPELLINGS, _respell),
+    **dict.fromkeys(TEXT_FILTERS, _text_filter),
     **dict.fromkeys(("truncate", "indent", "center", "wordwrap", "escape", "e", "urlencode"), TEXT),
     **dict.fromkeys(("date", "date_add", "date_format"), TEXT),
     **dict.fromkeys(("matches", "startswith", "endswith"), BOOLEAN),

@@ -122,7 +122,7 @@ def _assignment(check: Checker, node: nodes.Assign, scope: Scope) -> Scope:
     name, found = node.target.name, check.infer(node.node, scope)
     is_count = isinstance(node.node, nodes.Filter) and node.node.name in ("length", "count")
     bound = scope.bind(**{name: found})
-    if id(node.node) in check.doubted:
+    if id(node.node) in check.erroneous:
         return bound
     if is_count and name not in names_in(node.node):
         return replace(bound, counts={**bound.counts, name: node.node})
@@ -167,7 +167,7 @@ def _loop(check: Checker, node: nodes.For, scope: Scope) -> None:
     item = members.items_of(source)
     filled, empty = check.guards.split(node.iter, scope)
     inner = _bind(check, node.target, item or FAULTY, filled.or_dead(scope))
-    if (read := _own_key(node, source)) and id(node.iter) not in check.doubted:
+    if (read := _own_key(node, source)) and id(node.iter) not in check.erroneous:
         inner = check.guards.assume(read, lambda held: held.without(Absent), inner).or_dead(inner)
     if node.test:
         inner = check.split(node.test, inner)[0].or_dead(inner)

@@ -4,17 +4,17 @@ from difflib import get_close_matches
 
 from surestep.check.findings import Log
 from surestep.check.flow.graph import Graph
-from surestep.check.types.wording import listed
+from surestep.check.types.display import listed
 
 
 def check_reach(graph: Graph, log: Log) -> None:
     flow = graph.flow
-    astray = [edge.to for edge in graph.astray if edge.source in graph.reached]
-    if flow.start not in flow.steps or "" in astray:
+    dangling = [edge.to for edge in graph.dangling if edge.source in graph.reached]
+    if flow.start not in flow.steps or "" in dangling:
         return
     seen = set(graph.reached)
     groups = {name: group for name in graph.order if (group := graph.reach([name], seen))}
-    for wrong_name in astray:
+    for wrong_name in dangling:
         for meant in get_close_matches(wrong_name, groups, n=1, cutoff=0):
             del groups[meant]
     for name, group in groups.items():

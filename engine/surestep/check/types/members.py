@@ -22,8 +22,8 @@ from surestep.check.types.atoms import (
     length_of,
     words,
 )
+from surestep.check.types.display import kind_of
 from surestep.check.types.lattice import union
-from surestep.check.types.wording import kind_of
 
 Part = Callable[[Atom], Iterable[Type]]
 

@@ -6,8 +6,8 @@ from surestep.check.types.atoms import Word
 from surestep.expr.filters import FILTERS
 from surestep.expr.limits import Budget
 
-RESPELLINGS = ("lower", "upper", "capitalize", "title", "trim")
+TEXT_FILTERS = ("lower", "upper", "capitalize", "title", "trim")
 
 
-def respelt(name: str, word: Word) -> Word:
+def apply_filter(name: str, word: Word) -> Word:
     return replace(word, value=FILTERS[name].call(Budget(), [word.value], {}))

@@ -1,4 +1,4 @@
-"""The pieces that steps and tools are made of: templates, expressions, values, prompts and schemas."""
+"""Compiles what steps and tools are made of: templates, expressions, values, prompts and schemas."""
 
 import re
 from collections.abc import Iterator
@@ -40,8 +40,8 @@ def nothing_at(position: Position) -> Source:
     return Source("", lambda _: position)
 
 
-class Pieces:
-    """Compiles each piece once. After a fault it reports it, and gives a stand-in."""
+class Compiler:
+    """Compiles each node once. After a fault it reports it, and gives a stand-in."""
 
     def __init__(self, files: Files) -> None:
         self.files = files

@@ -16,18 +16,18 @@ _TEXT_TESTS = ("startswith", "endswith", "matches")
 
 def check_condition(check: "Checker", node: nodes.Node, scope: Scope) -> None:
     """For a node of which only the truth counts."""
-    if check.is_quiet or id(node) in check.doubted:
+    if check.is_quiet or id(node) in check.erroneous:
         return
     if isinstance(node, nodes.Not):
         check_condition(check, node.node, scope)
     elif isinstance(node, nodes.And | nodes.Or):
         parts = operands(node)
-        written = [part for part in parts if _is_written(part) and id(part) not in check.doubted]
+        written = [part for part in parts if _is_written(part) and id(part) not in check.erroneous]
         if written and (comparison := next(filter(None, map(_comparison, parts)), None)):
             message = _advice(node, written[0], comparison)
             check.fault(written[0], scope, "missing-comparison", message)
             for part in written:
-                check.doubt(part)
+                check.mark_erroneous(part)
         for part in parts:
             check_condition(check, part, scope)
     elif _is_written(node) and not (isinstance(node, nodes.Const) and not node.value):
@@ -45,7 +45,7 @@ def check_operands(check: "Checker", node: nodes.And | nodes.Or, scope: Scope) -
     *leading, last = operands(node)
     suspect = next(filter(_is_written, leading), None)
     comparison = _comparison(leading[-1])
-    if suspect and _is_text_or_number(suspect) and id(suspect) not in check.doubted:
+    if suspect and _is_text_or_number(suspect) and id(suspect) not in check.erroneous:
         message = (
             f"{_label(suspect)} is always true, so this does not mean each of the values. "
             "Compare them one by one, or use `in […]`."
@@ -55,7 +55,7 @@ def check_operands(check: "Checker", node: nodes.And | nodes.Or, scope: Scope) -
         isinstance(node, nodes.Or)
         and comparison
         and _is_text_or_number(last)
-        and id(last) not in check.doubted
+        and id(last) not in check.erroneous
     ):
         check.report(last, scope, "constant-condition", _advice(node, last, comparison))
 

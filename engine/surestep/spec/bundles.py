@@ -13,7 +13,7 @@ from surestep.spec.loader import compile_bundle
 def pack(program: Program) -> tuple[str, str]:
     """The text's digest, and the text."""
     bundle = program.bundle
-    text = json.dumps({"root": bundle.root, "base": bundle.base, "texts": dict(bundle.texts)}, sort_keys=True)
+    text = json.dumps({**vars(bundle), "texts": dict(bundle.texts)}, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest(), text
 
 

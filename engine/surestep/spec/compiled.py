@@ -243,6 +243,8 @@ class Bundle:
     base: str
     """The absolute folder that `root` and the keys of `texts` are relative to."""
     texts: Mapping[str, str]
+    nullable: bool = False
+    """Whether `nullable` counts in schemas. A run that began without it goes on judging as it did."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,10 +1,8 @@
 """Compiles what steps and tools are made of: templates, expressions, values, prompts and schemas."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from surestep.expr import (
     ConstantValue,
@@ -21,19 +19,14 @@ from surestep.spec import format
 from surestep.spec.files import Files
 from surestep.spec.ignore import ignored_codes
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
-from surestep.spec.schema import Schema, SchemaError
-from surestep.spec.schema.misspellings import slips
+from surestep.spec.schema import Schema
+from surestep.spec.schema_files import compile_schema
 from surestep.spec.section import Section, refuse
-from surestep.values import Json, to_json
 
 Compilable = TypeVar("Compilable", Template, Expression)
 
 _INLINE_PROMPT = ' To write the prompt here, use `{text: "..."}`.'
 _PATH_LIKE = re.compile(r"[^\n{}]{1,1000}\.\w{1,10}|\S+")
-
-
-class _ReportedError(Exception):
-    """A file that a schema refers to can't be used, and a finding already says so."""
 
 
 def nothing_at(position: Position) -> Source:
@@ -166,7 +159,8 @@ class Compiler:
         elif not isinstance(node.value, dict | bool):
             node = refuse(self.files, node, f"`{key}`", "a JSON Schema, or the path of a file that has one")
         if node not in self._schemas:
-            self._schemas[node] = self._compile_schema(node)
+            schema, roots = compile_schema(node, self.files)
+            self._schemas[node], self.schema_files[schema] = schema, roots
         return self._schemas[node]
 
     def _schema_file(self, node: Node) -> Node:
@@ -178,54 +172,5 @@ class Compiler:
         name = self.files.named_by(node, node.value)
         return self.files.document(name, node.position, advice) or FaultyNode.replacing(node)
 
-    def _compile_schema(self, root: Node) -> Schema:
-        if not root.is_sound:
-            return Schema.unknown()
-        root_uri = self.files.path(root.file.name).as_uri()
-        roots = {root_uri: root}
-
-        def retrieve(uri: str) -> Json:
-            named_at = next(_references_to(uri, roots), root).position
-            other = self.files.document(self.files.name(_path_of(uri)), named_at)
-            if other is None or not other.is_sound:
-                raise _ReportedError
-            roots[uri] = other
-            return to_json(other.value)
-
-        try:
-            schema = Schema.from_json(to_json(root.value), uri=root_uri, retrieve=retrieve)
-            found = [
-                (holder.find(*path).position, message)
-                for holder in roots.values()
-                for message, path in slips(holder.value, is_library=holder is not root)
-            ]
-            for position, message in found:
-                self.files.report(position, "bad-schema", message)
-            if not found:
-                self.schema_files[schema] = roots
-                return schema
-        except SchemaError as error:
-            holder = roots.get(error.uri or root_uri, root)
-            self.files.report(holder.find(*error.path).position, "bad-schema", error.message)
-        except _ReportedError:
-            pass
-        return Schema.unknown()
-
 
 _PROMPT_HINTS = dict.fromkeys(("file", "path"), "For a file, write its path in place of this mapping.")
-
-
-def _references_to(uri: str, roots: dict[str, Node]) -> Iterator[Node]:
-    for base, root in roots.items():
-        for node in root.walk():
-            reference = node.members.get("$ref") if isinstance(node, MappingNode) else None
-            if reference is None or not isinstance(reference.value, str) or "//" in reference.value:
-                continue
-            if unquote(urldefrag(urljoin(base, reference.value)).url) == unquote(uri):
-                yield reference
-
-
-def _path_of(uri: str) -> str:
-    from urllib.request import url2pathname  # Slow to import, and only `$ref`s between files need it.
-
-    return url2pathname(urlsplit(uri).path)

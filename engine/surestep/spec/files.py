@@ -2,14 +2,16 @@
 
 import os
 import stat
-from collections.abc import Mapping
 from pathlib import Path
 
 from surestep.diagnostics import Code, Diagnostic, did_you_mean
 from surestep.expr.lexer import normalize_newlines
 from surestep.position import Position
-from surestep.spec.document import parse_document
-from surestep.spec.nodes import Node, shorten
+from surestep.spec.compiled import Bundle
+from surestep.spec.document import MAX_VALUES, parse_document
+from surestep.spec.large_documents import MAX_LARGE_BYTES, LargeDocument
+from surestep.spec.nodes import Node, TextFile, shorten
+from surestep.spec.syntax import ParseError
 
 MAX_FILE_BYTES = 2_000_000
 
@@ -43,22 +45,20 @@ def _nearest_file(path: Path) -> str:
         return ""
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
     """The text of a regular file, with no byte order mark and only `\\n` between lines."""
     require_file(path)
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise UnreadableError(f"can't be read: {error.strerror}.") from None
-    return decode_text(data)
+    return decode_text(data, limit)
 
 
-def decode_text(data: bytes) -> str:
-    if len(data) > MAX_FILE_BYTES:
-        raise UnreadableError(
-            f"is larger than {MAX_FILE_BYTES // 10**6} MB, which is the limit.", "syntax", 1
-        )
+def decode_text(data: bytes, limit: int = MAX_FILE_BYTES) -> str:
+    if len(data) > limit:
+        raise UnreadableError(f"is larger than {limit // 10**6} MB, which is the limit.", "syntax", 1)
     try:
         return normalize_newlines(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -69,10 +69,13 @@ def decode_text(data: bytes) -> str:
 class Files:
     """A file's name is its normalised path: relative to `base` if the root's is, and otherwise absolute."""
 
-    def __init__(self, root: str, base: str, bundled: Mapping[str, str] | None = None) -> None:
+    def __init__(self, root: str, base: str, bundle: Bundle | None = None) -> None:
         self.base = base
         self.texts: dict[str, str] = {}
-        self._bundled = bundled
+        self.is_bundled = bundle is not None
+        self.reads_nullable = bundle is None or bundle.nullable
+        self._bundled = None if bundle is None else bundle.texts
+        self._large: dict[str, LargeDocument] = {}
         self._is_relative = not os.path.isabs(root)
         self._documents: dict[str, Node | None] = {}
         self._findings: dict[Diagnostic, None] = {}
@@ -105,10 +108,12 @@ class Files:
         """The name of the file at a path that stands in another file."""
         return self.name(os.path.join(os.path.dirname(node.file.name), path))
 
-    def text(self, name: str, named_at: Position, advice: str = "") -> str | None:
+    def text(
+        self, name: str, named_at: Position, advice: str = "", limit: int = MAX_FILE_BYTES
+    ) -> str | None:
         if name not in self.texts:
             try:
-                self.texts[name] = self._read(name)
+                self.texts[name] = self._read(name, limit)
             except UnreadableError as error:
                 self._report_unreadable(name, error, named_at, advice)
         return self.texts.get(name)
@@ -121,6 +126,30 @@ class Files:
             self._findings.update(dict.fromkeys(document.diagnostics))
         return self._documents.get(name)
 
+    def referred_to(self, name: str, named_at: Position) -> Node | None:
+        """The file that a schema's `$ref` names, which may be larger than any other."""
+        text = self.text(name, named_at, limit=MAX_LARGE_BYTES)
+        if text is None or len(text) <= 2 * MAX_VALUES:
+            return None if text is None else self.document(name, named_at)
+        if name not in self._large:
+            file = TextFile(name, text)
+            try:
+                self._large[name] = LargeDocument.parse(file)
+            except ParseError as error:
+                self.report(file.locate(error.offset), "syntax", error.message)
+        return self._large.get(name)
+
+    def bundle(self) -> Bundle:
+        """Of a file over the usual limit, only what was referred to is kept."""
+        excerpts = {
+            name: large.excerpt()
+            for name, large in self._large.items()
+            if len(large.file.text) > MAX_FILE_BYTES and name not in self._documents and not self.is_bundled
+        }
+        return Bundle(
+            root=self.root, base=self.base, texts=self.texts | excerpts, nullable=self.reads_nullable
+        )
+
     def is_file(self, name: str) -> bool:
         return os.path.isfile(self.path(name)) if self._bundled is None else name in self._bundled
 
@@ -132,9 +161,9 @@ class Files:
             except UnreadableError as error:
                 self._report_unreadable(name, error, named_at, "")
 
-    def _read(self, name: str) -> str:
+    def _read(self, name: str, limit: int) -> str:
         if self._bundled is None:
-            return read_text(self.path(name))
+            return read_text(self.path(name), limit)
         if name not in self._bundled:
             raise UnreadableError("was not saved with the run.")
         return self._bundled[name]

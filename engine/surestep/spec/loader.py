@@ -45,7 +45,7 @@ def compile_file(path: str | os.PathLike[str]) -> Compiled:
 
 def compile_bundle(bundle: Bundle) -> Compiled:
     """Reads nothing from disk."""
-    return _Loader(Files(bundle.root, bundle.base, bundle.texts)).compile()
+    return _Loader(Files(bundle.root, bundle.base, bundle)).compile()
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class _Loader:
             flows=flows,
             steps={step.id: step for top in top_steps for step in with_branches(top)},
             tools={tool.id: tool for flow in flows.values() for tool in flow.tools.values()},
-            bundle=Bundle(root=self._files.root, base=self._files.base, texts=self._files.texts),
+            bundle=self._files.bundle(),
             schema_files=self._compiler.schema_files,
         )
 

@@ -30,11 +30,11 @@ def tidy(text: str) -> str:
 def _parts(call: ModelCall) -> Iterator[str]:
     step = call.step
     if step.output:
-        yield f"[output] {dump_json(step.output.document)}"
+        yield f"[output] {dump_json(step.output.as_written)}"
     for example in step.examples:
         yield f"[example] {dump_json(example)}"
     for tool in call.tools:
-        yield f"[offers {tool.name}] {tool.description}\n{dump_json(tool.input.document)}"
+        yield f"[offers {tool.name}] {tool.description}\n{dump_json(tool.input.as_written)}"
     for message in call.messages:
         lines = [f"[{message.role}] {message.text}"]
         lines += [f"[calls {made.name}] {made.arguments}" for made in message.tool_calls]

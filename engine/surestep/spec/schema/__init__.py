@@ -1,4 +1,4 @@
-"""A JSON Schema, checked and compiled once."""
+"""The one reading of JSON Schema. A schema of any draft is checked, normalised and compiled once."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -6,10 +6,18 @@ from typing import Any, TypeVar
 
 import jsonschema_rs
 
+from surestep.spec.schema.drafts import Draft
+from surestep.spec.schema.examples import schema_of
 from surestep.spec.schema.faults import SchemaError
 from surestep.spec.schema.keywords import map_refs, map_subschemas, walk
-from surestep.spec.schema.normalise import bundle, free_name
-from surestep.spec.schema.patterns import BudgetedPattern, PatternTooCostlyError, backtracks, within_budget
+from surestep.spec.schema.normalise import free_name, normalise
+from surestep.spec.schema.patterns import (
+    BudgetedPattern,
+    PatternTooCostlyError,
+    backtracks,
+    keys_within_budget,
+    within_budget,
+)
 from surestep.spec.schema.references import Resources
 from surestep.values import Json
 
@@ -18,39 +26,52 @@ __all__ = ["Schema", "SchemaError"]
 _Derived = TypeVar("_Derived")
 
 _DOCUMENT_URI = "urn:surestep:document"
+_CONTENT = ("contentEncoding", "contentMediaType")
 
 
 class Schema:
     """Immutable, and hashed by identity.
 
     `document` is one self-contained draft 2020-12 schema in which every `$ref` is `#` or `#/$defs/NAME`.
-    Values are judged against the schema as it was written.
     """
 
     def __init__(self, document: Json, resources: Resources | None = None, *, unknown: bool = False) -> None:
         self.document = document
         self.is_unknown = unknown
-        self.written = resources.root if resources else None
-        self._backtracks = any("pattern" in node and backtracks(node["pattern"]) for node in walk(document))
+        self.resources = resources
+        """Where its parts were written."""
+        nodes = list(walk(document))
+        self._key_patterns = [
+            it for node in nodes for it in node.get("patternProperties", ()) if backtracks(it)
+        ]
+        self._backtracks = bool(self._key_patterns) or any(
+            "pattern" in node and backtracks(node["pattern"]) for node in nodes
+        )
+        self._keywords: dict[str, Any] = {"pattern": BudgetedPattern} if self._backtracks else {}
+        used = resources.used if resources else ()
+        if any(
+            key in place.keywords for place in used if Draft.V6 <= place.draft <= Draft.V7 for key in _CONTENT
+        ):
+            self._keywords |= dict.fromkeys(_CONTENT, _Content)
         self._derived: dict[Callable[[Schema], Any], Any] = {}
         self._node_validators: dict[int, tuple[Json, jsonschema_rs.Validator]] = {}
-        if resources is None:
-            self._validator = self._compile(document, offline=True)
-        else:
-            self._validator = self._compile(
-                resources.files[resources.uri],
-                base_uri=resources.uri,
-                retriever=resources.files.__getitem__,
-                formats=_FORMATS_AFTER_DRAFT_7 if resources.has_draft_7 else None,
-            )
+        self._validator = self._compile(document)
 
     @classmethod
     def from_json(
-        cls, contents: Json, *, uri: str | None = None, retrieve: Callable[[str], Json] | None = None
+        cls,
+        contents: Json,
+        *,
+        uri: str | None = None,
+        retrieve: Callable[[str], Json] | None = None,
+        nullable: bool = True,
     ) -> "Schema":
-        """`uri` is that of the file which holds the schema, and `retrieve` reads another `file://` URI."""
+        """`uri` is that of the file which holds the schema, and `retrieve` reads another `file://` URI.
+
+        Without `nullable`, OpenAPI's keyword of that name is passed over.
+        """
         resources = Resources(contents, uri, retrieve)
-        document = bundle(resources)
+        document = normalise(resources, nullable=nullable)
         try:
             return cls(document, resources)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
@@ -59,7 +80,7 @@ class Schema:
     @classmethod
     def from_example(cls, example: Json) -> "Schema":
         """Every key is required, numbers are `number`, and null and the items of `[]` are anything."""
-        return cls(_infer([example]))
+        return cls(schema_of([example]))
 
     @classmethod
     def compose(cls, skeleton: Json) -> "Schema":
@@ -77,6 +98,11 @@ class Schema:
         """Stands for a schema whose fault is already reported."""
         return cls({}, unknown=True)
 
+    @cached_property
+    def as_written(self) -> Json:
+        """`document` with `nullable` in its author's words, which is how recordings hold it."""
+        return normalise(self.resources, nullable=False) if self.resources else self.document
+
     def resolve(self, ref: str) -> Json:
         return self.document if ref == "#" else self.document["$defs"][ref.removeprefix("#/$defs/")]
 
@@ -92,7 +118,7 @@ class Schema:
             # Holding the node keeps its id from being used again.
             self._node_validators[id(node)] = (
                 node,
-                self._compile(absolute, registry=self._registry, offline=True),
+                self._compile(absolute, registry=self._registry),
             )
         return self._passes(self._node_validators[id(node)][1], value)
 
@@ -109,12 +135,17 @@ class Schema:
         return jsonschema_rs.Registry([(_DOCUMENT_URI, self.document)])
 
     def _compile(self, contents: Json, **options: Any) -> jsonschema_rs.Validator:
-        keywords: Any = {"pattern": BudgetedPattern} if self._backtracks else None
-        return jsonschema_rs.validator_for(contents, validate_formats=True, keywords=keywords, **options)
+        return jsonschema_rs.Draft202012Validator(
+            contents, validate_formats=True, keywords=self._keywords or None, offline=True, **options
+        )
 
     def _passes(self, validator: jsonschema_rs.Validator, value: Json) -> bool:
+        def judge(each: Json) -> bool:
+            is_affordable = not self._key_patterns or keys_within_budget(self._key_patterns, each)
+            return is_affordable and validator.is_valid(each)
+
         try:
-            return within_budget(validator.is_valid, value) if self._backtracks else validator.is_valid(value)
+            return within_budget(judge, value) if self._backtracks else validator.is_valid(value)
         except PatternTooCostlyError:
             return False
 
@@ -136,44 +167,9 @@ class Schema:
         return move(root)
 
 
-def _has_format(name: str, text: str) -> bool:
-    return jsonschema_rs.is_valid({"format": name}, text, validate_formats=True)
+class _Content:
+    """Up to draft 7, `contentEncoding` and `contentMediaType` are checked. Later they are only notes."""
 
-
-_FORMATS_AFTER_DRAFT_7 = {name: partial(_has_format, name) for name in ("uuid", "duration")}
-"""Draft 7 schemas use these widely, and their authors expect them to be checked."""
-
-_EXAMPLE_TYPES = {
-    bool: "boolean",
-    int: "number",
-    float: "number",
-    str: "string",
-    list: "array",
-    dict: "object",
-}
-
-
-def _infer(examples: list[Json]) -> Json:
-    """The schema of values that stand in the same place, such as the items of a list."""
-    if not examples or None in examples:
-        return {}
-    by_type: dict[str, list[Json]] = {}
-    for example in examples:
-        by_type.setdefault(_EXAMPLE_TYPES[type(example)], []).append(example)
-    options = [{"type": name, **_infer_parts(name, group)} for name, group in by_type.items()]
-    return options[0] if len(options) == 1 else {"anyOf": options}
-
-
-def _infer_parts(type_name: str, examples: list[Json]) -> dict[str, Json]:
-    if type_name == "array":
-        return {"items": _infer([item for example in examples for item in example])}
-    if type_name != "object":
-        return {}
-    members: dict[str, list[Json]] = {}
-    for example in examples:
-        for key, member in example.items():
-            members.setdefault(key, []).append(member)
-    return {
-        "properties": {key: _infer(group) for key, group in members.items()},
-        "required": [key for key, group in members.items() if len(group) == len(examples)],
-    }
+    def __init__(self, parent_schema: dict[str, Json], value: Json, schema_path: list[str | int]) -> None:
+        stated = {key: parent_schema[key] for key in _CONTENT if key in parent_schema}
+        self.validate = jsonschema_rs.Draft7Validator(stated).validate

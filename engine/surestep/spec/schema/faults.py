@@ -5,11 +5,13 @@ from difflib import get_close_matches
 import jsonschema_rs
 
 from surestep.errors import SurestepError
-from surestep.spec.schema.keywords import KeyPath
+from surestep.spec.schema.drafts import Draft
+from surestep.spec.schema.keywords import KeyPath, is_schema, map_subschemas
+from surestep.spec.schema.patterns import backtracks, strict
 from surestep.values import Json, dump_json
 
-DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
-DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+_META_7 = "http://json-schema.org/draft-07/schema#"
+_META_2020 = "https://json-schema.org/draft/2020-12/schema"
 
 TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 TYPE_SYNONYMS = {
@@ -40,9 +42,8 @@ _EXPECTED = {
         "minContains maxContains": "a whole number, 0 or more",
         "uniqueItems deprecated readOnly writeOnly": "true or false",
         "title description format pattern $ref $comment": "text",
-        "$id": "a URI with no #fragment",
         "additionalProperties unevaluatedProperties unevaluatedItems": f"true, false or {_A_SCHEMA}",
-        "items contains propertyNames not if then else": _A_SCHEMA,
+        "items additionalItems contains propertyNames not if then else": _A_SCHEMA,
     }.items()
     for keyword in keywords.split()
 }
@@ -58,14 +59,6 @@ class SchemaError(SurestepError):
         self.path = path
 
 
-def draft_named(name: Json) -> str | None:
-    """The supported draft that a `$schema` names, however it spells the scheme and the closing `#`."""
-    for draft in (DRAFT_2020, DRAFT_7):
-        if isinstance(name, str) and name.partition("//")[2].rstrip("#") == draft.split("//")[1].rstrip("#"):
-            return draft
-    return None
-
-
 def _follow(value: Json, parts: list[str | int]) -> tuple[KeyPath, Json]:
     """A validator's path with what it leads to. The validator reports a key such as "1" as a number."""
     path: list[str | int] = []
@@ -75,13 +68,29 @@ def _follow(value: Json, parts: list[str | int]) -> tuple[KeyPath, Json]:
     return tuple(path), value
 
 
-def keyword_fault(node: dict[str, Json], draft: str) -> tuple[str, KeyPath] | None:
-    """The first fault against the draft's meta-schema, as a message and a path within the node."""
+def keyword_fault(node: dict[str, Json], draft: Draft) -> tuple[str, KeyPath] | None:
+    """The first fault of a node, leaving its subschemas aside, as a message and a path within it."""
+    own = map_subschemas(node, lambda _, child: True if is_schema(child) else child)
+    items = own.get("items")
+    if isinstance(items, list) and draft != Draft.V2020 and "prefixItems" not in own:
+        own["items"] = next((item for item in items if item is not True), True)
     try:
-        jsonschema_rs.meta.validate({**node, "$schema": draft})
+        jsonschema_rs.meta.validate({**own, "$schema": _META_7 if draft <= Draft.V7 else _META_2020})
     except jsonschema_rs.ValidationError as error:
-        path, found = _follow(node, _deepest(error).instance_path)
+        path, found = _follow(own, _deepest(error).instance_path)
         return _explain(path, found, error.message), path
+    return _pattern_fault(node)
+
+
+def _pattern_fault(node: dict[str, Json]) -> tuple[str, KeyPath] | None:
+    patterns: dict[KeyPath, str] = {("patternProperties", it): it for it in node.get("patternProperties", ())}
+    if "pattern" in node:
+        patterns["pattern",] = node["pattern"]
+    for path, pattern in patterns.items():
+        try:
+            backtracks(strict(pattern))
+        except ValueError:
+            return f"`{pattern}` is not a valid regular expression", path
     return None
 
 

@@ -9,6 +9,8 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 
 DEFINITIONS = ("$defs", "definitions")
 
+NOTES = frozenset({"title", "description", "default", "examples", "$comment", "deprecated", "readOnly"})
+
 BOUNDS = {
     "integer": ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"),
     "string": ("minLength", "maxLength"),

@@ -1,11 +1,13 @@
-"""Slips that leave a schema valid. JSON Schema passes over unknown keys, so what they ask goes unchecked."""
+"""Mistakes that leave a schema valid: JSON Schema passes over unknown keys, so nothing checks them."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 
-from surestep.spec.schema.faults import DRAFT_2020, TYPE_SYNONYMS, TYPES, keyword_fault
-from surestep.spec.schema.keywords import KeyPath, subschemas
-from surestep.values import Json
+from surestep.spec.schema.drafts import Draft, with_numeric_bounds
+from surestep.spec.schema.faults import TYPE_SYNONYMS, TYPES, SchemaError, keyword_fault
+from surestep.spec.schema.references import Place, Resources
 
 _CONSTRAINTS = (
     *("type", "enum", "format", "pattern", "minLength", "maxLength", "multipleOf"),
@@ -15,7 +17,9 @@ _CONSTRAINTS = (
     *("minProperties", "maxProperties", "unevaluatedProperties", "unevaluatedItems"),
     *("allOf", "anyOf", "oneOf", "$ref"),
 )
-_NOTES = frozenset({"title", "description", "default", "example", "examples", "$schema", "$id", "$comment"})
+_NOTES = frozenset(
+    {"title", "description", "default", "example", "examples", "$schema", "$id", "$comment", "nullable"}
+)
 _OTHER_KEYWORDS = frozenset(
     {
         *("const", "not", "if", "then", "else", "contains", "minContains", "maxContains", "additionalItems"),
@@ -25,39 +29,66 @@ _OTHER_KEYWORDS = frozenset(
 _KEYWORDS = frozenset({*_CONSTRAINTS, *_NOTES, *_OTHER_KEYWORDS})
 _SPELLINGS = {keyword.lower(): keyword for keyword in _CONSTRAINTS} | {"min": "minimum", "max": "maximum"}
 
-Slip = tuple[str, KeyPath]
+_BY_LETTERS = {(spelling[0], *sorted(spelling)): keyword for spelling, keyword in _SPELLINGS.items()}
+_VENDORS = re.compile(r"x|[^a-z$]|\$(?![ref]{3,4}$)|.*[:./]", re.IGNORECASE)
+"""Such as `x-order`, `_format`, `@type`, `$$ref` and `sap:type`."""
 
 
-def slips(node: Json, path: KeyPath = (), *, is_library: bool = False) -> Iterator[Slip]:
-    """Other unknown keys are annotations. The top of a library may be any collection of schemas."""
-    if not isinstance(node, dict):
-        return
-    unknown = [key for key in node if key not in _KEYWORDS and not key.startswith("x-")]
-    if unknown and not is_library:
-        misspelt = {key: meant for key in unknown if (meant := _meant(key, node))}
+def misspellings(resources: Resources) -> Iterator[SchemaError]:
+    """Other unknown keys are annotations."""
+    for place in resources.used:
+        unknown = [key for key in place.keywords if key not in _KEYWORDS and not _VENDORS.match(key)]
+        misspelt = {key: meant for key in unknown if (meant := _meant(key, place))}
         for key, meant in misspelt.items():
-            yield f"`{key}` is no keyword, so nothing would check it. Did you mean `{meant}`?", (*path, key)
-        if not misspelt and _lacks_properties(node, unknown):
-            form = f"{{type: object, properties: {{{unknown[0]}: {{type: …}}}}}}"
-            yield (
-                f"fields go under `properties`, or nothing would check them: write {form}",
-                (*path, unknown[0]),
+            yield place.fault(
+                f"`{key}` is no keyword, so nothing would check it. Did you mean `{meant}`?", key
             )
-    for keys, child in subschemas(node):
-        yield from slips(child, (*path, *keys))
+        if place.draft == Draft.UNDECLARED or place is resources.root:
+            if not misspelt and (key := _stray_field(place, unknown)):
+                form = f"{{type: object, properties: {{{key}: {{type: …}}}}}}"
+                yield place.fault(
+                    f"fields go under `properties`, or nothing would check them: write {form}", key
+                )
+            if place.file == resources.root.file and _has_stray_dash(place):
+                yield place.fault(
+                    "a list as `items` checks items by position, so this checks only the first. "
+                    "For all items, write the schema without the list. For the first, use `prefixItems`",
+                    "items",
+                )
 
 
-def _meant(key: str, node: dict[str, Json]) -> str | None:
+def _meant(key: str, place: Place) -> str | None:
+    keyword = _nearest(key)
+    if keyword is None or keyword in place.node:
+        return None
+    written = with_numeric_bounds({"minimum": 0, "maximum": 0, keyword: place.node[key]})
+    return None if keyword_fault(written, place.draft) else keyword
+
+
+@lru_cache(maxsize=1024)
+def _nearest(key: str) -> str | None:
     folded = key.lower().replace("_", "").replace("-", "")
     for spelling in get_close_matches(folded, _SPELLINGS, n=1, cutoff=0.85):
-        keyword = _SPELLINGS[spelling]
-        if keyword not in node and keyword_fault({keyword: node[key]}, DRAFT_2020) is None:
-            return keyword
+        # A keyword with one more word, as in `requiredIf`, is somebody's own.
+        if spelling not in folded or len(folded) - len(spelling) < 2:
+            return _SPELLINGS[spelling]
+    return _BY_LETTERS.get((folded[:1], *sorted(folded)))
+
+
+def _stray_field(place: Place, unknown: list[str]) -> str | None:
+    node = place.keywords
+    if (node.keys() & _KEYWORDS) - {*_NOTES, "type", "required"} or node.get("type", "object") != "object":
+        return None
+    for key in unknown:
+        name = node[key].get("type") if isinstance(node[key], dict) else node[key]
+        if isinstance(name, str) and (name in TYPES or name in TYPE_SYNONYMS):
+            return key
     return None
 
 
-def _lacks_properties(node: dict[str, Json], unknown: list[str]) -> bool:
-    if node.keys() - {*unknown, *_NOTES, "type", "required"} or node.get("type", "object") != "object":
-        return False
-    named = (node[key].get("type") if isinstance(node[key], dict) else node[key] for key in unknown)
-    return any(isinstance(name, str) and (name in TYPES or name in TYPE_SYNONYMS) for name in named)
+def _has_stray_dash(place: Place) -> bool:
+    """In YAML, one dash too many turns the schema of all items into that of the first."""
+    items = place.keywords.get("items")
+    is_by_hand = place.draft == Draft.UNDECLARED and not (place.file or ".json").lower().endswith(".json")
+    is_alone = isinstance(items, list) and len(items) == 1
+    return is_by_hand and is_alone and {"additionalItems", "maxItems"}.isdisjoint(place.keywords)

@@ -4,27 +4,12 @@ import re
 from collections.abc import Container
 from typing import TypeAlias
 
-from surestep.spec.schema.faults import DRAFT_7
-from surestep.spec.schema.keywords import DEFINITIONS, IN_PLACE, map_subschemas
-from surestep.spec.schema.references import MAX_SUBSCHEMAS, REFERENCES, Place, Resources
+from surestep.spec.schema.drafts import modernised, or_null
+from surestep.spec.schema.keywords import IN_PLACE, map_subschemas
+from surestep.spec.schema.references import MAX_SUBSCHEMAS, Place, Resources
 from surestep.values import MAX_DEPTH, Json
 
 MAX_ALTERNATIVES = 10_000
-
-_ADDRESSING = frozenset({"$schema", "$id", "$anchor", "$dynamicAnchor", "$vocabulary", *DEFINITIONS})
-_NOT_IN_DRAFT_7 = frozenset(
-    {
-        "$dynamicRef",
-        "dependentRequired",
-        "dependentSchemas",
-        "maxContains",
-        "minContains",
-        "prefixItems",
-        "unevaluatedItems",
-        "unevaluatedProperties",
-    }
-)
-_ANNOTATIONS = frozenset({"title", "description", "default", "examples"})
 
 _Scope: TypeAlias = frozenset[tuple[str, Place]]
 """The outermost `$dynamicAnchor` of each name on the way to a place. Nearly always empty."""
@@ -41,13 +26,15 @@ def free_name(wanted: str, taken: Container[str]) -> str:
     return name
 
 
-def bundle(resources: Resources) -> Json:
-    return _Bundler(resources).document()
+def normalise(resources: Resources, *, nullable: bool) -> Json:
+    """Without `nullable`, that key stays as it was written."""
+    return _Bundler(resources, nullable).document()
 
 
 class _Bundler:
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, resources: Resources, nullable: bool) -> None:
         self.resources = resources
+        self.nullable = nullable
         self.refs: dict[_Use, str] = {}
         self.pending: list[tuple[str, _Use]] = []
         self.definitions: dict[str, Json] = {}
@@ -57,7 +44,7 @@ class _Bundler:
     def document(self) -> Json:
         root = self.enter(self.resources.root, frozenset())
         self.weigh(root, ())
-        while root[0].targets.keys() == {"$ref"} and root[0].node.keys() - _ADDRESSING == {"$ref"}:
+        while root[0].keywords.keys() == {"$ref"} and _is_bare(root[0]):
             self.refs[root] = "#"
             root = self.target(root, "$ref")
         self.refs[root] = "#"
@@ -74,7 +61,7 @@ class _Bundler:
         place, scope = use
         target = place.targets[keyword]
         anchor = place.node[keyword].partition("#")[2]
-        if keyword == "$dynamicRef" and anchor in self.resources.dynamic_anchors.get(target.base, ()):
+        if keyword != "$ref" and anchor in self.resources.dynamic_anchors.get(target.base, ()):
             target = dict(scope).get(anchor, target)
         return self.enter(target, scope)
 
@@ -96,7 +83,7 @@ class _Bundler:
                     keyword,
                 )
             weight += self.weigh(target, trail)
-        for keys, child in place.children.items():
+        for keys, child in place.parts.items():
             if keys[0] in IN_PLACE:
                 weight += self.weigh(self.enter(child, scope), trail)
         if weight > MAX_ALTERNATIVES:
@@ -113,16 +100,16 @@ class _Bundler:
         if self.written > MAX_SUBSCHEMAS:
             raise place.fault(f"a schema may have at most {MAX_SUBSCHEMAS:,} parts")
         node = map_subschemas(
-            {key: held for key, held in place.node.items() if _has_effect(key, place)},
+            {key: held for key, held in place.keywords.items() if key == "$ref" or key not in place.targets},
             lambda keys, _: self.write(self.enter(place.children[keys], scope)),
         )
-        refs = [self.ref(self.target(use, keyword)) for keyword in REFERENCES if keyword in place.targets]
-        node.pop("$dynamicRef", None)
+        refs = [self.ref(self.target(use, keyword)) for keyword in place.targets]
         if refs:
             node["$ref"] = refs[0]
         if refs[1:]:
             node["allOf"] = [*node.get("allOf", ()), {"$ref": refs[1]}]
-        return _modernise(node)
+        node = modernised(node)
+        return or_null(node) if self.nullable and place.node.get("nullable") is True else node
 
     def ref(self, use: _Use) -> str:
         if use not in self.refs:
@@ -135,26 +122,6 @@ class _Bundler:
         return self.refs[use]
 
 
-def _has_effect(keyword: str, place: Place) -> bool:
-    if keyword in _ADDRESSING:
-        return False
-    if keyword == "additionalItems":
-        return isinstance(place.node.get("items"), list) and "$ref" not in place.node
-    if place.draft != DRAFT_7:
-        return True
-    if "$ref" in place.node:
-        return keyword == "$ref" or keyword in _ANNOTATIONS
-    return keyword not in _NOT_IN_DRAFT_7
-
-
-def _modernise(node: dict[str, Json]) -> dict[str, Json]:
-    if isinstance(node.get("items"), list):
-        renamed = {"items": "prefixItems", "additionalItems": "items"}
-        node = {renamed.get(key, key): held for key, held in node.items()}
-    for name, needed in node.pop("dependencies", {}).items():
-        keyword = "dependentRequired" if isinstance(needed, list) else "dependentSchemas"
-        if name in node.get(keyword, ()):
-            node["allOf"] = [*node.get("allOf", ()), {keyword: {name: needed}}]
-        else:
-            node.setdefault(keyword, {})[name] = needed
-    return node
+def _is_bare(place: Place) -> bool:
+    """Whether a reference has nothing beside it but identifiers and definitions."""
+    return all(key.startswith("$") or key in ("id", "definitions") for key in place.node)

@@ -4,10 +4,12 @@ Most patterns run in linear time. Those with look-around or back-references need
 can take minutes on one long string, so all their matches on one value share a budget.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 from typing import TypeVar
 
 import jsonschema_rs
@@ -16,6 +18,10 @@ from surestep.values import Json
 
 MAX_BACKTRACKED_LENGTH = 20_000
 MAX_BACKTRACKS = 100_000
+
+_TOKEN = re.compile(r"\\[pPu]\{\w[\w=]*\}|\\.|\[\^?(?:\\.|[^]\\])*\]|\{(?:\d+,?|,)\d*\}|.", re.DOTALL)
+_IN_A_CLASS = re.compile(r"(\\[wWdDsS])-|-(?=\\[wWdDsS])|\\.")
+_STRICT = {"{": r"\{", "}": r"\}", "[^]": r"[\s\S]", "[]": r"[^\s\S]", r"\Z": "$"}
 
 _Result = TypeVar("_Result")
 
@@ -49,9 +55,35 @@ def backtracks(pattern: str) -> bool:
     return _compile(pattern)[1]
 
 
+def strict(pattern: str) -> str:
+    """Escapes what JavaScript takes literally and the validator refuses, as in `[\\w-.]` or `^{`."""
+    try:
+        _compile(pattern)
+    except ValueError:
+        return _TOKEN.sub(lambda token: _strict_token(token[0]), pattern)
+    return pattern
+
+
+def _strict_token(token: str) -> str:
+    if token.startswith("[") and token not in _STRICT:
+        return _IN_A_CLASS.sub(lambda it: f"{it[1] or ''}\\-" if it[1] or it[0] == "-" else it[0], token)
+    return _STRICT.get(token, token)
+
+
 def matches(pattern: str, text: str) -> bool:
-    """For the patterns of `patternProperties`, which never backtrack."""
-    return _compile(pattern)[0].is_valid(text)
+    """Where the pattern backtracks, this spends from the budget of the value in hand, if there is one."""
+    validator, backtracking = _compile(pattern)
+    if not backtracking:
+        return validator.is_valid(text)
+    budget, key = _budget.get(None) or _Budget(), (pattern, text)
+    if key not in budget.verdicts and budget.spent_by is None:
+        budget.steps -= len(text) ** 2
+        kinds = [error.kind for error in validator.iter_errors(text)] if budget.steps >= 0 else []
+        gave_up = any(isinstance(k, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded) for k in kinds)
+        if gave_up or budget.steps < 0:
+            budget.spent_by = pattern
+        budget.verdicts[key] = not kinds
+    return budget.verdicts.get(key, False)
 
 
 class BudgetedPattern:
@@ -59,26 +91,20 @@ class BudgetedPattern:
 
     def __init__(self, parent_schema: dict[str, Json], value: Json, schema_path: list[str | int]) -> None:
         self.pattern = value
-        self.validator, self.backtracks = _compile(value)
 
     def validate(self, instance: Json) -> None:
-        if isinstance(instance, str) and not self._matches(instance):
+        if isinstance(instance, str) and not matches(self.pattern, instance):
             raise ValueError(f"must match the pattern {self.pattern}")
 
-    def _matches(self, text: str) -> bool:
-        if not self.backtracks:
-            return self.validator.is_valid(text)
-        budget, key = _budget.get(), (self.pattern, text)
-        if key not in budget.verdicts and budget.spent_by is None:
-            budget.steps -= len(text) ** 2
-            kinds = [error.kind for error in self.validator.iter_errors(text)] if budget.steps >= 0 else []
-            gave_up = any(
-                isinstance(k, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded) for k in kinds
-            )
-            if gave_up or budget.steps < 0:
-                budget.spent_by = self.pattern
-            budget.verdicts[key] = not kinds
-        return budget.verdicts.get(key, False)
+
+def keys_within_budget(patterns: Sequence[str], value: Json) -> bool:
+    """The validator matches `patternProperties` by itself, so their cost is charged to the budget first."""
+    if isinstance(value, dict):
+        for pattern, key in product(patterns, value):
+            matches(pattern, key)
+        value = list(value.values())
+    inner = value if isinstance(value, list) else ()
+    return _budget.get().spent_by is None and all(keys_within_budget(patterns, each) for each in inner)
 
 
 def within_budget(judge: Callable[[Json], _Result], value: Json) -> _Result:

@@ -3,6 +3,7 @@ import pytest
 from surestep.spec.schema import Schema, SchemaError
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
 STRING = {"type": "string"}
 
 
@@ -20,11 +21,14 @@ def from_files(contents, **files):
         ({"properties": {"a": "string"}}, ("properties", "a"), "write {type: string}"),
         ({"properties": {"a": {"required": True}}}, ("properties", "a", "required"), "a list of different"),
         ({"properties": {"required": ["a"]}}, ("properties", "required"), "beside `properties`"),
-        ({"items": [STRING]}, ("items",), "`prefixItems`"),
+        ({"$schema": DRAFT_2020, "items": [STRING]}, ("items",), "`prefixItems`"),
         ({"$schema": DRAFT_7, "items": {"minimum": "1"}}, ("items", "minimum"), "must be a number"),
-        ({"$schema": "http://json-schema.org/draft-04/schema#"}, ("$schema",), "not supported"),
+        ({"$schema": "http://json-schema.org/draft-03/schema#"}, ("$schema",), "not supported"),
         ({"$defs": {"a": {"pattern": "("}}}, ("$defs", "a", "pattern"), "not a valid regular expression"),
-        ({"patternProperties": {"(?!a)": True}}, ("patternProperties", "(?!a)"), "look-around"),
+        ({"patternProperties": {"(": True}}, ("patternProperties", "("), "not a valid regular expression"),
+        ({"exclusiveMinimum": True}, ("exclusiveMinimum",), "must be a number"),
+        ({"items": [STRING, "string"]}, ("items",), "must be a schema"),
+        ({"$ref": "#/title/0/a", "title": "a"}, ("$ref",), "leads nowhere"),
         ({"items": {"$ref": "https://example.invalid/a.json"}}, ("items", "$ref"), "fetched"),
         ({"$ref": "#/$defs/Adress", "$defs": {"Address": True}}, ("$ref",), "Did you mean `Address`?"),
         ({"$ref": "#nowhere"}, ("$ref",), "anchor"),

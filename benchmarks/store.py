@@ -64,7 +64,7 @@ def chat_bytes(workflow: surestep.Workflow, turns: int, store: Path) -> int:
     model = Instant(TURN)
     result = workflow.run(model=model, store=store)
     for _ in range(turns):
-        result = workflow.resume(result.run_id, answer=TURN, model=model, store=store)
+        result = workflow.resume(result, answer=TURN, model=model, store=store)
     if (result.status, model.calls) != ("waiting", turns + 1):
         sys.exit(f"The chat went wrong after {model.calls} calls: {result}")
     return store.stat().st_size

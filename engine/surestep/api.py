@@ -18,15 +18,14 @@ from surestep.run.events import Event
 from surestep.run.model import Model
 from surestep.run.result import Result
 from surestep.run.transitions import Hook
-from surestep.runner.hosts import NO_ANSWER, Reply
+from surestep.runner.answers import NO_ANSWER, Reply
+from surestep.runner.memory import MemoryRun, continuation_of, resume_in_memory, start_in_memory
 from surestep.runner.options import Options, check_options
-from surestep.runner.session import continuation_of, resume_in_memory, start_in_memory
 from surestep.spec.compiled import Program
 from surestep.spec.ignore import without_ignored
 from surestep.spec.loader import compile_file
 from surestep.store import Store
 from surestep.store.host import StoreHost
-from surestep.store.runs import StoredJournal
 
 if TYPE_CHECKING:
     from surestep.rows.formats import RowResult
@@ -38,6 +37,8 @@ class RunOptions(TypedDict, total=False):
     model: str | Model | None
     """Replaces every step's first model."""
     api_base: str | None
+    api_key: str | None
+    """The key for that model's server."""
     tools: Mapping[str, Callable[..., Any]]
     limits: Mapping[str, float]
     on_event: Callable[[Event], object] | None
@@ -151,7 +152,7 @@ class Workflow:
     ) -> Result:
         """Goes on with a run that waits or has failed, with its earlier options unless they are given again.
 
-        `wait` is the id of the wait that is answered, where there are several.
+        `wait` is the id of the wait that is answered. A result with one wait names it by itself.
         """
         return _block_on(self.aresume(run, answer=answer, decline=decline, wait=wait, **options))
 
@@ -165,23 +166,24 @@ class Workflow:
         **options: Unpack[RunOptions],
     ) -> Result:
         reply, given = Reply(answer, decline, wait), _given(options)
+        if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and wait is None:
+            reply = replace(reply, wait=run.waiting[0].id)
         earlier = continuation_of(run) if isinstance(run, Result) else None
-        store = options.get("store")
         if earlier:
             given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
             if given.get("model", earlier.options.model) != earlier.options.model:
-                given.setdefault("api_base", None)
-            if store is None and isinstance(earlier.journal, StoredJournal):
-                store = earlier.journal.path
-        chosen = replace(earlier.options, **given) if earlier else Options(**given)
-        if store is not None:
-            with _opened(store, create=False) as opened:
-                return await StoreHost(opened).resume(
-                    run if isinstance(run, str) else run.run_id, chosen, reply
-                )
-        if isinstance(run, str):
-            raise UsageError("To resume a run by its id, pass `store=` too.")
-        return await resume_in_memory(run, chosen, reply)
+                given = {"api_base": None, "api_key": None, **given}
+            elif given.get("api_base", earlier.options.api_base) != earlier.options.api_base:
+                given.setdefault("api_key", None)
+        chosen = replace(earlier.options if earlier else Options(), **given, workflow=self.program)
+        home = options.get("store") or (earlier.home if earlier else None)
+        if home is None:
+            raise UsageError("To resume, pass the very result that the run gave, or its id and `store=`.")
+        if isinstance(home, MemoryRun):
+            assert isinstance(run, Result)
+            return await resume_in_memory(home, run, chosen, reply)
+        with _opened(home, create=False) as opened:
+            return await StoreHost(opened).resume(run if isinstance(run, str) else run.run_id, chosen, reply)
 
     async def _start(
         self, input: object, options: Options, run_id: str | None, store: StoreLike | None
@@ -204,8 +206,15 @@ def _given(options: RunOptions) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and name != "store"}
 
 
+def _is_in_a_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
+
+
 def _block_on(work: Coroutine[Any, Any, Result]) -> Result:
-    if asyncio._get_running_loop() is None:
+    if not _is_in_a_loop():
         return asyncio.run(work)
     # A running loop cannot be entered again, so the run gets a loop of its own on another thread.
     with ThreadPoolExecutor(1) as pool:

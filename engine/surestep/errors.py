@@ -84,6 +84,14 @@ class ToolError(CallError):
         super().__init__(message, kind, retry_after)
 
 
+class ToolCrashError(ToolError):
+    """A Python tool raised another exception. Its text may hold anything, so no model sees it."""
+
+    def __init__(self, message: str, kind: ErrorKind, exception: str) -> None:
+        super().__init__(message, kind)
+        self.exception = exception
+
+
 class StoreError(SurestepError):
     """A store that cannot be opened, read or written."""
 

@@ -75,7 +75,7 @@ def test_a_changed_prompt_or_model_is_noticed(batch, texts, write, model, lines,
     if change == "environment":
         monkeypatch.setenv("SURESTEP_MODEL", "other/model")
     _, said = batch(*flags, *(["--model", "other/model"] if change == "flag" else []))
-    assert "The workflow or its model has changed: 2 of" in said
+    assert "The workflow, its model or its tools have changed: 2 of" in said
     assert len(model.calls) == 4 and louds(lines()) == ["A", "B"]
     if flags:
         assert lines("out.jsonl.1") == before

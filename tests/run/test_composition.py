@@ -171,7 +171,9 @@ def test_a_limit_in_a_sub_workflow_is_not_caught(flow, outer, inner):
     )
     result = workflow.run(model=Echo())
     assert (result.status, result.stopped_at) == ("failed", "sub.count")
-    assert workflow.resume(result, limits={"model_calls": 2}).status == "degraded"
+    lifted = workflow.resume(result, limits={"model_calls": 100})
+    assert lifted.status == ("failed" if inner else "degraded")
+    assert not inner or "sub-workflow's own limit" in lifted.error
 
 
 class Stalling:

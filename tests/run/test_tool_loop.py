@@ -50,10 +50,23 @@ def test_every_call_is_answered_in_order(flow, double):
     assert [call.arguments for call in assistant.tool_calls] == ['{"n": "2"}', "{}", "{}", "{}", '{"n": -1}']
     assert [answer.answers.id for answer in answers] == ["id0", "id1", "id2", "id3", "id4"]
     for answer, part in zip(
-        answers, ["4", "not valid", "Did you mean `double`", "n: is required", "negative"], strict=True
+        answers, ["4", "not valid", "Did you mean `double`", "n: is required", "failed"], strict=True
     ):
         assert part in answer.text
     assert (played.result.structured, sorted(double.seen)) == ({"n": 4}, [-1, 2])
+
+
+@pytest.mark.parametrize(("tool", "runs"), [("", [1, 2]), ("idempotent: true", [1, 1, 2])])
+def test_a_call_that_may_have_had_its_effect_is_not_made_again(flow, tool, runs):
+    seen = []
+
+    def double(n):
+        seen.append(n)
+        raise TimeoutError
+
+    replies = [*(tool_call("double", n=n) for n in (1, 1, 2)), final({"n": 0})]
+    play(doubling(flow, "retry: {attempts: 0}", tool), replies, can=NATIVE_TOOLS, tools={"double": double})
+    assert seen == runs
 
 
 def test_the_calls_of_a_turn_run_together(flow):

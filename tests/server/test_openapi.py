@@ -75,7 +75,7 @@ def test_the_schema_allows_the_null_of_a_step_that_was_taken_over_from(serve, wr
     """
     client = serve(write("w.yaml", steps))
     run = client.post("/workflows/w/runs", json={}).headers["location"]
-    value = client.post(f"{run}/decline").json()["structured"]
+    value = client.post(f"{run}/decline", json={"wait_id": "b.0"}).json()["structured"]
     assert value == {"first": None}
     document = client.get("/openapi.json").json()
     judged = [accepts(document, "w.Output", one) for one in (value, {"first": 1}, {"first": "1"})]

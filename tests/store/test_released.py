@@ -51,11 +51,11 @@ def test_its_runs_are_listed_and_shown(store, cli, tmp_path):
 def test_its_runs_go_on(store, flow, run_id, replies, waits, uses):
     used, model = [], ScriptedModel(replies, capabilities=surestep.Capabilities(tools=True))
     tools = {name: lambda n, name=name: used.append(name) or {"n": n} for name in ("price", "charge")}
-    resume = flow("steps: {unrelated: {set: 1}}").resume
+    resume = flow("steps: {pay: {set: edited}}").resume
     result = resume(run_id, store=store, model=model, tools=tools)
     for kind, answer in waits.items():
         assert [wait.kind for wait in result.waiting] == [kind]
-        result = resume(run_id, answer=answer, store=store, model=model, tools=tools)
+        result = resume(result, answer=answer, store=store, model=model, tools=tools)
     assert (result.status, result.structured, result.path) == (
         "completed",
         {"n": 30},

@@ -9,8 +9,9 @@ import pytest
 import surestep
 from support.temporal import BINARY, WHY_SKIPPED, Server
 from surestep.live.port import LivePort
-from surestep.runner.hosts import Reply
+from surestep.runner.answers import Reply
 from surestep.runner.options import Options
+from surestep.runner.replay import retell
 from surestep.temporal import TemporalHost
 from surestep.temporal.connection import connect
 from surestep.temporal.worker import working
@@ -105,6 +106,9 @@ class Caller:
 
     def read(self, run):
         return self.do(self.host.read(run.run_id))
+
+    def retold(self, run_id):
+        return self.do(retell(self.do(self.host.record(run_id))))
 
     def cancel(self, run):
         return self.do(self.host.cancel(run.run_id))

@@ -64,9 +64,9 @@ def test_a_wrong_answer_is_refused_and_the_right_one_ends_the_run(host, world):
 
     assert host.resume(done) == done
     assert types(host.events) == ["run_finished"]
-    retold = types(host.do(host.host.events(done.run_id)))
+    retold = types(host.retold(done.run_id))
     assert (retold[0], retold[-1], retold.count("model_called")) == ("run_started", "run_finished", 1)
-    assert list(host.do(host.host.program(done.run_id)).flow.steps) == ["draft", "review"]
+    assert list(host.do(host.host.record(done.run_id)).program.flow.steps) == ["draft", "review"]
     with pytest.raises(RunConflictError, match="not waiting for an answer: it is completed"):
         host.resume(done, answer=5)
     with pytest.raises(RunConflictError, match="has already ended"):

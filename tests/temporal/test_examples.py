@@ -7,7 +7,7 @@ import pytest
 
 from support.paths import EXAMPLES, ROOT
 from surestep.run.effects import ClockReading, Pause, Returned, Unanswered, Wait
-from surestep.runner.hosts import Reply
+from surestep.runner.answers import Reply
 from surestep.runner.options import Options
 from surestep.store import Store
 from surestep.store.host import StoreHost

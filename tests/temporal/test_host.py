@@ -8,7 +8,7 @@ import pytest
 
 from support.temporal import free_port, until
 from surestep.errors import RunBusyError, RunConflictError, StoreError, UsageError
-from surestep.runner.hosts import Reply
+from surestep.runner.answers import Reply
 from surestep.runner.options import Options
 from surestep.temporal import TemporalHost
 from surestep.temporal.connection import connect
@@ -52,7 +52,7 @@ async def start_and_leave(temporal, hold):
 def test_a_run_goes_on_without_its_caller_and_is_heard_as_it_goes(temporal, hold):
     running = temporal.do(start_and_leave(temporal, hold))
     assert running.status == "running"
-    assert [e.type for e in temporal.do(temporal.host.events(running.run_id))][-1] == "step_started"
+    assert [e.type for e in temporal.retold(running.run_id)][-1] == "step_started"
     with pytest.raises(RunBusyError):
         temporal.resume(running, answer=1)
     # Only an event that comes before the end can release the tool.

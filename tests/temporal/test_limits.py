@@ -112,7 +112,7 @@ def test_a_run_that_outgrows_both_limits_fails_and_names_them(temporal, world, m
     assert failed.status == "failed"
     assert "history limit" in failed.error and "payload limit" in failed.error
     assert temporal.resume(failed) == failed
-    assert "tool_called" in [event.type for event in temporal.do(temporal.host.events(failed.run_id))]
+    assert "tool_called" in [event.type for event in temporal.retold(failed.run_id)]
 
 
 def test_no_more_calls_are_pending_than_the_port_allows(temporal, world, monkeypatch):

@@ -9,7 +9,7 @@ import surestep
 from support.provider import Provider, Reply
 from surestep import Capabilities, ModelError, ModelReply, UsageError
 from surestep.errors import UnsupportedError
-from surestep.runner.hosts import Reply as Answer
+from surestep.runner.answers import Reply as Answer
 from surestep.runner.memory import MemoryHost
 from surestep.runner.options import Options
 from surestep.spec.document import parse_document

@@ -152,7 +152,7 @@ def test_a_tool_runs_only_once_it_is_confirmed(load, server):
     waiting = workflow.run()
     assert (waiting.status, workflow.resume(waiting, answer=False).status) == ("waiting", "degraded")
     assert server.requests == []
-    assert workflow.resume(waiting, answer=True).status == "completed"
+    assert workflow.resume(workflow.run(), answer=True).status == "completed"
     assert [sent.body for sent in server.requests] == [b'{"amount": 5}']
 
 

@@ -1,23 +1,30 @@
 """A row's run id says what was run, so that an output file alone shows which of its rows still hold.
 
-It is PLACE-SETUP-ROW-N: digests of the output's path, of the workflow with its models, and of the row's
-input, and then which of the equal rows this is. Ids are stored, so this is a format.
+It is PLACE-SETUP-ROW-N: digests of the output's path, of the workflow with all that it runs on, and of the
+row's input with its attached files, and then which of the equal rows this is. Ids are stored, so this is a
+format. In format 1, SETUP covered less, and depended on how the workflow's path was written.
 """
 
 import hashlib
 import json
+import logging
 import os
 import re
 import sqlite3
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
+from surestep.batch.dependencies import AttachedFiles, code_of, settings_of
+from surestep.batch.fingerprints import Fingerprint
 from surestep.rows.reader import Row
-from surestep.run.model import Model
+from surestep.runner.options import Options
+from surestep.spec.bundles import root_of
 from surestep.spec.compiled import ModelSettings, Program, PromptStep, PythonSource
 from surestep.values import Json
 
-RUN_ID = re.compile(r"[0-9a-f]{8}-(?P<key>(?P<setup>[0-9a-f]{12})-[0-9a-f]{20}-\d+)")
+RUN_ID = re.compile(r"[0-9a-f]{8}-(?P<setup>[0-9a-f]{12})-(?P<row>[0-9a-f]{20}-\d+)")
+
+_log = logging.getLogger("surestep")
 
 
 def scratch_database() -> sqlite3.Connection:
@@ -28,30 +35,70 @@ def scratch_database() -> sqlite3.Connection:
 
 
 class RunIds:
-    def __init__(self, program: Program, model: str | Model | None, place: str, scratch: sqlite3.Connection):
-        self.setup = _digest(_setup(program, model))[:12]
+    def __init__(
+        self, program: Program, options: Options, place: str, scratch: sqlite3.Connection, kept: bool = True
+    ):
+        """Unless results are `kept`, no Python object needs to be recognised later."""
+        self._attached = AttachedFiles(program)
+        self._objects = _fingerprint(options) if kept else None
+        setup = _setup(program, options), self._attached.shared, self._objects and self._objects.digest
+        self.setup = _digest(setup)[:12]
+        is_untold = not kept or self._objects or self._attached.shared
+        self.format_1_setups = set() if is_untold else _format_1(program, options)
+        """What SETUP was for the same work. Objects and attached files could not be told apart then."""
         self._place = _digest(place)[:8]
         self._scratch = scratch
         scratch.execute("CREATE TABLE seen (digest TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
 
     def next_for(self, row: Row) -> str:
         """It does not depend on the row's number, so a row that has only moved is not run again."""
-        digest = _digest([row.value, row.error is not None])[:20]
+        digest = _digest([row.value, row.error is not None, *self._attached.of_row(row.value)])[:20]
         [(times,)] = self._scratch.execute(
             "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times",
             (digest,),
         )
         return f"{self._place}-{self.setup}-{digest}-{times}"
 
+    def in_format_1(self, run_id: str) -> list[str]:
+        return [run_id.replace(self.setup, setup, 1) for setup in self.format_1_setups]
+
+    def in_use(self) -> AbstractContextManager[None]:
+        return self._objects.in_use() if self._objects else nullcontext()
+
 
 def _digest(value: Json) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _setup(program: Program, model: str | Model | None) -> Json:
+def _fingerprint(options: Options) -> Fingerprint | None:
+    model = None if isinstance(options.model, str) else options.model
+    named = [sorted(given.items()) for given in (options.tools, options.on_response, options.output_models)]
+    if model is None and not any(named):
+        return None
+    fingerprint = Fingerprint([model, *named])
+    if fingerprint.opaque:
+        _log.warning(
+            "The batch's model, tools or hooks hold a %s, which can't be compared with another. "
+            "So another process will not take this batch's results from the store.",
+            fingerprint.opaque,
+        )
+    return fingerprint
+
+
+def _setup(program: Program, options: Options) -> Json:
+    bundle, root = program.bundle, root_of(program)
+    texts = {
+        os.path.relpath(Path(bundle.base, name), root.parent): text for name, text in bundle.texts.items()
+    }
+    code = {tool.id: code_of(tool) for tool in program.tools.values() if tool.name not in options.tools}
+    return [root.name, texts, code, settings_of(program, options)]
+
+
+def _format_1(program: Program, options: Options) -> set[str]:
     models = {
         step.id: [
-            _model_name(settings, None if choice else model) for choice, settings in enumerate(step.models)
+            _model_name(settings, None if choice else options.model)
+            for choice, settings in enumerate(step.models)
         ]
         for step in program.steps.values()
         if isinstance(step, PromptStep)
@@ -61,12 +108,16 @@ def _setup(program: Program, model: str | Model | None) -> Json:
         if isinstance(tool.source, PythonSource) and isinstance(tool.source.module, Path):
             with suppress(OSError):
                 code[tool.id] = hashlib.sha256(tool.source.module.read_bytes()).hexdigest()
-    return [program.bundle.root, dict(program.bundle.texts), models, code]
+    bundle, setups = program.bundle, set()
+    for spell in (os.path.abspath, os.path.relpath):
+        texts = {spell(Path(bundle.base, name)): text for name, text in bundle.texts.items()}
+        setups.add(_digest([spell(root_of(program)), texts, models, code])[:12])
+    return setups
 
 
-def _model_name(settings: ModelSettings, given: str | Model | None) -> Json:
+def _model_name(settings: ModelSettings, given: object) -> Json:
     if given is not None:
-        return given if isinstance(given, str) else str(getattr(given, "name", type(given).__name__))
+        return given
     if settings.model is None:
         return os.environ.get("SURESTEP_MODEL")
     return settings.model.constant or {name: os.environ.get(name) for name in settings.model.env_names}

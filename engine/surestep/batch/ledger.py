@@ -34,7 +34,7 @@ class Ledger:
         self._batch = batch
         self._output = output
         self._scratch = scratch
-        self._ids = RunIds(batch.program, batch.options.model, str(output.real_path), scratch)
+        self._ids = RunIds(batch.program, batch.options, str(output.real_path), scratch)
         # With nowhere to keep a run, nobody can answer it: running it again would only pay again.
         self._final = {"completed", "degraded"} if batch.host else {"completed", "degraded", "waiting"}
         self._records = 0
@@ -55,7 +55,7 @@ class Ledger:
             self.rows += 1
             self._place(row)
         if self._outdated:
-            changed = "The workflow or its model has" if self._setup_changed else "The data has"
+            changed = "The workflow, its model or its tools have" if self._setup_changed else "The data has"
             self.notes.append(
                 f"{changed} changed: {self._outdated:,} of the results in {self._output.path} "
                 "no longer hold, and are dropped."
@@ -94,7 +94,8 @@ class Ledger:
                 if not named:
                     raise ValueError("not a row's id")
                 status, usage = str(entry["status"]), output.format.usage(entry).model_dump_json()
-                known = (named["key"], named[0], int(entry["row"]), status, usage, *span)
+                setup = self._ids.setup if named["setup"] in self._ids.format_1_setups else named["setup"]
+                known = (f"{setup}-{named['row']}", named[0], int(entry["row"]), status, usage, *span)
             except UNREADABLE:
                 if self._records == 1:
                     raise output.not_ours() from None
@@ -104,7 +105,7 @@ class Ledger:
                 "INSERT OR IGNORE INTO earlier VALUES (?, ?, ?, ?, ?, ?, ?)", known
             )
             self._outdated += is_new.rowcount and status in self._final
-            if named["setup"] != self._ids.setup:
+            if setup != self._ids.setup:
                 self._setup_changed = True
             else:
                 self._moved |= output.format.make_room(entry)

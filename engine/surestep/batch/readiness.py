@@ -14,7 +14,7 @@ from surestep.spec.compiled import Program, PromptStep
 
 async def require_ready(program: Program, options: Options) -> None:
     needs_prices = "cost" in options.limits or any("cost" in flow.limits for flow in program.flows.values())
-    port = LivePort(program, options.model, options.api_base, options.tools)
+    port = LivePort(program, options.model, options.api_base, options.tools, api_key=options.api_key)
     try:
         outcome = await port.perform(Preflight("preflight", needs_prices))
     finally:
@@ -51,7 +51,11 @@ async def warm_up(program: Program, options: Options) -> None:
 def _targets(program: Program, options: Options, fallbacks: bool) -> list[Target]:
     return [
         resolve_target(
-            settings, None if choice else options.model, None if choice else options.api_base, os.environ
+            settings,
+            None if choice else options.model,
+            None if choice else options.api_base,
+            os.environ,
+            None if choice else options.api_key,
         )
         for step in program.steps.values()
         if isinstance(step, PromptStep)

@@ -1,5 +1,6 @@
 """Runs rows under one pace and one budget."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,13 +10,16 @@ from surestep.batch.pool import check_concurrency
 from surestep.batch.readiness import require_prices, require_ready, warm_up
 from surestep.batch.spending import Meter, MeteredPort, Spending, total
 from surestep.errors import InputError, RunConflictError, UnknownRunError, UsageError
+from surestep.live.descriptors import runs_that_fit
 from surestep.rows.formats import RowResult
 from surestep.rows.reader import Row
 from surestep.run.result import Result, Usage
-from surestep.runner.hosts import Host
+from surestep.runner.hosts import DurableHost
+from surestep.runner.memory import continuation_of, start_in_memory
 from surestep.runner.options import Options, check_options
-from surestep.runner.session import continuation_of, start_in_memory
 from surestep.spec.compiled import Program
+
+_log = logging.getLogger("surestep")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +37,7 @@ class Batch:
         self,
         program: Program,
         options: Options,
-        host: Host | None,
+        host: DurableHost | None,
         *,
         concurrency: int,
         requests_per_minute: float | None = None,
@@ -50,7 +54,9 @@ class Batch:
         self.program = program
         self.options = options
         self.host = host
-        self.concurrency = concurrency
+        self.concurrency = concurrency if remote else min(concurrency, runs_that_fit(program))
+        if self.concurrency < concurrency:
+            _log.warning("Only %d rows run at a time, to keep under `ulimit -n`.", self.concurrency)
         self.spending = Spending(budget or {})
         self._pace = Pace(requests_per_minute)
         self._remote = remote
@@ -60,7 +66,7 @@ class Batch:
             await require_ready(self.program, self.options)
             await warm_up(self.program, self.options)
         if "cost" in self.spending.budget:
-            require_prices(self.program, self.options)
+            self.spending.pricing = require_prices(self.program, self.options)
 
     async def run(self, job: Job) -> RowResult:
         if job.row.error is not None:
@@ -93,7 +99,7 @@ class Batch:
             usage = total(job.earlier, usage)
         numbered = _numbered(job, result, usage)
         if continuation := continuation_of(result):
-            object.__setattr__(numbered, "_continuation", replace(continuation, options=self.options))
+            replace(continuation, options=self.options).attach(numbered)
         return numbered
 
     async def _as_it_stands(self, job: Job, refusal: str) -> RowResult:

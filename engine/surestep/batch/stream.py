@@ -14,6 +14,7 @@ from surestep.rows.columns import read_inputs
 from surestep.rows.formats import RowResult
 from surestep.rows.frames import is_frame, read_frame, require_rows, to_plain
 from surestep.rows.reader import Row
+from surestep.runner.hosts import DurableHost
 from surestep.values import NotJsonError
 
 Inputs = Iterable[object] | AsyncIterable[object] | str | PathLike[str]
@@ -25,11 +26,20 @@ async def stream_rows(batch: Batch, inputs: Inputs) -> AsyncGenerator[RowResult]
     require_rows(inputs)
     await batch.get_ready()
     with closing(scratch_database()) as scratch:
-        ids = RunIds(batch.program, batch.options.model, "", scratch)
-        jobs = (Job(row, ids.next_for(row)) async for row in _rows(batch, inputs))
-        async with aclosing(as_finished(jobs, batch.run, batch.concurrency)) as results:
-            async for result in results:
-                yield result
+        ids = RunIds(batch.program, batch.options, "", scratch, kept=batch.host is not None)
+        jobs = (Job(row, await _id_for(row, ids, batch.host)) async for row in _rows(batch, inputs))
+        with ids.in_use():
+            async with aclosing(as_finished(jobs, batch.run, batch.concurrency)) as results:
+                async for result in results:
+                    yield result
+
+
+async def _id_for(row: Row, ids: RunIds, host: DurableHost | None) -> str:
+    run_id = ids.next_for(row)
+    for earlier in ids.in_format_1(run_id) if host else ():
+        if host and await host.find(earlier):
+            return earlier
+    return run_id
 
 
 async def _rows(batch: Batch, inputs: Inputs) -> AsyncIterator[Row]:

@@ -3,7 +3,7 @@
 from surestep.cli.console import printable, stderr
 from surestep.cli.inputs import read_typed
 from surestep.run.result import Waiting
-from surestep.runner.hosts import Reply
+from surestep.runner.answers import Reply
 from surestep.spec.schema import Schema
 from surestep.structured.cells import fields_of
 from surestep.values import Json, dump_json

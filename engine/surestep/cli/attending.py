@@ -101,8 +101,8 @@ def print_result(
         if waiting.kind == "ask" and waiting.schema is not None:
             stderr.print(f"  The answer's schema: {one_line(dump_json(waiting.schema), 400)}", style="dim")
     if how_to_resume and result.waiting:
-        which = " --wait ID" if len(result.waiting) > 1 else ""
-        stderr.print(f"To answer: {how_to_resume}{which} --answer JSON (or --decline)")
+        which = "ID" if len(result.waiting) > 1 else shlex.quote(result.waiting[0].id)
+        stderr.print(f"To answer: {how_to_resume} --answer JSON --wait {which} (or --decline)")
     elif how_to_resume and result.status in ("failed", "running") and not brief:
         stderr.print(f"To go on from there: {how_to_resume}", style="dim")
     if as_json:

@@ -46,6 +46,7 @@ def batch(
     decimal: many.Decimal = None,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
+    api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
     quiet: flags.Quiet = False,
     store: flags.StorePath = None,
@@ -54,7 +55,12 @@ def batch(
 ) -> None:
     """Run a workflow for each row, and go on when run again. Exits 1, 4, 3 or 0, as its worst row does."""
     program = load(file).program
-    options = Options(model=model, api_base=api_base, limits=flags.parse_limits(limits))
+    options = Options(
+        model=model,
+        api_base=api_base,
+        api_key=flags.key_for(api_key, api_base),
+        limits=flags.parse_limits(limits),
+    )
     output_format = format_for(out, result_field(program.flow))
     require_writable({"--out": out}, data, store or flags.DEFAULT_STORE, *sources_of(program))
     with ExitStack() as stack:
@@ -84,7 +90,7 @@ def batch(
         warn(refusal)
     if ledger.statuses["waiting"] and not in_memory:
         how = resume_command("RUN_ID", store, temporal)
-        stderr.print(f"To answer a waiting row: {how} --answer JSON. Then run the batch again.")
+        stderr.print(f"To answer a waiting row: {how} --answer JSON --wait ID. Then run the batch again.")
     codes = {EXIT_CODES[status] for status in ledger.statuses}
     raise typer.Exit(next((code for code in (1, 4, 3) if code in codes), 0))
 

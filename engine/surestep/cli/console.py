@@ -1,6 +1,8 @@
 """Standard error, for progress and messages. Results go to standard output, with plain `print`."""
 
+import logging
 import sys
+import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 
@@ -30,6 +32,21 @@ def one_line(text: str, length: int = 160) -> str:
 
 def warn(message: str) -> None:
     stderr.print(printable(f"warning: {message}"), style="yellow")
+
+
+class LogHandler(logging.Handler):
+    """Shows what is logged as a warning. Of a traceback it gives the last place, unless asked for all."""
+
+    def __init__(self, tracebacks: bool) -> None:
+        super().__init__(logging.WARNING)
+        self._tracebacks = tracebacks
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._tracebacks or not record.exc_info:
+            warn(self.format(record))
+            return
+        places = [f" at {at.filename}:{at.lineno}" for at in traceback.extract_tb(record.exc_info[2])[-1:]]
+        warn(f"{record.getMessage().rstrip('.')}{''.join(places)}. --debug shows the traceback.")
 
 
 def counted(count: int, noun: str) -> str:

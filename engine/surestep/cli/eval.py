@@ -32,6 +32,7 @@ def eval(
         typer.Option("--mode", metavar="MODE", help="auto, prompted, schema or tool. Repeat it to compare."),
     ] = None,
     api_base: flags.ApiBase = None,
+    api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
     max_rows: Annotated[
         int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
@@ -59,7 +60,13 @@ def eval(
     program = load(file).program
     thresholds = _thresholds(min_valid, min_accuracy or [])
     contenders = [
-        Options(model=model, mode=mode, api_base=api_base, limits=flags.parse_limits(limits))
+        Options(
+            model=model,
+            mode=mode,
+            api_base=api_base,
+            api_key=flags.key_for(api_key, api_base),
+            limits=flags.parse_limits(limits),
+        )
         for model in (dict.fromkeys(models) if models else [None])
         for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
     ]

@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -17,12 +18,18 @@ Input = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Sets one field of the input. Dots reach into objects."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Sets a field of the input, such as a.b. @FILE reads a file."
+    ),
 ]
 ModelId = Annotated[
     str | None, typer.Option("--model", metavar="ID", help="Replaces every step's first model.")
 ]
 ApiBase = Annotated[str | None, typer.Option("--api-base", metavar="URL", help="Where that model is served.")]
+ApiKey = Annotated[
+    str | None,
+    typer.Option("--api-key", metavar="KEY", help="That server's key. With --api-base: SURESTEP_API_KEY."),
+]
 Limits = Annotated[
     list[str] | None,
     typer.Option(
@@ -51,6 +58,11 @@ ReportFile = Annotated[
 TemporalAddress = Annotated[
     str | None, typer.Option("--temporal", metavar="ADDRESS", help="Uses this Temporal server, not a store.")
 ]
+
+
+def key_for(api_key: str | None, api_base: str | None) -> str | None:
+    """The environment's key is for an address that the caller names, never for one from a workflow."""
+    return api_key or (api_base and os.environ.get("SURESTEP_API_KEY")) or None
 
 
 def split_pair(flag: str, pair: str) -> tuple[str, str]:

@@ -2,13 +2,14 @@
 
 import importlib
 import io
+import logging
 import sys
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from surestep.cli.console import stderr, warn
+from surestep.cli.console import LogHandler, stderr, warn
 from surestep.cli.env_file import load_env_file
 from surestep.errors import SurestepError, UsageError, WorkflowError
 
@@ -79,6 +80,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # JSON is UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logging.lastResort = LogHandler(tracebacks=debug)
     try:
         _load_environment(arguments)
         _build_app(arguments)(arguments, prog_name="surestep")

@@ -6,6 +6,7 @@ from rich.text import Text
 from surestep.cli.console import one_line, printable
 from surestep.run import events
 from surestep.run.events import Event
+from surestep.run.model import ModelReply
 from surestep.values import dump_json
 
 
@@ -16,6 +17,7 @@ class Progress:
         self._items: dict[str | None, int] = {}
         self._speaker: str | None = None
         """The visit whose text is on the open line."""
+        self._spoke: str | None = None
         self.spoken = ""
 
     def __call__(self, event: Event) -> None:
@@ -46,7 +48,7 @@ class Progress:
             return
         if self._speaker is None:
             self._head(event)
-            self._speaker, self.spoken = event.visit, ""
+            self._speaker, self._spoke, self.spoken = event.visit, event.visit, ""
             self._console.print("  ", end="")
         self.spoken += event.text
         self._console.print(printable(event.text).replace("\n", "\n  "), end="", style="cyan")
@@ -91,6 +93,10 @@ class Progress:
                 )
             case events.TransitionTaken():
                 return f"→ {event.to or event.action}", "blue", f"when {event.when}" if event.when else ""
+            case events.ModelCalled(mode="text", reply=ModelReply(text=text)) if (
+                text and event.visit != self._spoke
+            ):
+                return "…", "dim", text
             case events.AnswerReset() if self._speaker == event.visit:
                 self.spoken = ""
                 return "✗ withdrawn", "yellow", ""

@@ -9,7 +9,7 @@ from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_argument
 from surestep.cli.outputs import require_writable
 from surestep.cli.reporting import report_run
-from surestep.runner.hosts import NO_ANSWER, Reply
+from surestep.runner.answers import NO_ANSWER, Reply
 from surestep.runner.options import Options
 
 
@@ -22,10 +22,15 @@ def resume(
     decline: Annotated[bool, typer.Option("--decline", help="Declines to answer.")] = False,
     wait: Annotated[
         str | None,
-        typer.Option("--wait", metavar="ID", help="Which wait is answered, where there are several."),
+        typer.Option(
+            "--wait",
+            metavar="ID",
+            help="Which wait is answered. Needed unless it is the run's first and only one.",
+        ),
     ] = None,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
+    api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
     as_json: flags.AsJson = False,
     quiet: flags.Quiet = False,
@@ -37,7 +42,11 @@ def resume(
     """Go on with a run that waits, failed or was interrupted. It uses the workflow as it was saved."""
     reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait)
     options = Options(
-        model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal
+        model=model,
+        api_base=api_base,
+        api_key=flags.key_for(api_key, api_base),
+        limits=flags.parse_limits(limits),
+        stream_all_text=stderr.is_terminal,
     )
     require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)
     with Attendant(resume_command(run_id, store, temporal), quiet, events) as attendant:

@@ -23,6 +23,7 @@ def run(
     settings: flags.Settings = None,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
+    api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
     as_json: flags.AsJson = False,
     quiet: flags.Quiet = False,
@@ -43,7 +44,11 @@ def run(
     program = load(file).program
     value = admit_input(program.flow, read_input(input, settings, program.flow.input))
     options = Options(
-        model=model, api_base=api_base, limits=flags.parse_limits(limits), stream_all_text=stderr.is_terminal
+        model=model,
+        api_base=api_base,
+        api_key=flags.key_for(api_key, api_base),
+        limits=flags.parse_limits(limits),
+        stream_all_text=stderr.is_terminal,
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)

@@ -18,6 +18,7 @@ def serve(
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
+    api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="How many runs go on at once.")] = 100,
     queue: Annotated[
@@ -40,6 +41,7 @@ def serve(
             temporal=temporal,
             model=model,
             api_base=api_base,
+            api_key=flags.key_for(api_key, api_base),
             limits=flags.parse_limits(limits),
             concurrency=concurrency,
             queue=queue,

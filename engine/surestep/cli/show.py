@@ -11,6 +11,7 @@ from surestep.cli.reporting import report_run
 from surestep.run.events import Event
 from surestep.run.result import Result
 from surestep.runner.hosts import Host
+from surestep.runner.replay import retell
 
 
 def show(
@@ -33,4 +34,5 @@ def show(
 async def _read(host: Host, run_id: str, report: Path | None) -> tuple[Result, list[Event]]:
     if report:
         await report_run(report, host, run_id)
-    return await host.read(run_id), await host.events(run_id)
+    record = await host.record(run_id)
+    return record.result, await retell(record)

@@ -17,10 +17,14 @@ class Needs:
 @lru_cache(maxsize=256)
 def needs_of(program: Program, start: str | None = None) -> Needs:
     """With `start`, only those of that step and of the steps that it leads to."""
-    ahead = list(program.steps.values() if start is None else _steps_from(program.flow, start))
+    ahead = list(steps_ahead(program, start))
     steps = tuple(step for step in ahead if isinstance(step, PromptStep))
     called = [step.tool for step in ahead if isinstance(step, CallStep)]
     return Needs(steps, tuple(dict.fromkeys([*called, *(t for step in steps for t in step.tools.values())])))
+
+
+def steps_ahead(program: Program, start: str | None) -> Iterable[Step]:
+    return program.steps.values() if start is None else _steps_from(program.flow, start)
 
 
 def _steps_from(flow: Flow, start: str) -> Iterable[Step]:

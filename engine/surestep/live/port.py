@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from surestep.errors import CallError, ErrorKind, SurestepError, UnsupportedError, UsageError
+from surestep.errors import CallError, ErrorKind, SurestepError, ToolCrashError, UnsupportedError, UsageError
 from surestep.live.needs import needs_of
-from surestep.live.secret_signs import used_as_secrets
-from surestep.live.secrets import MaskedStream, Secrets, templates_of
+from surestep.live.secrets import MaskedStream, Secrets, secrets_of, templates_of
 from surestep.live.targets import NoModelError, Target, require_env, resolve_target
 from surestep.models.attachments import resolve_attachment
 from surestep.models.usage import with_token_counts
@@ -110,12 +109,7 @@ class LivePort:
 
     @cached_property
     def _secrets(self) -> Secrets:
-        needs = needs_of(self._program)
-        settings = [settings for step in needs.steps for settings in step.models]
-        parts = [*settings, *(tool.source for tool in needs.tools)]
-        templates = (template for part in parts for template in templates_of(part))
-        by_use = (name for part in parts for name in used_as_secrets(part))
-        return Secrets(templates, os.environ, by_use, self._api_key, self._api_base)
+        return secrets_of(self._program, self._api_key, self._api_base)
 
     def _target(self, step: PromptStep, choice: int) -> Target:
         target = self._targets.get((step.id, choice))
@@ -178,7 +172,9 @@ class LivePort:
 
     def _failure(self, error: Exception, kind: ErrorKind, lead: str = "") -> Failed:
         if isinstance(error, CallError):
-            return Failed(error.kind, _as_unicode(self._secrets.mask(f"{lead}{error}")), error.retry_after)
+            message = _as_unicode(self._secrets.mask(f"{lead}{error}"))
+            exception = error.exception if isinstance(error, ToolCrashError) else None
+            return Failed(error.kind, message, error.retry_after, exception=exception)
         if isinstance(error, TimeoutError | ConnectionError):
             kind = "timeout" if isinstance(error, TimeoutError) else "outage"
         said = str(error) if isinstance(error, SurestepError) else f"raised {type(error).__name__}: {error}"

@@ -1,6 +1,7 @@
 """Keeps secrets out of all that comes back from the world."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, replace
@@ -8,9 +9,10 @@ from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 from surestep.expr import Template, Value
-from surestep.live.secret_signs import credentials_in, is_secret_name, secrets_in
+from surestep.live.needs import needs_of
+from surestep.live.secret_signs import credentials_in, is_secret_name, secrets_in, used_as_secrets
 from surestep.run.model import Chunk, ModelReply
-from surestep.spec.compiled import ModelSettings, ToolSource
+from surestep.spec.compiled import ModelSettings, Program, ToolSource
 from surestep.values import Json, dump_json
 
 _SCHEME = re.compile(r"^(bearer|basic|token) +", re.IGNORECASE)
@@ -97,6 +99,18 @@ class Secrets:
                 at = text.find(secret[0], at + 1)
             end = min(end, at) if at >= 0 else end
         return end
+
+
+def secrets_of(program: Program, api_key: str | None = None, api_base: str | None = None) -> Secrets:
+    """Those of the process's environment, as this program uses it."""
+    needs = needs_of(program)
+    parts = [
+        *(settings for step in needs.steps for settings in step.models),
+        *(tool.source for tool in needs.tools),
+    ]
+    templates = (template for part in parts for template in templates_of(part))
+    by_use = (name for part in parts for name in used_as_secrets(part))
+    return Secrets(templates, os.environ, by_use, api_key, api_base)
 
 
 class MaskedStream:

@@ -1,93 +1,14 @@
-"""Images and PDFs: from a path or a data URL to a checked data URL."""
+"""An attachment as a provider takes it: a checked data URL."""
 
 import base64
-import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
-from surestep.errors import ModelError
 from surestep.run.model import Attachment
-
-MAX_BYTES = 20_000_000
-PDF = "application/pdf"
-
-_SIGNATURES = {
-    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/gif": re.compile(rb"GIF8[79]a"),
-    "image/webp": re.compile(rb"RIFF.{4}WEBP", re.DOTALL),
-    PDF: re.compile(rb".{0,1024}?%PDF-\d", re.DOTALL),
-}
-_DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
-_OTHER_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+from surestep.spec.attachments import load_attachment
 
 
 def resolve_attachment(attachment: Attachment, folder: Path, files: Sequence[Path]) -> Attachment:
     """`folder` is that of the workflow file. A path that came from data must lie in one of `files`."""
-    source = attachment.source
-    if source[:5].lower() == "data:":
-        label, content = "An attached data URL", _decode(source)
-    elif _OTHER_URL.match(source):
-        raise _refusal("An attachment is a path or a data URL: other URLs are not fetched.")
-    else:
-        label = f"The attachment {source[:200]!r}"
-        path = _allowed_path(source, label, folder, files) if attachment.from_data else folder / source
-        content = _read(path, label)
-    if len(content) > MAX_BYTES:
-        raise _too_big(label)
-    for media_type, signature in _SIGNATURES.items():
-        if signature.match(content):
-            return Attachment(f"data:{media_type};base64,{base64.b64encode(content).decode()}")
-    raise _refusal(f"{label} is not a PNG, JPEG, GIF or WebP image, or a PDF.")
-
-
-def _decode(url: str) -> bytes:
-    if len(url) > 2 * MAX_BYTES:
-        raise _too_big("An attached data URL")
-    header = _DATA_URL.match(url)
-    if not header:
-        raise _refusal("An attached data URL must start like `data:image/png;base64,`.")
-    encoded = "".join(unquote(url[header.end() :]).split())
-    try:
-        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), altchars="-_", validate=True)
-    except ValueError:
-        raise _refusal("An attached data URL is not valid base64.") from None
-
-
-def _allowed_path(source: str, label: str, folder: Path, files: Sequence[Path]) -> Path:
-    if not files:
-        raise _refusal(f"{label} comes from data, so the workflow must list its folder under `files`.")
-    roots = [Path(os.path.realpath(folder / root)) for root in files]
-    try:
-        meant = {Path(os.path.realpath(base / source)) for base in (folder, *roots, Path())}
-    except (OSError, ValueError):
-        meant = set()
-    inside = [path for path in meant if any(map(path.is_relative_to, roots))]
-    # After a loop of links, `realpath` leaves the rest of a path unresolved.
-    found = [path for path in inside if os.path.isfile(path) and os.path.realpath(path) == str(path)]
-    if len(found) > 1:
-        raise _refusal(f"{label} could be {len(found)} different files under `files`. Give its full path.")
-    if not found:
-        # One message whether it is absent or out of bounds, so that data can't probe the disk.
-        raise _refusal(f"{label} is not a file in a folder under `files`.")
-    return found[0]
-
-
-def _read(path: Path, label: str) -> bytes:
-    if not os.path.isfile(path):
-        raise _refusal(f"{label} is not a file. A path is relative to the workflow that names it.")
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise _refusal(f"{label} cannot be read: {error.strerror}.") from None
-
-
-def _too_big(label: str) -> ModelError:
-    return _refusal(f"{label} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
-
-
-def _refusal(message: str) -> ModelError:
-    return ModelError(message, "attachment")
+    media_type, content = load_attachment(attachment.source, folder, files if attachment.from_data else None)
+    return Attachment(f"data:{media_type};base64,{base64.b64encode(content).decode()}")

@@ -9,10 +9,11 @@ from surestep.errors import UsageError
 from surestep.run.model import ModelReply
 from surestep.run.result import Usage
 from surestep.run.stops import Fatal
+from surestep.spec.format import DEFAULT_STEP_LIMIT
 from surestep.values import Json
 
 LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")
-DEFAULT_LIMITS: Mapping[str, float] = {"steps": 1_000, "model_calls": 10_000}
+DEFAULT_LIMITS: Mapping[str, float] = {"steps": DEFAULT_STEP_LIMIT, "model_calls": 10_000}
 _COUNTS = ("model_calls", "input_tokens", "output_tokens")
 
 
@@ -44,11 +45,12 @@ class Budget:
         """Whether a reply has come that `cost` does not even estimate."""
 
     def reached(self, name: str) -> Fatal:
-        return Fatal(
-            "limit",
-            f"The run reached its limit `{name}` of {self.limits[name]:,.10g}. "
-            "Resume it with a higher one to go on.",
-        )
+        limit = f"limit `{name}` of {self.limits[name]:,.10g}"
+        if self.parent:
+            return Fatal(
+                "limit", f"The run reached a sub-workflow's own {limit}. Only its file can raise that."
+            )
+        return Fatal("limit", f"The run reached its {limit}. Resume it with a higher one to go on.")
 
     def spend_step(self) -> None:
         if self.steps >= self.limits.get("steps", math.inf):

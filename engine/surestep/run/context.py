@@ -20,6 +20,7 @@ from surestep.run.effects import (
 from surestep.run.events import Event
 from surestep.run.journal import Journal
 from surestep.run.model import Message
+from surestep.run.result import Result
 from surestep.run.stops import Fatal
 from surestep.run.transitions import Decision, Hook
 from surestep.spec.compiled import Flow, Program, Step
@@ -46,17 +47,21 @@ class Run:
     listener: Callable[[Event], object] | None = None
     retell: bool = False
     """Whether the listener also hears the part that is replayed."""
+    hears_answers: bool = True
+    """If not, every wait is as open as when it was first asked."""
     stream_all_text: bool = False
     """Whether plain and chat steps stream, as `answer: true` always does."""
-    path: list[str] = field(default_factory=list, init=False)
-    ready: bool = field(default=False, init=False)
+    ready: bool = False
+    """Whether it is known to have all that it needs."""
+    frame: "Frame" = field(init=False)
+    result: Result | None = field(default=None, init=False)
     offered: dict[str, OfferedTool] = field(default_factory=dict, init=False)
     refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
 
     async def get_ready(self) -> None:
         needs_prices = "cost" in self.limits or any("cost" in f.limits for f in self.program.flows.values())
         # A hook may send the run anywhere.
-        start = self.path[-1] if self.path and not self.on_response else None
+        start = self.frame.path[-1] if self.frame.path and not self.on_response else None
         outcome = await self.port.perform(Preflight("preflight", needs_prices, start))
         if isinstance(outcome, Failed):
             raise Fatal("setup", outcome.message)
@@ -70,13 +75,16 @@ class Strand:
     replaying: bool
     warnings: list[str] = field(default_factory=list)
     answer: str | None = None
+    withheld: bool = False
+    """Whether listeners have not been told `answer`, since it may be only a step on the way."""
     degraded: bool = False
 
     def join(self, others: Sequence["Strand"]) -> None:
         for other in others:
             self.replaying &= other.replaying
             self.warnings += other.warnings
-            self.answer = self.answer if other.answer is None else other.answer
+            if other.answer is not None:
+                self.answer, self.withheld = other.answer, other.withheld
             self.degraded |= other.degraded
 
 
@@ -91,6 +99,8 @@ class Frame:
     strand: Strand
     key_prefix: str = ""
     name_prefix: str = ""
+    is_last: bool = True
+    """Whether the run ends with it."""
     path: list[str] = field(default_factory=list)
     steps: dict[str, Json] = field(default_factory=dict)
     taken: dict[str, int] = field(default_factory=dict)
@@ -127,6 +137,8 @@ class Visit:
     calls: dict[str, list[Json]] = field(default_factory=dict)
     items: list[Json] | None = None
     is_item: bool = False
+    is_last: bool = False
+    """Whether the run ends with it, whichever route is taken."""
     numbered: int = 0
 
     def fork(self, label: str | int, **changes: Any) -> "Visit":

@@ -132,6 +132,8 @@ class Failed:
     """Set if a request was made."""
     refused: str | None = None
     """The feature that the provider refused, if a weaker plan does without it."""
+    exception: str | None = None
+    """The type of what a Python tool raised. `message` is then for the author's eyes only."""
     type: Literal["failed"] = "failed"
 
 

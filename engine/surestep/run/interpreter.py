@@ -10,14 +10,22 @@ from surestep.run.budget import DEFAULT_LIMITS, Budget
 from surestep.run.context import Frame, Produced, Run, Strand, Visit
 from surestep.run.each import run_each
 from surestep.run.effects import Returned
-from surestep.run.events import RunFinished, RunResumed, RunStarted, RunWaiting, StepStarted, TransitionTaken
+from surestep.run.events import (
+    AnswerDelta,
+    RunFinished,
+    RunResumed,
+    RunStarted,
+    RunWaiting,
+    StepStarted,
+    TransitionTaken,
+)
 from surestep.run.policies import recover, report
 from surestep.run.result import Result
 from surestep.run.routing import on_response
 from surestep.run.steps import RUNNERS
 from surestep.run.stops import Degraded, Diverted, Fatal, Stop, Suspended, Trouble
 from surestep.run.transitions import Abort, Decision, Finish, Go
-from surestep.spec.compiled import CallStep, Flow, PromptStep, Step, WorkflowStep
+from surestep.spec.compiled import CallStep, Flow, Goto, PromptStep, Step, WorkflowStep
 from surestep.structured.gate import gate
 from surestep.values import Json, dump_json
 
@@ -41,7 +49,7 @@ async def interpret(run: Run) -> Result:
     flow = run.program.flow
     strand = Strand(replaying=run.resumed and not run.retell)
     frame = Frame(run, flow, run.input, Budget({**DEFAULT_LIMITS, **flow.limits, **run.limits}), strand)
-    run.path = frame.path
+    run.frame = frame
     if run.listener:
         started = RunStarted(run_id=run.id, workflow=flow.name, input=run.input)
         run.listener(RunResumed(run_id=run.id) if strand.replaying else started)
@@ -58,23 +66,41 @@ async def interpret(run: Run) -> Result:
         ending = {"status": "degraded", "stopped_at": stop.step, "rejected": stop.reply}
     except (Trouble, Fatal) as stop:
         run.journal.forget(stop.retry_keys)
-        ending = {"status": "failed", "stopped_at": stop.step, "rejected": stop.reply, "error": stop.message}
-    result = Result(
-        run_id=run.id,
-        raw_answer=strand.answer,
-        warnings=strand.warnings,
-        path=frame.path,
-        usage=frame.budget.usage(),
-        **ending,
-    )
+        ending = {
+            "status": "failed",
+            "stopped_at": stop.step,
+            "rejected": stop.reply,
+            "error": stop.detail or stop.message,
+        }
+    result = run.result = _result(run, **ending)
     if run.listener:
         run.listener((RunWaiting if result.waiting else RunFinished)(run_id=run.id, result=result))
     return result
 
 
+def interrupted(run: Run) -> Result:
+    """How a run stands that was stopped from outside."""
+    step = run.frame.path[-1] if run.frame.path else None
+    return _result(
+        run, status="failed", stopped_at=step, error="The run was interrupted. Resume it to go on."
+    )
+
+
+def _result(run: Run, **ending: Any) -> Result:
+    frame = run.frame
+    return Result(
+        run_id=run.id,
+        raw_answer=frame.strand.answer,
+        warnings=frame.strand.warnings,
+        path=frame.path,
+        usage=frame.budget.usage(),
+        **ending,
+    )
+
+
 async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[str, Json]) -> None:
     """Runs one step out of its place, as if the steps in `outputs` had finished. Its stops pass through."""
-    frame = Frame(run, run.program.flow, run.input, Budget({}), Strand(replaying=False))
+    frame = run.frame = Frame(run, run.program.flow, run.input, Budget({}), Strand(replaying=False))
     frame.steps = dict.fromkeys(frame.flow.steps, _UNVISITED)
     for name in outputs.keys() & frame.steps.keys():
         text = outputs[name] if isinstance(outputs[name], str) else ""
@@ -87,7 +113,7 @@ async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[s
 async def _run_flow(frame: Frame) -> tuple[Json, bool]:
     """Gives the workflow's value, and whether that is plain text rather than a structured value."""
     seconds = frame.budget.limits.get("seconds")
-    if seconds is None:
+    if seconds is None or frame.run.retell:
         return await _walk(frame)
     # Time spent waiting for a person, or stopped, does not count.
     journal, key, clock = frame.run.journal, frame.key_prefix + _SECONDS_USED, asyncio.get_running_loop().time
@@ -137,7 +163,10 @@ def _visit(frame: Frame, step: Step, arrival: Go) -> Visit:
     key = f"{frame.key_prefix}{step.name}.{frame.steps.get(step.name, _UNVISITED)['visits']}"
     scope = {"input": frame.input, "state": arrival.state, "steps": frame.steps, "run": {"id": frame.run.id}}
     name = frame.name_prefix + step.name
-    return Visit(frame, frame.strand, step, name, key, scope, arrival.message, _execute, _run_flow)
+    is_last = frame.is_last and not any(isinstance(route.action, Goto) for route in step.routes)
+    return Visit(
+        frame, frame.strand, step, name, key, scope, arrival.message, _execute, _run_flow, is_last=is_last
+    )
 
 
 async def _decide(visit: Visit) -> Decision:
@@ -208,8 +237,12 @@ def _end(visit: Visit, value: Json) -> tuple[Json, bool]:
         report(visit, invalid)
         raise invalid
     is_text = isinstance(value, str) and not schema and not _describes(visit, value)
+    strand = visit.strand
     if is_text:
-        visit.strand.answer = value
+        strand.answer = value
+    if strand.withheld and visit.frame.is_last and (is_text or visit.frame.steps[visit.step.name]["text"]):
+        strand.withheld = False
+        visit.emit(AnswerDelta, text=strand.answer)
     return verdict.value, is_text
 
 

@@ -26,7 +26,7 @@ async def wait_for_person(
     deadline: datetime | None = None,
 ) -> Accepted:
     """Raises `Suspended` until `accept` takes an answer, and `Degraded` if there will be none."""
-    outcome = visit.recall(key)
+    outcome = visit.recall(key) if visit.frame.run.hears_answers else None
     if outcome is None:
         document = schema and to_json(schema.document)
         waiting = Waiting(id=key, step=visit.name, kind=kind, text=text, schema=document, deadline=deadline)

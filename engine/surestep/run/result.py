@@ -60,6 +60,11 @@ class Result(Frozen):
     # A slot, not a field: what `resume` needs takes no part in equality, JSON or pickles.
     __slots__ = ("_continuation",)
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether nothing can make the run go on."""
+        return self.status in ("completed", "degraded", "cancelled")
+
     def parse(self, model: type[Parsed]) -> Parsed | None:
         """`structured` as an instance of a Pydantic model, or None if it is null."""
         return None if self.structured is None else model.model_validate_json(dump_json(self.structured))

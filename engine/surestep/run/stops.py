@@ -19,6 +19,8 @@ class Stop(Exception):
     """What the step had said to people by then."""
     retry_keys: Sequence[str] = ()
     """The journal's entries to forget if this ends the run."""
+    detail: str | None = None
+    """A fuller message, which may hold anything. It becomes the run's `error`, and goes nowhere else."""
 
 
 class Trouble(Stop):

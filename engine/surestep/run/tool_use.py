@@ -1,10 +1,11 @@
 """One use of a tool: a person's approval, the call with its retries, and the gate on what it returns."""
 
 import json
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from surestep.run.context import Visit
-from surestep.run.effects import OfferedTool, Outcome, Returned, ToolLookup, ToolUse
+from surestep.run.effects import Failed, OfferedTool, Outcome, Returned, ToolLookup, ToolUse
 from surestep.run.events import ToolCalled
 from surestep.run.people import matching, wait_for_person
 from surestep.run.retry import with_retries
@@ -72,13 +73,21 @@ async def use_tool(visit: Visit, key: str, tool: Tool, args: Json) -> Json:
     if tool.confirm:
         await _confirm(visit, f"{key}:confirm", tool, args)
 
+    crash: Failed | None = None
+
     async def call(attempt_key: str) -> Outcome:
         effect = ToolUse(attempt_key, visit.name, tool, args, visit.scope["run"], visit.step.timeout)
-        return await (visit.perform(effect) if tool.idempotent else _at_most_once(visit, effect, schema))
+        nonlocal crash
+        outcome = await (visit.perform(effect) if tool.idempotent else _at_most_once(visit, effect, schema))
+        crash = outcome if isinstance(outcome, Failed) and outcome.exception else None
+        return (
+            replace(crash, message=f"The tool `{tool.name}` raised {crash.exception}.") if crash else outcome
+        )
 
     try:
         outcome = await with_retries(visit, key, visit.step.retries if tool.idempotent else 0, call)
     except Errored as error:
+        error.detail = crash.message if crash else None
         if not tool.idempotent:
             error.retry_keys = _keys_to_retry(visit, key, error)
         visit.emit(ToolCalled, tool=tool.name, args=args, error=error.message)

@@ -2,59 +2,16 @@
 
 import json
 from collections.abc import Container
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-from surestep.diagnostics import did_you_mean
-from surestep.errors import RunConflictError, UsageError
-from surestep.live.port import Answers
-from surestep.run.effects import Returned, Unanswered
-from surestep.run.events import Event
+from surestep.errors import RunConflictError
 from surestep.run.result import Result
+from surestep.runner.answers import SILENCE, Reply
 from surestep.runner.options import Options
+from surestep.runner.projects import require_same_workflow
+from surestep.runner.replay import RunRecord
 from surestep.spec.compiled import Program
-from surestep.values import Json, NotJsonError, to_json
-
-NO_ANSWER: Any = object()
-"""None can be an answer."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    """A person's word on a waiting run. By default, none."""
-
-    answer: object = NO_ANSWER
-    decline: bool = False
-    wait: str | None = None
-
-    def addressed(self, result: Result) -> Answers:
-        wait, ids = self.wait, [one.id for one in result.waiting]
-        if self.answer is NO_ANSWER and not self.decline:
-            if wait is not None:
-                raise UsageError(f"Give an answer for the wait `{wait}`, or decline it.")
-            return {}
-        if self.decline and self.answer is not NO_ANSWER:
-            raise UsageError("Give an answer or decline, not both.")
-        if not ids:
-            raise RunConflictError(
-                f"The run `{result.run_id}` is not waiting for an answer: it is {result.status}."
-            )
-        if wait is None and len(ids) > 1:
-            shown = ", ".join(ids[:10]) + (", ..." if len(ids) > 10 else "")
-            raise UsageError(
-                f"The run has {len(ids)} waits. Name one with --wait (`wait=` in Python): {shown}"
-            )
-        if wait is not None and wait not in ids:
-            raise RunConflictError(f"The run has no open wait `{wait}`.{did_you_mean(wait, ids)}")
-        try:
-            return {
-                wait or ids[0]: Unanswered("declined") if self.decline else Returned(to_json(self.answer))
-            }
-        except NotJsonError as error:
-            raise UsageError(f"The answer is not JSON: {error.problem}") from None
-
-
-SILENCE = Reply()
+from surestep.values import Json
 
 
 class Host(Protocol):
@@ -70,14 +27,12 @@ class Host(Protocol):
 
     async def read(self, run_id: str) -> Result: ...
 
-    async def program(self, run_id: str) -> Program:
-        """The workflow as it was saved with the run."""
-
-    async def events(self, run_id: str) -> list[Event]:
-        """All that has happened so far, retold from the journal."""
+    async def record(self, run_id: str) -> RunRecord: ...
 
 
 class DurableHost(Host, Protocol):
+    async def find(self, run_id: str) -> Result | None: ...
+
     async def cancel(self, run_id: str) -> Result: ...
 
 
@@ -93,14 +48,11 @@ class QueueingHost(DurableHost, Protocol):
     async def attend(self, run_id: str, options: Options) -> Result:
         """Like `resume`, for a run that needs nobody's word. A failed one is left as it is."""
 
-    async def find(self, run_id: str) -> Result | None: ...
-
     async def unattended(self, prefix: str, known: Container[str]) -> list[str]:
         """The ids with this prefix, not in `known`, of runs that should go on and that nobody works on."""
 
 
-def require_same_run(run_id: str, saved_name: str, saved_input: Json, program: Program, input: Json) -> None:
-    if saved_name != program.flow.name:
-        raise RunConflictError(f"The id `{run_id}` belongs to a run of the workflow `{saved_name}`.")
+def require_same_run(run_id: str, saved: Program, saved_input: Json, program: Program, input: Json) -> None:
+    require_same_workflow(run_id, saved, program)
     if json.dumps(saved_input, sort_keys=True) != json.dumps(input, sort_keys=True):
         raise RunConflictError(f"The id `{run_id}` belongs to a run with another input.")

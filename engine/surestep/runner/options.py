@@ -1,4 +1,4 @@
-"""What a caller chooses about a run, and the part of it that is saved with the run."""
+"""What a caller chooses about a run."""
 
 import inspect
 import os
@@ -18,7 +18,6 @@ from surestep.run.model import Model
 from surestep.run.transitions import Hook
 from surestep.spec.compiled import Mode, Program, PromptStep
 from surestep.spec.names import steps_by_name
-from surestep.values import Json
 
 _RUN_ID = re.compile(r"\w[\w.:@+=-]{0,199}")
 
@@ -27,6 +26,7 @@ _RUN_ID = re.compile(r"\w[\w.:@+=-]{0,199}")
 class Options:
     model: str | Model | None = None
     api_base: str | None = None
+    api_key: str | None = field(default=None, repr=False)
     tools: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     limits: Mapping[str, float] = field(default_factory=dict)
     on_response: Mapping[str, Hook] = field(default_factory=dict)
@@ -34,6 +34,8 @@ class Options:
     on_event: Callable[[Event], object] | None = None
 
     # For the front ends.
+    workflow: Program | None = None
+    """As the caller has loaded it. A run that goes on must be one of its runs, and uses its folder."""
     mode: Mode | None = None
     stream_all_text: bool = False
     intercept: Callable[[Port], Port] | None = None
@@ -59,8 +61,8 @@ def check_options(program: Program, options: Options) -> None:
     if model is not None and not isinstance(model, str):
         if not callable(getattr(model, "complete", None)):
             raise UsageError(f"`model` must be an id or an object with a `complete` method, not {model!r}.")
-        if options.api_base is not None:
-            raise UsageError("`api_base` goes with a model id, not with a model object.")
+        if options.api_base is not None or options.api_key is not None:
+            raise UsageError("`api_base` and `api_key` go with a model id, not with a model object.")
     if options.on_event and inspect.iscoroutinefunction(options.on_event):
         raise UsageError("`on_event` is not awaited. Pass a plain function, or use `workflow.stream`.")
     if options.tools or options.on_response or options.output_models:
@@ -86,24 +88,3 @@ def _require_named(option: str, given: object, what: str, fits: Callable[[object
 
 def _is_model_class(given: object) -> bool:
     return isinstance(given, type) and issubclass(given, BaseModel)
-
-
-def saved_settings(options: Options) -> Json:
-    """An address with a user name or a query may hold a secret, so only the need for one is saved."""
-    withheld = options.api_base is not None and any(mark in options.api_base for mark in "@?")
-    return {
-        "model": options.model if isinstance(options.model, str) else None,
-        "api_base": None if withheld else options.api_base,
-        "api_base_withheld": withheld,
-        "limits": dict(options.limits),
-    }
-
-
-def restored(saved: Json, given: Options) -> dict[str, Any]:
-    """The saved settings that still hold, now that `given` is asked for."""
-    settings = {"limits": {**saved["limits"], **given.limits}}
-    if given.model is not None and given.model != saved["model"]:
-        return settings
-    if saved["api_base_withheld"] and given.api_base is None:
-        raise UsageError("The run's --api-base was not saved, as it may hold a secret. Give it again.")
-    return {**settings, "model": saved["model"], "api_base": given.api_base or saved["api_base"]}

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from surestep.api import StoreLike, Workflow, load
 from surestep.errors import SurestepError, UsageError
+from surestep.live.descriptors import runs_that_fit
 from surestep.run.events import Event
 from surestep.run.model import Model
 from surestep.run.transitions import Hook
@@ -42,6 +43,7 @@ def create_app(
     temporal: str | None = None,
     model: str | Model | None = None,
     api_base: str | None = None,
+    api_key: str | None = None,
     limits: Mapping[str, float] | None = None,
     tools: Mapping[str, Callable[..., Any]] | None = None,
     on_response: Mapping[str, Mapping[str, Hook]] | None = None,
@@ -68,6 +70,7 @@ def create_app(
     options = Options(
         model=model,
         api_base=api_base,
+        api_key=api_key,
         tools=tools or {},
         limits=limits or {},
         on_event=on_event,
@@ -81,7 +84,9 @@ def create_app(
         concurrency, queue = concurrency + queue, 0
     elif store is not None:
         host = _in_store(store)
-    jobs = Jobs(host, catalog, concurrency, queue)
+    # Half of the open files that there is room for are left to callers' connections.
+    fitting = max(min(runs_that_fit(served.program) for served in catalog) // 2, 1)
+    jobs = Jobs(host, catalog, concurrency, queue, concurrency if temporal else fitting)
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
@@ -134,7 +139,7 @@ def _on_temporal(address: str, catalog: Catalog) -> QueueingHost:
 
 def _in_store(store: StoreLike) -> QueueingHost:
     if isinstance(store, Store):
-        return StoreHost(store)
-    host = StoreHost(opened := Store(store))
+        return StoreHost(store, queued=True)
+    host = StoreHost(opened := Store(store), queued=True)
     weakref.finalize(host, opened.close)
     return host

@@ -27,6 +27,8 @@ from surestep.spec.schema import Schema
 
 RUN_ID = re.compile(r"(http-[0-9a-f]{12}-)[0-9a-f]{24}")
 
+_EXCEPTION_TEXT = re.compile(r"(\braised \w+): .*", re.DOTALL)
+
 _Told = TypeVar("_Told", Result, Event)
 
 
@@ -56,10 +58,10 @@ class Served:
         )
 
     def public(self, told: _Told) -> _Told:
-        """Without the server's folders in its messages. Values are left as they are."""
+        """Its messages lose the server's folders and exceptions' text. Values are left as they are."""
         changes: dict[str, object] = {}
         if error := getattr(told, "error", None):
-            changes["error"] = self._folders.sub("", error)
+            changes["error"] = _EXCEPTION_TEXT.sub(r"\1.", self._folders.sub("", error))
         if warnings := getattr(told, "warnings", None):
             changes["warnings"] = [self._folders.sub("", warning) for warning in warnings]
         if isinstance(result := getattr(told, "result", None), Result):
@@ -93,7 +95,10 @@ class Catalog:
                     "Give one another `name`."
                 )
             own = replace(
-                options, on_response=on_response.get(name, {}), output_models=output_models.get(name, {})
+                options,
+                workflow=program,
+                on_response=on_response.get(name, {}),
+                output_models=output_models.get(name, {}),
             )
             check_options(program, own)
             self._by_name[name] = Served(program, own)

@@ -22,13 +22,17 @@ BACK_OFF_SECONDS = 30
 
 
 class Jobs:
-    def __init__(self, host: QueueingHost, catalog: Catalog, concurrency: int, queue: int) -> None:
+    def __init__(
+        self, host: QueueingHost, catalog: Catalog, concurrency: int, queue: int, fitting: int
+    ) -> None:
+        """`fitting` bounds the runs at work, those that go ahead of the queue included."""
         self.stopping = False
         self._host = host
         self._catalog = catalog
         self._concurrency = concurrency
         self._capacity = concurrency + queue
-        self._slots = asyncio.Semaphore(concurrency)
+        self._fitting = fitting
+        self._make_places()
         self._tracked = WeakValueDictionary[str, Tracked]()
         self._busy: dict[str, Tracked] = {}
         self._left_alone: dict[str, float] = {}
@@ -38,8 +42,12 @@ class Jobs:
         """Starts to look for runs that should go on, unless that is under way."""
         if not self.stopping and (self._sweeper is None or self._sweeper.done()):
             # The loop may be a new one. The request that happens to be first lends its context to nobody.
-            self._slots = asyncio.Semaphore(self._concurrency)
+            self._make_places()
             self._sweeper = asyncio.create_task(self._sweep(), context=contextvars.Context())
+
+    def _make_places(self) -> None:
+        self._slots = asyncio.Semaphore(min(self._concurrency, self._fitting))
+        self._room = asyncio.Semaphore(self._fitting)
 
     async def stop(self) -> None:
         """What does not finish stays `running` in the host, for the next start."""
@@ -110,7 +118,7 @@ class Jobs:
         self, run: Tracked, work: Callable[[], Awaitable[Result]], queued: bool
     ) -> Result | Exception:
         try:
-            async with self._slots if queued else nullcontext():
+            async with self._slots if queued else nullcontext(), self._room:
                 return await work()
         except RunConflictError as conflict:
             return conflict

@@ -1,14 +1,19 @@
 """The app on a socket of its own, under uvicorn."""
 
+import asyncio
 import socket
+from collections.abc import Callable
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
 
 from surestep.errors import UsageError
+from surestep.live.descriptors import free_descriptors
 from surestep.server.guard import TOKEN_VARIABLE, is_loopback, token_from
 
 _LAST_RESPONSES_SECONDS = 3
+_FULL_SECONDS = 0.02
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -42,7 +47,34 @@ class Server(uvicorn.Server):
         )
         self._jobs = app.state.jobs
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn would accept connections until no run could open a file.
+        await super().startup([])
+        self._accepting = [asyncio.create_task(self._accept(listener)) for listener in sockets or ()]
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn tells the app only after the last response, and streams and waiting callers need to know.
         await self._jobs.stop()
+        for accepting in self._accepting:
+            accepting.cancel()
+        await asyncio.gather(*self._accepting, return_exceptions=True)
         await super().shutdown(sockets)
+
+    async def _accept(self, listener: socket.socket) -> None:
+        """Callers that there is no room for wait in the system's own queue."""
+        loop, most = asyncio.get_running_loop(), max(free_descriptors() // 2, 1)
+        listener.setblocking(False)
+        listener.listen(self.config.backlog)
+        protocol: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        serve = partial(
+            protocol, config=self.config, server_state=self.server_state, app_state=self.lifespan.state
+        )
+        while True:
+            while len(self.server_state.connections) >= most:
+                await asyncio.sleep(_FULL_SECONDS)
+            try:
+                connection, _ = await loop.sock_accept(listener)
+                await loop.connect_accepted_socket(serve, connection)
+            except OSError:
+                # The caller has left already, or something else has taken the last file.
+                await asyncio.sleep(_FULL_SECONDS)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
 from surestep.run.result import Result
-from surestep.runner.hosts import Reply
+from surestep.runner.answers import Reply
 from surestep.server.bodies import check_members, read_json
 from surestep.server.catalog import Catalog
 from surestep.server.runs import Runs

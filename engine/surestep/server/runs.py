@@ -11,7 +11,8 @@ from surestep.errors import RunBusyError, RunConflictError, SurestepError, Unkno
 from surestep.run.events import Event, WaitEnded
 from surestep.run.interpreter import admit_input
 from surestep.run.result import Result
-from surestep.runner.hosts import SILENCE, QueueingHost, Reply
+from surestep.runner.answers import SILENCE, Reply, only_wait, require_open
+from surestep.runner.hosts import QueueingHost
 from surestep.server.catalog import Served
 from surestep.server.jobs import Jobs
 from surestep.server.refusals import RETRY_SOON, Refusal, log
@@ -69,9 +70,8 @@ class Runs:
         """The answer is in the journal when this returns."""
         if not reply.decline and not (verdict := gate(reply.answer, None)).ok:
             raise Refusal.invalid("The answer", verdict.problems)
-        if reply.wait is None:
-            # Named now, so that an answer which is sent twice never lands on the next question.
-            reply = replace(reply, wait=_sole_wait(await self._host.read(run.id)))
+        wait = await self._only_wait(run) if reply.wait is None else reply.wait
+        reply = replace(reply, wait=wait)
         ended: asyncio.Future[WaitEnded] = asyncio.get_running_loop().create_future()
 
         def watch(event: Event) -> None:
@@ -82,7 +82,7 @@ class Runs:
                 ended.set_result(event)
 
         async with run.idle():
-            reply.addressed(await self._host.read(run.id))
+            require_open(await self._host.read(run.id), wait)
             job = self._jobs.begin(run, partial(run.resume, reply, watch))
         await _either(ended, job)
         if ended.done():
@@ -92,6 +92,14 @@ class Runs:
         for waiting in _required(job).waiting:
             if waiting.id == reply.wait:
                 raise Refusal.invalid("The answer", waiting.problems or [Problem("", "was refused")])
+
+    async def _only_wait(self, run: Tracked) -> str:
+        record = await self._host.record(run.id)
+        if (count := len(record.result.waiting)) > 1:
+            raise Refusal.invalid(
+                "The body", [Problem("wait_id", f"must name one of the run's {count} waits")]
+            )
+        return await only_wait(record)
 
     async def resume(self, run: Tracked) -> None:
         """The run is marked as `running` in the host when this returns."""
@@ -144,15 +152,6 @@ class Runs:
 
 async def _either(*futures: asyncio.Future[Any]) -> None:
     await asyncio.wait(futures, return_when=asyncio.FIRST_COMPLETED)
-
-
-def _sole_wait(result: Result) -> str:
-    if not result.waiting:
-        raise RunConflictError(f"The run is not waiting for an answer: it is {result.status}.")
-    if len(result.waiting) > 1:
-        problem = Problem("wait_id", f"must name one of the run's {len(result.waiting)} waits")
-        raise Refusal.invalid("The body", [problem])
-    return result.waiting[0].id
 
 
 def _outcome(job: Job) -> Result | Exception:

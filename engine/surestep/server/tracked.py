@@ -10,8 +10,10 @@ from functools import partial
 
 from surestep.run.events import Event, RunFinished
 from surestep.run.result import Result
-from surestep.runner.hosts import QueueingHost, Reply
+from surestep.runner.answers import Reply
+from surestep.runner.hosts import QueueingHost
 from surestep.runner.options import Options
+from surestep.runner.replay import retell
 from surestep.server.catalog import Served
 from surestep.server.story import Story
 
@@ -52,7 +54,7 @@ class Tracked:
         self._looked = time.monotonic()
         story, length = self.story, len(self.story.frames)
         if not story.ends_on(await self._host.read(self.id)):
-            retold = await self._host.events(self.id)
+            retold = await retell(await self._host.record(self.id))
             if not self.at_work and story is self.story and len(story.frames) == length:
                 self._open_story().catch_up(retold)
 
@@ -72,7 +74,7 @@ class Tracked:
         self.at_work = True
         story = self._open_story()
         if not is_new:
-            retold = await self._host.events(self.id)
+            retold = await retell(await self._host.record(self.id))
             story.catch_up(event for event in retold if not isinstance(event, RunFinished))
         listeners = [one for one in (story.listener(), watch, self.served.options.on_event) if one]
 

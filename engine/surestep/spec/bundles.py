@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import os
 from functools import lru_cache
+from pathlib import Path
 
 from surestep.errors import WorkflowError
 from surestep.spec.compiled import Bundle, Program
+from surestep.spec.files import Files
 from surestep.spec.loader import compile_bundle
 
 
@@ -19,8 +22,32 @@ def pack(program: Program) -> tuple[str, str]:
 
 @lru_cache(maxsize=64)
 def unpack(text: str) -> Program:
+    saved = json.loads(text)
+    return _compiled(Bundle(root=saved["root"], base=saved["base"], texts=saved["texts"]))
+
+
+def root_of(program: Program) -> Path:
+    """The absolute path of its first file."""
+    return Path(os.path.normpath(os.path.join(program.bundle.base, program.bundle.root)))
+
+
+def moved(program: Program, root: str, base: str) -> Program:
+    """The same texts, as if the first file lay at `root` and the others had moved with it."""
+    files, was = Files(root, base), program.bundle
+    folder = root_of(program).parent
+    texts: dict[str, str] = {}
+    for name, text in was.texts.items():
+        # A file that is named by its absolute path has not moved.
+        texts.setdefault(files.name(os.path.join(was.base, name)), text)
+        relative = os.path.relpath(os.path.join(was.base, name), folder)
+        texts[files.name(files.path(root).parent / relative)] = text
+    texts[files.root] = was.texts[was.root]
+    return _compiled(Bundle(root=files.root, base=base, texts=texts))
+
+
+def _compiled(bundle: Bundle) -> Program:
     """It is not checked again: a check added since must not strand a run."""
-    compiled = compile_bundle(Bundle(**json.loads(text)))
+    compiled = compile_bundle(bundle)
     if compiled.program is None or any(found.severity == "error" for found in compiled.diagnostics):
         raise WorkflowError(compiled.diagnostics)
     return compiled.program

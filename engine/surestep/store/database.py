@@ -1,6 +1,7 @@
 """The SQLite file: its tables, its format version and its errors."""
 
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -52,6 +53,22 @@ _CAUSES = {
     "IOERR": "cannot be read or written; the disk may be full",
     "BUSY": f"has been locked by another program for {BUSY_SECONDS} s",
 }
+
+
+_NO_PATH = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]+):/|file:|:memory:$|\.?$", re.IGNORECASE)
+"""One slash, since `Path` joins the two of a URL."""
+
+
+def store_path(given: str | os.PathLike[str]) -> Path:
+    """Refuses what other libraries take for a database, which would only become a file of that name."""
+    if found := _NO_PATH.match(os.fspath(given)):
+        # The rest of a URL may be a password.
+        shown = f"a `{found['scheme']}://` address" if found["scheme"] else repr(found[0])
+        raise StoreError(
+            f"A store is the path of a SQLite file, not {shown}. "
+            "To keep runs in memory only, leave out `store=`, or pass --no-store."
+        )
+    return Path(given).expanduser()
 
 
 class Database:

@@ -4,22 +4,31 @@ import asyncio
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from surestep.errors import RunBusyError, RunConflictError
-from surestep.run.events import Event, RunFinished
+from surestep.errors import RunBusyError, RunConflictError, StoreError
+from surestep.live.port import Answers
+from surestep.run.events import RunFinished
 from surestep.run.interpreter import admit_input
 from surestep.run.result import Result, stopped
-from surestep.runner.hosts import SILENCE, Reply, require_same_run
-from surestep.runner.options import Options, check_options, checked_run_id, restored, saved_settings
-from surestep.runner.session import execute, retell
+from surestep.runner.answers import SILENCE, Reply
+from surestep.runner.hosts import require_same_run
+from surestep.runner.memory import Continuation
+from surestep.runner.options import Options, check_options, checked_run_id
+from surestep.runner.projects import as_found, as_loaded, require_same_workflow
+from surestep.runner.replay import RunRecord
+from surestep.runner.session import execute
+from surestep.runner.settings import restore, saved_settings
 from surestep.spec.compiled import Program
-from surestep.store.runs import SavedRun, Store
+from surestep.store.runs import SavedRun, Store, StoredJournal
 from surestep.values import Json
 
 
 class StoreHost:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, queued: bool = False) -> None:
+        """With `queued`, a server goes on with interrupted runs by itself, so they stay `running`."""
         self.store = store
+        self._queued = queued
 
     async def start(
         self, program: Program, input: object, options: Options, run_id: str | None = None
@@ -29,12 +38,10 @@ class StoreHost:
         chosen_id = checked_run_id(run_id)
         with self.store.claim(chosen_id):
             if run_id is not None and (saved := self.store.find(run_id)):
-                require_same_run(run_id, saved.program.flow.name, saved.input, program, admitted)
-                return await self._go_on(saved, options, SILENCE)
+                require_same_run(run_id, saved.program, saved.input, program, admitted)
+                return await self._go_on(saved, replace(options, workflow=program), SILENCE)
             journal = self.store.add(chosen_id, program, admitted, saved_settings(options))
-            result = await execute(program, admitted, options, chosen_id, journal)
-            self.store.settle(journal.number, result)
-            return result
+            return await self._execute(program, admitted, options, chosen_id, journal)
 
     async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
         while (saved := self.store.find(run_id)) is None:
@@ -46,7 +53,7 @@ class StoreHost:
             except RunBusyError:
                 # Another process is saving the same run.
                 await asyncio.sleep(0.01)
-        require_same_run(run_id, saved.program.flow.name, saved.input, program, input)
+        require_same_run(run_id, saved.program, saved.input, program, input)
         return saved.result
 
     async def attend(self, run_id: str, options: Options) -> Result:
@@ -75,13 +82,9 @@ class StoreHost:
         saved = self.store.find(run_id)
         return saved.result if saved else None
 
-    async def program(self, run_id: str) -> Program:
-        return self.store.get(run_id).program
-
-    async def events(self, run_id: str) -> list[Event]:
+    async def record(self, run_id: str) -> RunRecord:
         saved = self.store.get(run_id)
-        outcomes = self.store.journal(saved).outcomes
-        return await retell(saved.program, saved.input, saved.settings["limits"], outcomes, saved.result)
+        return _record(saved, self.store.journal(saved))
 
     async def cancel(self, run_id: str) -> Result:
         with self.store.claim(run_id):
@@ -92,20 +95,55 @@ class StoreHost:
             self.store.settle(saved.number, result)
             return result
 
-    async def _go_on(self, saved: SavedRun, options: Options, reply: Reply) -> Result:
+    async def _go_on(self, saved: SavedRun, given: Options, reply: Reply) -> Result:
         earlier = saved.result
-        answers = reply.addressed(earlier)
-        if earlier.status in ("completed", "degraded", "cancelled"):
-            if options.on_event:
-                options.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
+        if given.workflow:
+            require_same_workflow(earlier.run_id, saved.program, given.workflow)
+        journal = self.store.journal(saved)
+        answers = await reply.addressed(_record(saved, journal))
+        if earlier.has_ended:
+            if given.on_event:
+                given.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
             return earlier
-        options = replace(options, **restored(saved.settings, options))
-        check_options(saved.program, options)
-        journal = self.store.reopen(saved, saved_settings(options))
+        if given.workflow:
+            program = as_loaded(saved.program, given.workflow)
+        else:
+            program = as_found(saved.program, Path(), *self.store.path.absolute().parents[:2])
+        options, settings = restore(saved.settings, given, program, earlier)
+        check_options(program, options)
+        self.store.reopen(saved, program, settings)
         begun = earlier.status != "running" or bool(journal.outcomes)
-        waited = bool(earlier.waiting)
-        result = await execute(
-            saved.program, saved.input, options, earlier.run_id, journal, answers if begun else None, waited
+        return await self._execute(
+            program,
+            saved.input,
+            options,
+            earlier.run_id,
+            journal,
+            answers if begun else None,
+            bool(earlier.waiting),
         )
-        self.store.settle(saved.number, result)
-        return result
+
+    async def _execute(
+        self,
+        program: Program,
+        input: Json,
+        options: Options,
+        run_id: str,
+        journal: StoredJournal,
+        answers: Answers | None = None,
+        waited: bool = False,
+    ) -> Result:
+        def on_interrupt(result: Result) -> None:
+            # The store's own failure may be what interrupted the run.
+            with suppress(StoreError):
+                self.store.settle(journal.number, result)
+
+        result = await execute(
+            program, input, options, run_id, journal, answers, waited, None if self._queued else on_interrupt
+        )
+        self.store.settle(journal.number, result)
+        return Continuation(options, journal.path).attach(result)
+
+
+def _record(saved: SavedRun, journal: StoredJournal) -> RunRecord:
+    return RunRecord(saved.program, saved.input, saved.settings["limits"], journal.outcomes, saved.result)

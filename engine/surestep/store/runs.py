@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from os import PathLike
-from pathlib import Path
 from typing import Self
 
 from surestep.diagnostics import did_you_mean
@@ -18,7 +17,7 @@ from surestep.run.journal import Journal, decode_outcome, encode_outcome
 from surestep.run.result import Result, Status, under_way
 from surestep.spec.bundles import pack, unpack
 from surestep.spec.compiled import Program
-from surestep.store.database import Database
+from surestep.store.database import Database, store_path
 from surestep.values import Json, dump_json
 
 _IDS_SEARCHED = 5_000
@@ -72,7 +71,7 @@ class Store:
     """
 
     def __init__(self, path: str | PathLike[str], *, create: bool = True) -> None:
-        self.path = Path(path)
+        self.path = store_path(path)
         self._database = Database(self.path, create)
 
     def close(self) -> None:
@@ -96,11 +95,9 @@ class Store:
             lock.release()
 
     def add(self, run_id: str, program: Program, input: Json, settings: Json) -> StoredJournal:
-        digest, bundle = pack(program)
         now, query = time.time(), self._database.query
         with self._database.transaction():
-            if not query("SELECT 1 FROM programs WHERE digest = ?", (digest,)):
-                query("INSERT INTO programs VALUES (?, ?)", (digest, bundle))
+            digest = self._keep(program)
             query(
                 "INSERT INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?, NULL, ?, NULL, ?)",
                 (run_id, program.flow.name, digest, now, now, dump_json(settings), dump_json(input)),
@@ -108,13 +105,19 @@ class Store:
             [(number,)] = query("SELECT last_insert_rowid()")  # RETURNING would need SQLite 3.35.
         return StoredJournal(self._database, number, {})
 
-    def reopen(self, saved: SavedRun, settings: Json) -> StoredJournal:
-        journal = self.journal(saved)
-        self._database.query(
-            "UPDATE runs SET status = 'running', updated = ?, deadline = NULL, settings = ? WHERE number = ?",
-            (time.time(), dump_json(settings), saved.number),
-        )
-        return journal
+    def reopen(self, saved: SavedRun, program: Program, settings: Json) -> None:
+        with self._database.transaction():
+            self._database.query(
+                "UPDATE runs SET status = 'running', updated = ?, deadline = NULL, program = ?, settings = ? "
+                "WHERE number = ?",
+                (time.time(), self._keep(program), dump_json(settings), saved.number),
+            )
+
+    def _keep(self, program: Program) -> str:
+        digest, bundle = pack(program)
+        if not self._database.query("SELECT 1 FROM programs WHERE digest = ?", (digest,)):
+            self._database.query("INSERT INTO programs VALUES (?, ?)", (digest, bundle))
+        return digest
 
     def settle(self, number: int, result: Result) -> None:
         deadline = min((wait.deadline.timestamp() for wait in result.waiting if wait.deadline), default=None)

@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from temporalio import activity
@@ -15,6 +16,7 @@ from temporalio.common import RawValue
 from surestep.live.port import LivePort
 from surestep.run.effects import Failed, Outcome, Port, ToolUse
 from surestep.run.journal import encode_outcome
+from surestep.runner.projects import as_found
 from surestep.spec.bundles import unpack
 from surestep.spec.compiled import Program
 from surestep.temporal.messages import effect_from_json
@@ -86,7 +88,7 @@ class Effects:
         program = self._programs.pop(digest, None)
         if program is None:
             job, _ = await beginning(execution)
-            program = await asyncio.to_thread(unpack, job.bundle)
+            program = await asyncio.to_thread(lambda: as_found(unpack(job.bundle), Path()))
         self._programs[digest] = program
         if len(self._programs) > _PROGRAMS_KEPT:
             del self._programs[next(iter(self._programs))]

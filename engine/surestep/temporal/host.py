@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowUpdateFailedError
 from temporalio.common import WorkflowIDReusePolicy
@@ -11,12 +11,14 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from surestep.errors import RunBusyError, RunConflictError, UnknownRunError, UsageError
-from surestep.run.events import Event, RunFinished
+from surestep.run.events import RunFinished
 from surestep.run.interpreter import admit_input
 from surestep.run.result import Result, under_way
-from surestep.runner.hosts import SILENCE, Reply, require_same_run
-from surestep.runner.options import Options, check_options, checked_run_id, restored, saved_settings
-from surestep.runner.session import retell
+from surestep.runner.answers import SILENCE, Reply
+from surestep.runner.hosts import require_same_run
+from surestep.runner.options import Options, check_options, checked_run_id
+from surestep.runner.replay import RunRecord
+from surestep.runner.settings import restore, saved_settings
 from surestep.spec.bundles import pack, unpack
 from surestep.spec.compiled import Program
 from surestep.temporal.connection import chosen_task_queue, connect, explained, worker_timeout
@@ -98,19 +100,9 @@ class TemporalHost:
             return await self.read(run_id)
         return None
 
-    async def program(self, run_id: str) -> Program:
+    async def record(self, run_id: str) -> RunRecord:
         async with self._server() as client:
-            return unpack((await self._find(client, run_id)).job.bundle)
-
-    async def events(self, run_id: str) -> list[Event]:
-        async with self._server() as client:
-            found = await self._find(client, run_id)
-            job, state = found.job, found.state
-            if state.running or state.abridged:
-                state = await self._ask_worker(found.execution)
-        return await retell(
-            unpack(job.bundle), job.input, state.settings["limits"], state.outcomes, state.result
-        )
+            return await self._record(await self._find(client, run_id))
 
     async def cancel(self, run_id: str) -> Result:
         """It stops a running run too, and the calls that it has under way."""
@@ -149,7 +141,7 @@ class TemporalHost:
             )
         except WorkflowAlreadyStartedError:
             found = await self._find(client, run_id)
-            require_same_run(run_id, found.job.name, found.job.input, program, input)
+            require_same_run(run_id, unpack(found.job.bundle), found.job.input, program, input)
             return found
         return client.get_workflow_handle(started.id, run_id=started.result_run_id)
 
@@ -160,15 +152,16 @@ class TemporalHost:
         state, run_id = found.state, found.job.run_id
         if state.running and reply != SILENCE:
             raise RunBusyError(run_id)
-        answers = reply.addressed(state.result)
+        answers = await reply.addressed(await self._record(found)) if reply != SILENCE else {}
         if state.closed:
             if options.on_event:
                 options.on_event(RunFinished(run_id=run_id, result=state.result))
             return state.result
         stretch = state.stretch
         if not state.running:
-            options = replace(options, **restored(state.settings, options))
-            check_options(unpack(found.job.bundle), options)
+            program = unpack(found.job.bundle)
+            options, _ = restore(state.settings, options, program, state.result)
+            check_options(program, options)
             resumption = Resumption(after=stretch, settings=_settings(options), answers=dict(answers))
             await self._send(client, run_id, resumption)
             stretch += 1
@@ -200,6 +193,14 @@ class TemporalHost:
             state = await self._ask_worker(execution)
         return _Found(execution, job, state)
 
+    async def _record(self, found: _Found) -> RunRecord:
+        job, state = found.job, found.state
+        if state.running or state.abridged:
+            state = await self._ask_worker(found.execution)
+        return RunRecord(
+            unpack(job.bundle), job.input, state.settings["limits"], state.outcomes, state.result
+        )
+
     async def _ask_worker(self, execution: Execution) -> State:
         return State.from_json(await self._hint.if_slow(query(execution, "state")))
 
@@ -226,6 +227,7 @@ class TemporalHost:
 def check_sendable(options: Options) -> None:
     local = {
         "a model object": options.model is not None and not isinstance(options.model, str),
+        "--api-key, which its history would keep": options.api_key,
         "`tools`": options.tools,
         "`on_response`": options.on_response,
         "`output_models`": options.output_models,

@@ -8,6 +8,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.worker import Worker
 
+from surestep.live.descriptors import PER_PROGRAM, free_descriptors
 from surestep.temporal.activities import Effects, OpenPort, open_live_port
 from surestep.temporal.connection import explained
 from surestep.temporal.workflow import RunWorkflow
@@ -31,7 +32,7 @@ async def working(
         task_queue=task_queue,
         workflows=[RunWorkflow],
         activities=[effects.perform],
-        max_concurrent_activities=concurrency,
+        max_concurrent_activities=min(concurrency, max(free_descriptors() // PER_PROGRAM, 1)),
         max_concurrent_workflow_tasks=_WORKFLOW_TASKS,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=_STICKY_SECONDS),
         # A call hears that it is cancelled only in reply to a heartbeat.

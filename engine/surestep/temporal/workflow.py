@@ -13,7 +13,7 @@ from functools import partial
 
 from temporalio import workflow
 from temporalio.common import RawValue
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, FailureError
 
 from surestep.run.context import Run
 from surestep.run.events import Event, RunFinished, RunResumed, RunWaiting
@@ -35,11 +35,11 @@ COMPUTING_SHARE = 2 / 3
 
 
 # The sandbox would import and compile everything again for each run, and the interpreter does no I/O.
-# Any exception fails the run: the default is to retry the task for ever.
-@workflow.defn(name=WORKFLOW, sandboxed=False, failure_exception_types=[Exception])
+@workflow.defn(name=WORKFLOW, sandboxed=False, failure_exception_types=[workflow.NondeterminismError])
 class RunWorkflow:
     @workflow.init
     def __init__(self, job: RawValue, state: RawValue) -> None:
+        """A state that this release can't read fails only the task, which a newer worker can take."""
         self._job = Job.model_validate(decode(job.payload))
         self._state = State.from_json(decode(state.payload))
         self._journal = Journal(self._state.outcomes)
@@ -58,6 +58,11 @@ class RunWorkflow:
             await self._see_through(job)
         except asyncio.CancelledError:
             self._settle(stopped(self._state.result))
+        except FailureError:
+            raise
+        except Exception as error:
+            # Any other exception would have the task retried for ever.
+            raise ApplicationError(str(error), type=type(error).__name__) from error
         self._state.closed = True
         workflow.upsert_memo(self._state.memo())
         for last in (self._state, replace(self._state, outcomes={}, abridged=True)):

@@ -4,29 +4,24 @@ The run's outcomes are cleared of secrets and then played again as a test plays 
 from that second run, so its lists are in the order in which a test will use them.
 """
 
-import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
 
 from surestep.errors import InputError, SurestepError
-from surestep.live.secrets import Secrets, templates_of
+from surestep.live.secrets import Secrets, secrets_of
 from surestep.run.effects import Failed, Outcome, Replied, Returned, Wait
 from surestep.run.events import Event, RunStarted
 from surestep.run.result import Result
 from surestep.runner.memory import MemoryHost
 from surestep.runner.options import Options
-from surestep.spec.compiled import Program, PromptStep
+from surestep.spec.compiled import Program
 from surestep.testing.case_file import CaseFile
 from surestep.testing.playing import InOrder, Log, Logged, Repeated, play, visit_of
 from surestep.testing.reading import read_cases
 from surestep.testing.running import run_case
 from surestep.testing.writing import expectations_of, name_of, scripts_of
 from surestep.values import Json
-
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_ID)?$", re.IGNORECASE)
 
 
 class NotRecordedError(SurestepError):
@@ -65,7 +60,7 @@ class Recorder:
             raise NotRecordedError(
                 "The run did not get under way." if self._started else "The run had started before."
             )
-        secrets = _secrets_of(self._program, options.api_base)
+        secrets = secrets_of(self._program, options.api_key, options.api_base)
         log = [(effect, _masked(outcome, secrets)) for effect, outcome in self._log]
         input = secrets.mask(input)
         # Which items start before one of them stops the rest depends on the order in which they finish.
@@ -116,21 +111,6 @@ def _whole(number: float) -> float:
     return int(number) if number == int(number) else number
 
 
-def _secrets_of(program: Program, api_base: str | None) -> Secrets:
-    """The workflow's own `env` values, and those that providers and Python tools read for themselves."""
-    address = urlsplit(api_base or "")
-    in_address = [address.password or address.username, *(value for _, value in parse_qsl(address.query))]
-    guessed = {name: value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-    guessed |= {f"API_BASE_{n}": value for n, value in enumerate(in_address, 1) if value}
-    texts = program.bundle.texts.values()
-    # A word of the workflow itself is no secret, and replies would be invalid without it.
-    names = [name for name, value in guessed.items() if not any(value in text for text in texts)]
-    settings = [s for step in program.steps.values() if isinstance(step, PromptStep) for s in step.models]
-    parts = [*settings, *(tool.source for tool in program.tools.values())]
-    templates = (template for part in parts for template in templates_of(part))
-    return Secrets(templates, {**os.environ, **guessed}, names)
-
-
 def _masked(outcome: Outcome, secrets: Secrets) -> Outcome:
     match outcome:
         case Returned():
@@ -138,7 +118,6 @@ def _masked(outcome: Outcome, secrets: Secrets) -> Outcome:
         case Failed():
             return replace(outcome, message=secrets.mask(outcome.message), model=secrets.mask(outcome.model))
         case Replied(reply=reply):
-            calls = tuple(replace(call, arguments=secrets.mask(call.arguments)) for call in reply.tool_calls)
-            reply = replace(reply, text=secrets.mask(reply.text), tool_calls=calls, native=None)
+            reply = secrets.mask_reply(replace(reply, native=None))
             return replace(outcome, model=secrets.mask(outcome.model), reply=reply)
     return outcome

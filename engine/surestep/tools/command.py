@@ -2,33 +2,27 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from surestep.errors import ToolError
 from surestep.expr import Template
+from surestep.spec.commands import data_in_program, data_in_script, shell_script
 from surestep.spec.compiled import CommandSource, Tool
-from surestep.tools.pieces import reads_data, render_pieces
+from surestep.tools.pieces import render_pieces
 from surestep.tools.process import find_program, render_environment, started
 from surestep.tools.results import MAX_RESULT_BYTES, decode, text_or_json, too_big
 from surestep.tools.runner import Runner
 from surestep.values import Json
 
-_SHELLS = frozenset({"sh", "ash", "bash", "dash", "ksh", "zsh"})
-
 
 class CommandRunner(Runner[CommandSource]):
     def check(self, tool: Tool, source: CommandSource) -> None:
+        for _, reason in data_in_program(source):
+            raise ToolError(reason)
         path = {name: value for name, value in source.env.items() if name == "PATH"}
-        if any(map(reads_data, (source.command[0], *path.values()))):
-            raise ToolError("data can't choose the program: its name and PATH may read only `env`")
         program = source.command[0].render(self.scope())
         find_program(program, tool.folder, render_environment(path, self.scope()))
-        script = _shell_script(program, source.command)
-        if script is not None and reads_data(source.command[script]):
-            raise ToolError(
-                'data in a shell script would run as code. Write "$1" there, and pass the data last: '
-                """[sh, -c, 'echo "$1"', sh, "{{ args.text }}"]"""
-            )
+        for _, reason in data_in_script(program, source.command):
+            raise ToolError(reason)
 
     async def call(self, tool: Tool, source: CommandSource, args: Json, run: Json) -> Json:
         scope = self.scope(args, run)
@@ -51,19 +45,9 @@ class CommandRunner(Runner[CommandSource]):
         return text_or_json(decode(output).rstrip("\r\n"), tool.output)
 
 
-def _shell_script(program: str, command: Sequence[Template]) -> int | None:
-    """Where the script stands in `[sh, -c, SCRIPT, …]`."""
-    texts = [argument.constant or "" for argument in command]
-    if PurePath(program).name in _SHELLS:
-        for index, text in enumerate(texts):
-            if re.fullmatch(r"-[a-z]*c[a-z]*", text):
-                return next((at for at in range(index, len(texts)) if not texts[at].startswith("-")), None)
-    return None
-
-
 def _render_command(templates: Sequence[Template], scope: dict[str, Json], tool: Tool) -> list[str]:
     command = [templates[0].render(scope)]
-    script = _shell_script(command[0], templates)
+    script = shell_script(command[0], templates)
     takes_options = True
     for index, template in enumerate(templates[1:], 1):
         pieces = render_pieces(template, scope)

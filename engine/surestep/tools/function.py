@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import inspect
+import logging
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -14,13 +15,14 @@ from weakref import WeakKeyDictionary
 
 from pydantic_core import to_jsonable_python
 
-from surestep.errors import ErrorKind, ToolError
+from surestep.errors import ErrorKind, ToolCrashError, ToolError
 from surestep.spec.compiled import Tool
 from surestep.tools.hints import Hints
 from surestep.tools.results import MAX_RESULT_BYTES, with_detail
 from surestep.tools.runner import Runner, Signature, SourceT
 from surestep.values import Json, NotJsonError, to_json
 
+_log = logging.getLogger("surestep")
 _hints: WeakKeyDictionary[Callable[..., object], Hints] = WeakKeyDictionary()
 
 
@@ -43,18 +45,18 @@ class FunctionRunner(Runner[SourceT]):
         try:
             positional, keywords = hints.bind(args)
             call = partial(function, *positional, **keywords)
-            result = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+            result = call() if inspect.iscoroutinefunction(function) else await _in_thread(tool, call)
             return _plain(await result if inspect.isawaitable(result) else result)
         except ToolError:
             raise
         except (Exception, SystemExit) as error:
-            raise _as_tool_error(error) from error
+            raise _as_tool_error(tool, error) from error
         except asyncio.CancelledError as error:
             task = asyncio.current_task()
             if task is None or task.cancelling():
                 raise
             # Something that the function awaited was cancelled. The run was not.
-            raise _as_tool_error(error) from error
+            raise _as_tool_error(tool, error) from error
 
     def _function(self, tool: Tool, source: SourceT) -> tuple[Callable[..., object], Hints]:
         if tool not in self._functions:
@@ -67,15 +69,16 @@ def describe_exception(error: BaseException) -> str:
     return with_detail(type(error).__name__, str(error))
 
 
-def _as_tool_error(error: BaseException) -> ToolError:
+def _as_tool_error(tool: Tool, error: BaseException) -> ToolError:
     if isinstance(error, ToolError):
         return error
+    _log.error("The tool `%s` raised %s.", tool.name, type(error).__name__, exc_info=error)
     kind: ErrorKind = "tool"
     if isinstance(error, TimeoutError):
         kind = "timeout"
     elif isinstance(error, ConnectionError):
         kind = "outage"
-    return ToolError(describe_exception(error), kind)
+    return ToolCrashError(f"it raised {describe_exception(error)}", kind, type(error).__name__)
 
 
 def _hints_of(function: Callable[..., object]) -> Hints:
@@ -103,7 +106,7 @@ def _plain(result: object) -> object:
         return result
 
 
-async def _in_thread(call: Callable[[], object]) -> object:
+async def _in_thread(tool: Tool, call: Callable[[], object]) -> object:
     """A daemon thread for each call: an executor would cap concurrency, and wait at exit for a hung call."""
     future: Future[object] = Future()
 
@@ -118,7 +121,7 @@ async def _in_thread(call: Callable[[], object]) -> object:
             )
         except BaseException as error:
             # Converted here, because an asyncio future can't carry StopIteration or SystemExit.
-            failure = _as_tool_error(error)
+            failure = _as_tool_error(tool, error)
             if failure is not error:
                 failure.__cause__ = error
             future.set_exception(failure)

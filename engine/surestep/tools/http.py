@@ -16,8 +16,8 @@ from socksio import SOCKSError
 
 from surestep.errors import ToolError
 from surestep.spec.compiled import HttpSource, Tool
+from surestep.spec.urls import host_header_with_data
 from surestep.tools.parameters import query_arguments
-from surestep.tools.pieces import reads_data
 from surestep.tools.proxies import proxy_for
 from surestep.tools.results import (
     MAX_RESULT_BYTES,
@@ -44,8 +44,8 @@ class HttpRunner(Runner[HttpSource]):
 
     def check(self, tool: Tool, source: HttpSource) -> None:
         check_url(source.url)
-        if any(name.lower() == "host" and reads_data(value) for name, value in source.headers.items()):
-            raise ToolError("data can't choose the server: the `Host` header may read only `env`")
+        if refused := host_header_with_data(source.headers):
+            raise ToolError(refused[1])
 
     async def call(self, tool: Tool, source: HttpSource, args: Json, run: Json) -> Json:
         with _explained():

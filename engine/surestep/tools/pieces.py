@@ -9,10 +9,8 @@ from urllib.parse import quote, unquote
 from jinja2 import nodes
 
 from surestep.expr import Template
-from surestep.spec.origins import Piece, origin_of, reads_data
+from surestep.spec.origins import Piece, origin_of
 from surestep.values import Json
-
-__all__ = ["reads_data", "render_pieces"]
 
 # Unicode keeps this non-character for such use. Printed values are quoted, so none can forge a mark.
 _MARK = "\ufdd0"

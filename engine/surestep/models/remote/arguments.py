@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 from surestep.errors import ModelError
-from surestep.models.attachments import PDF
 from surestep.models.remote.endpoint import OLLAMA, Endpoint
 from surestep.run.model import Attachment, Message, ModelRequest
+from surestep.spec.attachments import PDF
 from surestep.spec.params import objection_to
 from surestep.values import Json
 

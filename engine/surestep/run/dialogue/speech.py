@@ -21,13 +21,15 @@ class Speech:
         self.fault: Exception | None = None
         """What a listener raised during a stream. Thrown into the model, it would pass for the model's."""
         self._shown = ""
-        self._earlier = visit.strand.answer
+        self._earlier = visit.strand.answer, visit.strand.withheld
+        self._is_for_people = step.answer or step.chat or visit.is_last
+        """Other text is told only once the run has ended on it."""
 
     def listener(self) -> Callable[[Chunk], None] | None:
         """For the chunks of one request."""
         step, run = self.step, self.visit.frame.run
         wanted = step.answer or (run.stream_all_text and (step.chat or not step.output))
-        if self.kept or not wanted or run.listener is None:
+        if self.kept or not wanted or not self._is_for_people or run.listener is None:
             return None
         splitters = {
             None: AnswerSplitter() if step.output or step.tools else ReasoningFilter(),
@@ -57,11 +59,13 @@ class Speech:
     def settle(self, text: str) -> None:
         """Makes what listeners have equal to `text`."""
         self.text = text
-        self._show(text)
-        self.visit.strand.answer = text or self._earlier
+        if self._is_for_people:
+            self._show(text)
+        strand = self.visit.strand
+        strand.answer, strand.withheld = (text, not self._is_for_people) if text else self._earlier
 
     def next_turn(self) -> None:
-        self._earlier = self.visit.strand.answer
+        self._earlier = self.visit.strand.answer, self.visit.strand.withheld
         self.text = self._shown = ""
         self.kept = False
 

@@ -25,6 +25,8 @@ class ToolTurns:
         self.step = step
         self.tools = {tool.name: tool for tool in tools}
         self._inherited: dict[str, Json] = {}
+        self._in_doubt: set[str] = set()
+        """Calls that gave no result, but may have had their effect."""
 
     def hand_over(self) -> None:
         """A fallback model that asks for a call which has already run is given that call's result."""
@@ -40,12 +42,13 @@ class ToolTurns:
             fork.key = visit.key
         done: dict[int, Json] = {}
         invalid: dict[int, Degraded] = {}
+        in_doubt = frozenset(self._in_doubt)
 
         async def answer(index: int) -> str:
             try:
                 if index >= CALLS_PER_TURN:
                     raise _Refused(f"Only {CALLS_PER_TURN} tools can be called in one turn.")
-                result, done[index] = await self._call(forks[index], f"{key}.{index}", calls[index])
+                result, done[index] = await self._call(forks[index], f"{key}.{index}", calls[index], in_doubt)
             except _Refused as refusal:
                 forks[index].emit(
                     ToolCalled, tool=calls[index].name, args=calls[index].arguments, error=str(refusal)
@@ -54,6 +57,11 @@ class ToolTurns:
             except (Errored, Degraded) as trouble:
                 if isinstance(trouble, Degraded) and trouble.kind == "invalid_output":
                     invalid[index] = trouble
+                if trouble.detail:
+                    forks[index].strand.warnings.append(
+                        f"{visit.name}: {trouble.message} The log has its traceback."
+                    )
+                    return f"Error: The tool `{calls[index].name}` failed."
                 return f"Error: {trouble.message}"
             return result if isinstance(result, str) else dump_json(result)
 
@@ -70,7 +78,9 @@ class ToolTurns:
                 return answers, Diverted(decision)
         return answers, invalid[min(invalid)] if invalid else None
 
-    async def _call(self, visit: Visit, key: str, call: ToolCall) -> tuple[Json, Json]:
+    async def _call(
+        self, visit: Visit, key: str, call: ToolCall, in_doubt: frozenset[str]
+    ) -> tuple[Json, Json]:
         """The result, and the entry for `calls` unless it is there already."""
         tool = self.tools.get(call.name)
         if tool is None:
@@ -80,9 +90,18 @@ class ToolTurns:
         verdict = gate(reading.value, tool.input)
         if problems := reading.problems or verdict.problems:
             raise _Refused(f"The arguments are not valid: {summarize(problems)}")
-        if self._inherited and (identity := _identity(call.name, verdict.value)) in self._inherited:
-            return self._inherited[identity], None
-        result = await use_tool(visit, key, self.step.tools[call.name], verdict.value)
+        identity, declared = _identity(call.name, verdict.value), self.step.tools[call.name]
+        if identity in self._inherited:
+            # It may be polling, which is safe only with a tool that is idempotent.
+            return (self._inherited.pop(identity) if declared.idempotent else self._inherited[identity]), None
+        if identity in in_doubt and not visit.recall(f"{key}:start.0"):
+            raise _Refused("The same call may already have had its effect, so it was not made again.")
+        try:
+            result = await use_tool(visit, key, declared, verdict.value)
+        except Errored as error:
+            if error.kind in ("timeout", "outage") and not (declared.idempotent or declared.confirm):
+                self._in_doubt.add(identity)
+            raise
         return result, {"args": verdict.value, "result": result}
 
 

@@ -13,12 +13,11 @@ async def run_workflow(visit: Visit, step: WorkflowStep) -> Produced:
     args = gate(given, flow.input)
     if not args.ok:
         raise Degraded.invalid(f"`args` for `{flow.name}`", args.problems, dump_json(given))
-    limits = {name: run.limits.get(name, most) for name, most in flow.limits.items()}
-    budget = Budget(limits, visit.frame.budget)
+    budget = Budget(flow.limits, visit.frame.budget)
     strand = Strand(visit.strand.replaying)
     try:
         value, _ = await visit.run_flow(
-            Frame(run, flow, args.value, budget, strand, f"{visit.key}/", f"{visit.name}.")
+            Frame(run, flow, args.value, budget, strand, f"{visit.key}/", f"{visit.name}.", visit.is_last)
         )
     except Degraded as inner:
         raise _as_own(Degraded("workflow", inner.message, inner.problems, inner.reply), inner) from None
@@ -35,6 +34,6 @@ async def run_workflow(visit: Visit, step: WorkflowStep) -> Produced:
 
 
 def _as_own(trouble: Trouble, inner: Trouble | Fatal) -> Trouble:
-    trouble.step = inner.step
+    trouble.step, trouble.detail = inner.step, inner.detail
     trouble.reported = isinstance(inner, Degraded)
     return trouble

@@ -22,12 +22,12 @@ import surestep
 from surestep.batch.identity import scratch_database
 from surestep.batch.ledger import Ledger
 from surestep.batch.runner import Batch
+from surestep.hosts.options import Options
+from surestep.hosts.sql.host import StoreHost
 from surestep.rows.columns import read_inputs
 from surestep.rows.endings import result_field
 from surestep.rows.formats import format_for
 from surestep.rows.output import OutputFile
-from surestep.runner.options import Options
-from surestep.store.host import StoreHost
 
 WORKFLOW = Path(__file__).parent.parent / "workflows" / "triage.yaml"
 VERDICT = json.dumps({"kind": "bug", "refund": 0})

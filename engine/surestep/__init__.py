@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 _HOMES = (
     "errors",
     "diagnostics",
-    "run.model",
-    "run.result",
-    "run.events",
-    "run.transitions",
-    "api",
+    "model",
+    "interpreter.result",
+    "interpreter.events",
+    "interpreter.transitions",
+    "api.loading",
+    "api.workflow",
     "rows.formats",
 )
 
 if TYPE_CHECKING:
-    from surestep.api import Workflow, load, validate
+    from surestep.api.loading import load, validate
+    from surestep.api.workflow import Workflow
     from surestep.diagnostics import Diagnostic
     from surestep.errors import (
         InputError,
@@ -30,12 +32,12 @@ if TYPE_CHECKING:
         UsageError,
         WorkflowError,
     )
+    from surestep.hosts.sql import Store
+    from surestep.interpreter.events import Event
+    from surestep.interpreter.result import Result, Usage, Waiting
+    from surestep.interpreter.transitions import Response, Transition, end, fail, go, reject
+    from surestep.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
     from surestep.rows.formats import RowResult
-    from surestep.run.events import Event
-    from surestep.run.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
-    from surestep.run.result import Result, Usage, Waiting
-    from surestep.run.transitions import Response, Transition, end, fail, go, reject
-    from surestep.store import Store
 else:
 
     def __getattr__(name):

@@ -90,7 +90,7 @@ def batch(flow, model, tmp_path, monkeypatch):
     """The command in this process, where every model id names `model`. Gives the exit code and stderr."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SURESTEP_MODEL", "any/model")
-    monkeypatch.setattr("surestep.live.targets.open_model", lambda *_: model)
+    monkeypatch.setattr("surestep.adapters.targets.open_model", lambda *_: model)
     app = Typer()
     app.command()(batch_command)
 

@@ -24,8 +24,8 @@ from surestep.check.types.narrowing import may_be
 from surestep.check.types.schemas import type_of_schema
 from surestep.errors import ModelError, ToolError
 from surestep.expr import ExpressionError, Template, TextValue
+from surestep.model import ModelReply
 from surestep.position import Position, Source
-from surestep.run.model import ModelReply
 from surestep.spec.schema import Schema
 
 SEEDS = int(os.environ.get("SURESTEP_SEEDS", 40))

@@ -11,7 +11,7 @@ from surestep.evaluation.examples import read_examples
 from surestep.evaluation.results import Share
 from surestep.evaluation.thresholds import Thresholds
 from surestep.evaluation.trials import evaluate
-from surestep.runner.options import Options
+from surestep.hosts.options import Options
 from surestep.testing import ScriptedModel
 
 WORKFLOW = """

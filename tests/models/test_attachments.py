@@ -3,9 +3,9 @@ import os
 
 import pytest
 
+from surestep.adapters.models.attachments import resolve_attachment
 from surestep.errors import ModelError
-from surestep.models.attachments import resolve_attachment
-from surestep.run.model import Attachment
+from surestep.model import Attachment
 from surestep.spec.attachments import MAX_BYTES
 
 PNG = b"\x89PNG\r\n\x1a\n\xfb\xff\xfe pixels"

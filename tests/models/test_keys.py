@@ -4,9 +4,9 @@ import pytest
 
 from support.provider import Provider, Reply
 from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI
-from surestep.models.remote.credentials import may_have_our_credentials
-from surestep.models.remote.endpoint import find_endpoint
-from surestep.models.remote.library import load_litellm
+from surestep.adapters.models.remote.credentials import may_have_our_credentials
+from surestep.adapters.models.remote.endpoint import find_endpoint
+from surestep.adapters.models.remote.library import load_litellm
 
 OWN_KEYS = {
     OPENAI: "OPENAI_API_KEY",

@@ -8,8 +8,8 @@ import pytest
 from support.provider import Provider
 from support.provider_calls import ANTHROPIC, OPENAI
 from support.socks_server import socks_proxy
+from surestep.adapters.models.remote.library import submit
 from surestep.errors import ModelError
-from surestep.models.remote.library import submit
 
 
 def test_a_call_that_fails_as_its_caller_gives_up_logs_nothing(caplog):

@@ -5,12 +5,12 @@ import re
 import pytest
 
 import surestep
+from surestep.adapters.models import open_model
+from surestep.adapters.models.local.files import model_folder
+from surestep.adapters.models.local.host import host
+from surestep.adapters.models.local.runaway import is_looping
 from surestep.errors import MissingExtraError, ModelError, UnsupportedError
-from surestep.models import open_model
-from surestep.models.local.files import model_folder
-from surestep.models.local.host import host
-from surestep.models.local.runaway import is_looping
-from surestep.run.model import Attachment, Message, ModelRequest
+from surestep.model import Attachment, Message, ModelRequest
 
 HUB_ID = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SMALL = f"local/{HUB_ID}"
@@ -23,7 +23,7 @@ def ask(text, model=SMALL, attachments=(), **fields):
 
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
-    monkeypatch.setattr("surestep.models.local.model.find_spec", lambda name: None)
+    monkeypatch.setattr("surestep.adapters.models.local.model.find_spec", lambda name: None)
     with pytest.raises(MissingExtraError, match=r"\[local\]"):
         open_model(SMALL)
 

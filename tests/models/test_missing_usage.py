@@ -7,8 +7,8 @@ import pytest
 from support.provider import Provider, Reply
 from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI, call
 from surestep.batch.spending import Meter, Spending
-from surestep.run.model import Capabilities, ModelReply
-from surestep.run.result import Usage
+from surestep.interpreter.result import Usage
+from surestep.model import Capabilities, ModelReply
 from surestep.testing import ScriptedModel
 
 TWICE = "steps: {one: {prompt: {text: Hi}, routes: [{goto: two}]}, two: {prompt: {text: Hi}}}"

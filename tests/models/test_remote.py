@@ -12,9 +12,9 @@ import pytest
 
 from support.provider import Provider, Reply
 from support.provider_calls import ADD, ANTHROPIC, GEMINI, HELLO, MODELS, OLLAMA, OPENAI, call
+from surestep.adapters.models import open_model
 from surestep.errors import ModelError
-from surestep.models import open_model
-from surestep.run.model import Attachment, Capabilities, Message, ModelRequest
+from surestep.model import Attachment, Capabilities, Message, ModelRequest
 
 each_model = pytest.mark.parametrize("model", MODELS)
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
@@ -230,8 +230,8 @@ def test_a_process_of_many_runs_is_quiet_and_leaks_nothing(tmp_path):
         import asyncio, contextlib, os, sys
         from concurrent.futures import ThreadPoolExecutor
         from surestep.errors import ModelError
-        from surestep.models import open_model
-        from surestep.run.model import Message, ModelRequest
+        from surestep.adapters.models import open_model
+        from surestep.model import Message, ModelRequest
 
         def stay_on_loopback(event, arguments):
             port = sys.argv[1].split(":")[-1]

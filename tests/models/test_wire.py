@@ -8,7 +8,7 @@ import pytest
 from support import provider_rules as rules
 from support.provider import Provider
 from support.provider_calls import GEMINI, MODELS, call
-from surestep.run.model import ToolSpec
+from surestep.model import ToolSpec
 from surestep.spec.schema import Schema
 from surestep.structured.wire import (
     UnsupportedSchemaError,

@@ -16,8 +16,8 @@ from surestep.evaluation.results import (
     Trial,
     WrongRow,
 )
+from surestep.interpreter.result import Usage
 from surestep.report.html import write_eval_report
-from surestep.run.result import Usage
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 

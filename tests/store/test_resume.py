@@ -7,8 +7,8 @@ import pytest
 
 import surestep
 from surestep import ModelError, ModelReply, Store, StoreError, ToolError
-from surestep.store.database import APPLICATION_ID
-from surestep.store.runs import StoredJournal
+from surestep.hosts.sql.database import APPLICATION_ID
+from surestep.hosts.sql.runs import StoredJournal
 from surestep.testing import ScriptedModel, tool_call
 
 INNER = "input: COUNT\nsteps: {inner: {prompt: {text: 'inner {{ input.n }}'}, output: COUNT}}"

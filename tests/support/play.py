@@ -42,4 +42,4 @@ def play(workflow, replies=(), input=None, can=None, **options):
 
 
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("surestep.run.retry.FIRST_DELAY", 0)
+    monkeypatch.setattr("surestep.interpreter.retry.FIRST_DELAY", 0)

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from surestep.models import open_model
-from surestep.run.model import Message, ModelRequest, ToolSpec
+from surestep.adapters.models import open_model
+from surestep.model import Message, ModelRequest, ToolSpec
 
 OPENAI = "openai/gpt-4o-mini"
 ANTHROPIC = "anthropic/claude-sonnet-4-6"

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from surestep.temporal.connection import connect
+from surestep.hosts.temporal.connection import connect
 
 BINARY = shutil.which("temporal")
 WHY_SKIPPED = "needs the `temporal` program on PATH (conda-forge: temporalio-cli)"

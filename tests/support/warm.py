@@ -4,7 +4,7 @@ import gc
 from contextlib import suppress
 from importlib import import_module
 
-from surestep.models.remote.library import load_litellm
+from surestep.adapters.models.remote.library import load_litellm
 
 _LOADED_ON_FIRST_USE = (
     "openai.resources.chat",
@@ -14,8 +14,8 @@ _LOADED_ON_FIRST_USE = (
     "litellm.llms.fal_ai",
     "litellm.router_api",
     "litellm._service_logger",
-    "surestep.api",
-    "surestep.tools",
+    "surestep.api.workflow",
+    "surestep.adapters.tools",
 )
 
 load_litellm()

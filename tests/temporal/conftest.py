@@ -8,13 +8,13 @@ import pytest
 
 import surestep
 from support.temporal import BINARY, WHY_SKIPPED, Server
-from surestep.live.port import LivePort
-from surestep.runner.answers import Reply
-from surestep.runner.options import Options
-from surestep.runner.replay import retell
-from surestep.temporal import TemporalHost
-from surestep.temporal.connection import connect
-from surestep.temporal.worker import working
+from surestep.adapters.port import LivePort
+from surestep.hosts.answers import Reply
+from surestep.hosts.options import Options
+from surestep.hosts.replay import retell
+from surestep.hosts.temporal import TemporalHost
+from surestep.hosts.temporal.connection import connect
+from surestep.hosts.temporal.worker import working
 
 
 @pytest.fixture(scope="package", autouse=True)

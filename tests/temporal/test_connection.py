@@ -7,8 +7,8 @@ import pytest
 
 from support.tls_gateway import NAME, gateway, write_identity
 from surestep.errors import StoreError, UsageError
-from surestep.temporal import TemporalHost
-from surestep.temporal.connection import connect
+from surestep.hosts.temporal import TemporalHost
+from surestep.hosts.temporal.connection import connect
 
 TRUST = {"TLS_SERVER_CA_CERT_PATH": "server.pem", "TLS_SERVER_NAME": NAME}
 KEY = {"API_KEY": "open-sesame"}

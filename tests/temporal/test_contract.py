@@ -6,11 +6,11 @@ import threading
 
 import pytest
 
+from surestep.adapters.port import LivePort
 from surestep.errors import InputError, ModelError, RunConflictError, UnknownRunError, UsageError
-from surestep.live.port import LivePort
-from surestep.runner.options import Options
-from surestep.store import Store
-from surestep.store.host import StoreHost
+from surestep.hosts.options import Options
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.host import StoreHost
 from surestep.testing import ScriptedModel, tool_call
 
 DRAFT = """
@@ -33,7 +33,7 @@ def host(request, world, caller, tmp_path, monkeypatch):
     def open_port(program, model, api_base, tools, answers, mode):
         return LivePort(program, world.model, tools=world.tools, answers=answers)
 
-    monkeypatch.setattr("surestep.runner.session.LivePort", open_port)
+    monkeypatch.setattr("surestep.hosts.session.LivePort", open_port)
     with Store(tmp_path / "runs.db") as store:
         yield caller(StoreHost(store))
 
@@ -208,7 +208,7 @@ def test_a_submitted_run_that_fails_is_not_tried_twice(host, world):
     async def submit_then_attend():
         assert await host.host.submit(program, {}, Options(), run_id) is None
         await asyncio.sleep(0.5)
-        return await host.host.attend(run_id, Options())
+        return await host.host.advance(run_id, Options())
 
     failed = host.do(submit_then_attend())
     assert (failed.error, len(world.model.requests)) == ("No.", 1)

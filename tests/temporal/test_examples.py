@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from support.paths import EXAMPLES, ROOT
-from surestep.run.effects import ClockReading, Pause, Returned, Unanswered, Wait
-from surestep.runner.answers import Reply
-from surestep.runner.options import Options
-from surestep.store import Store
-from surestep.store.host import StoreHost
-from surestep.temporal import host as temporal_host
+from surestep.hosts.answers import Reply
+from surestep.hosts.options import Options
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.host import StoreHost
+from surestep.hosts.temporal import host as temporal_host
+from surestep.interpreter.effects import ClockReading, Pause, Returned, Unanswered, Wait
 from surestep.testing.playing import Repeated
 from surestep.testing.reading import read_cases
 from surestep.testing.running import run_case

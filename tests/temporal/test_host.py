@@ -8,10 +8,10 @@ import pytest
 
 from support.temporal import free_port, until
 from surestep.errors import RunBusyError, RunConflictError, StoreError, UsageError
-from surestep.runner.answers import Reply
-from surestep.runner.options import Options
-from surestep.temporal import TemporalHost
-from surestep.temporal.connection import connect
+from surestep.hosts.answers import Reply
+from surestep.hosts.options import Options
+from surestep.hosts.temporal import TemporalHost
+from surestep.hosts.temporal.connection import connect
 from surestep.testing import ScriptedModel
 
 HELD = "tools: {hold: {}}\nsteps: {a: {call: hold}}"
@@ -102,14 +102,14 @@ def test_a_fault_in_the_workflow_fails_the_run_instead_of_hanging(temporal, monk
     async def broken(run):
         raise KeyError("gone")
 
-    monkeypatch.setattr("surestep.temporal.workflow.interpret", broken)
+    monkeypatch.setattr("surestep.hosts.temporal.workflow.interpret", broken)
     failed = temporal.start("steps: {a: {set: 1}}")
     assert (failed.status, failed.error) == ("failed", "The run cannot go on in Temporal. 'gone'")
     assert temporal.events[-1].result == failed
 
 
 def test_with_no_worker_there_is_a_hint(server, caller, monkeypatch, caplog):
-    monkeypatch.setattr("surestep.temporal.following.HINT_SECONDS", 0.2)
+    monkeypatch.setattr("surestep.hosts.temporal.following.HINT_SECONDS", 0.2)
     lonely = caller(TemporalHost(server.address, "empty"))
 
     def hints():

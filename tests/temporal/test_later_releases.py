@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from surestep.temporal import host, messages, port, workflow
-from surestep.temporal.connection import connect
-from surestep.temporal.payloads import decode, encode
-from surestep.temporal.state import ID_PREFIX
+from surestep.hosts.temporal import host, messages, port, workflow
+from surestep.hosts.temporal.connection import connect
+from surestep.hosts.temporal.payloads import decode, encode
+from surestep.hosts.temporal.state import ID_PREFIX
 
 FLOW = """
 tools: {pay: {}}

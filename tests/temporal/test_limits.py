@@ -10,9 +10,9 @@ import pytest
 
 from support.temporal import histories
 from surestep.errors import UsageError
-from surestep.run.model import ModelReply
-from surestep.temporal import TemporalHost, workflow
-from surestep.temporal.port import HistoryLimit
+from surestep.hosts.temporal import TemporalHost, workflow
+from surestep.hosts.temporal.port import HistoryLimit
+from surestep.model import ModelReply
 from surestep.testing import ScriptedModel, tool_call
 
 
@@ -116,7 +116,7 @@ def test_a_run_that_outgrows_both_limits_fails_and_names_them(temporal, world, m
 
 
 def test_no_more_calls_are_pending_than_the_port_allows(temporal, world, monkeypatch):
-    monkeypatch.setattr("surestep.temporal.port.MAX_IN_FLIGHT", 3)
+    monkeypatch.setattr("surestep.hosts.temporal.port.MAX_IN_FLIGHT", 3)
     at_once = [0]
 
     async def work():

@@ -9,10 +9,10 @@ from temporalio.common import RawValue
 from temporalio.worker import Replayer
 
 from support.released import ORDER, RELEASES, Remainder
-from surestep.temporal.connection import connect
-from surestep.temporal.payloads import decode
-from surestep.temporal.state import State
-from surestep.temporal.workflow import RunWorkflow
+from surestep.hosts.temporal.connection import connect
+from surestep.hosts.temporal.payloads import decode
+from surestep.hosts.temporal.state import State
+from surestep.hosts.temporal.workflow import RunWorkflow
 
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 

@@ -12,9 +12,9 @@ import pytest
 
 from support.provider import Provider, Reply
 from support.temporal import BINARY, WHY_SKIPPED, Server, Worker, free_port, histories, until
-from surestep.runner.options import Options
-from surestep.temporal import TemporalHost
-from surestep.temporal.payloads import decode
+from surestep.hosts.options import Options
+from surestep.hosts.temporal import TemporalHost
+from surestep.hosts.temporal.payloads import decode
 
 RUNS = int(os.environ.get("TEMPORAL_TEST_RUNS", 12))
 """Set it to 200 for the full trial."""
@@ -119,7 +119,7 @@ def test_waits_outlive_workers_and_the_server_and_a_killed_tool_is_not_run_again
         answered = cli("resume", asked.run_id, "--answer", '"Ann"', "--temporal", second.address)
         assert (answered.returncode, answered.stdout) == (0, "Ann\n")
 
-        interrupted = client.do(client.host.attend("pay", Options()))
+        interrupted = client.do(client.host.advance("pay", Options()))
         assert [wait.kind for wait in interrupted.waiting] == ["interrupted"]
         assert (tmp_path / "charges").read_text() == "\n"
         (tmp_path / "go").touch()
@@ -154,7 +154,7 @@ def test_secrets_stay_on_the_worker_and_a_signal_lets_a_call_finish(
     assert worker.process.wait(60) == 0
 
     worker = start_worker(server).ready()
-    assert client.do(client.host.attend(run_id, Options())).raw_answer.strip() == "paid"
+    assert client.do(client.host.advance(run_id, Options())).raw_answer.strip() == "paid"
     worker.process.send_signal(signal.SIGINT)
     assert worker.process.wait(60) == 0
     assert "Traceback" not in worker.output

@@ -9,9 +9,9 @@ import surestep
 from support.provider import Provider, Reply
 from surestep import Capabilities, ModelError, ModelReply, UsageError
 from surestep.errors import UnsupportedError
-from surestep.runner.answers import Reply as Answer
-from surestep.runner.memory import MemoryHost
-from surestep.runner.options import Options
+from surestep.hosts.answers import Reply as Answer
+from surestep.hosts.memory import MemoryHost
+from surestep.hosts.options import Options
 from surestep.spec.document import parse_document
 from surestep.testing import ScriptedModel, cut_off, refusal, tool_call
 from surestep.testing.case_file import dump_yaml

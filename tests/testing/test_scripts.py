@@ -1,7 +1,7 @@
 import pytest
 
-from surestep.store import Store
-from surestep.store.host import StoreHost
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.host import StoreHost
 
 NUMBER = "{type: object, properties: {n: {type: integer}}, required: [n]}"
 ONE_STEP = "steps: {ask: {prompt: {text: Hi}, %s}}"

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from support.http_server import serving
+from surestep.adapters.tools import Toolbox
 from surestep.errors import ToolError
 from surestep.spec.loader import compile_file
-from surestep.tools import Toolbox
 
 
 class Bench:

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from surestep.adapters.tools.results import MAX_RESULT_BYTES
 from surestep.errors import ToolError
-from surestep.tools.results import MAX_RESULT_BYTES
 
 ECHO = ["sh", "-c", 'printf "<%s>" "$@"', "sh"]
 FAMILY = """

@@ -16,8 +16,8 @@ import pytest
 from jsonschema import validate
 from pydantic import BaseModel, ConfigDict, Field
 
+from surestep.adapters.tools.results import MAX_RESULT_BYTES
 from surestep.errors import ToolError
-from surestep.tools.results import MAX_RESULT_BYTES
 
 
 class Size(enum.Enum):
@@ -213,7 +213,7 @@ def test_a_sync_function_sees_the_context_variables(bench):
 
 @pytest.mark.parametrize(("own", "passed", "used"), [(0.01, 9, 0.01), (None, 0.02, 0.02), (None, None, 0.03)])
 def test_the_tools_own_timeout_comes_first(bench, monkeypatch, own, passed, used):
-    monkeypatch.setattr("surestep.tools.toolbox.DEFAULT_TIMEOUT", 0.03)
+    monkeypatch.setattr("surestep.adapters.tools.toolbox.DEFAULT_TIMEOUT", 0.03)
     tool = bench.function(lambda: asyncio.sleep(30), **({"timeout": own} if own else {}))
     with pytest.raises(ToolError, match=f"timed out after {used} s") as raised:
         bench.run(bench.toolbox.call(tool, {}, None, passed))
@@ -234,7 +234,7 @@ def test_a_hung_function_does_not_block_exit_and_nothing_heavy_is_imported(bench
     program = """
 import asyncio, sys, time
 from surestep.spec.loader import compile_file
-from surestep.tools import Toolbox
+from surestep.adapters.tools import Toolbox
 tool = compile_file("flow0.json").program.flow.tools["it"]
 try:
     asyncio.run(Toolbox({"it": lambda: time.sleep(600)}, {}).call(tool, {}, None, None))

@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support.http_server import Reply, serving
+from surestep.adapters.tools.results import MAX_RESULT_BYTES
 from surestep.errors import ToolError
 from surestep.expr import ExpressionError
-from surestep.tools.results import MAX_RESULT_BYTES
 
 ORDER = "{{ env.SHOP }}/orders/{{ args.id }}"
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from surestep.adapters.models.attachments import resolve_attachment
+from surestep.adapters.secrets import secrets_of, templates_of
 from surestep.errors import ModelError
 from surestep.expr import ExpressionError
-from surestep.live.secrets import secrets_of, templates_of
-from surestep.models.attachments import resolve_attachment
-from surestep.run.model import Attachment
-from surestep.runner.options import Options
+from surestep.hosts.options import Options
+from surestep.model import Attachment
 from surestep.spec.compiled import (
     CommandSource,
     McpSource,

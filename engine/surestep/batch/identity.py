@@ -16,8 +16,8 @@ from pathlib import Path
 
 from surestep.batch.dependencies import AttachedFiles, code_of, settings_of
 from surestep.batch.fingerprints import Fingerprint
+from surestep.hosts.options import Options
 from surestep.rows.reader import Row
-from surestep.runner.options import Options
 from surestep.spec.bundles import root_of
 from surestep.spec.compiled import ModelSettings, Program, PromptStep, PythonSource
 from surestep.values import Json

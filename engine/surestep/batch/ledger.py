@@ -9,10 +9,10 @@ from contextlib import aclosing
 from surestep.batch.identity import RUN_ID, RunIds
 from surestep.batch.pool import as_finished
 from surestep.batch.runner import Batch, Job
+from surestep.interpreter.result import Usage
 from surestep.rows.formats import UNREADABLE, Entry, RowResult
 from surestep.rows.output import OutputFile, Span
 from surestep.rows.reader import Row
-from surestep.run.result import Usage
 from surestep.values import dump_json
 
 _TABLES = """

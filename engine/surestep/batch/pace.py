@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from surestep.errors import UsageError
-from surestep.run.effects import Effect, Failed, ModelCall, Outcome, Port, Replied
-from surestep.run.retry import LONGEST_RETRY_AFTER
+from surestep.interpreter.effects import Effect, Failed, ModelCall, Outcome, Port, Replied
+from surestep.interpreter.retry import LONGEST_RETRY_AFTER
 
 DEFAULT_HOLD = 1.0
 FIRST_GAP = 0.05

@@ -3,12 +3,12 @@
 import os
 from contextlib import suppress
 
+from surestep.adapters.port import LivePort
+from surestep.adapters.targets import Target, resolve_target
 from surestep.batch.spending import Pricing
 from surestep.errors import SurestepError, UsageError
-from surestep.live.port import LivePort
-from surestep.live.targets import Target, resolve_target
-from surestep.run.effects import Failed, Preflight
-from surestep.runner.options import Options
+from surestep.hosts.options import Options
+from surestep.interpreter.effects import Failed, Preflight
 from surestep.spec.compiled import Program, PromptStep
 
 

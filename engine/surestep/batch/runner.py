@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from surestep.adapters.descriptors import runs_that_fit
 from surestep.batch.pace import Pace, PacedPort
 from surestep.batch.pool import check_concurrency
 from surestep.batch.readiness import require_prices, require_ready, warm_up
 from surestep.batch.spending import Meter, MeteredPort, Spending, total
 from surestep.errors import InputError, RunConflictError, UnknownRunError, UsageError
-from surestep.live.descriptors import runs_that_fit
+from surestep.hosts.memory import continuation_of, start_in_memory
+from surestep.hosts.options import Options, check_options
+from surestep.hosts.protocol import DurableHost
+from surestep.interpreter.result import Result, Usage
 from surestep.rows.formats import RowResult
 from surestep.rows.reader import Row
-from surestep.run.result import Result, Usage
-from surestep.runner.hosts import DurableHost
-from surestep.runner.memory import continuation_of, start_in_memory
-from surestep.runner.options import Options, check_options
 from surestep.spec.compiled import Program
 
 _log = logging.getLogger("surestep")

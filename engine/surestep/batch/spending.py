@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from surestep.errors import UsageError
-from surestep.run.effects import Effect, ModelCall, Outcome, Port, Replied
-from surestep.run.model import ModelReply
-from surestep.run.result import Usage
-from surestep.run.stops import Fatal
+from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, Replied
+from surestep.interpreter.result import Usage
+from surestep.interpreter.stops import Fatal
+from surestep.model import ModelReply
 
 
 def total(first: Usage, second: Usage) -> Usage:

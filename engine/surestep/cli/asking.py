@@ -2,8 +2,8 @@
 
 from surestep.cli.console import printable, stderr
 from surestep.cli.inputs import read_typed
-from surestep.run.result import Waiting
-from surestep.runner.answers import Reply
+from surestep.hosts.answers import Reply
+from surestep.interpreter.result import Waiting
 from surestep.spec.schema import Schema
 from surestep.structured.cells import fields_of
 from surestep.values import Json, dump_json

@@ -6,23 +6,23 @@ from typing import Annotated
 
 import typer
 
-from surestep.api import load
+from surestep.api.loading import load
 from surestep.batch.identity import scratch_database
 from surestep.batch.ledger import Ledger
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.batch.runner import Batch
 from surestep.batch.spending import Spending
 from surestep.cli import flags, many
-from surestep.cli.attending import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.cli.console import counted, one_line, stderr, warn
 from surestep.cli.hosting import open_host
 from surestep.cli.outputs import require_writable, sources_of
+from surestep.cli.terminal import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.errors import UsageError
+from surestep.hosts.options import Options
 from surestep.rows.columns import read_inputs
 from surestep.rows.endings import result_field
 from surestep.rows.formats import RowResult, format_for
 from surestep.rows.output import OutputFile
-from surestep.runner.options import Options
 
 _FAILURES_SHOWN = 10
 _SECONDS_BETWEEN_LOG_LINES = 30

@@ -3,7 +3,7 @@ from typing import Annotated, cast, get_args
 
 import typer
 
-from surestep.api import load
+from surestep.api.loading import load
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many
 from surestep.cli.console import one_line, printable, stderr, tools_aside, warn
@@ -14,8 +14,8 @@ from surestep.evaluation.examples import Examples, read_examples
 from surestep.evaluation.scoring import Scored
 from surestep.evaluation.thresholds import Thresholds
 from surestep.evaluation.trials import evaluate
+from surestep.hosts.options import Options
 from surestep.rows.columns import listed
-from surestep.runner.options import Options
 from surestep.spec.compiled import Mode
 
 _BAD_ROWS_SHOWN = 20

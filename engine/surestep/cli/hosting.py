@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from surestep.cli.flags import DEFAULT_STORE
-from surestep.runner.hosts import DurableHost
-from surestep.store import Store
-from surestep.store.host import StoreHost
+from surestep.hosts.protocol import DurableHost
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.host import StoreHost
 
 
 def open_store(path: Path | None, create: bool) -> Store:
@@ -21,7 +21,7 @@ def open_store(path: Path | None, create: bool) -> Store:
 @contextmanager
 def open_host(store: Path | None, temporal: str | None, create: bool) -> Iterator[DurableHost]:
     if temporal is not None:
-        from surestep.temporal import TemporalHost
+        from surestep.hosts.temporal import TemporalHost
 
         yield TemporalHost(temporal)
     else:

@@ -4,9 +4,9 @@ from rich.console import Console
 from rich.text import Text
 
 from surestep.cli.console import one_line, printable
-from surestep.run import events
-from surestep.run.events import Event
-from surestep.run.model import ModelReply
+from surestep.interpreter import events
+from surestep.interpreter.events import Event
+from surestep.model import ModelReply
 from surestep.values import dump_json
 
 

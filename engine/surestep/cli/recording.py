@@ -4,8 +4,8 @@ from pathlib import Path
 
 from surestep.cli.console import printable, stderr
 from surestep.errors import SurestepError, UsageError
-from surestep.run.result import Result
-from surestep.runner.options import Options
+from surestep.hosts.options import Options
+from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.values import Json
 

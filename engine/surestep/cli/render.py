@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from surestep.api import load
+from surestep.api.loading import load
 from surestep.cli import flags
 from surestep.cli.console import tools_aside
 from surestep.cli.inputs import read_argument, read_input
-from surestep.run.model import ModelRequest
-from surestep.runner.preview import preview_request
+from surestep.hosts.preview import preview_request
+from surestep.model import ModelRequest
 from surestep.values import Json, dump_json
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from surestep.cli.outputs import announce_report
-from surestep.runner.hosts import Host
-from surestep.runner.replay import retell
+from surestep.hosts.protocol import Host
+from surestep.hosts.replay import retell
 
 
 async def report_run(path: Path, host: Host, run_id: str) -> None:

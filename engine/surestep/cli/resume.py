@@ -3,14 +3,14 @@ from typing import Annotated
 import typer
 
 from surestep.cli import flags
-from surestep.cli.attending import Attendant, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_argument
 from surestep.cli.outputs import require_writable
 from surestep.cli.reporting import report_run
-from surestep.runner.answers import NO_ANSWER, Reply
-from surestep.runner.options import Options
+from surestep.cli.terminal import Terminal, resume_command
+from surestep.hosts.answers import NO_ANSWER, Reply
+from surestep.hosts.options import Options
 
 
 def resume(
@@ -49,11 +49,11 @@ def resume(
         stream_all_text=stderr.is_terminal,
     )
     require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)
-    with Attendant(resume_command(run_id, store, temporal), quiet, events) as attendant:
-        options.on_event = attendant.on_event
-        host = attendant.enter_context(open_host(store, temporal, create=False))
-        result = attendant.see_through(host.resume(run_id, options, reply), host, options)
-        ending = attendant.conclude(result, as_json)
+    with Terminal(resume_command(run_id, store, temporal), quiet, events) as terminal:
+        options.on_event = terminal.on_event
+        host = terminal.enter_context(open_host(store, temporal, create=False))
+        result = terminal.see_through(host.resume(run_id, options, reply), host, options)
+        ending = terminal.conclude(result, as_json)
         if report:
-            attendant.loop.run(report_run(report, host, run_id))
+            terminal.loop.run(report_run(report, host, run_id))
         raise ending

@@ -3,18 +3,18 @@ from typing import Annotated
 
 import typer
 
-from surestep.api import load
+from surestep.api.loading import load
 from surestep.cli import flags
-from surestep.cli.attending import Attendant, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_input
 from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.recording import Recording
 from surestep.cli.reporting import report_run
-from surestep.run.interpreter import admit_input
-from surestep.runner.memory import MemoryHost
-from surestep.runner.options import Options, check_options, checked_run_id
+from surestep.cli.terminal import Terminal, resume_command
+from surestep.hosts.memory import MemoryHost
+from surestep.hosts.options import Options, check_options, checked_run_id
+from surestep.interpreter.loop import admit_input
 
 
 def run(
@@ -57,16 +57,14 @@ def run(
     require_writable({"--record": record, "--events": events, "--report": report}, *read)
     recording = record and Recording(record, file, program, temporal)
     in_memory = no_store and temporal is None
-    with Attendant(
-        None if in_memory else resume_command(run_id, store, temporal), quiet, events
-    ) as attendant:
-        options.on_event = attendant.on_event
+    with Terminal(None if in_memory else resume_command(run_id, store, temporal), quiet, events) as terminal:
+        options.on_event = terminal.on_event
         options = recording.watching(options) if recording else options
-        host = MemoryHost() if in_memory else attendant.enter_context(open_host(store, temporal, create=True))
-        result = attendant.see_through(host.start(program, value, options, run_id), host, options)
-        ending = attendant.conclude(result, as_json)
+        host = MemoryHost() if in_memory else terminal.enter_context(open_host(store, temporal, create=True))
+        result = terminal.see_through(host.start(program, value, options, run_id), host, options)
+        ending = terminal.conclude(result, as_json)
         if report:
-            attendant.loop.run(report_run(report, host, run_id))
-        if recording and not attendant.loop.run(recording.save(value, options, result)):
+            terminal.loop.run(report_run(report, host, run_id))
+        if recording and not terminal.loop.run(recording.save(value, options, result)):
             raise typer.Exit(ending.exit_code or 1)
         raise ending

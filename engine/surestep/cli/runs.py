@@ -8,7 +8,7 @@ from surestep.cli import flags
 from surestep.cli.console import aligned
 from surestep.cli.hosting import open_store
 from surestep.errors import UsageError
-from surestep.run.result import Status
+from surestep.interpreter.result import Status
 from surestep.values import dump_json
 
 Statuses = Annotated[

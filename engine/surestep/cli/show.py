@@ -2,16 +2,16 @@ import asyncio
 from pathlib import Path
 
 from surestep.cli import flags
-from surestep.cli.attending import print_result, resume_command
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.outputs import require_writable
 from surestep.cli.progress import Progress
 from surestep.cli.reporting import report_run
-from surestep.run.events import Event
-from surestep.run.result import Result
-from surestep.runner.hosts import Host
-from surestep.runner.replay import retell
+from surestep.cli.terminal import print_result, resume_command
+from surestep.hosts.protocol import Host
+from surestep.hosts.replay import retell
+from surestep.interpreter.events import Event
+from surestep.interpreter.result import Result
 
 
 def show(

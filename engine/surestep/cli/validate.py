@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from rich.console import Console
 
-from surestep import api
+from surestep.api import loading
 from surestep.cli.console import counted, stderr
 from surestep.cli.findings import print_findings
 from surestep.diagnostics import Diagnostic
@@ -28,7 +28,7 @@ def validate(
 ) -> None:
     """Check workflows without running them. Needs no key, model or network."""
     workflows = find_workflows(paths)
-    findings = sorted({finding for workflow in workflows for finding in api.validate(workflow)})
+    findings = sorted({finding for workflow in workflows for finding in loading.validate(workflow)})
     has_failed = any(strict or finding.severity == "error" for finding in findings)
     if format == "text":
         print_findings(findings, Console())

@@ -45,9 +45,9 @@ def worker(
 
 
 async def _work(address: str | None, task_queue: str | None, concurrency: int, grace: int) -> None:
-    from surestep.models.remote.library import load_litellm
-    from surestep.temporal.connection import chosen_task_queue, connect
-    from surestep.temporal.worker import working
+    from surestep.adapters.models.remote.library import load_litellm
+    from surestep.hosts.temporal.connection import chosen_task_queue, connect
+    from surestep.hosts.temporal.worker import working
 
     client, queue = await connect(address), chosen_task_queue(task_queue)
     loop, stop, signals = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from surestep.run.result import Frozen, Status, Usage
+from surestep.interpreter.result import Frozen, Status, Usage
 from surestep.values import Json
 
 Validity = Literal["valid", "mended", "repaired", "degraded", "failed", "waiting"]

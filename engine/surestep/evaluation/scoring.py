@@ -12,8 +12,8 @@ from surestep.batch.spending import total
 from surestep.evaluation.examples import Example, Label
 from surestep.evaluation.matching import plain, same_moment
 from surestep.evaluation.results import VALIDITIES, Miss, RepairCause, Share, Trial, Validity, WrongRow
-from surestep.run import events
-from surestep.run.result import Result, Usage
+from surestep.interpreter import events
+from surestep.interpreter.result import Result, Usage
 from surestep.spec.compiled import Program
 from surestep.spec.schema.shapes import same
 from surestep.values import Json, Problem

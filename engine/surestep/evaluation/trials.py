@@ -12,8 +12,8 @@ from surestep.evaluation.examples import Example, Examples
 from surestep.evaluation.results import Evaluation, Trial
 from surestep.evaluation.scoring import Scored, Watch, score, summarize
 from surestep.evaluation.thresholds import Thresholds
-from surestep.runner.memory import start_in_memory
-from surestep.runner.options import Options, check_options
+from surestep.hosts.memory import start_in_memory
+from surestep.hosts.options import Options, check_options
 from surestep.spec.compiled import Program
 
 _NO_THRESHOLDS = Thresholds()

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from surestep.errors import UsageError
+from surestep.interpreter.result import Result, Usage
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
 from surestep.rows.reader import TABLE_SUFFIXES
 from surestep.rows.table import split_cells
-from surestep.run.result import Result, Usage
 from surestep.values import Json, dump_json
 
 MAX_FIELD_COLUMNS = 500

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surestep.errors import SurestepError, UsageError
+from surestep.hosts.sql.locks import FileLock
 from surestep.rows.formats import UNREADABLE, Entry, Format
-from surestep.store.locks import FileLock
 
 
 class OutputError(SurestepError):

@@ -13,14 +13,17 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from surestep.api import StoreLike, Workflow, load
+from surestep.adapters.descriptors import runs_that_fit
+from surestep.api.loading import load
+from surestep.api.workflow import StoreLike, Workflow
 from surestep.errors import SurestepError, UsageError
-from surestep.live.descriptors import runs_that_fit
-from surestep.run.events import Event
-from surestep.run.model import Model
-from surestep.run.transitions import Hook
-from surestep.runner.hosts import QueueingHost
-from surestep.runner.options import Options
+from surestep.hosts.options import Options
+from surestep.hosts.protocol import QueueingHost
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.host import StoreHost
+from surestep.interpreter.events import Event
+from surestep.interpreter.transitions import Hook
+from surestep.model import Model
 from surestep.server.catalog import Catalog
 from surestep.server.guard import Guard, token_from
 from surestep.server.jobs import Jobs
@@ -30,8 +33,6 @@ from surestep.server.routes import build_router
 from surestep.server.runs import Runs
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import find_workflows
-from surestep.store import Store
-from surestep.store.host import StoreHost
 
 Source = Workflow | str | PathLike[str]
 
@@ -130,7 +131,7 @@ def _programs(workflows: Source | Iterable[Source]) -> list[Program]:
 
 
 def _on_temporal(address: str, catalog: Catalog) -> QueueingHost:
-    from surestep.temporal.host import TemporalHost, check_sendable
+    from surestep.hosts.temporal.host import TemporalHost, check_sendable
 
     for served in catalog:
         check_sendable(served.options)

@@ -16,11 +16,11 @@ from pydantic import BaseModel
 
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
+from surestep.hosts.options import Options, check_options
+from surestep.interpreter.events import Event
+from surestep.interpreter.result import Result
+from surestep.interpreter.transitions import Hook
 from surestep.rows.endings import result_schema
-from surestep.run.events import Event
-from surestep.run.result import Result
-from surestep.run.transitions import Hook
-from surestep.runner.options import Options, check_options
 from surestep.server.refusals import Refusal
 from surestep.spec.compiled import Program
 from surestep.spec.schema import Schema

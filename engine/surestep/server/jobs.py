@@ -9,8 +9,8 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from surestep.errors import RunConflictError, SurestepError, UnknownRunError
-from surestep.run.result import Result
-from surestep.runner.hosts import QueueingHost
+from surestep.hosts.protocol import QueueingHost
+from surestep.interpreter.result import Result
 from surestep.server.catalog import Catalog
 from surestep.server.refusals import RETRY_SOON, Refusal, log
 from surestep.server.tracked import POLL_SECONDS, Job, Tracked
@@ -90,7 +90,7 @@ class Jobs:
 
     def enqueue(self, run: Tracked, is_new: bool = False) -> None:
         if run.job is None and not self.stopping and not self.is_left_alone(run.id):
-            self._spawn(run, partial(run.attend, is_new), queued=True)
+            self._spawn(run, partial(run.advance, is_new), queued=True)
 
     def begin(self, run: Tracked, work: Callable[[], Awaitable[Result]]) -> Job:
         """Ahead of the queue, for work that is on no disk until it has begun."""
@@ -129,7 +129,7 @@ class Jobs:
 
     async def _enqueue_due(self) -> None:
         for served in self._catalog:
-            for run_id in await self._host.unattended(served.prefix, self._busy):
+            for run_id in await self._host.orphaned(served.prefix, self._busy):
                 if self._catalog.owner(run_id) and not (run := self.track(run_id)).turn.locked():
                     self.enqueue(run)
 

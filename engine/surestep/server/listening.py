@@ -8,8 +8,8 @@ from functools import partial
 import uvicorn
 from fastapi import FastAPI
 
+from surestep.adapters.descriptors import free_descriptors
 from surestep.errors import UsageError
-from surestep.live.descriptors import free_descriptors
 from surestep.server.guard import TOKEN_VARIABLE, is_loopback, token_from
 
 _LAST_RESPONSES_SECONDS = 3

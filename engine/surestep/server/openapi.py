@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from importlib.metadata import version
 from urllib.parse import quote
 
-from surestep.run.result import Result
+from surestep.interpreter.result import Result
 from surestep.server.catalog import RUN_ID, Catalog, Served
 from surestep.server.routes import MAX_KEY_LENGTH
 from surestep.spec.schema import Schema

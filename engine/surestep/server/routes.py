@@ -6,12 +6,12 @@ from urllib.parse import quote
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from surestep.run.result import Result
-from surestep.runner.answers import Reply
+from surestep.hosts.answers import Reply
+from surestep.interpreter.result import Result
 from surestep.server.bodies import check_members, read_json
 from surestep.server.catalog import Catalog
+from surestep.server.event_log import FINAL_ID
 from surestep.server.runs import Runs
-from surestep.server.story import FINAL_ID
 from surestep.server.tracked import Tracked
 
 MAX_KEY_LENGTH = 255
@@ -62,7 +62,7 @@ def build_router(catalog: Catalog, runs: Runs, max_body: int) -> APIRouter:
     async def events(run_id: str, last_event_id: Annotated[str | None, Header()] = None) -> Response:
         run = await runs.find(run_id)
         await run.look(now=True)
-        if last_event_id == FINAL_ID and run.story.is_over:
+        if last_event_id == FINAL_ID and run.event_log.is_over:
             # This is what stops a browser from connecting again and again.
             return Response(status_code=204)
         return StreamingResponse(runs.follow(run, last_event_id), 200, _UNBUFFERED, "text/event-stream")

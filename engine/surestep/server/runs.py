@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 
 from surestep.errors import RunBusyError, RunConflictError, SurestepError, UnknownRunError
-from surestep.run.events import Event, WaitEnded
-from surestep.run.interpreter import admit_input
-from surestep.run.result import Result
-from surestep.runner.answers import SILENCE, Reply, only_wait, require_open
-from surestep.runner.hosts import QueueingHost
+from surestep.hosts.answers import SILENCE, Reply, only_wait, require_open
+from surestep.hosts.protocol import QueueingHost
+from surestep.interpreter.events import Event, WaitEnded
+from surestep.interpreter.loop import admit_input
+from surestep.interpreter.result import Result
 from surestep.server.catalog import Served
 from surestep.server.jobs import Jobs
 from surestep.server.refusals import RETRY_SOON, Refusal, log
@@ -130,19 +130,19 @@ class Runs:
 
     async def follow(self, run: Tracked, last_event_id: str | None) -> AsyncIterator[bytes]:
         """Until the run has finished, or the server stops. A slow reader holds nothing but its place."""
-        story = run.story
-        place, spoke = story.place_after(last_event_id), time.monotonic()
+        event_log = run.event_log
+        place, spoke = event_log.place_after(last_event_id), time.monotonic()
         while True:
-            if place < len(story.frames):
-                yield story.frames[place]
+            if place < len(event_log.frames):
+                yield event_log.frames[place]
                 place, spoke = place + 1, time.monotonic()
-            elif story.is_over or (self._jobs.stopping and run.job is None):
+            elif event_log.is_over or (self._jobs.stopping and run.job is None):
                 return
             elif time.monotonic() - spoke >= KEEP_ALIVE_SECONDS:
                 yield b": keep-alive\n\n"
                 spoke = time.monotonic()
             else:
-                await story.wait(POLL_SECONDS)
+                await event_log.wait(POLL_SECONDS)
                 try:
                     await run.look()
                 except SurestepError as error:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from surestep.interpreter.events import Event, RunWaiting
 from surestep.position import Position
-from surestep.run.events import Event, RunWaiting
 from surestep.spec.compiled import (
     AskStep,
     End,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from surestep.run.events import Event, ModelCalled, ToolCalled
-from surestep.run.model import ModelRequest
-from surestep.run.result import Result
+from surestep.interpreter.events import Event, ModelCalled, ToolCalled
+from surestep.interpreter.result import Result
+from surestep.model import ModelRequest
 from surestep.spec.nodes import MappingNode, Node, shorten
 from surestep.testing.cases import Case, Failure
 from surestep.testing.matching import excerpt, first_difference, one_or_more, text_diff, unnegated, value_diff

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from surestep.run.effects import Failed, Outcome, Returned, Unanswered
-from surestep.run.model import ModelReply, ToolCall
+from surestep.interpreter.effects import Failed, Outcome, Returned, Unanswered
+from surestep.model import ModelReply, ToolCall
 from surestep.spec.files import Files
 from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.section import Section, fields_of, listed, nearest_key

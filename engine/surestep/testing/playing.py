@@ -7,11 +7,11 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
-from surestep.run.effects import Effect, Outcome, Port, Preflight, Unanswered, Wait
-from surestep.run.result import Result, Waiting
-from surestep.run.stops import Fatal
-from surestep.runner.hosts import Host
-from surestep.runner.options import Options
+from surestep.hosts.options import Options
+from surestep.hosts.protocol import Host
+from surestep.interpreter.effects import Effect, Outcome, Port, Preflight, Unanswered, Wait
+from surestep.interpreter.result import Result, Waiting
+from surestep.interpreter.stops import Fatal
 from surestep.spec.compiled import Flow, ParallelStep, Program, WorkflowStep
 from surestep.values import Json
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from surestep.api import load
+from surestep.api.loading import load
 from surestep.diagnostics import Code, Diagnostic, did_you_mean
 from surestep.errors import UsageError, WorkflowError
+from surestep.hosts.options import checked_run_id
+from surestep.interpreter.effects import Outcome
+from surestep.interpreter.events import Event
+from surestep.interpreter.result import Usage, Waiting
 from surestep.position import Position
-from surestep.run.effects import Outcome
-from surestep.run.events import Event
-from surestep.run.result import Usage, Waiting
-from surestep.runner.options import checked_run_id
 from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, Step
 from surestep.spec.files import Files
 from surestep.spec.format import Limits

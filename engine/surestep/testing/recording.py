@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from surestep.adapters.secrets import Secrets, secrets_of
 from surestep.errors import InputError, SurestepError
-from surestep.live.secrets import Secrets, secrets_of
-from surestep.run.effects import Failed, Outcome, Replied, Returned, Wait
-from surestep.run.events import Event, RunStarted
-from surestep.run.result import Result
-from surestep.runner.memory import MemoryHost
-from surestep.runner.options import Options
+from surestep.hosts.memory import MemoryHost
+from surestep.hosts.options import Options
+from surestep.interpreter.effects import Failed, Outcome, Replied, Returned, Wait
+from surestep.interpreter.events import Event, RunStarted
+from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.testing.case_file import CaseFile
 from surestep.testing.playing import InOrder, Log, Logged, Repeated, play, visit_of

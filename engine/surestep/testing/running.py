@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from surestep.run.effects import Port
-from surestep.run.events import Event
-from surestep.run.result import Result
-from surestep.runner.hosts import Host
-from surestep.runner.memory import MemoryHost
-from surestep.runner.options import Options
+from surestep.hosts.memory import MemoryHost
+from surestep.hosts.options import Options
+from surestep.hosts.protocol import Host
+from surestep.interpreter.effects import Port
+from surestep.interpreter.events import Event
+from surestep.interpreter.result import Result
 from surestep.testing.cases import Case, Failure
 from surestep.testing.expectations import unmet
 from surestep.testing.playing import InOrder, Log, Logged, Repeated, play

@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Generic, NoReturn
 
 from surestep.errors import TRANSIENT
-from surestep.position import Position
-from surestep.run.dialogue.brief import FINAL_TOOL, is_enveloped
-from surestep.run.effects import (
+from surestep.interpreter.dialogue.brief import FINAL_TOOL, is_enveloped
+from surestep.interpreter.effects import (
     ClockReading,
     Effect,
     Failed,
@@ -25,10 +24,11 @@ from surestep.run.effects import (
     Unanswered,
     Wait,
 )
-from surestep.run.events import Event, StructuredRepairAttempt
-from surestep.run.model import ModelReply, ToolCall
-from surestep.run.result import Waiting
-from surestep.run.stops import Fatal
+from surestep.interpreter.events import Event, StructuredRepairAttempt
+from surestep.interpreter.result import Waiting
+from surestep.interpreter.stops import Fatal
+from surestep.model import ModelReply, ToolCall
+from surestep.position import Position
 from surestep.spec.compiled import PromptStep
 from surestep.spec.nodes import shorten
 from surestep.testing.cases import Case, Cue, Failure, Reply, Said, Script

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 
 from surestep.errors import ModelError, UsageError
-from surestep.run.model import Capabilities, Chunk, ModelReply, ModelRequest, ToolCall
+from surestep.model import Capabilities, Chunk, ModelReply, ModelRequest, ToolCall
 from surestep.values import Json, dump_json, to_json
 
 _CHUNK_LENGTH = 8

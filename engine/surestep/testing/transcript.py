@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from itertools import takewhile
 
-from surestep.run.effects import ModelCall
+from surestep.interpreter.effects import ModelCall
 from surestep.values import dump_json
 
 

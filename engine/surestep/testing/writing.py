@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from surestep.run.effects import (
+from surestep.interpreter.effects import (
     ClockReading,
     Failed,
     ModelCall,
@@ -17,9 +17,9 @@ from surestep.run.effects import (
     Unanswered,
     Wait,
 )
-from surestep.run.events import Event, ToolCalled
-from surestep.run.model import ModelReply, ToolCall
-from surestep.run.result import Result
+from surestep.interpreter.events import Event, ToolCalled
+from surestep.interpreter.result import Result
+from surestep.model import ModelReply, ToolCall
 from surestep.spec.compiled import Program
 from surestep.spec.nodes import shorten
 from surestep.testing.expectations import calls_of

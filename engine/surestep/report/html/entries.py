@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from surestep.interpreter import events as told
+from surestep.interpreter.result import Waiting
+from surestep.model import Attachment, Message, ModelReply, ModelRequest, ToolCall
 from surestep.report.html.texts import Texts, both_ends
-from surestep.run import events as told
-from surestep.run.model import Attachment, Message, ModelReply, ModelRequest, ToolCall
-from surestep.run.result import Waiting
 from surestep.spec.compiled import Policy, Route
 from surestep.values import Json, Problem
 

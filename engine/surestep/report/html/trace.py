@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from surestep.interpreter import events as told
+from surestep.interpreter.result import Result, Waiting
 from surestep.report.html.entries import Narrator
 from surestep.report.html.texts import Texts, both_ends
-from surestep.run import events as told
-from surestep.run.result import Result, Waiting
 from surestep.spec.compiled import Policy, Program, Route
 from surestep.values import Json, dump_json
 

@@ -1,0 +1,92 @@
+"""A request, as the arguments of one LiteLLM call."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from copy import deepcopy
+
+from surestep.adapters.models.remote.endpoint import OLLAMA, Endpoint
+from surestep.errors import ModelError
+from surestep.model import Attachment, Message, ModelRequest
+from surestep.spec.attachments import PDF
+from surestep.spec.params import objection_to
+from surestep.values import Json
+
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+
+
+def call_arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
+    arguments = {key: value for key, value in request.params.items() if not objection_to(key)}
+    if isinstance(body := arguments.get("extra_body"), dict):
+        arguments["extra_body"] = {k: v for k, v in body.items() if not objection_to(k, in_extra_body=True)}
+    arguments |= {
+        "model": f"{endpoint.provider}/{endpoint.model}",
+        "messages": _messages(request.messages, endpoint),
+        "max_retries": 0,
+    }
+    if endpoint.api_base:
+        arguments["api_base"] = endpoint.api_base
+    if request.schema is not None:
+        # Only OpenAI's dialect meets the rules of `strict`. The others are enforced without it.
+        strict = {"strict": True} if endpoint.capabilities.dialect == "openai" else {}
+        arguments["response_format"] = {
+            "type": "json_schema",
+            "json_schema": {"name": "reply", "schema": request.schema, **strict},
+        }
+    if request.tools:
+        arguments["tools"] = [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": tool.parameters,
+                },
+            }
+            for tool in request.tools
+        ]
+        if request.require_tool and endpoint.provider != OLLAMA:
+            arguments["tool_choice"] = "required"
+    if request.on_chunk:
+        arguments |= {"stream": True, "stream_options": {"include_usage": True}}
+    # LiteLLM rewrites schemas and messages in place.
+    return deepcopy(arguments)
+
+
+def _messages(messages: Sequence[Message], endpoint: Endpoint) -> list[Json]:
+    turns = []
+    renamed: dict[str, str] = {}
+    for message in messages:
+        turn: dict[str, Json] = {"role": message.role, "content": _content(message, endpoint)}
+        is_own = isinstance(message.native, dict) and message.native.get("speaker") == endpoint.speaker
+        native = message.native if is_own else {}
+        turn |= native.get("turn", {})
+        for call in message.tool_calls:
+            if not is_own and not _PORTABLE_ID.fullmatch(call.id):
+                renamed[call.id] = "call_" + hashlib.sha256(call.id.encode()).hexdigest()[:24]
+            turn.setdefault("tool_calls", []).append(
+                {"id": renamed.get(call.id, call.id), "type": "function"}
+                | {"function": {"name": call.name, "arguments": call.arguments}}
+                | native.get("calls", {}).get(call.id, {})
+            )
+        if message.answers:
+            turn["tool_call_id"] = renamed.get(message.answers.id, message.answers.id)
+        turns.append(turn)
+    return turns
+
+
+def _content(message: Message, endpoint: Endpoint) -> Json:
+    if message.attachments:
+        parts = [_attachment(item, number, endpoint) for number, item in enumerate(message.attachments, 1)]
+        return [*parts, {"type": "text", "text": message.text}] if message.text.strip() else parts
+    if message.text.strip():
+        return message.text
+    return None if message.tool_calls else "(empty)"  # Most providers refuse a blank turn.
+
+
+def _attachment(attachment: Attachment, number: int, endpoint: Endpoint) -> Json:
+    if not attachment.source.startswith(f"data:{PDF};"):
+        return {"type": "image_url", "image_url": {"url": attachment.source}}
+    if endpoint.provider == OLLAMA:
+        raise ModelError(f"{endpoint.id} cannot read a PDF: attach its pages as images.", "attachment")
+    return {"type": "file", "file": {"filename": f"attachment-{number}.pdf", "file_data": attachment.source}}

@@ -1,0 +1,224 @@
+"""Performs each effect for real, exactly once."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from surestep.adapters.models.attachments import resolve_attachment
+from surestep.adapters.models.usage import with_token_counts
+from surestep.adapters.needs import needs_of
+from surestep.adapters.secrets import MaskedStream, Secrets, secrets_of, templates_of
+from surestep.adapters.targets import NoModelError, Target, require_env, resolve_target
+from surestep.adapters.tools import Toolbox
+from surestep.errors import CallError, ErrorKind, SurestepError, ToolCrashError, UnsupportedError, UsageError
+from surestep.interpreter.dialogue.plan import can_do_without, choose_plan
+from surestep.interpreter.dialogue.request import build_request
+from surestep.interpreter.effects import (
+    ClockReading,
+    Effect,
+    Failed,
+    ModelCall,
+    Outcome,
+    Pause,
+    Plan,
+    Preflight,
+    Replied,
+    Returned,
+    ToolLookup,
+    ToolUse,
+    Unanswered,
+    Wait,
+)
+from surestep.model import Capabilities, Model, ModelReply, ModelRequest
+from surestep.spec.compiled import Mode, Program, PromptStep
+from surestep.structured.reader import MAX_REPLY_LENGTH
+
+Answers = Mapping[str, Returned | Unanswered]
+"""What people have said, by the id of the wait."""
+
+
+class LivePort:
+    """For one run. Close it afterwards."""
+
+    def __init__(
+        self,
+        program: Program,
+        model: str | Model | None = None,
+        api_base: str | None = None,
+        tools: Mapping[str, Callable[..., Any]] | None = None,
+        answers: Answers | None = None,
+        mode: Mode | None = None,
+        api_key: str | None = None,
+    ) -> None:
+        """`model`, `api_base` and `api_key` replace those of each step's first model."""
+        self._program = program
+        self._model = model
+        self._api_base = api_base
+        self._api_key = api_key
+        self._supplied = tools or {}
+        self._answers = answers or {}
+        self._mode = mode
+        self._targets: dict[tuple[str, int], Target] = {}
+
+    async def perform(self, effect: Effect) -> Outcome:
+        try:
+            match effect:
+                case ModelCall():
+                    return await self._call_model(effect)
+                case Preflight():
+                    await self._check_needs(effect)
+                    return Returned()
+                case ToolLookup():
+                    return Returned(self._secrets.mask(asdict(await self._toolbox.describe(effect.tool))))
+                case ToolUse():
+                    result = await self._toolbox.call(effect.tool, effect.args, effect.run, effect.timeout)
+                    return Returned(self._secrets.mask(result))
+                case Wait():
+                    return answer_to(effect, self._answers, datetime.now(UTC))
+                case ClockReading():
+                    return Returned(datetime.now(UTC).isoformat())
+                case Pause():
+                    await asyncio.sleep(effect.seconds)
+                    return Returned()
+        except SurestepError as error:
+            if isinstance(effect, ToolUse | ToolLookup):
+                return self._failure(error, "tool", f"The tool `{effect.tool.name}` failed: ")
+            return self._failure(error, "bad_request")
+
+    def preview(self, call: ModelCall) -> tuple[str, str, ModelRequest]:
+        """The model's name, the mode and the request, with secrets masked."""
+        try:
+            target = self._target(call.step, call.choice)
+            name, can, params = target.name, target.capabilities, target.params
+        except NoModelError:
+            name, can, params = "(none named)", Capabilities(), {}
+        plan = choose_plan(call.step, call.tools, call.step.mode, can, call.refused)
+        return self._secrets.mask(name), plan.mode, build_request(call, plan, self._secrets.mask(params))
+
+    async def aclose(self) -> None:
+        if "_toolbox" in vars(self):
+            await self._toolbox.aclose()
+
+    @cached_property
+    def _toolbox(self) -> Toolbox:
+        return Toolbox(self._supplied, os.environ)
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return secrets_of(self._program, self._api_key, self._api_base)
+
+    def _target(self, step: PromptStep, choice: int) -> Target:
+        target = self._targets.get((step.id, choice))
+        if target is None:
+            model, api_base, api_key = (
+                (None, None, None) if choice else (self._model, self._api_base, self._api_key)
+            )
+            target = self._targets[step.id, choice] = resolve_target(
+                step.models[choice], model, api_base, os.environ, api_key
+            )
+        return target
+
+    async def _check_needs(self, check: Preflight) -> None:
+        needs, needs_prices = needs_of(self._program, check.start), check.needs_prices
+        for step in needs.steps:
+            for choice in range(len(step.models)):
+                target = self._target(step, choice)
+                # A model's prices may be in a library that takes seconds to import.
+                if needs_prices and not (await asyncio.to_thread(getattr, target, "capabilities")).priced:
+                    raise UsageError(f"A `cost` limit cannot be kept: `{target.name}` has no known price.")
+        for tool in needs.tools:
+            for template in () if tool.name in self._supplied else templates_of(tool.source):
+                require_env(template, os.environ)
+            self._toolbox.check(tool)
+
+    async def _call_model(self, call: ModelCall) -> Outcome:
+        step = call.step
+        target = self._target(step, call.choice)
+        name = self._secrets.mask(target.name)
+        mode = self._mode or step.mode
+        plan: Plan | None = None
+        try:
+            if not target.prepared and hasattr(target.model, "prepare"):
+                await target.model.prepare()
+                target.prepared = True
+            if (step.attach or step.memory) and any(message.attachments for message in call.messages):
+                call = await asyncio.to_thread(_with_files_read, call)
+            plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
+            request = build_request(call, plan, target.params)
+            stream = MaskedStream(self._secrets, request.on_chunk) if request.on_chunk else None
+            request.on_chunk = stream.feed if stream else None
+            reply = await _complete(target.model, request)
+            if not isinstance(reply, ModelReply):
+                raise UsageError(f"`{name}` must return a ModelReply, not {type(reply).__name__}.")
+            if stream:
+                stream.flush()
+            reply = with_token_counts(reply, request)
+            if reply.cost is None and target.capabilities.priced:
+                reply = replace(reply, estimated=True)
+            return Replied(name, plan, self._secrets.mask_reply(_storable(reply)))
+        except Exception as error:
+            # A model object is a user's code, and may raise anything.
+            failure = self._failure(
+                error, "bad_request", "" if isinstance(error, SurestepError) else f"`{name}` "
+            )
+            failure.model, failure.plan = name, plan
+            if isinstance(error, UnsupportedError) and plan and can_do_without(error.feature, plan, mode):
+                failure.refused = error.feature
+            return failure
+
+    def _failure(self, error: Exception, kind: ErrorKind, lead: str = "") -> Failed:
+        if isinstance(error, CallError):
+            message = _as_unicode(self._secrets.mask(f"{lead}{error}"))
+            exception = error.exception if isinstance(error, ToolCrashError) else None
+            return Failed(error.kind, message, error.retry_after, exception=exception)
+        if isinstance(error, TimeoutError | ConnectionError):
+            kind = "timeout" if isinstance(error, TimeoutError) else "outage"
+        said = str(error) if isinstance(error, SurestepError) else f"raised {type(error).__name__}: {error}"
+        return Failed(kind, _as_unicode(self._secrets.mask(lead + said)))
+
+
+def answer_to(wait: Wait, answers: Answers, now: datetime) -> Outcome:
+    deadline = wait.waiting.deadline
+    if deadline is not None and now >= deadline:
+        return Unanswered("timeout")
+    return answers.get(wait.key) or Unanswered("pending")
+
+
+async def _complete(model: Model, request: ModelRequest) -> ModelReply:
+    if request.timeout is None:
+        return await model.complete(request)
+    try:
+        async with asyncio.timeout(request.timeout):
+            return await model.complete(request)
+    except TimeoutError:
+        raise CallError(f"The model gave no reply within {request.timeout:g} s.", "timeout") from None
+
+
+def _with_files_read(call: ModelCall) -> ModelCall:
+    folder, files = call.step.folder, call.step.files
+    messages = [
+        replace(message, attachments=tuple(resolve_attachment(a, folder, files) for a in message.attachments))
+        for message in call.messages
+    ]
+    return replace(call, messages=tuple(messages))
+
+
+def _storable(reply: ModelReply) -> ModelReply:
+    """Keeps just enough of an oversized reply for it to be refused, and no broken Unicode."""
+    if len(reply.text) <= MAX_REPLY_LENGTH and reply.text.isascii() and not reply.tool_calls:
+        return reply
+    kept = MAX_REPLY_LENGTH + 1
+    calls = tuple(
+        replace(call, name=_as_unicode(call.name), arguments=_as_unicode(call.arguments[:kept]))
+        for call in reply.tool_calls
+    )
+    return replace(reply, text=_as_unicode(reply.text[:kept]), tool_calls=calls)
+
+
+def _as_unicode(text: str) -> str:
+    """Joins the halves of a surrogate pair that came in two chunks, and replaces a half that stands alone."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,122 @@
+"""Which model a step's settings, the caller's choice and the environment add up to."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from surestep.adapters.models import open_model
+from surestep.adapters.models.addresses import origin_of
+from surestep.adapters.secret_signs import is_secret_name
+from surestep.errors import UsageError
+from surestep.expr import ObjectValue, Template
+from surestep.model import Capabilities, Model
+from surestep.spec.compiled import ModelSettings
+from surestep.spec.params import PORTABLE, describes_one_model, objection_to
+from surestep.values import Json
+
+_PROMPTED_ONLY = Capabilities()
+
+
+class NoModelError(UsageError):
+    pass
+
+
+@dataclass(slots=True)
+class Target:
+    model: Model
+    params: Mapping[str, Json]
+    prepared: bool = False
+
+    @property
+    def name(self) -> str:
+        return getattr(self.model, "name", None) or type(self.model).__name__
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return getattr(self.model, "capabilities", _PROMPTED_ONLY)
+
+
+def resolve_target(
+    settings: ModelSettings,
+    model: str | Model | None,
+    api_base: str | None,
+    env: Mapping[str, str],
+    api_key: str | None = None,
+) -> Target:
+    """The caller's choices replace the file's, whose other settings stay only where they still apply."""
+    if model is not None and not isinstance(model, str) and settings.params is None:
+        return Target(model, {})
+    scope = {"env": {name: env[name] for name in _env_names(settings) if name in env}}
+    if model is not None and not isinstance(model, str):
+        return Target(model, _params(settings, scope, lambda name: _suits_an_object(settings, name)))
+    model_id = model or (settings.model and _render(settings.model, scope)) or env.get("SURESTEP_MODEL")
+    if not model_id:
+        raise NoModelError(
+            f"{settings.position}: no model is named. Give `model` in the workflow, pass one with --model "
+            "(`model=` in Python), or set SURESTEP_MODEL."
+        )
+    provider, name = _split(model_id)
+    replaced = _replaced_model(settings, scope, env) if model else None
+    old_provider, old_name = (provider, name) if replaced is None else _split(replaced)
+    # An id may leave its provider out.
+    same_model = old_name == name and (old_provider == provider or not (old_provider and provider))
+    same_provider = same_model or (bool(provider) and old_provider == provider)
+    if same_provider:
+        params = _params(settings, scope, lambda key: same_model or not describes_one_model(key))
+    else:
+        params = _params(settings, scope, PORTABLE.__contains__)
+    if api_key:
+        params["api_key"] = api_key
+    from_env = False
+    if api_base is None and same_provider and settings.api_base:
+        api_base = _render(settings.api_base, scope)
+        named = [origin_of(env.get(variable, "")) for variable in settings.api_base.env_names]
+        from_env = origin_of(api_base) in {*named} - {None}
+    carried = frozenset() if same_provider else PORTABLE
+    return Target(open_model(model_id, api_base or None, params, from_env, carried), params)
+
+
+def require_env(template: Template, env: Mapping[str, str]) -> None:
+    for name in sorted(template.required_env_names):
+        if name not in env:
+            raise UsageError(f"{template.position}: the environment variable {name} is not set.")
+
+
+def _env_names(settings: ModelSettings) -> list[str]:
+    templates = [settings.model, settings.api_base, *(settings.params.templates() if settings.params else ())]
+    return [name for template in templates if template for name in template.env_names]
+
+
+def _render(template: Template, scope: Json) -> str:
+    require_env(template, scope["env"])
+    return template.render(scope).strip()
+
+
+def _replaced_model(settings: ModelSettings, scope: Json, env: Mapping[str, str]) -> str | None:
+    """Empty if it can't be told. None if there is none, so that the settings are for whichever is given."""
+    if settings.model and not settings.model.required_env_names <= scope["env"].keys():
+        return ""
+    return (settings.model and _render(settings.model, scope)) or env.get("SURESTEP_MODEL") or None
+
+
+def _split(model_id: str) -> tuple[str, str]:
+    provider, slash, name = model_id.partition("/")
+    return (provider.removesuffix("_chat"), name) if slash else ("", model_id)
+
+
+def _suits_an_object(settings: ModelSettings, name: str) -> bool:
+    """Params that were written for no particular model may be the object's own."""
+    if name in PORTABLE or settings.model:
+        return name in PORTABLE
+    assert isinstance(settings.params, ObjectValue)
+    reads_env = any(template.env_names for template in settings.params.members[name].templates())
+    return not (reads_env or is_secret_name(name) or name.endswith("headers") or objection_to(name))
+
+
+def _params(settings: ModelSettings, scope: Json, keeps: Callable[[str], bool]) -> dict[str, Json]:
+    params = {}
+    for name, value in settings.params.members.items() if isinstance(settings.params, ObjectValue) else ():
+        if keeps(name):
+            for template in value.templates():
+                require_env(template, scope["env"])
+            params[name] = value.evaluate(scope)
+    return params

@@ -1,0 +1,79 @@
+"""`command`: a program, run with no shell. Its standard output is the result."""
+
+import re
+from collections.abc import Sequence
+
+from surestep.adapters.tools.pieces import render_pieces
+from surestep.adapters.tools.process import find_program, render_environment, started
+from surestep.adapters.tools.results import MAX_RESULT_BYTES, decode, text_or_json, too_big
+from surestep.adapters.tools.runner import Runner
+from surestep.errors import ToolError
+from surestep.expr import Template
+from surestep.spec.commands import data_in_program, data_in_script, shell_script
+from surestep.spec.compiled import CommandSource, Tool
+from surestep.values import Json
+
+
+class CommandRunner(Runner[CommandSource]):
+    def check(self, tool: Tool, source: CommandSource) -> None:
+        for _, reason in data_in_program(source):
+            raise ToolError(reason)
+        path = {name: value for name, value in source.env.items() if name == "PATH"}
+        program = source.command[0].render(self.scope())
+        find_program(program, tool.folder, render_environment(path, self.scope()))
+        for _, reason in data_in_script(program, source.command):
+            raise ToolError(reason)
+
+    async def call(self, tool: Tool, source: CommandSource, args: Json, run: Json) -> Json:
+        scope = self.scope(args, run)
+        command = _render_command(source.command, scope, tool)
+        environment = render_environment(source.env, scope)
+        stdin = source.stdin.render(scope).encode() if source.stdin else b""
+        output = bytearray()
+
+        def collect(data: bytes) -> None:
+            output.extend(data)
+            if len(output) > MAX_RESULT_BYTES:
+                raise too_big()
+
+        async with started(command, tool.folder, environment, collect, spare_on_success=True) as child:
+            child.stdin.write(stdin)
+            child.stdin.close()
+            if status := await child.wait():
+                report = child.report(status, output.rstrip())
+                raise ToolError(f"`{command[0]}` {report}", "outage" if status < 0 else "tool")
+        return text_or_json(decode(output).rstrip("\r\n"), tool.output)
+
+
+def _render_command(templates: Sequence[Template], scope: dict[str, Json], tool: Tool) -> list[str]:
+    command = [templates[0].render(scope)]
+    script = shell_script(command[0], templates)
+    takes_options = True
+    for index, template in enumerate(templates[1:], 1):
+        pieces = render_pieces(template, scope)
+        argument = "".join(piece.text for piece in pieces)
+        if takes_options and argument.startswith("-"):
+            first = next(piece for piece in pieces if piece.text or piece.origin == "data")
+            if first.origin == "data" and not _is_meant(argument, tool):
+                raise ToolError(
+                    f"argument {index} starts with `-`, so the program would read it as an option. "
+                    'To allow such text, put "--" before it in `command`, or write --option={{ … }}'
+                )
+        takes_options = takes_options and template.constant != "--" and index != script
+        command.append(argument)
+    return command
+
+
+def _is_meant(argument: str, tool: Tool) -> bool:
+    """A negative number is no option, and one that the `input` schema spells out is the author's own."""
+    if re.fullmatch(r"-\d+(\.\d+)?(e[+-]?\d+)?", argument, re.ASCII):
+        return True
+    return tool.input is not None and _enumerates(tool.input.document, argument)
+
+
+def _enumerates(node: Json, text: str) -> bool:
+    if isinstance(node, dict):
+        if node.get("const") == text or (isinstance(node.get("enum"), list) and text in node["enum"]):
+            return True
+        node = [member for key, member in node.items() if key != "not"]
+    return isinstance(node, list) and any(_enumerates(member, text) for member in node)

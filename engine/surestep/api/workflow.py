@@ -1,0 +1,199 @@
+"""`Workflow`: running, streaming, resuming and batches."""
+
+import asyncio
+import contextvars
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, aclosing, nullcontext
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from pydantic import BaseModel
+
+from surestep.diagnostics import Diagnostic
+from surestep.errors import UsageError
+from surestep.hosts.answers import NO_ANSWER, Reply
+from surestep.hosts.memory import MemoryRun, continuation_of, resume_in_memory, start_in_memory
+from surestep.hosts.options import Options, check_options
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.host import StoreHost
+from surestep.interpreter.events import Event
+from surestep.interpreter.result import Result
+from surestep.interpreter.transitions import Hook
+from surestep.model import Model
+from surestep.spec.compiled import Program
+
+if TYPE_CHECKING:
+    from surestep.rows.formats import RowResult
+
+StoreLike = Store | str | PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    model: str | Model | None
+    """Replaces every step's first model."""
+    api_base: str | None
+    api_key: str | None
+    """The key for that model's server."""
+    tools: Mapping[str, Callable[..., Any]]
+    limits: Mapping[str, float]
+    on_event: Callable[[Event], object] | None
+    on_response: Mapping[str, Hook]
+    output_models: Mapping[str, type[BaseModel]]
+    store: StoreLike | None
+
+
+@dataclass(frozen=True, repr=False)
+class Workflow:
+    """A checked workflow. It is immutable, and safe to share between threads and tasks."""
+
+    program: Program
+    """The compiled form, which is not public."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    """Its warnings."""
+
+    @property
+    def name(self) -> str:
+        return self.program.flow.name
+
+    def __repr__(self) -> str:
+        return f"<Workflow {self.name}>"
+
+    def run(
+        self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
+    ) -> Result:
+        """Runs until the workflow ends or waits. Raises `InputError` if the input breaks its schema."""
+        return _block_on(self.arun(input, run_id=run_id, **options))
+
+    async def arun(
+        self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
+    ) -> Result:
+        return await self._start(input, Options(**_given(options)), run_id, options.get("store"))
+
+    async def stream(
+        self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
+    ) -> AsyncGenerator[Event]:
+        """The run's events as they happen. The last has the `result`. Leaving early cancels the run."""
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        chosen = Options(**_given(options))
+        check_options(self.program, chosen)
+
+        def on_event(event: Event) -> None:
+            if not task.done():
+                queue.put_nowait(event)
+            if chosen.on_event:
+                chosen.on_event(event)
+
+        streaming = replace(chosen, on_event=on_event, stream_all_text=True)
+        task = asyncio.create_task(self._start(input, streaming, run_id, options.get("store")))
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while event := await queue.get():
+                yield event
+            await task
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+    async def batch(
+        self,
+        rows: Iterable[object] | AsyncIterable[object] | str | PathLike[str],
+        *,
+        concurrency: int = 8,
+        rpm: float | None = None,
+        budget: Mapping[str, float] | None = None,
+        **options: Unpack[RunOptions],
+    ) -> "AsyncGenerator[RowResult]":
+        """A run for each input, or each row of a data file. Results come as they finish, with `row`."""
+        from surestep.batch.runner import Batch
+        from surestep.batch.stream import stream_rows
+
+        chosen, store = Options(**_given(options)), options.get("store")
+        with nullcontext() if store is None else _opened(store, create=True) as opened:
+            host = StoreHost(opened) if opened else None
+            batch = Batch(
+                self.program, chosen, host, concurrency=concurrency, requests_per_minute=rpm, budget=budget
+            )
+            async with aclosing(stream_rows(batch, rows)) as results:
+                async for result in results:
+                    yield result
+
+    def resume(
+        self,
+        run: Result | str,
+        *,
+        answer: object = NO_ANSWER,
+        decline: bool = False,
+        wait: str | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        """Goes on with a run that waits or has failed, with its earlier options unless they are given again.
+
+        `wait` is the id of the wait that is answered. A result with one wait names it by itself.
+        """
+        return _block_on(self.aresume(run, answer=answer, decline=decline, wait=wait, **options))
+
+    async def aresume(
+        self,
+        run: Result | str,
+        *,
+        answer: object = NO_ANSWER,
+        decline: bool = False,
+        wait: str | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        reply, given = Reply(answer, decline, wait), _given(options)
+        if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and wait is None:
+            reply = replace(reply, wait=run.waiting[0].id)
+        earlier = continuation_of(run) if isinstance(run, Result) else None
+        if earlier:
+            given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
+            if given.get("model", earlier.options.model) != earlier.options.model:
+                given = {"api_base": None, "api_key": None, **given}
+            elif given.get("api_base", earlier.options.api_base) != earlier.options.api_base:
+                given.setdefault("api_key", None)
+        chosen = replace(earlier.options if earlier else Options(), **given, workflow=self.program)
+        home = options.get("store") or (earlier.home if earlier else None)
+        if home is None:
+            raise UsageError("To resume, pass the very result that the run gave, or its id and `store=`.")
+        if isinstance(home, MemoryRun):
+            assert isinstance(run, Result)
+            return await resume_in_memory(home, run, chosen, reply)
+        with _opened(home, create=False) as opened:
+            return await StoreHost(opened).resume(run if isinstance(run, str) else run.run_id, chosen, reply)
+
+    async def _start(
+        self, input: object, options: Options, run_id: str | None, store: StoreLike | None
+    ) -> Result:
+        input = {} if input is None else input
+        if store is None:
+            return await start_in_memory(self.program, input, options, run_id)
+        with _opened(store, create=True) as opened:
+            return await StoreHost(opened).start(self.program, input, options, run_id)
+
+
+def _opened(store: StoreLike, create: bool) -> AbstractContextManager[Store]:
+    return nullcontext(store) if isinstance(store, Store) else Store(store, create=create)
+
+
+def _given(options: RunOptions) -> dict[str, Any]:
+    for name in options:
+        if name not in RunOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+    return {name: value for name, value in options.items() if value is not None and name != "store"}
+
+
+def _is_in_a_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
+
+
+def _block_on(work: Coroutine[Any, Any, Result]) -> Result:
+    if not _is_in_a_loop():
+        return asyncio.run(work)
+    # A running loop cannot be entered again, so the run gets a loop of its own on another thread.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(contextvars.copy_context().run, asyncio.run, work).result()

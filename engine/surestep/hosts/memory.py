@@ -1,0 +1,123 @@
+"""Runs that are kept in this process alone."""
+
+import threading
+from dataclasses import dataclass, field, replace
+
+from surestep.errors import RunBusyError, UnknownRunError
+from surestep.hosts.answers import SILENCE, Reply
+from surestep.hosts.options import Options, check_options, checked_run_id
+from surestep.hosts.projects import require_same_workflow
+from surestep.hosts.replay import RunRecord
+from surestep.hosts.session import execute
+from surestep.interpreter.events import RunFinished
+from surestep.interpreter.journal import Journal
+from surestep.interpreter.loop import admit_input
+from surestep.interpreter.result import Result
+from surestep.spec.compiled import Program
+from surestep.values import Json
+
+
+@dataclass(slots=True)
+class MemoryRun:
+    """All results of the run share it, so an earlier one can't be used to do anything twice."""
+
+    program: Program
+    input: Json
+    journal: Journal
+    latest: Result | None = None
+    """None while there is only the first result, which would otherwise hold itself in a circle."""
+    claim: threading.Lock = field(default_factory=threading.Lock)
+
+    def settle(self, result: Result) -> None:
+        self.latest = result
+
+    def record(self, result: Result, options: Options) -> RunRecord:
+        return RunRecord(
+            self.program, self.input, options.limits, self.journal.outcomes, self.latest or result
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Continuation:
+    """What a result carries, so that `resume` needs nothing else."""
+
+    options: Options
+    home: MemoryRun | str
+    """The run itself, or the path of its store."""
+
+    def attach(self, result: Result) -> Result:
+        object.__setattr__(result, "_continuation", self)
+        return result
+
+
+def continuation_of(result: Result) -> Continuation | None:
+    return getattr(result, "_continuation", None)
+
+
+async def start_in_memory(
+    program: Program, input: object, options: Options, run_id: str | None = None
+) -> Result:
+    check_options(program, options)
+    run = MemoryRun(program, admit_input(program.flow, input), Journal())
+    result = await execute(program, run.input, options, checked_run_id(run_id), run.journal)
+    return Continuation(options, run).attach(result)
+
+
+async def resume_in_memory(run: MemoryRun, result: Result, options: Options, reply: Reply) -> Result:
+    """Goes on from where the run now stands, which may be past `result`."""
+    if options.workflow:
+        require_same_workflow(result.run_id, run.program, options.workflow)
+    check_options(run.program, options)
+    if not run.claim.acquire(blocking=False):
+        raise RunBusyError(result.run_id)
+    try:
+        record = run.record(result, options)
+        earlier, answers = record.result, await reply.addressed(record)
+        if earlier.has_ended:
+            if options.on_event:
+                options.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
+        else:
+            waited = bool(earlier.waiting)
+            earlier = await execute(
+                run.program, run.input, options, earlier.run_id, run.journal, answers, waited, run.settle
+            )
+            run.settle(earlier)
+        return Continuation(replace(options, workflow=None), run).attach(earlier.model_copy())
+    finally:
+        run.claim.release()
+
+
+class MemoryHost:
+    """A host for a command that sees one run through: it keeps all that it is given."""
+
+    def __init__(self) -> None:
+        self._results: dict[str, Result] = {}
+
+    async def start(
+        self, program: Program, input: object, options: Options, run_id: str | None = None
+    ) -> Result:
+        return self._keep(await start_in_memory(program, input, options, run_id))
+
+    async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
+        result = await self.read(run_id)
+        return self._keep(await resume_in_memory(_kept(result)[0], result, options, reply))
+
+    async def read(self, run_id: str) -> Result:
+        if run_id not in self._results:
+            raise UnknownRunError(f"There is no run `{run_id}`.")
+        return self._results[run_id]
+
+    async def record(self, run_id: str) -> RunRecord:
+        result = await self.read(run_id)
+        run, options = _kept(result)
+        return run.record(result, options)
+
+    def _keep(self, result: Result) -> Result:
+        self._results[result.run_id] = result
+        return result
+
+
+def _kept(result: Result) -> tuple[MemoryRun, Options]:
+    continuation = continuation_of(result)
+    assert continuation and isinstance(continuation.home, MemoryRun)
+    return continuation.home, continuation.options

@@ -1,0 +1,90 @@
+"""What a caller chooses about a run."""
+
+import inspect
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from surestep.diagnostics import did_you_mean
+from surestep.errors import UsageError
+from surestep.interpreter.budget import check_limits
+from surestep.interpreter.effects import Port
+from surestep.interpreter.events import Event
+from surestep.interpreter.transitions import Hook
+from surestep.model import Model
+from surestep.spec.compiled import Mode, Program, PromptStep
+from surestep.spec.names import steps_by_name
+
+_RUN_ID = re.compile(r"\w[\w.:@+=-]{0,199}")
+
+
+@dataclass(kw_only=True, slots=True)
+class Options:
+    model: str | Model | None = None
+    api_base: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    tools: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    limits: Mapping[str, float] = field(default_factory=dict)
+    on_response: Mapping[str, Hook] = field(default_factory=dict)
+    output_models: Mapping[str, type[BaseModel]] = field(default_factory=dict)
+    on_event: Callable[[Event], object] | None = None
+
+    # For the front ends.
+    workflow: Program | None = None
+    """As the caller has loaded it. A run that goes on must be one of its runs, and uses its folder."""
+    mode: Mode | None = None
+    stream_all_text: bool = False
+    intercept: Callable[[Port], Port] | None = None
+    """Wraps or replaces the live port, to script, record or throttle a run."""
+
+
+def checked_run_id(run_id: str | None) -> str:
+    if run_id is None:
+        return os.urandom(8).hex()
+    if not isinstance(run_id, str):
+        raise UsageError(f"A run id is text, not {run_id!r}.")
+    if not _RUN_ID.fullmatch(run_id):
+        raise UsageError(
+            "A run id is up to 200 letters, digits and `_ . : @ + = -`, and starts with a letter or digit: "
+            f"not {run_id[:210]!r}."
+        )
+    return run_id
+
+
+def check_options(program: Program, options: Options) -> None:
+    check_limits(options.limits)
+    model = options.model
+    if model is not None and not isinstance(model, str):
+        if not callable(getattr(model, "complete", None)):
+            raise UsageError(f"`model` must be an id or an object with a `complete` method, not {model!r}.")
+        if options.api_base is not None or options.api_key is not None:
+            raise UsageError("`api_base` and `api_key` go with a model id, not with a model object.")
+    if options.on_event and inspect.iscoroutinefunction(options.on_event):
+        raise UsageError("`on_event` is not awaited. Pass a plain function, or use `workflow.stream`.")
+    if options.tools or options.on_response or options.output_models:
+        _require_named("tools", options.tools, "a function", callable)
+        _require_named("on_response", options.on_response, "a function", callable)
+        _require_named("output_models", options.output_models, "a Pydantic model class", _is_model_class)
+    if options.on_response or options.output_models:
+        steps = steps_by_name(program.flow)
+        for name in (*options.on_response, *options.output_models):
+            if name not in steps:
+                raise UsageError(f"The workflow has no step `{name}`.{did_you_mean(name, steps)}")
+        for name in options.output_models:
+            if isinstance(steps[name], PromptStep) and steps[name].output is None:
+                raise UsageError(
+                    f"`output_models` names `{name}`, which gives plain text. Give it an `output`."
+                )
+
+
+def _require_named(option: str, given: object, what: str, fits: Callable[[object], bool]) -> None:
+    if not isinstance(given, Mapping) or not all(map(fits, given.values())):
+        raise UsageError(f"`{option}` takes a dict with {what} for each name.")
+
+
+def _is_model_class(given: object) -> bool:
+    return isinstance(given, type) and issubclass(given, BaseModel)

@@ -1,0 +1,78 @@
+"""The first request that a step would send, built by the code that sends it."""
+
+from dataclasses import replace
+
+from surestep.adapters.port import LivePort
+from surestep.diagnostics import did_you_mean
+from surestep.errors import UsageError
+from surestep.expr import ExpressionError
+from surestep.interpreter.context import Run
+from surestep.interpreter.effects import Effect, ModelCall, Outcome, Preflight, Returned
+from surestep.interpreter.journal import Journal
+from surestep.interpreter.loop import admit_input, try_step
+from surestep.interpreter.stops import Fatal, Trouble
+from surestep.model import ModelRequest
+from surestep.spec.compiled import Program, PromptStep
+from surestep.spec.names import steps_by_name
+from surestep.values import Json
+
+
+class _AboutToSend(BaseException):
+    def __init__(self, call: ModelCall) -> None:
+        self.call = call
+
+
+class _UpToTheCall:
+    def __init__(self, live: LivePort) -> None:
+        self._live = live
+
+    async def perform(self, effect: Effect) -> Outcome:
+        if isinstance(effect, ModelCall):
+            raise _AboutToSend(effect)
+        return Returned() if isinstance(effect, Preflight) else await self._live.perform(effect)
+
+
+async def preview_request(
+    program: Program,
+    name: str,
+    scope: dict[str, Json],
+    outputs: Json,
+    model: str | None,
+    api_base: str | None,
+) -> tuple[str, str, ModelRequest]:
+    """The model's name, the mode and the request. `outputs` stands in for the steps before it."""
+    step = _prompt_step(program, name, outputs)
+    scope = {**scope, "input": admit_input(program.flow, scope["input"])}
+    if "item" in scope:
+        step = replace(step, each=None)
+    live = LivePort(program, model, api_base)
+    run = Run(id="preview", program=program, input=scope["input"], port=_UpToTheCall(live), journal=Journal())
+    try:
+        await try_step(run, replace(step, concurrency=1, degrade=None, on_error=None), scope, outputs)
+    except _AboutToSend as stopped:
+        return live.preview(stopped.call)
+    except (ExpressionError, Fatal, Trouble) as error:
+        reason = str(error) if isinstance(error, ExpressionError) else error.message
+        raise UsageError(
+            f"{reason}\nGive what the step reads with --input, --state, --outputs or --item."
+        ) from None
+    finally:
+        await live.aclose()
+    raise UsageError(f"The `each` of `{name}` gives no item. Give one with --item.")
+
+
+def _prompt_step(program: Program, name: str, outputs: Json) -> PromptStep:
+    steps = {
+        n: step
+        for n, step in steps_by_name(program.flow).items()
+        if step.id.startswith(f"{program.flow.id}#")
+    }
+    if not isinstance(outputs, dict):
+        raise UsageError("--outputs takes an object, with a step's name for each key.")
+    for named in (name, *outputs):
+        if named not in steps:
+            raise UsageError(f"The workflow has no step `{named}`.{did_you_mean(named, steps)}")
+    step = steps[name]
+    if not isinstance(step, PromptStep):
+        raise UsageError(f"`{name}` is not a prompt step, so it sends no request.")
+    return step

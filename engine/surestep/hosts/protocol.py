@@ -1,0 +1,58 @@
+"""A host carries runs out and keeps them by id: a store does, and so does Temporal."""
+
+import json
+from collections.abc import Container
+from typing import Protocol
+
+from surestep.errors import RunConflictError
+from surestep.hosts.answers import SILENCE, Reply
+from surestep.hosts.options import Options
+from surestep.hosts.projects import require_same_workflow
+from surestep.hosts.replay import RunRecord
+from surestep.interpreter.result import Result
+from surestep.spec.compiled import Program
+from surestep.values import Json
+
+
+class Host(Protocol):
+    """An unknown id raises `UnknownRunError`, and a run that another is working on `RunBusyError`."""
+
+    async def start(
+        self, program: Program, input: object, options: Options, run_id: str | None = None
+    ) -> Result:
+        """Runs until the run ends or waits. With the id of an earlier run, it goes on with that one."""
+
+    async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
+        """A run that has ended gives its result again."""
+
+    async def read(self, run_id: str) -> Result: ...
+
+    async def record(self, run_id: str) -> RunRecord: ...
+
+
+class DurableHost(Host, Protocol):
+    async def find(self, run_id: str) -> Result | None: ...
+
+    async def cancel(self, run_id: str) -> Result: ...
+
+
+class QueueingHost(DurableHost, Protocol):
+    """What a server needs, to accept a run now and see it through later."""
+
+    async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
+        """Keeps a new run, for `advance` to see through. Where the id is taken, gives that run's result.
+
+        `input` has passed `admit_input`.
+        """
+
+    async def advance(self, run_id: str, options: Options) -> Result:
+        """Like `resume`, for a run that needs nobody's word. A failed one is left as it is."""
+
+    async def orphaned(self, prefix: str, known: Container[str]) -> list[str]:
+        """The ids with this prefix, not in `known`, of runs that should go on and that nobody works on."""
+
+
+def require_same_run(run_id: str, saved: Program, saved_input: Json, program: Program, input: Json) -> None:
+    require_same_workflow(run_id, saved, program)
+    if json.dumps(saved_input, sort_keys=True) != json.dumps(input, sort_keys=True):
+        raise RunConflictError(f"The id `{run_id}` belongs to a run with another input.")

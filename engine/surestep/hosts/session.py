@@ -1,0 +1,62 @@
+"""One stretch of a run: from its start, or from where it stopped, until it ends or waits."""
+
+from collections.abc import Callable
+
+from surestep.adapters.descriptors import within_file_limit
+from surestep.adapters.port import Answers, LivePort
+from surestep.hosts.options import Options
+from surestep.interpreter.context import Run
+from surestep.interpreter.journal import Journal
+from surestep.interpreter.loop import interpret, interrupted
+from surestep.interpreter.result import Result
+from surestep.spec.compiled import Program
+from surestep.values import Json
+
+
+async def execute(
+    program: Program,
+    input: Json,
+    options: Options,
+    run_id: str,
+    journal: Journal,
+    answers: Answers | None = None,
+    waited: bool = False,
+    on_interrupt: Callable[[Result], object] | None = None,
+) -> Result:
+    """`answers` is None for a run's first stretch, and may be empty for a later one.
+
+    If the task is cancelled or a listener raises, `on_interrupt` is told how the run stands.
+    """
+    live = LivePort(
+        program,
+        options.model,
+        options.api_base,
+        options.tools,
+        answers,
+        options.mode,
+        api_key=options.api_key,
+    )
+    port = within_file_limit(live, program)
+    run = Run(
+        id=run_id,
+        program=program,
+        input=input,
+        port=options.intercept(port) if options.intercept else port,
+        journal=journal,
+        resumed=answers is not None,
+        waited=waited,
+        limits=options.limits,
+        on_response=options.on_response,
+        output_models=options.output_models,
+        listener=options.on_event,
+        stream_all_text=options.stream_all_text,
+    )
+    try:
+        try:
+            return await interpret(run)
+        finally:
+            await live.aclose()
+    except BaseException:
+        if on_interrupt:
+            on_interrupt(run.result or interrupted(run))
+        raise

@@ -1,0 +1,149 @@
+"""Runs that are carried out in this process and kept in a store."""
+
+import asyncio
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from surestep.adapters.port import Answers
+from surestep.errors import RunBusyError, RunConflictError, StoreError
+from surestep.hosts.answers import SILENCE, Reply
+from surestep.hosts.memory import Continuation
+from surestep.hosts.options import Options, check_options, checked_run_id
+from surestep.hosts.projects import as_found, as_loaded, require_same_workflow
+from surestep.hosts.protocol import require_same_run
+from surestep.hosts.replay import RunRecord
+from surestep.hosts.session import execute
+from surestep.hosts.settings import restore, saved_settings
+from surestep.hosts.sql.runs import SavedRun, Store, StoredJournal
+from surestep.interpreter.events import RunFinished
+from surestep.interpreter.loop import admit_input
+from surestep.interpreter.result import Result, stopped
+from surestep.spec.compiled import Program
+from surestep.values import Json
+
+
+class StoreHost:
+    def __init__(self, store: Store, queued: bool = False) -> None:
+        """With `queued`, a server goes on with interrupted runs by itself, so they stay `running`."""
+        self.store = store
+        self._queued = queued
+
+    async def start(
+        self, program: Program, input: object, options: Options, run_id: str | None = None
+    ) -> Result:
+        check_options(program, options)
+        admitted = admit_input(program.flow, input)
+        chosen_id = checked_run_id(run_id)
+        with self.store.claim(chosen_id):
+            if run_id is not None and (saved := self.store.find(run_id)):
+                require_same_run(run_id, saved.program, saved.input, program, admitted)
+                return await self._go_on(saved, replace(options, workflow=program), SILENCE)
+            journal = self.store.add(chosen_id, program, admitted, saved_settings(options))
+            return await self._execute(program, admitted, options, chosen_id, journal)
+
+    async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
+        while (saved := self.store.find(run_id)) is None:
+            try:
+                with self.store.claim(run_id):
+                    if self.store.find(run_id) is None:
+                        self.store.add(run_id, program, input, saved_settings(options))
+                        return None
+            except RunBusyError:
+                # Another process is saving the same run.
+                await asyncio.sleep(0.01)
+        require_same_run(run_id, saved.program, saved.input, program, input)
+        return saved.result
+
+    async def advance(self, run_id: str, options: Options) -> Result:
+        with self.store.claim(run_id):
+            saved = self.store.get(run_id)
+            if saved.result.status not in ("running", "waiting"):
+                return saved.result
+            return await self._go_on(saved, options, SILENCE)
+
+    async def orphaned(self, prefix: str, known: Container[str]) -> list[str]:
+        found = []
+        for run_id in self.store.due(prefix):
+            if run_id not in known:
+                with suppress(RunBusyError), self.store.claim(run_id):
+                    found.append(run_id)
+        return found
+
+    async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
+        with self.store.claim(run_id):
+            return await self._go_on(self.store.get(run_id), options, reply)
+
+    async def read(self, run_id: str) -> Result:
+        return self.store.get(run_id).result
+
+    async def find(self, run_id: str) -> Result | None:
+        saved = self.store.find(run_id)
+        return saved.result if saved else None
+
+    async def record(self, run_id: str) -> RunRecord:
+        saved = self.store.get(run_id)
+        return _record(saved, self.store.journal(saved))
+
+    async def cancel(self, run_id: str) -> Result:
+        with self.store.claim(run_id):
+            saved = self.store.get(run_id)
+            if saved.result.status in ("completed", "degraded"):
+                raise RunConflictError(f"The run `{run_id}` has already ended.")
+            result = stopped(saved.result)
+            self.store.settle(saved.number, result)
+            return result
+
+    async def _go_on(self, saved: SavedRun, given: Options, reply: Reply) -> Result:
+        earlier = saved.result
+        if given.workflow:
+            require_same_workflow(earlier.run_id, saved.program, given.workflow)
+        journal = self.store.journal(saved)
+        answers = await reply.addressed(_record(saved, journal))
+        if earlier.has_ended:
+            if given.on_event:
+                given.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
+            return earlier
+        if given.workflow:
+            program = as_loaded(saved.program, given.workflow)
+        else:
+            program = as_found(saved.program, Path(), *self.store.path.absolute().parents[:2])
+        options, settings = restore(saved.settings, given, program, earlier)
+        check_options(program, options)
+        self.store.reopen(saved, program, settings)
+        begun = earlier.status != "running" or bool(journal.outcomes)
+        return await self._execute(
+            program,
+            saved.input,
+            options,
+            earlier.run_id,
+            journal,
+            answers if begun else None,
+            bool(earlier.waiting),
+        )
+
+    async def _execute(
+        self,
+        program: Program,
+        input: Json,
+        options: Options,
+        run_id: str,
+        journal: StoredJournal,
+        answers: Answers | None = None,
+        waited: bool = False,
+    ) -> Result:
+        def on_interrupt(result: Result) -> None:
+            # The store's own failure may be what interrupted the run.
+            with suppress(StoreError):
+                self.store.settle(journal.number, result)
+
+        result = await execute(
+            program, input, options, run_id, journal, answers, waited, None if self._queued else on_interrupt
+        )
+        self.store.settle(journal.number, result)
+        return Continuation(options, journal.path).attach(result)
+
+
+def _record(saved: SavedRun, journal: StoredJournal) -> RunRecord:
+    return RunRecord(saved.program, saved.input, saved.settings["limits"], journal.outcomes, saved.result)

@@ -1,0 +1,114 @@
+"""Effects and events as JSON. Steps and tools go by id, since both ends have the program."""
+
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from surestep.hosts.temporal.state import result_to_json
+from surestep.interpreter.effects import Effect, ModelCall, OfferedTool, Preflight, ToolLookup, ToolUse
+from surestep.interpreter.events import Event, ModelCalled, RunFinished, RunWaiting
+from surestep.interpreter.tool_use import schema_from_text
+from surestep.model import Message, ModelRequest
+from surestep.spec.compiled import Program, PromptStep, Tool
+from surestep.values import Json, dump_json
+
+WorkerEffect = Preflight | ModelCall | ToolLookup | ToolUse
+"""The effects that touch the world, and so are activities."""
+
+
+def effect_to_json(effect: WorkerEffect) -> Json:
+    match effect:
+        case Preflight():
+            return {"type": "preflight", "needs_prices": effect.needs_prices, "start": effect.start}
+        case ToolLookup():
+            return {"type": "lookup", "tool": effect.tool.id}
+        case ToolUse():
+            return {
+                "type": "tool",
+                "step_name": effect.step_name,
+                "tool": effect.tool.id,
+                "args": effect.args,
+                "run": dict(effect.run),
+                "timeout": effect.timeout,
+            }
+        case ModelCall():
+            return {
+                "type": "model",
+                "step_name": effect.step_name,
+                "step": effect.step.id,
+                "choice": effect.choice,
+                "messages": _messages().dump_python(effect.messages, mode="json", exclude_defaults=True),
+                "prompt_index": effect.prompt_index,
+                "tools": [_offer_to_json(offer, effect.step.tools[offer.name]) for offer in effect.tools],
+                "refused": sorted(effect.refused),
+            }
+
+
+def effect_from_json(key: str, sent: Json, program: Program) -> Effect:
+    match sent["type"]:
+        case "preflight":
+            return Preflight(key, sent["needs_prices"], sent.get("start"))
+        case "lookup":
+            return ToolLookup(key, program.tools[sent["tool"]])
+        case "tool":
+            tool = program.tools[sent["tool"]]
+            return ToolUse(key, sent["step_name"], tool, sent["args"], sent["run"], sent["timeout"])
+    step = program.steps[sent["step"]]
+    assert isinstance(step, PromptStep)
+    return ModelCall(
+        key,
+        sent["step_name"],
+        step,
+        sent["choice"],
+        _messages().validate_python(sent["messages"]),
+        sent["prompt_index"],
+        tuple(_offer_from_json(offer, step.tools[offer["name"]]) for offer in sent["tools"]),
+        frozenset(sent["refused"]),
+    )
+
+
+def event_to_json(event: Event) -> Json:
+    told = event.model_dump(mode="json")
+    if isinstance(event, ModelCalled):
+        told["request"] = _request().dump_python(event.request, mode="json", exclude_defaults=True)
+    elif isinstance(event, RunWaiting | RunFinished):
+        told["result"] = result_to_json(event.result)
+    return told
+
+
+def event_from_json(told: Json) -> Event:
+    """A type from a later release gives a plain `Event`, with the fields that all events have."""
+    kind = _event_classes().get(told["type"], Event)
+    if kind is ModelCalled:
+        told["request"] = _request().validate_python(told["request"])
+    return kind.model_validate(told)
+
+
+def _offer_to_json(offer: OfferedTool, tool: Tool) -> Json:
+    """Has only the schemas that came from the tool's source, not from the file."""
+    return {
+        "name": offer.name,
+        "description": offer.description,
+        "input": None if tool.input else dump_json(offer.input.document),
+        "output": None if tool.output or not offer.output else dump_json(offer.output.document),
+    }
+
+
+def _offer_from_json(sent: Json, tool: Tool) -> OfferedTool:
+    output = schema_from_text(sent["output"]) if sent["output"] else tool.output
+    return OfferedTool(tool.name, sent["description"], tool.input or schema_from_text(sent["input"]), output)
+
+
+@cache
+def _messages() -> TypeAdapter[tuple[Message, ...]]:
+    return TypeAdapter(tuple[Message, ...])
+
+
+@cache
+def _request() -> TypeAdapter[ModelRequest]:
+    return TypeAdapter(ModelRequest)
+
+
+@cache
+def _event_classes() -> dict[str, type[Event]]:
+    return {kind.model_fields["type"].default: kind for kind in Event.__subclasses__()}

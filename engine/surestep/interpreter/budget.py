@@ -1,0 +1,129 @@
+"""What a run has used, against its `limits`."""
+
+import asyncio
+import math
+from collections.abc import Mapping
+
+from surestep.diagnostics import did_you_mean
+from surestep.errors import UsageError
+from surestep.interpreter.result import Usage
+from surestep.interpreter.stops import Fatal
+from surestep.model import ModelReply
+from surestep.spec.format import DEFAULT_STEP_LIMIT
+from surestep.values import Json
+
+LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")
+DEFAULT_LIMITS: Mapping[str, float] = {"steps": DEFAULT_STEP_LIMIT, "model_calls": 10_000}
+_COUNTS = ("model_calls", "input_tokens", "output_tokens")
+
+
+def check_limits(limits: Mapping[str, float]) -> None:
+    for name, value in limits.items():
+        if name not in LIMIT_NAMES:
+            hint = did_you_mean(name, LIMIT_NAMES) or f" The limits are {', '.join(LIMIT_NAMES)}."
+            raise UsageError(f"There is no limit `{name}`.{hint}")
+        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+            raise UsageError(f"The limit `{name}` must be a number from 0 up, not {value!r}.")
+
+
+class Budget:
+    """A sub-workflow with limits of its own spends its parent's budget too."""
+
+    def __init__(self, limits: Mapping[str, float], parent: "Budget | None" = None) -> None:
+        self.limits = limits
+        self.parent = parent
+        self.deadline: float | None = None
+        self.steps = 0
+        self.model_calls = 0
+        self.input_tokens = 0
+        self.output_tokens = 0
+        self.cost: float | None = None
+        """Estimates included."""
+        self.unpriced = False
+        """Whether `cost` is not the exact one."""
+        self.uncounted = False
+        """Whether a reply has come that `cost` does not even estimate."""
+
+    def reached(self, name: str) -> Fatal:
+        limit = f"limit `{name}` of {self.limits[name]:,.10g}"
+        if self.parent:
+            return Fatal(
+                "limit", f"The run reached a sub-workflow's own {limit}. Only its file can raise that."
+            )
+        return Fatal("limit", f"The run reached its {limit}. Resume it with a higher one to go on.")
+
+    def spend_step(self) -> None:
+        if self.steps >= self.limits.get("steps", math.inf):
+            raise self.reached("steps")
+        # A timer alone would miss a run whose steps never yield to the event loop.
+        if self.deadline is not None and self.steps and asyncio.get_running_loop().time() >= self.deadline:
+            raise self.reached("seconds")
+        if self.parent:
+            self.parent.spend_step()
+        self.steps += 1
+
+    def require_room_for_a_call(self) -> None:
+        limits = self.limits
+        if self.model_calls >= limits.get("model_calls", math.inf):
+            raise self.reached("model_calls")
+        if "tokens" in limits and self.input_tokens + self.output_tokens >= limits["tokens"]:
+            raise self.reached("tokens")
+        if "cost" in limits and (self.cost or 0) >= limits["cost"]:
+            raise self.reached("cost")
+        if "cost" in limits and self.uncounted:
+            raise Fatal(
+                "limit",
+                "The run's limit `cost` cannot be kept: a model's reply came with no price. "
+                "Have the model set `cost` in each reply, or limit `tokens` instead.",
+            )
+        if self.parent:
+            self.parent.require_room_for_a_call()
+
+    def spend_call(self) -> None:
+        self.model_calls += 1
+        if self.parent:
+            self.parent.spend_call()
+
+    def spend_tokens(self, reply: ModelReply) -> None:
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
+        self.unpriced |= reply.cost is None
+        if reply.counted_cost is None:
+            self.uncounted |= reply.estimated
+        else:
+            # Rounding keeps the sum the same in whatever order the replies came.
+            self.cost = round((self.cost or 0) + round(reply.counted_cost, 12), 12)
+        if self.parent:
+            self.parent.spend_tokens(reply)
+
+    def spent(self) -> Json:
+        return {name: getattr(self, name) for name in (*_COUNTS, "steps", "cost", "unpriced", "uncounted")}
+
+    def spend_calls(self, spent: Json) -> None:
+        """For calls that a replay passes over. `spent` is what their own budget came to."""
+        for name in _COUNTS:
+            setattr(self, name, getattr(self, name) + spent[name])
+        if spent["cost"] is not None:
+            self.cost = round((self.cost or 0) + spent["cost"], 12)
+        self.unpriced |= spent["unpriced"]
+        self.uncounted |= spent.get("uncounted", False)
+        if self.parent:
+            self.parent.spend_calls(spent)
+
+    def usage(self) -> Usage:
+        return Usage(
+            model_calls=self.model_calls,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            cost=None if self.unpriced else self.cost,
+        )
+
+
+class ItemBudget(Budget):
+    """The items of an `each` share a parent, and together take as many steps as the longest of them."""
+
+    def spend_step(self) -> None:
+        assert self.parent
+        if self.steps >= self.parent.steps:
+            self.parent.spend_step()
+        self.steps += 1

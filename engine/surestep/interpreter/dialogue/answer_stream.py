@@ -1,0 +1,78 @@
+"""A step's text for people: streamed as it comes, and withdrawn if it turns out not to be the answer."""
+
+from collections.abc import Callable
+
+from surestep.interpreter.context import Visit
+from surestep.interpreter.dialogue.brief import FINAL_TOOL
+from surestep.interpreter.events import AnswerDelta, AnswerReset
+from surestep.model import Chunk
+from surestep.spec.compiled import PromptStep
+from surestep.structured.answer import AnswerSplitter, ReasoningFilter
+
+
+class AnswerStream:
+    def __init__(self, visit: Visit, step: PromptStep) -> None:
+        self.visit = visit
+        self.step = step
+        self.text = ""
+        """As of the last whole reply."""
+        self.kept = False
+        """Whether `text` stays, whatever a repair writes."""
+        self.fault: Exception | None = None
+        """What a listener raised during a stream. Thrown into the model, it would pass for the model's."""
+        self._shown = ""
+        self._earlier = visit.branch.answer, visit.branch.withheld
+        self._is_for_people = step.answer or step.chat or visit.is_last
+        """Other text is told only once the run has ended on it."""
+
+    def listener(self) -> Callable[[Chunk], None] | None:
+        """For the chunks of one request."""
+        step, run = self.step, self.visit.frame.run
+        wanted = step.answer or (run.stream_all_text and (step.chat or not step.output))
+        if self.kept or not wanted or not self._is_for_people or run.listener is None:
+            return None
+        splitters = {
+            None: AnswerSplitter() if step.output or step.tools else ReasoningFilter(),
+            FINAL_TOOL: AnswerSplitter(),
+        }
+        speaking: list[str | None] = []
+
+        def on_chunk(chunk: Chunk) -> None:
+            try:
+                if self.fault is None:
+                    speak(chunk)
+            except Exception as fault:
+                self.fault = fault
+
+        def speak(chunk: Chunk) -> None:
+            splitter = splitters.get(chunk.tool)
+            if splitter and (piece := splitter.feed(chunk.text)):
+                if not speaking:
+                    speaking.append(chunk.tool)
+                    self._show("")
+                if speaking[0] == chunk.tool:
+                    self._shown += piece
+                    self.visit.emit(AnswerDelta, text=piece)
+
+        return on_chunk
+
+    def settle(self, text: str) -> None:
+        """Makes what listeners have equal to `text`."""
+        self.text = text
+        if self._is_for_people:
+            self._show(text)
+        branch = self.visit.branch
+        branch.answer, branch.withheld = (text, not self._is_for_people) if text else self._earlier
+
+    def next_turn(self) -> None:
+        self._earlier = self.visit.branch.answer, self.visit.branch.withheld
+        self.text = self._shown = ""
+        self.kept = False
+
+    def _show(self, text: str) -> None:
+        if not text.startswith(self._shown):
+            self.visit.emit(AnswerReset)
+            self._shown = ""
+        if text != self._shown:
+            self.visit.emit(AnswerDelta, text=text[len(self._shown) :])
+            self._shown = text

@@ -1,0 +1,154 @@
+"""What a model is told about the form of its reply. It depends on the step and the plan, not on the run."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+from surestep.interpreter.effects import OfferedTool, Plan
+from surestep.model import ToolSpec
+from surestep.spec.compiled import PromptStep
+from surestep.spec.schema import Schema
+from surestep.structured.describe import describe, instruction
+from surestep.structured.wire import UnsupportedSchemaError, to_wire, tool_parameters
+from surestep.values import Json, dump_json
+
+FINAL_TOOL = "final_response"
+_ANSWER = {"type": "string", "description": "What you say to the person, in plain sentences"}
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    instructions: str
+    schema: Json
+    tools: tuple[ToolSpec, ...]
+    after_tools: str = ""
+    """Said again after the latest results."""
+
+
+@lru_cache(maxsize=1024)
+def brief_for(
+    step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan, has_results: bool = False
+) -> Brief:
+    """Raises `UnsupportedSchemaError` if the plan has a schema enforced that its dialect cannot say."""
+    emulated = () if plan.native_tools else tools
+    if not (emulated and plan.mode == "schema" and step.output and not step.chat):
+        return _with_reply_form(step, tools, plan)
+    if has_results:
+        # Some dialects have no union of a call and a reply, so finishing stays a tool.
+        with suppress(UnsupportedSchemaError):
+            return _with_reply_form(step, tools, plan)
+    return _first_choice(step, emulated, plan)
+
+
+def _with_reply_form(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
+    emulated = () if plan.native_tools else tools
+    guide = _reply_guide(step, plan, bool(tools))
+    specs = [
+        ToolSpec(tool.name, tool.description, tool_parameters(tool.input, plan.dialect))
+        for tool in tools
+        if plan.native_tools
+    ]
+    if plan.mode == "tool":
+        parameters = tool_parameters(envelope(step, as_tool=True), plan.dialect)
+        specs.append(ToolSpec(FINAL_TOOL, "Give the final result. This ends the task.", parameters))
+    schema = None
+    if plan.mode == "schema":
+        final = envelope(step) if is_enveloped(step, plan) else step.output
+        choices = [*map(_choice_of, emulated), final]
+        schema = to_wire(
+            Schema.compose({"anyOf": choices}) if emulated or not final else final, plan.dialect or "full"
+        )
+    if not emulated:
+        return Brief(guide, schema, tuple(specs))
+    # A small model follows the form that it read last: at first a tool's, and after a result the reply's.
+    return Brief(f"{guide}\n\n{_tool_guide(emulated)}".lstrip(), schema, tuple(specs), after_tools=guide)
+
+
+def _first_choice(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
+    """Finishing is one more tool. Offered the reply's own form at once, a small model never calls any."""
+    final = OfferedTool(FINAL_TOOL, "Gives the result, when you need no other tool.", envelope(step), None)
+    schema = Schema.compose({"anyOf": [_choice_of(tool) for tool in (*tools, final)]})
+    return Brief(_tool_guide(tools, final), to_wire(schema, plan.dialect or "full"), ())
+
+
+def has_object_root(schema: Schema) -> bool:
+    node = schema.document
+    while isinstance(node, dict) and "type" not in node and "$ref" in node:
+        node = schema.resolve(node["$ref"])
+    return isinstance(node, dict) and node.get("type") == "object"
+
+
+def is_enveloped(step: PromptStep, plan: Plan) -> bool:
+    """Whether the reply's text is to be `{"answer": ..., "structured": ...}` rather than the bare value."""
+    if plan.mode == "schema":
+        return step.answer or step.chat or not step.output or not has_object_root(step.output)
+    # In a chat, a bare string or number could as well be talk.
+    return (
+        plan.mode == "prompted" and step.chat and step.output is not None and not has_object_root(step.output)
+    )
+
+
+@lru_cache(maxsize=1024)
+def envelope(step: PromptStep, as_tool: bool = False) -> Schema:
+    """`answer` comes first, so that it streams before the value."""
+    members: dict[str, Json] = {}
+    required = []
+    if step.answer or step.chat or not step.output:
+        members["answer"] = _ANSWER
+        required += [] if as_tool else ["answer"]
+    if step.output:
+        members["structured"] = step.output
+        required += ["structured"] if as_tool or not step.chat else []
+    return Schema.compose(_closed_object(members, required))
+
+
+def _closed_object(members: dict[str, Json], required: list[str]) -> Json:
+    return {"type": "object", "properties": members, "required": required, "additionalProperties": False}
+
+
+def _choice_of(tool: OfferedTool) -> Json:
+    members = {"tool": {"type": "string", "const": tool.name}, "arguments": tool.input}
+    return _closed_object(members, list(members))
+
+
+def _tool_guide(tools: tuple[OfferedTool, ...], *others: OfferedTool) -> str:
+    listed = [
+        f'Tool "{tool.name}". {tool.description}'.rstrip() + f"\nIts arguments:\n{describe(tool.input)}"
+        for tool in (*others, *tools)
+    ]
+    name = tools[0].name if len(tools) == 1 else "<name>"
+    usage = (
+        f'To use a tool, reply with only this JSON: {{"tool": "{name}", "arguments": {{...}}}}. '
+        "You will then be given its result."
+    )
+    return "\n\n".join([*listed, usage])
+
+
+def _reply_guide(step: PromptStep, plan: Plan, has_tools: bool) -> str:
+    if plan.mode == "text":
+        return "When you need no tool, answer in plain text." if has_tools and not plan.native_tools else ""
+    if plan.mode == "tool":
+        assert step.output
+        lead = (
+            f"{'When you have all that you need, call' if step.chat else 'Finish by calling'} {FINAL_TOOL}."
+        )
+        if step.answer or step.chat:
+            lead += " Put what you say to the person in its `answer` argument."
+        examples = "".join(f"\nFor example: {dump_json(example)}" for example in step.examples)
+        return f"{lead} Its `structured` argument is this JSON:\n{describe(step.output)}{examples}"
+    if is_enveloped(step, plan):
+        spoken = {"answer": "..."} if step.answer or step.chat else {}
+        shape = instruction(envelope(step), [{**spoken, "structured": example} for example in step.examples])
+        if step.chat and step.output:
+            return f"{shape}\nLeave `structured` out until you have all that you need."
+    else:
+        assert step.output
+        shape = instruction(step.output, step.examples)
+        if step.answer:
+            fields = describe(step.output) + "".join(f"\nFor example: {dump_json(e)}" for e in step.examples)
+            shape = (
+                f"First answer the person in plain text. Then add a ```json block with this JSON:\n{fields}"
+            )
+        if step.chat:
+            return f"Talk to the person in plain text until you have all that you need. Only then:\n{shape}"
+    return f"When you need no more tools:\n{shape}" if has_tools else shape

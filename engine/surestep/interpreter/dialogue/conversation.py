@@ -1,0 +1,224 @@
+"""One visit's exchange with a model: tool turns, a person's messages and repairs, until there is a value."""
+
+from surestep.interpreter.context import Produced, Visit
+from surestep.interpreter.dialogue.answer_stream import AnswerStream
+from surestep.interpreter.dialogue.brief import FINAL_TOOL
+from surestep.interpreter.dialogue.repair import feedback, repair_turns
+from surestep.interpreter.dialogue.request import build_request
+from surestep.interpreter.dialogue.tool_turn import ToolTurns
+from surestep.interpreter.dialogue.turn import Turn, read_turn
+from surestep.interpreter.effects import Failed, ModelCall, OfferedTool, Outcome, Plan, Replied
+from surestep.interpreter.events import ModelCalled, ModeLowered, StructuredRepairAttempt
+from surestep.interpreter.judge import announce, judge
+from surestep.interpreter.people import wait_for_person
+from surestep.interpreter.retry import with_retries
+from surestep.interpreter.stops import Degraded, Errored
+from surestep.model import Message
+from surestep.spec.compiled import PromptStep
+from surestep.structured.reader import MAX_REPLY_LENGTH
+from surestep.values import Json, Problem, dump_json
+
+_NONE_REFUSED: frozenset[str] = frozenset()
+
+
+class ModelGaveUp(Degraded):
+    """This model has no valid reply to give. Another might."""
+
+
+class Conversation:
+    def __init__(
+        self,
+        visit: Visit,
+        step: PromptStep,
+        tools: tuple[OfferedTool, ...],
+        history: list[Message],
+        prompt_index: int,
+    ) -> None:
+        self.visit = visit
+        self.step = step
+        self.tools = tools
+        self.history = history
+        """Without the rejected replies."""
+        self.prompt_index = prompt_index
+        self.answer = AnswerStream(visit, step)
+        self._tool_turns = ToolTurns(visit, step, tools) if tools else None
+        self._failed_keys: list[str] = []
+
+    async def hold(self, choice: int) -> Produced:
+        """Talks to one of the step's models, from wherever the one before it got to."""
+        visit, step = self.visit, self.step
+        self.answer.kept = False
+        if self._tool_turns:
+            self._tool_turns.hand_over()
+        # Only the latest rejected reply is shown again, so the request does not grow.
+        repair: tuple[Message, ...] = ()
+        attempts = turns = 0
+        while True:
+            key = visit.next_key("model")
+            replied = await self._ask(key, choice, repair)
+            if replied is None:
+                continue
+            turn = read_turn(replied, step, self.tools, key)
+            if turn.reply.finish == "refusal":
+                self.answer.settle(self.answer.text)
+                reason = f": {turn.reply.text[:500]}" if turn.reply.text else "."
+                raise ModelGaveUp("refusal", f"The model refused to answer{reason}", reply=turn.reply.text)
+            if self._tool_turns and any(call.name != FINAL_TOOL or not step.output for call in turn.calls):
+                turns += 1
+                repair = ()
+                await self._use_tools(self._tool_turns, turn)
+                if turn.reading is None:
+                    if turns >= step.max_turns:
+                        raise Degraded("max_turns", f"The model was still calling tools after {turns} turns.")
+                    continue
+            elif step.chat and turn.reading is None and turn.text.strip() and turn.reply.finish == "stop":
+                await self._hear_person(turn)
+                repair, attempts, turns = (), 0, 0
+                continue
+            try:
+                return await self._deliver(turn, replied.plan, repaired=attempts > 0)
+            except Degraded as rejection:
+                if attempts >= step.repairs:
+                    raise ModelGaveUp(
+                        "cut_off" if turn.reply.finish == "length" else "invalid_output",
+                        rejection.message,
+                        rejection.problems,
+                        rejection.reply,
+                    ) from None
+                attempts += 1
+                details = {"error": rejection.message, "problems": rejection.problems}
+                visit.emit(StructuredRepairAttempt, attempt=attempts, **details)
+                repair = repair_turns(turn, feedback(visit, step, replied.plan, rejection))
+
+    async def _ask(self, key: str, choice: int, repair: tuple[Message, ...]) -> Replied | None:
+        """None if the provider refused a feature, and the model is to be asked again without it."""
+        visit, step, run = self.visit, self.step, self.visit.frame.run
+        messages = (*self.history, *repair)
+        refused = run.refused.get((step.id, choice), _NONE_REFUSED)
+
+        async def request(attempt_key: str) -> Outcome:
+            budget = visit.frame.budget
+            if visit.recall(attempt_key) is None:
+                budget.require_room_for_a_call()
+            budget.spend_call()
+            on_chunk = self.answer.listener()
+            call = ModelCall(
+                attempt_key,
+                visit.name,
+                step,
+                choice,
+                messages,
+                self.prompt_index,
+                self.tools,
+                refused,
+                on_chunk,
+            )
+            outcome = await visit.perform(call)
+            if self.answer.fault:
+                raise self.answer.fault
+            if isinstance(outcome, Replied):
+                budget.spend_tokens(outcome.reply)
+            else:
+                self.answer.settle(self.answer.text)
+            if visit.heard:
+                _tell(visit, call, outcome)
+            return outcome
+
+        try:
+            outcome = await with_retries(visit, key, step.retries, request)
+        except Errored as error:
+            self._failed_keys += error.retry_keys
+            error.retry_keys = self._failed_keys
+            raise
+        if isinstance(outcome, Replied):
+            self._failed_keys = []
+            return outcome
+        assert isinstance(outcome, Failed) and outcome.refused
+        self._failed_keys.append(key)
+        run.refused[step.id, choice] = refused | {outcome.refused}
+        visit.emit(ModeLowered, model=outcome.model, error=outcome.message)
+        return None
+
+    async def _use_tools(self, tool_turns: ToolTurns, turn: Turn) -> None:
+        """A `final_response` among the calls is judged afterwards."""
+        finals = tuple(call for call in turn.calls if call.name == FINAL_TOOL and self.step.output)
+        if not finals:
+            self.answer.kept = False
+            self.answer.settle("")
+        answers, stop = await tool_turns.run([call for call in turn.calls if call not in finals])
+        answers += [Message("tool", "Received.", answers=call) for call in finals]
+        by_call = {answer.answers: answer for answer in answers}
+        self.history += [turn.as_message(), *(by_call[call] for call in turn.calls)]
+        if stop:
+            raise stop
+        turn.in_history = True
+
+    async def _hear_person(self, turn: Turn) -> None:
+        visit = self.visit
+        self.answer.settle(turn.text)
+        self.history.append(Message("assistant", turn.reply.text, native=turn.reply.native))
+        said = await wait_for_person(visit, visit.next_key("message"), "chat", turn.text, None, _message)
+        self.history.append(Message("user", said))
+        self.answer.next_turn()
+
+    async def _deliver(self, turn: Turn, plan: Plan, repaired: bool) -> Produced:
+        visit, step, answer = self.visit, self.step, self.answer
+        if step.output and (step.answer or step.chat) and not answer.kept:
+            answer.settle(turn.text)
+            answer.kept = bool(turn.text) and turn.reply.finish == "stop"
+        try:
+            _require_readable(turn, step)
+            if turn.reading:
+                produced = await judge(visit, turn.reading.value, "The reply", answer.text, turn.written)
+            else:
+                produced = await judge(visit, turn.text, "The reply", turn.text, turn.written)
+        except Degraded:
+            if not step.output:
+                answer.settle("")
+            raise
+        if not step.output:
+            answer.settle(turn.text)
+        mends = turn.reading.mends if turn.reading else frozenset()
+        # Some providers can only say "absent" as null: that is the way back from the wire, not sloppiness.
+        announce(visit, produced, repaired, bool(mends - {"null"} if plan.mode == "schema" else mends))
+        if step.memory and not turn.in_history:
+            said = f"{answer.text}\n{dump_json(produced.output)}".strip() if step.output else turn.text
+            self.history.append(Message("assistant", said))
+        return produced
+
+
+async def _message(answer: Json) -> str:
+    if not isinstance(answer, str) or not answer.strip():
+        raise Degraded.invalid("The answer", [Problem("", "must be text that is not blank")])
+    return answer
+
+
+def _require_readable(turn: Turn, step: PromptStep) -> None:
+    if turn.reply.finish == "length":
+        raise Degraded("cut_off", "The reply was cut off before its end.", reply=turn.reply.text)
+    if len(turn.reply.text) > MAX_REPLY_LENGTH:
+        lack = f"must be at most {MAX_REPLY_LENGTH:,} characters long"
+    elif turn.reading:
+        if turn.reading.problems:
+            raise Degraded.invalid("The reply", turn.reading.problems, turn.written)
+        return
+    elif turn.calls:
+        lack = f"there is no tool `{turn.calls[0].name}`"
+    elif step.chat:
+        lack = "it says nothing"
+    elif step.output:
+        lack = "it has no JSON value"
+    else:
+        return
+    raise Degraded.invalid("The reply", [Problem("", lack)], turn.written)
+
+
+def _tell(visit: Visit, call: ModelCall, outcome: Outcome) -> None:
+    if not isinstance(outcome, Replied | Failed) or outcome.plan is None:
+        return
+    if outcome.plan.lowered and call.key.endswith(":model.1"):
+        visit.emit(ModeLowered, model=outcome.model, error=outcome.plan.lowered)
+    request = build_request(call, outcome.plan, {})
+    request.on_chunk = None
+    ending = {"reply": outcome.reply} if isinstance(outcome, Replied) else {"error": outcome.message}
+    visit.emit(ModelCalled, model=outcome.model, mode=outcome.plan.mode, request=request, **ending)

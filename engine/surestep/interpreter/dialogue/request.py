@@ -1,0 +1,98 @@
+"""From the step's own history to messages that every provider takes."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import takewhile
+
+from surestep.interpreter.dialogue.brief import FINAL_TOOL, brief_for
+from surestep.interpreter.effects import ModelCall, Plan
+from surestep.model import Message, ModelRequest
+from surestep.values import Json, dump_json
+
+# Several providers refuse a conversation that does not open with a user turn.
+_OPENING = Message("user", "Please begin.")
+
+
+def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> ModelRequest:
+    has_results = bool(call.tools) and any(map(_is_result, call.messages))
+    brief = brief_for(call.step, call.tools, plan, has_results)
+    if has_results and plan.mode == "schema" and not plan.native_tools and _is_stuck(call, plan):
+        finishing = brief_for(call.step, (), plan)
+        brief = replace(brief, schema=finishing.schema, after_tools=finishing.instructions)
+    messages = list(call.messages)
+    if brief.instructions:
+        prompt = messages[call.prompt_index]
+        text = f"{prompt.text.rstrip()}\n\n{brief.instructions}".lstrip()
+        messages[call.prompt_index] = Message(prompt.role, text, attachments=prompt.attachments)
+    if brief.after_tools and _is_result(messages[-1]):
+        messages.append(Message("user", brief.after_tools))
+    if len(messages) > 1 or messages[0].role != "user":
+        messages = _alternating(messages if brief.tools else map(_as_text, messages))
+    return ModelRequest(
+        tuple(messages),
+        call.step_name,
+        brief.schema,
+        brief.tools,
+        plan.require_tool,
+        params,
+        call.step.timeout,
+        call.on_chunk,
+    )
+
+
+def _is_stuck(call: ModelCall, plan: Plan) -> bool:
+    """Whether a model that had the same result of the same call twice running should only be able to finish.
+
+    It may be polling, so it has all its turns. But a small local model repeats a call out of habit, which
+    only a tool that is idempotent can bear.
+    """
+    latest = [(m.answers.name, m.answers.arguments, m.text) for m in call.messages[-3::2] if m.answers]
+    if len(latest) < 2 or latest[0] != latest[1]:
+        return False
+    tool = call.step.tools.get(latest[0][0])
+    if plan.dialect == "local" and not (tool and tool.idempotent):
+        return True
+    since_asked = takewhile(lambda message: message.role != "user", reversed(call.messages))
+    return sum(bool(message.tool_calls) for message in since_asked) >= call.step.max_turns - 1
+
+
+def _is_result(message: Message) -> bool:
+    return message.answers is not None and message.answers.name != FINAL_TOOL
+
+
+def _as_text(message: Message) -> Message:
+    """Tool turns, for a request that offers no native tools."""
+    if message.answers:
+        lead = "" if message.answers.name == FINAL_TOOL else f'The tool "{message.answers.name}" returned: '
+        return Message("user", lead + message.text)
+    if not message.tool_calls:
+        return message
+    written = [
+        call.arguments
+        if call.name == FINAL_TOOL
+        else dump_json({"tool": call.name, "arguments": json.loads(call.arguments)})
+        for call in message.tool_calls
+    ]
+    return Message("assistant", "\n".join(written))
+
+
+def _alternating(messages: Iterable[Message]) -> list[Message]:
+    merged: list[Message] = []
+    for message in messages:
+        if message.role == "tool":
+            merged.append(message if message.text.strip() else replace(message, text=dump_json(message.text)))
+        elif not (message.text.strip() or message.tool_calls or message.attachments):
+            continue
+        elif merged and merged[-1].role == message.role:
+            earlier = merged.pop()
+            text = "\n\n".join(filter(None, (earlier.text.rstrip(), message.text)))
+            merged.append(replace(message, text=text, attachments=earlier.attachments + message.attachments))
+        else:
+            merged.append(message)
+    first = 1 if merged and merged[0].role == "system" else 0
+    if first == len(merged) or merged[first].role != "user":
+        merged.insert(first, _OPENING)
+    if merged[-1].role == "assistant":
+        merged.append(Message("user", "Please go on."))
+    return merged

@@ -1,0 +1,113 @@
+"""Runs the tools that a model called in one turn, and answers every call."""
+
+import json
+
+from surestep.diagnostics import did_you_mean
+from surestep.interpreter.context import Visit
+from surestep.interpreter.effects import OfferedTool
+from surestep.interpreter.events import ToolCalled
+from surestep.interpreter.fanout import side_by_side
+from surestep.interpreter.routing import on_tool_result
+from surestep.interpreter.stops import Degraded, Diverted, Errored, Stop, summarize
+from surestep.interpreter.tool_use import use_tool
+from surestep.model import Message, ToolCall
+from surestep.spec.compiled import PromptStep
+from surestep.structured.gate import gate
+from surestep.structured.reader import read_reply
+from surestep.values import Json, dump_json
+
+CALLS_PER_TURN = 64
+
+
+class ToolTurns:
+    def __init__(self, visit: Visit, step: PromptStep, tools: tuple[OfferedTool, ...]) -> None:
+        self.visit = visit
+        self.step = step
+        self.tools = {tool.name: tool for tool in tools}
+        self._inherited: dict[str, Json] = {}
+        self._in_doubt: set[str] = set()
+        """Calls that gave no result, but may have had their effect."""
+
+    def hand_over(self) -> None:
+        """A fallback model that asks for a call which has already run is given that call's result."""
+        for name, calls in self.visit.calls.items():
+            self._inherited |= {_identity(name, call["args"]): call["result"] for call in calls}
+
+    async def run(self, calls: list[ToolCall]) -> tuple[list[Message], Stop | None]:
+        """The answers, and what ends the step if anything does. Raises `Suspended` for a person's say."""
+        visit = self.visit
+        key = visit.next_key("tools")
+        forks = [visit.fork(index) for index in range(len(calls))]
+        for fork in forks:
+            fork.key = visit.key
+        done: dict[int, Json] = {}
+        invalid: dict[int, Degraded] = {}
+        in_doubt = frozenset(self._in_doubt)
+
+        async def answer(index: int) -> str:
+            try:
+                if index >= CALLS_PER_TURN:
+                    raise _Refused(f"Only {CALLS_PER_TURN} tools can be called in one turn.")
+                result, done[index] = await self._call(forks[index], f"{key}.{index}", calls[index], in_doubt)
+            except _Refused as refusal:
+                forks[index].emit(
+                    ToolCalled, tool=calls[index].name, args=calls[index].arguments, error=str(refusal)
+                )
+                return f"Error: {refusal}"
+            except (Errored, Degraded) as trouble:
+                if isinstance(trouble, Degraded) and trouble.kind == "invalid_output":
+                    invalid[index] = trouble
+                if trouble.detail:
+                    forks[index].branch.warnings.append(
+                        f"{visit.name}: {trouble.message} The log has its traceback."
+                    )
+                    return f"Error: The tool `{calls[index].name}` failed."
+                return f"Error: {trouble.message}"
+            return result if isinstance(result, str) else dump_json(result)
+
+        outcomes, stop = await side_by_side(visit, key, len(calls), visit.step.concurrency, answer)
+        visit.branch.join([fork.branch for fork in forks])
+        if stop:
+            raise stop
+        answers = [Message("tool", str(outcomes[index]), answers=call) for index, call in enumerate(calls)]
+        made = [(calls[index].name, call) for index, call in sorted(done.items()) if call]
+        for name, call in made:
+            visit.calls[name].append(call)
+        for name, call in made:
+            if decision := on_tool_result(visit, name, call["args"], call["result"]):
+                return answers, Diverted(decision)
+        return answers, invalid[min(invalid)] if invalid else None
+
+    async def _call(
+        self, visit: Visit, key: str, call: ToolCall, in_doubt: frozenset[str]
+    ) -> tuple[Json, Json]:
+        """The result, and the entry for `calls` unless it is there already."""
+        tool = self.tools.get(call.name)
+        if tool is None:
+            hint = did_you_mean(call.name, self.tools) or f" The tools are: {', '.join(self.tools)}."
+            raise _Refused(f"There is no tool `{call.name}`.{hint}")
+        reading = read_reply(call.arguments.strip() or "{}", tool.input)
+        verdict = gate(reading.value, tool.input)
+        if problems := reading.problems or verdict.problems:
+            raise _Refused(f"The arguments are not valid: {summarize(problems)}")
+        identity, declared = _identity(call.name, verdict.value), self.step.tools[call.name]
+        if identity in self._inherited:
+            # It may be polling, which is safe only with a tool that is idempotent.
+            return (self._inherited.pop(identity) if declared.idempotent else self._inherited[identity]), None
+        if identity in in_doubt and not visit.recall(f"{key}:start.0"):
+            raise _Refused("The same call may already have had its effect, so it was not made again.")
+        try:
+            result = await use_tool(visit, key, declared, verdict.value)
+        except Errored as error:
+            if error.kind in ("timeout", "outage") and not (declared.idempotent or declared.confirm):
+                self._in_doubt.add(identity)
+            raise
+        return result, {"args": verdict.value, "result": result}
+
+
+class _Refused(Exception):
+    """A call that was not made."""
+
+
+def _identity(name: str, args: Json) -> str:
+    return json.dumps([name, args], sort_keys=True)

@@ -1,0 +1,155 @@
+"""What a run tells its listener as it goes."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, SkipValidation
+
+from surestep.interpreter.result import Frozen, Result
+from surestep.model import ModelReply, ModelRequest
+from surestep.values import Json, Problem
+
+
+def _copy(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _copy(member) for key, member in value.items()}
+    return [_copy(item) for item in value] if isinstance(value, list) else value
+
+
+Copied = Annotated[Json, AfterValidator(_copy)]
+"""A listener that edits a value, to redact it say, must not change one that has passed the gate."""
+
+
+class Event(Frozen):
+    type: str
+    run_id: str
+    step: str | None = None
+    """Inside a `parallel` or `workflow` step, the names are joined by dots."""
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    visit: str | None = None
+    """Tells apart the visits of one step, and the items of an `each`."""
+
+
+class RunStarted(Event):
+    type: Literal["run_started"] = "run_started"
+    workflow: str
+    input: Copied
+
+
+class RunResumed(Event):
+    type: Literal["run_resumed"] = "run_resumed"
+
+
+class StepStarted(Event):
+    type: Literal["step_started"] = "step_started"
+    definition: str
+    """The step's id in its file."""
+    state: Copied
+
+
+class ItemStarted(Event):
+    type: Literal["item_started"] = "item_started"
+    index: int
+    item: Copied
+
+
+class ModelCalled(Event):
+    type: Literal["model_called"] = "model_called"
+    model: str
+    mode: str
+    request: Annotated[ModelRequest, SkipValidation] = Field(exclude=True, repr=False)
+    """Not in the JSON form, where a long chat would repeat its history on every line."""
+    reply: ModelReply | None = None
+    error: str | None = None
+
+
+class ModeLowered(Event):
+    type: Literal["mode_lowered"] = "mode_lowered"
+    model: str
+    error: str
+
+
+class ModelFallback(Event):
+    type: Literal["model_fallback"] = "model_fallback"
+    error: str
+    problems: tuple[Problem, ...] = ()
+
+
+class CallRetried(Event):
+    type: Literal["call_retried"] = "call_retried"
+    attempt: int
+    delay: float
+    error: str
+
+
+class AnswerDelta(Event):
+    type: Literal["answer_delta"] = "answer_delta"
+    text: str
+
+
+class AnswerReset(Event):
+    type: Literal["answer_reset"] = "answer_reset"
+
+
+class ToolCalled(Event):
+    type: Literal["tool_called"] = "tool_called"
+    tool: str
+    args: Copied
+    result: Copied = None
+    error: str | None = None
+
+
+class WaitEnded(Event):
+    type: Literal["wait_ended"] = "wait_ended"
+    text: str
+    outcome: Literal["answered", "declined", "timeout"]
+    answer: Copied = None
+
+
+class StructuredValidated(Event):
+    type: Literal["structured_validated"] = "structured_validated"
+    value: Copied
+    repaired: bool = False
+    mended: bool = False
+
+
+class StructuredRepairAttempt(Event):
+    type: Literal["structured_repair_attempt"] = "structured_repair_attempt"
+    attempt: int
+    error: str
+    problems: tuple[Problem, ...] = ()
+
+
+class StructuredDegraded(Event):
+    type: Literal["structured_degraded"] = "structured_degraded"
+    kind: str
+    error: str
+    problems: tuple[Problem, ...] = ()
+    edge: str | None = None
+    """The id of the `degrade` that applies."""
+
+
+class ErrorHandled(Event):
+    type: Literal["error_handled"] = "error_handled"
+    kind: str
+    error: str
+    edge: str
+
+
+class TransitionTaken(Event):
+    type: Literal["transition"] = "transition"
+    action: Literal["go", "end", "fail"]
+    to: str | None = None
+    edge: str | None = None
+    """The id of the route or policy. None for a hook, or a step without routes."""
+    when: str | None = None
+
+
+class RunWaiting(Event):
+    type: Literal["run_waiting"] = "run_waiting"
+    result: Result
+
+
+class RunFinished(Event):
+    type: Literal["run_finished"] = "run_finished"
+    result: Result

@@ -1,0 +1,256 @@
+"""The one interpreter: from step to step, by transitions."""
+
+import asyncio
+import re
+from typing import Any
+
+from surestep.errors import InputError
+from surestep.expr import ExpressionError
+from surestep.interpreter.budget import DEFAULT_LIMITS, Budget
+from surestep.interpreter.context import BranchState, Frame, Produced, Run, Visit
+from surestep.interpreter.each import run_each
+from surestep.interpreter.effects import Returned
+from surestep.interpreter.events import (
+    AnswerDelta,
+    RunFinished,
+    RunResumed,
+    RunStarted,
+    RunWaiting,
+    StepStarted,
+    TransitionTaken,
+)
+from surestep.interpreter.policies import recover, report
+from surestep.interpreter.result import Result
+from surestep.interpreter.routing import on_response
+from surestep.interpreter.steps import RUNNERS
+from surestep.interpreter.stops import Degraded, Diverted, Fatal, Stop, Suspended, Trouble
+from surestep.interpreter.transitions import Abort, Decision, Finish, Go
+from surestep.spec.compiled import CallStep, Flow, Goto, PromptStep, Step, WorkflowStep
+from surestep.structured.gate import gate
+from surestep.values import Json, dump_json
+
+_UNVISITED = {"visits": 0, "degraded": False}
+_ACTIONS = {Go: "go", Finish: "end", Abort: "fail"}
+_SECONDS_USED = "seconds"
+_FRACTION = re.compile(r"\.\d+")
+"""Of a second. A deadline needs it, and a prompt does not."""
+
+
+def admit_input(flow: Flow, value: object) -> Json:
+    """The input as the run will see it. Raises `InputError`."""
+    verdict = gate(value, flow.input)
+    if not verdict.ok:
+        raise InputError(verdict.problems)
+    return verdict.value
+
+
+async def interpret(run: Run) -> Result:
+    """Runs from the start, replaying what the journal has, until the run ends or waits."""
+    flow = run.program.flow
+    branch = BranchState(replaying=run.resumed and not run.retell)
+    frame = Frame(run, flow, run.input, Budget({**DEFAULT_LIMITS, **flow.limits, **run.limits}), branch)
+    run.frame = frame
+    if run.listener:
+        started = RunStarted(run_id=run.id, workflow=flow.name, input=run.input)
+        run.listener(RunResumed(run_id=run.id) if branch.replaying else started)
+    ending: dict[str, Any]
+    try:
+        if not run.resumed:
+            await run.get_ready()
+        value, is_text = await _run_flow(frame)
+        ending = {"status": "degraded" if branch.degraded else "completed"}
+        ending["structured"] = None if is_text else value
+    except Suspended as stop:
+        ending = {"status": "waiting", "waiting": stop.waits}
+    except Degraded as stop:
+        ending = {"status": "degraded", "stopped_at": stop.step, "rejected": stop.reply}
+    except (Trouble, Fatal) as stop:
+        run.journal.forget(stop.retry_keys)
+        ending = {
+            "status": "failed",
+            "stopped_at": stop.step,
+            "rejected": stop.reply,
+            "error": stop.detail or stop.message,
+        }
+    result = run.result = _result(run, **ending)
+    if run.listener:
+        run.listener((RunWaiting if result.waiting else RunFinished)(run_id=run.id, result=result))
+    return result
+
+
+def interrupted(run: Run) -> Result:
+    """How a run stands that was stopped from outside."""
+    step = run.frame.path[-1] if run.frame.path else None
+    return _result(
+        run, status="failed", stopped_at=step, error="The run was interrupted. Resume it to go on."
+    )
+
+
+def _result(run: Run, **ending: Any) -> Result:
+    frame = run.frame
+    return Result(
+        run_id=run.id,
+        raw_answer=frame.branch.answer,
+        warnings=frame.branch.warnings,
+        path=frame.path,
+        usage=frame.budget.usage(),
+        **ending,
+    )
+
+
+async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[str, Json]) -> None:
+    """Runs one step out of its place, as if the steps in `outputs` had finished. Its stops pass through."""
+    frame = run.frame = Frame(run, run.program.flow, run.input, Budget({}), BranchState(replaying=False))
+    frame.steps = dict.fromkeys(frame.flow.steps, _UNVISITED)
+    for name in outputs.keys() & frame.steps.keys():
+        text = outputs[name] if isinstance(outputs[name], str) else ""
+        _finish(_visit(frame, frame.flow.steps[name], Go(name)), Produced(outputs[name], text))
+    visit = _visit(frame, step, Go(step.name))
+    visit.scope |= scope
+    await _execute(visit)
+
+
+async def _run_flow(frame: Frame) -> tuple[Json, bool]:
+    """Gives the workflow's value, and whether that is plain text rather than a structured value."""
+    seconds = frame.budget.limits.get("seconds")
+    if seconds is None or frame.run.retell:
+        return await _walk(frame)
+    # Time spent waiting for a person, or stopped, does not count.
+    journal, key, clock = frame.run.journal, frame.key_prefix + _SECONDS_USED, asyncio.get_running_loop().time
+    recorded = journal.outcomes.get(key)
+    began = clock() - (recorded.value if isinstance(recorded, Returned) else 0)
+    frame.budget.deadline = began + seconds
+    try:
+        async with asyncio.timeout(began + seconds - clock()) as timer:
+            return await _walk(frame)
+    except (TimeoutError, Stop) as stop:
+        if isinstance(stop, TimeoutError) and not timer.expired():
+            raise
+        journal.record(key, Returned(clock() - began))
+        if isinstance(stop, Stop):
+            raise
+        reached = frame.budget.reached("seconds")
+        reached.step = frame.name_prefix + frame.path[-1]
+        raise reached from None
+
+
+async def _walk(frame: Frame) -> tuple[Json, bool]:
+    flow = frame.flow
+    frame.steps = dict.fromkeys(flow.steps, _UNVISITED)
+    arrival = Go(flow.start)
+    while True:
+        step = flow.steps[arrival.step]
+        visit = _visit(frame, step, arrival)
+        try:
+            frame.budget.spend_step()
+            frame.path.append(step.name)
+            transition = _take(visit, await _decide(visit))
+            if isinstance(transition, Finish):
+                return _end(visit, transition.value)
+            if isinstance(transition, Abort):
+                raise Fatal("fail", str(transition.message))
+        except ExpressionError as error:
+            fault = Fatal("expression", str(error))
+            fault.step = visit.name
+            raise fault from None
+        except Stop as stop:
+            stop.step = stop.step or visit.name
+            raise
+        arrival = transition
+
+
+def _visit(frame: Frame, step: Step, arrival: Go) -> Visit:
+    key = f"{frame.key_prefix}{step.name}.{frame.steps.get(step.name, _UNVISITED)['visits']}"
+    scope = {"input": frame.input, "state": arrival.state, "steps": frame.steps, "run": {"id": frame.run.id}}
+    name = frame.name_prefix + step.name
+    is_last = frame.is_last and not any(isinstance(route.action, Goto) for route in step.routes)
+    return Visit(
+        frame, frame.branch, step, name, key, scope, arrival.message, _execute, _run_flow, is_last=is_last
+    )
+
+
+async def _decide(visit: Visit) -> Decision:
+    try:
+        produced = await _execute(visit)
+    except Diverted as diverted:
+        _finish(visit, Produced(None, diverted.text, error=diverted.error))
+        return diverted.decision
+    _finish(visit, produced)
+    return produced.decision or on_response(visit, produced)
+
+
+async def _execute(visit: Visit) -> Produced:
+    step = visit.step
+    visit.calls = _no_calls(step)
+    visit.emit(StepStarted, definition=step.id, state=visit.scope["state"])
+    if step.reads_run:
+        now = _FRACTION.sub("", await visit.read_clock("clock"))
+        visit.scope = {**visit.scope, "run": {"id": visit.frame.run.id, "now": now, "today": now[:10]}}
+    return await (run_each(visit, step.each, _run_one) if step.each else _run_one(visit))
+
+
+async def _run_one(visit: Visit) -> Produced:
+    try:
+        return await RUNNERS[type(visit.step)](visit, visit.step)
+    except Trouble as trouble:
+        return await recover(visit, trouble)
+
+
+def _no_calls(step: Step) -> dict[str, list[Json]]:
+    if isinstance(step, PromptStep):
+        return {name: [] for name in step.tools}
+    return {step.tool.name: []} if isinstance(step, CallStep) else {}
+
+
+def _finish(visit: Visit, produced: Produced) -> None:
+    frame, name = visit.frame, visit.step.name
+    finished = {
+        "output": produced.output,
+        "text": produced.text,
+        "calls": visit.calls,
+        "degraded": produced.error is not None,
+        "visits": frame.steps[name]["visits"] + 1,
+    }
+    if visit.items is not None:
+        finished["items"] = visit.items
+    # A new mapping, because an earlier one may live on in a value.
+    frame.steps = {**frame.steps, name: finished}
+
+
+def _take(visit: Visit, decision: Decision) -> Go | Finish | Abort:
+    transition, taken = decision.transition, visit.frame.taken
+    if decision.edge:
+        taken[decision.edge] = taken.get(decision.edge, 0) + 1
+    if visit.heard:
+        to = transition.step if isinstance(transition, Go) else None
+        visit.emit(
+            TransitionTaken, action=_ACTIONS[type(transition)], to=to, edge=decision.edge, when=decision.when
+        )
+    return transition
+
+
+def _end(visit: Visit, value: Json) -> tuple[Json, bool]:
+    schema = visit.frame.flow.output
+    verdict = gate(value, schema)
+    if not verdict.ok:
+        invalid = Degraded.invalid("The workflow's result", verdict.problems, dump_json(value))
+        report(visit, invalid)
+        raise invalid
+    is_text = isinstance(value, str) and not schema and not _describes(visit, value)
+    branch = visit.branch
+    if is_text:
+        branch.answer = value
+    if branch.withheld and visit.frame.is_last and (is_text or visit.frame.steps[visit.step.name]["text"]):
+        branch.withheld = False
+        visit.emit(AnswerDelta, text=branch.answer)
+    return verdict.value, is_text
+
+
+def _describes(visit: Visit, text: str) -> bool:
+    step = visit.step
+    described = (
+        step.output
+        or (isinstance(step, CallStep) and step.tool.output)
+        or (isinstance(step, WorkflowStep) and step.workflow.output)
+    )
+    return bool(described) and visit.frame.steps[step.name]["output"] == text

@@ -1,0 +1,64 @@
+"""A step's routing table as its `on_response`: from a validated response to a transition."""
+
+from surestep.expr import Expression, Scope
+from surestep.interpreter.context import Frame, Produced, Visit
+from surestep.interpreter.stops import Fatal
+from surestep.interpreter.transitions import Abort, Decision, Finish, Go
+from surestep.spec.compiled import End, Fail, Goto, Policy, Route
+from surestep.values import Json, dump_json
+
+
+def on_response(visit: Visit, produced: Produced) -> Decision:
+    step = visit.step
+    if step.routes:
+        scope = {
+            **visit.scope,
+            "steps": visit.frame.steps,
+            "output": produced.output,
+            "text": produced.text,
+            "calls": visit.calls,
+        }
+        if decision := _first_match(visit, None, scope):
+            return decision
+        if any(route.after is None for route in step.routes):
+            raise Fatal("no_route", f"{step.position}: no route takes {dump_json(produced.output)[:200]}")
+    return Decision(Finish(produced.output))
+
+
+def on_tool_result(visit: Visit, tool: str, args: Json, result: Json) -> Decision | None:
+    scope = {**visit.scope, "args": args, "result": result, "calls": visit.calls, "text": ""}
+    return _first_match(visit, tool, scope)
+
+
+def _first_match(visit: Visit, after: str | None, scope: Scope) -> Decision | None:
+    for route in visit.step.routes:
+        if (
+            route.after == after
+            and is_open(visit.frame, route)
+            and (not route.when or route.when.test(scope))
+        ):
+            return Decision(
+                transition_of(route.action, scope), route.id, route.when.source.text if route.when else None
+            )
+    return None
+
+
+def is_open(frame: Frame, edge: Route | Policy) -> bool:
+    """Whether its `max` lets the run take it once more."""
+    if edge.max is None:
+        return True
+    if not isinstance(edge.max, Expression):
+        return frame.taken.get(edge.id, 0) < edge.max
+    most = edge.max.evaluate({"input": frame.input})
+    if isinstance(most, bool) or not isinstance(most, int | float):
+        raise Fatal("expression", f"{edge.max.position}: `max` must be a number, not {dump_json(most)[:200]}")
+    return frame.taken.get(edge.id, 0) + 1 <= most
+
+
+def transition_of(action: Goto | End | Fail, scope: Scope) -> Go | Finish | Abort:
+    if isinstance(action, Goto):
+        state = action.state.evaluate(scope) if action.state else {}
+        return Go(action.step, state, action.message.render(scope) if action.message else None)
+    if isinstance(action, End):
+        return Finish(action.value.evaluate(scope))
+    return Abort(action.message.render(scope))

@@ -1,5 +1,0 @@
-"""Hosted and served models, through LiteLLM."""
-
-from surestep.models.remote.model import RemoteModel
-
-__all__ = ["RemoteModel"]

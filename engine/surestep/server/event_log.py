@@ -1,0 +1,109 @@
+"""A run's events so far, as server-sent events. All subscribers read one list, each at its own place."""
+
+import asyncio
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from surestep.interpreter.events import (
+    AnswerDelta,
+    AnswerReset,
+    Event,
+    RunFinished,
+    RunResumed,
+    RunStarted,
+    RunWaiting,
+)
+from surestep.interpreter.result import Result
+from surestep.server.catalog import Served
+
+FINAL_ID = "end"
+
+_Tally = Counter[tuple[str | None, str]]
+"""Events by visit and type. Within a visit, their order is the same however often a run is replayed."""
+
+
+class EventLog:
+    def __init__(self, served: Served) -> None:
+        self.frames: list[bytes] = []
+        self._served = served
+        self._rest: Result | None = None
+        # Retold from the journal, the same log can come in another order and in other pieces.
+        self._telling = os.urandom(4).hex()
+        self._told = _Tally()
+        self._grown = asyncio.Event()
+
+    @property
+    def is_over(self) -> bool:
+        return self._rest is not None and not self._rest.waiting
+
+    def ends_on(self, result: Result) -> bool:
+        return self._rest is not None and _standing(self._rest) == _standing(result)
+
+    def listener(self) -> Callable[[Event], None]:
+        """For one stretch of the run. `settle` ends it, once a subscriber can act on what it is told."""
+        repeats = _Tally()
+
+        def hear(event: Event) -> None:
+            if isinstance(event, RunStarted):
+                repeats.update(self._told)
+            if repeats[event.visit, event.type]:
+                repeats[event.visit, event.type] -= 1
+            elif not isinstance(event, RunResumed | RunWaiting | RunFinished):
+                self._go_on(event)
+
+        return hear
+
+    def settle(self, result: Result) -> None:
+        if not self.ends_on(result):
+            self._rest = result
+            self._add((RunWaiting if result.waiting else RunFinished)(run_id=result.run_id, result=result))
+
+    def catch_up(self, retold: Iterable[Event]) -> None:
+        """Adds what is new in a retelling from the start."""
+        counted = _Tally()
+        is_new: dict[str | None, bool] = {}
+        for event in retold:
+            if isinstance(event, RunWaiting | RunFinished):
+                self.settle(event.result)
+                continue
+            # Text is retold in one piece, so it goes with the event before it.
+            if not isinstance(event, AnswerDelta | AnswerReset):
+                kind = event.visit, event.type
+                counted[kind] += 1
+                is_new[event.visit] = counted[kind] > self._told[kind]
+            if is_new.get(event.visit):
+                self._go_on(event)
+
+    def place_after(self, event_id: str | None) -> int:
+        """Where a subscriber goes on. With an id from another telling, that is the start."""
+        telling, _, number = (event_id or "").partition("-")
+        known = telling == self._telling and number.isdecimal() and len(number) < 12
+        return min(int(number), len(self.frames)) if known else 0
+
+    def wake(self) -> None:
+        self._grown.set()
+        self._grown.clear()
+
+    async def wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._grown.wait()
+
+    def _go_on(self, event: Event) -> None:
+        if self._rest is not None:
+            self._rest = None
+            self._add(RunResumed(run_id=event.run_id))
+        self._add(event)
+
+    def _add(self, event: Event) -> None:
+        self._told[event.visit, event.type] += 1
+        event_id = FINAL_ID if self.is_over else f"{self._telling}-{len(self.frames) + 1}"
+        data = self._served.public(event).model_dump_json()
+        self.frames.append(f"id: {event_id}\nevent: {event.type}\ndata: {data}\n\n".encode())
+        self.wake()
+
+
+def _standing(result: Result) -> object:
+    return result.status, result.error, result.path, [waiting.id for waiting in result.waiting]

@@ -14,8 +14,7 @@ from random import Random
 from typing import Any
 
 import surestep
-from surestep.check import check_program
-from surestep.spec.loader import compile_file
+from surestep.check import check_file
 
 VERDICT = {
     "type": "object",
@@ -119,9 +118,9 @@ def main() -> int:
             print(
                 f"{label}: {grown:.2f} s / {base:.2f} s = {grown / base:.1f} (at most {target})", flush=True
             )
-        program = compile_file(write("table.json", table(30))).program
-        taken = seconds(lambda: check_program(program), 1)
-        (finding,) = check_program(program)
+        path = write("table.json", table(30))
+        taken = seconds(lambda: check_file(path), 1)
+        (finding,) = check_file(path).diagnostics
         print(f"A table of 30 conditions over 10 fields: {taken:.2f} s. {finding.message}")
     return int(is_over)
 

@@ -13,7 +13,6 @@ import sys
 import tempfile
 import time
 import traceback
-from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -45,9 +44,9 @@ with atheris.instrument_imports(include=["surestep"], exclude=UNWATCHED):
     from check.generators.expressions import FILTERS, Writer
     from check.generators.workflows import Author
     from support.schemas import damaged, oracle_accepts, random_schema, sloppy_text, valid_instance
-    from surestep.check import check_program
+    from surestep.check import check_file
     from surestep.spec.compiled import Bundle
-    from surestep.spec.loader import compile_bundle, compile_file
+    from surestep.spec.loader import compile_file
     from surestep.spec.schema import Schema
     from surestep.structured.answer import AnswerSplitter, ReasoningFilter, answer_text, without_reasoning
     from surestep.structured.gate import gate
@@ -264,18 +263,16 @@ class Loader:
         alike = [member for name, member in self.members if name == key]
         return random.choice(random.choice([ODD_VALUES, alike or ODD_VALUES]))
 
-    def findings(self, compiled):
-        return compiled.diagnostics
+    def compile(self, path, buffers):
+        return compile_file(path, buffers)
 
     def check(self, setting, text):
         bundle, name = self.files[setting % len(self.files)]
-        # As `read_text` leaves it.
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        compiled = compile_bundle(replace(bundle, texts={**bundle.texts, name: text}))
+        compiled = self.compile(bundle.root, {**bundle.texts, name: text})
         assert compiled.program or compiled.diagnostics, "no workflow, and no reason"
-        for finding in self.findings(compiled):
+        for finding in compiled.diagnostics:
             str(finding).encode()
-            lines = compiled.texts[finding.file].split("\n")
+            lines = compiled.texts.get(finding.file, text).split("\n")
             assert 1 <= finding.line <= len(lines) and finding.column >= 1, "a finding lies outside its file"
 
 
@@ -299,8 +296,8 @@ class Checker(Loader):
         filtered = value.replace("}}", f"| {random.choice(FILTERS)} }}}}", 1)
         return random.choice([writer.template(1), f"{{{{ {writer.expression(3)} }}}}", filtered])
 
-    def findings(self, compiled):
-        return check_program(compiled.program) if compiled.program else ()
+    def compile(self, path, buffers):
+        return check_file(path, buffers)
 
 
 def parsed(text):

@@ -1,9 +1,10 @@
 """Findings about a workflow's files."""
 
 import difflib
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
 
 from surestep.position import Position
 
@@ -39,26 +40,71 @@ WarningCode = Literal[
     "step-limit",
     "no-effect",
     "provider-limit",
+    "unsent-argument",
 ]
 Code = ErrorCode | WarningCode
 
 
+_NEEDS_NO_QUOTING = re.compile(r"[\w$][\w ./-]*")
+
+
+class Correction(NamedTuple):
+    """What was written, and the one thing that it can have meant."""
+
+    written: str
+    meant: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """Puts `text` in place of a range of the finding's file."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class Diagnostic:
+    """Its range ends just before `end_column`."""
+
     file: str
     line: int
     column: int
     severity: Literal["error", "warning"]
     code: Code
     message: str
+    end_line: int = field(default=0, compare=False)
+    end_column: int = field(default=0, compare=False)
+    fix: Fix | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.end_line:
+            object.__setattr__(self, "end_line", self.line)
+            object.__setattr__(self, "end_column", self.column)
 
     @classmethod
-    def at(cls, position: Position, code: Code, message: str) -> "Diagnostic":
+    def at(cls, position: Position, code: Code, message: str, fix: Correction | None = None) -> "Diagnostic":
         severity: Literal["error", "warning"] = "warning" if code in get_args(WarningCode) else "error"
-        return cls(position.file, position.line, position.column, severity, code, message)
+        start, end = (position.file, position.line, position.column), position.end
+        return cls(*start, severity, code, message, end.line, end.column, fix and _fix(position, fix))
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}: {self.severity}[{self.code}]: {self.message}"
+
+
+def _fix(position: Position, correction: Correction) -> Fix | None:
+    """None unless the slip is written out there just once, and its correction fits inside any quotes."""
+    if position.span is None or not correction.written or not _NEEDS_NO_QUOTING.fullmatch(correction.meant):
+        return None
+    file, start, end = position.span
+    found = list(re.finditer(rf"(?<!\w){re.escape(correction.written)}(?!\w)", file.text[start:end]))
+    if len(found) != 1:
+        return None
+    first, last = (file.locate(start + offset) for offset in found[0].span())
+    return Fix(first.line, first.column, last.line, last.column, correction.meant)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
@@ -66,3 +112,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+
+
+def correction(name: str, known: Iterable[str]) -> Correction | None:
+    """To the name that `did_you_mean` suggests, unless another is as near."""
+    known, folded = list(dict.fromkeys(known)), name.casefold()
+    nearest = difflib.get_close_matches(folded, [each.casefold() for each in known], n=2)
+    if len({difflib.SequenceMatcher(None, each, folded).ratio() for each in nearest}) < len(nearest):
+        return None
+    return next((Correction(name, each) for each in known if [each.casefold()] == nearest[:1]), None)

@@ -15,7 +15,7 @@ import surestep
 from check.generators.data import RECORD, sample
 from check.generators.expressions import Writer
 from check.generators.workflows import Author
-from surestep.check.findings import Log
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import type_of_value
 from surestep.check.types.atoms import Absent, Array, Object, Unknown, bounds

@@ -81,6 +81,21 @@ def test_sarif_has_a_rule_and_a_uri_for_a_finding():
     assert result["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": "a%2C%20b.yaml"}
 
 
+def test_each_format_has_the_range_and_sarif_the_fix(write, cli):
+    write("a.yaml", 'steps:\n  a: {set: "{{ inptu }}"}\n')
+    found, github, sarif = (
+        cli("validate", "a.yaml", "--format", each).stdout for each in ("json", "github", "sarif")
+    )
+    where = {"line": 2, "column": 16, "end_line": 2, "end_column": 21}
+    assert json.loads(found)[0].items() >= {**where, "fix": {**where, "text": "input"}}.items()
+    assert "line=2,col=16,endColumn=21," in github
+    [result] = json.loads(sarif)["runs"][0]["results"]
+    region = {"startLine": 2, "startColumn": 16, "endLine": 2, "endColumn": 21}
+    assert result["locations"][0]["physicalLocation"]["region"] == region
+    [change] = result["fixes"][0]["artifactChanges"]
+    assert change["replacements"] == [{"deletedRegion": region, "insertedContent": {"text": "input"}}]
+
+
 def test_a_file_of_another_kind_is_named_as_such(cli, write):
     files = (
         write("a.test.yaml", "workflow: a.yaml\ncases: []"),

@@ -3,12 +3,9 @@
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from surestep.check import check_program
+from surestep.check import check_file
 from surestep.diagnostics import Diagnostic
 from surestep.errors import WorkflowError
-from surestep.spec.compiled import Program
-from surestep.spec.ignore import without_ignored
-from surestep.spec.loader import compile_file
 
 if TYPE_CHECKING:
     from surestep.api.workflow import Workflow
@@ -16,7 +13,7 @@ if TYPE_CHECKING:
 
 def validate(path: str | PathLike[str]) -> list[Diagnostic]:
     """All findings about a workflow and the files that it names, in order. It runs and imports nothing."""
-    return _compile(path)[1]
+    return check_file(path).diagnostics
 
 
 def load(path: str | PathLike[str]) -> "Workflow":
@@ -24,13 +21,7 @@ def load(path: str | PathLike[str]) -> "Workflow":
     # Here, so that `validate` loads nothing of what runs a workflow.
     from surestep.api.workflow import Workflow
 
-    program, diagnostics = _compile(path)
-    if program is None or any(diagnostic.severity == "error" for diagnostic in diagnostics):
-        raise WorkflowError(diagnostics)
-    return Workflow(program, tuple(diagnostics))
-
-
-def _compile(path: str | PathLike[str]) -> tuple[Program | None, list[Diagnostic]]:
-    compiled = compile_file(path)
-    found = [*compiled.diagnostics, *(check_program(compiled.program) if compiled.program else ())]
-    return compiled.program, without_ignored(found, compiled.texts)
+    checked = check_file(path)
+    if checked.program is None or checked.has_errors:
+        raise WorkflowError(checked.diagnostics)
+    return Workflow(checked.program, tuple(checked.diagnostics))

@@ -1,4 +1,4 @@
-"""Findings for people: each with its line of source, and a caret."""
+"""Findings for people: each with its line of source, and its range marked."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -25,9 +25,11 @@ def print_findings(diagnostics: Iterable[Diagnostic], console: Console) -> None:
         )
         for line in filter(str.strip, lines_of(finding.file)[finding.line - 1 : finding.line]):
             before, after = _excerpt(line, finding.column - 1)
+            length = finding.end_column - finding.column if finding.end_line == finding.line else len(after)
+            marks = "^" * max(cell_len(after[:length]), 1)
             gutter = f" {finding.line} | "
             text.append(gutter, "dim").append(f"{before}{after}\n")
-            text.append("| ".rjust(len(gutter)), "dim").append(" " * cell_len(before) + "^\n", colour)
+            text.append("| ".rjust(len(gutter)), "dim").append(f"{' ' * cell_len(before)}{marks}\n", colour)
         console.print(text, soft_wrap=True)
 
 

@@ -14,7 +14,7 @@ from surestep.expr.limits import require_weight
 from surestep.expr.names import env_reads, free_names
 from surestep.expr.parser import parse_expression, parse_template
 from surestep.expr.renderer import Escape, Page, Statement, block
-from surestep.expr.tree import offset_of
+from surestep.expr.tree import offset_of, offsets_in, span_of
 from surestep.expr.vetting import vet
 from surestep.position import Position, Source
 from surestep.values import Json, NotJsonError, to_json
@@ -41,10 +41,14 @@ class _Parsed(Generic[Root]):
 
     @property
     def position(self) -> Position:
-        return self.source.locate(0)
+        return self.source.locate(0, len(self.source.text))
 
     def locate(self, node: nodes.Node) -> Position:
-        return self.source.locate(offset_of(node, self.source.text))
+        return self.source.locate(*span_of(node, self.source.text))
+
+    def start_of(self, node: nodes.Node) -> Position:
+        """Where the first of its parts stands."""
+        return self.source.locate(min(offset_of(node, self.source.text), *offsets_in(node)))
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -69,7 +73,7 @@ class _Parsed(Generic[Root]):
         except TemplateSyntaxError as error:
             raise ExpressionSyntaxError(str(error.message), self.source.locate(error.lineno)) from None
         except Fault as fault:
-            raise ExpressionSyntaxError(fault.message, self._place_of(fault), fault.code) from None
+            raise ExpressionSyntaxError(fault.message, self._place_of(fault), fault.code, fault.fix) from None
         return root
 
     def _place_of(self, fault: Fault) -> Position:

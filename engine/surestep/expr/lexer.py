@@ -18,7 +18,7 @@ _RAW_START = re.compile(r"\s*raw\s*([-+]?)%\}")
 _RAW_END = re.compile(r"\{(%)([-+]?)\s*endraw\s*([-+]?)%\}")
 _SPACE = re.compile(r"\s*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n?|\n|\Z)")
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""(?P<name>[^\W\d]\w*)
     | (?P<float>(?<!\.)\d+(?:_\d+)*(?:\.\d+(?:_\d+)*(?:[eE][-+]?\d+)?|[eE][-+]?\d+))
     | (?P<integer>0[xX][\da-fA-F]+|0[oO][0-7]+|0[bB][01]+|\d+(?:_\d+)*)
@@ -131,7 +131,7 @@ class _Lexer:
                 if opened:
                     raise TemplateSyntaxError(f"This `{self.text[opened[-1]]}` is never closed.", opened[-1])
                 return closing
-            token = _TOKEN.match(self.text, self.at)
+            token = TOKEN.match(self.text, self.at)
             if token is None or token.lastgroup == "foreign":
                 raise TemplateSyntaxError(_foreign(token[0] if token else self.text[self.at]), self.at)
             if token.lastgroup == "operator":

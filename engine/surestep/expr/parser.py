@@ -7,11 +7,13 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.lexer import Token, TokenStream
 from jinja2.parser import Parser
 
-from surestep.diagnostics import did_you_mean
+from surestep.diagnostics import correction, did_you_mean
+from surestep.expr.errors import Fault
 from surestep.expr.lexer import RAW_HINT, TOO_NESTED, tokenize
 from surestep.expr.limits import MAX_NESTING
 from surestep.expr.vetting import TOO_DEEP
 
+_ENVIRONMENT = Environment()
 _BARE = "This is already an expression: write it without `{{ }}` or `{% %}`."
 _ONE_FILE = "A template is one file: put the text here, or share it through `system` or a YAML anchor."
 _REUSE = "Use `{% set name %}…{% endset %}` for text that repeats, or `{% for %}`."
@@ -27,6 +29,7 @@ _INSTEAD = {
 }
 _LITERALS = ("true", "false", "null", "none")
 _INNER_TAGS = ("elif", "else", "endif", "endfor", "endset", "endraw")
+_TAGS = ("if", "for", "set", *_INNER_TAGS)
 _HINTS = {
     "assign": " To compare, use `==`.",
     "colon": f" {RAW_HINT}",
@@ -83,18 +86,9 @@ class _Stream(TokenStream):
         raise _unexpected(self.current, wanted.get(expr) or f"`{_SYMBOLS.get(expr, expr)}`")
 
 
-class _Syntax(Environment):
-    """Spares each parser the building of Jinja's lexer, which it does not use."""
-
-    def _tokenize(self, *_: Any, **__: Any) -> TokenStream:
-        return TokenStream((), None, None)
-
-
 class _Parser(Parser):
-    syntax = _Syntax()
-
     def __init__(self, tokens: Sequence[Token]) -> None:
-        super().__init__(self.syntax, "")
+        super().__init__(_ENVIRONMENT, "")
         self.stream = _Stream(tokens, None, None)
         self.open_tags: list[Token] = []
 
@@ -113,12 +107,11 @@ class _Parser(Parser):
 
     def refuse(self, tag: str) -> NoReturn:
         if tag not in _INNER_TAGS:
-            hint = (
-                f" {_INSTEAD[tag]}"
-                if tag in _INSTEAD
-                else did_you_mean(tag, ("if", "for", "set", *_INNER_TAGS))
-            )
-            self.fail(f"There is no `{{% {tag} %}}`.{hint or ' The statements are if, for, set and raw.'}")
+            hint, fix = did_you_mean(tag, _TAGS), correction(tag, _TAGS)
+            if tag in _INSTEAD:
+                hint, fix = f" {_INSTEAD[tag]}", None
+            message = f"There is no `{{% {tag} %}}`.{hint or ' The statements are if, for, set and raw.'}"
+            raise Fault(message, nodes.Name(tag, "load", lineno=self.stream.current.lineno), fix=fix)
         if not self.open_tags:
             self.fail(f"This `{{% {tag} %}}` belongs to no open block.")
         self.fail(f"Expected `{{% end{self.open_tags[-1].value} %}}`, but found `{{% {tag} %}}`.")

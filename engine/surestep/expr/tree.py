@@ -4,8 +4,22 @@ import re
 
 from jinja2 import nodes
 
+from surestep.expr.lexer import TOKEN
+
+_AT_START = (nodes.Compare, nodes.Concat, nodes.CondExpr, nodes.Tuple, nodes.Pair, nodes.Output)
 _OPERATOR_BACKWARDS = re.compile(r"[\s(]*(ni\s+ton|ni|dna|ro|\*\*|//|=[=!<>]|\S)")
 _KEYWORD_BACKWARDS = re.compile(r"[\s(]*=\s*\w+")
+
+
+def span_of(node: nodes.Node, text: str) -> tuple[int, int]:
+    """The token at which a node stands, or all of it if it stands at its start."""
+    start, depth = offset_of(node, text), 0
+    last = max(offsets_in(node)) if isinstance(node, _AT_START) else start
+    for token in TOKEN.finditer(text, start):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token.start() >= last and depth <= 0:
+            return start, token.end()
+    return start, start
 
 
 def offset_of(node: nodes.Node, text: str) -> int:
@@ -17,28 +31,19 @@ def offset_of(node: nodes.Node, text: str) -> int:
             return _before(node.value, _KEYWORD_BACKWARDS, text)
         case nodes.Call():
             return node.node.lineno
-        case (
-            nodes.Compare()
-            | nodes.Concat()
-            | nodes.CondExpr()
-            | nodes.Tuple()
-            | nodes.Pair()
-            | nodes.Output()
-        ):
-            return _start(node)
-    return node.lineno
+    return min(offsets_in(node)) if isinstance(node, _AT_START) else node.lineno
 
 
-def _start(node: nodes.Node) -> int:
+def offsets_in(node: nodes.Node) -> list[int]:
     # With no recursion, since a tree that is refused as too deep needs its position too.
     parts = [node]
     for part in parts:
         parts.extend(part.iter_child_nodes())
-    return min(part.lineno for part in parts if part.lineno is not None)
+    return [part.lineno for part in parts if part.lineno is not None]
 
 
 def _before(node: nodes.Node, backwards: re.Pattern[str], text: str) -> int:
-    start = _start(node)
+    start = min(offsets_in(node))
     found = backwards.match(text[max(start - 1000, 0) : start][::-1])
     return start - found.end() if found else start
 

@@ -2,7 +2,7 @@
 
 from jinja2 import nodes
 
-from surestep.diagnostics import did_you_mean
+from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 from surestep.expr.filters.patterns import compile_pattern
@@ -83,17 +83,18 @@ def _look_up(kind: str, name: str) -> Builtin:
     known = FILTERS if kind == "filter" else TESTS
     if name in known:
         return known[name]
+    fix = None
     if name in _INSTEAD:
         hint = f" {_INSTEAD[name]}"
     elif _FILTER_FOR.get(name) in known:
-        hint = f" Did you mean `{_FILTER_FOR[name]}`?"
+        hint, fix = f" Did you mean `{_FILTER_FOR[name]}`?", Correction(name, _FILTER_FOR[name])
     elif name in TESTS:
         hint = f" It is a test: write `VALUE is {name}`."
     elif name in FILTERS:
         hint = f" It is a filter: write `VALUE | {name}`."
     else:
-        hint = did_you_mean(name, known)
-    raise Fault(f"There is no {kind} `{name}`.{hint}", code="unknown-name")
+        hint, fix = did_you_mean(name, known), correction(name, known)
+    raise Fault(f"There is no {kind} `{name}`.{hint}", code="unknown-name", fix=fix)
 
 
 def _function(call: nodes.Call) -> Builtin:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-from surestep.diagnostics import Code, Diagnostic
+from surestep.diagnostics import Code, Diagnostic, Fix
 from surestep.values import Json, dump_json
 
 _SUMMARIES: Mapping[Code, str] = {
@@ -39,6 +39,7 @@ _SUMMARIES: Mapping[Code, str] = {
     "unreachable-step": "No run can reach a step.",
     "unchecked": "A value's type is not known, so its use is not checked.",
     "provider-limit": "The model can't take this schema in this mode.",
+    "unsent-argument": "An HTTP tool does not send an argument that it is given.",
 }
 
 _GITHUB_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -54,9 +55,16 @@ def as_json(findings: Sequence[Diagnostic]) -> str:
 def as_github(findings: Sequence[Diagnostic]) -> str:
     return "\n".join(
         f"::{finding.severity} file={finding.file.translate(_GITHUB_PROPERTY)},line={finding.line},"
-        f"col={finding.column},title={finding.code}::{finding.message.translate(_GITHUB_MESSAGE)}"
+        f"col={finding.column}{_github_end(finding)},title={finding.code}::{finding.message.translate(_GITHUB_MESSAGE)}"
         for finding in findings
     )
+
+
+def _github_end(finding: Diagnostic) -> str:
+    """GitHub takes an end column only within one line."""
+    if finding.end_line > finding.line:
+        return f",endLine={finding.end_line}"
+    return f",endColumn={finding.end_column}" if finding.end_column > finding.column else ""
 
 
 def as_sarif(findings: Sequence[Diagnostic]) -> str:
@@ -73,11 +81,25 @@ def as_sarif(findings: Sequence[Diagnostic]) -> str:
 def _sarif_result(finding: Diagnostic) -> Json:
     path = Path(finding.file)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
-    region = {"startLine": finding.line, "startColumn": finding.column}
-    return {
+    result = {
         "ruleId": finding.code,
         "ruleIndex": list(_SUMMARIES).index(finding.code),
         "level": finding.severity,
         "message": {"text": finding.message.translate(_SARIF_MESSAGE)},
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": _region(finding)}}],
+    }
+    if fix := finding.fix:
+        replacement = {"deletedRegion": _region(fix), "insertedContent": {"text": fix.text}}
+        result["fixes"] = [
+            {"artifactChanges": [{"artifactLocation": {"uri": uri}, "replacements": [replacement]}]}
+        ]
+    return result
+
+
+def _region(of: Diagnostic | Fix) -> Json:
+    return {
+        "startLine": of.line,
+        "startColumn": of.column,
+        "endLine": of.end_line,
+        "endColumn": of.end_column,
     }

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def pack(program: Program) -> tuple[str, str]:
 @lru_cache(maxsize=64)
 def unpack(text: str) -> Program:
     saved = json.loads(text)
-    return _compiled(Bundle(root=saved["root"], base=saved["base"], texts=saved["texts"]))
+    return _compiled(Bundle(**{each.name: saved[each.name] for each in fields(Bundle) if each.name in saved}))
 
 
 def root_of(program: Program) -> Path:
@@ -42,12 +43,12 @@ def moved(program: Program, root: str, base: str) -> Program:
         relative = os.path.relpath(os.path.join(was.base, name), folder)
         texts[files.name(files.path(root).parent / relative)] = text
     texts[files.root] = was.texts[was.root]
-    return _compiled(Bundle(root=files.root, base=base, texts=texts))
+    return _compiled(replace(was, root=files.root, base=base, texts=texts))
 
 
 def _compiled(bundle: Bundle) -> Program:
     """It is not checked again: a check added since must not strand a run."""
     compiled = compile_bundle(bundle)
-    if compiled.program is None or any(found.severity == "error" for found in compiled.diagnostics):
+    if compiled.program is None or compiled.diagnostics:
         raise WorkflowError(compiled.diagnostics)
     return compiled.program

@@ -30,7 +30,7 @@ _PATH_LIKE = re.compile(r"[^\n{}]{1,1000}\.\w{1,10}|\S+")
 
 
 def nothing_at(position: Position) -> Source:
-    return Source("", lambda _: position)
+    return Source("", lambda *_: position)
 
 
 class Compiler:
@@ -68,9 +68,7 @@ class Compiler:
             return self._expressions[node]
         if isinstance(node, FaultyNode) and node.fault and node.file.text.startswith("{{", node.start):
             self.files.withdraw(node.fault)
-            self.files.report(
-                node.position, "syntax", f"`{key}` is a bare expression: remove the `{{{{ }}}}`."
-            )
+            self.files.fail(node.position, "syntax", f"`{key}` is a bare expression: remove the `{{{{ }}}}`.")
         advice = " Put it in quotes if it is one." if node.value is not None else ""
         refuse(self.files, node, f"`{key}`", "an expression", advice)
         return Expression.broken(nothing_at(node.position))
@@ -82,7 +80,7 @@ class Compiler:
             # What does not compile can't run, so a comment must not be able to silence it.
             at = error.position
             silenced = error.code in ignored_codes(at.file, self.files.texts[at.file]).get(at.line, ())
-            self.files.report(at, "syntax" if silenced else error.code, error.message)
+            self.files.fail(at, "syntax" if silenced else error.code, error.message, error.fix)
             return kind.broken(source)
 
     def value(self, node: Node) -> Value:
@@ -134,7 +132,7 @@ class Compiler:
             message = (
                 f"`{key}` names a file, and there is none called `{shorten(node.value)}`.{_INLINE_PROMPT}"
             )
-            self.files.report(node.position, "missing-file", message)
+            self.files.fail(node.position, "missing-file", message)
         else:
             return self._prompt_file(self.files.named_by(node, node.value), node)
         return Template.broken(nothing_at(node.position))

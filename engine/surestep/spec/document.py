@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from surestep.diagnostics import Diagnostic, did_you_mean
-from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, TextFile, shorten
+from surestep.diagnostics import Correction, Diagnostic, correction, did_you_mean
+from surestep.position import TextFile
+from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
 from surestep.spec.scalars import plain_value
 from surestep.spec.syntax import Event, ParseError, json_events, unquoted_template, yaml_events
 from surestep.values import MAX_DEPTH, Json
@@ -58,10 +59,11 @@ class _Composer:
         self._anchors: dict[str, _Anchored | None] = {}
         self._size = 0
         self._deepest = 0
+        self._end = 0
 
-    def fault(self, offset: int, message: str) -> FaultyNode:
-        self.diagnostics.append(Diagnostic.at(self._file.locate(offset), "syntax", message))
-        return FaultyNode(self._file, offset, None, self.diagnostics[-1])
+    def fault(self, offset: int, message: str, end: int = 0, fix: Correction | None = None) -> FaultyNode:
+        self.diagnostics.append(Diagnostic.at(self._file.locate(offset, end), "syntax", message, fix))
+        return FaultyNode(self._file, offset, offset, None, self.diagnostics[-1])
 
     def document(self) -> Node:
         if next(self._events, None) is None:
@@ -86,7 +88,7 @@ class _Composer:
         return node
 
     def _alias(self, event: Event, depth: int) -> Node:
-        name = event.anchor or ""
+        name, self._end = event.anchor or "", event.end
         if anchored := self._anchors.get(name):
             self._count(event, anchored.size, depth + anchored.height)
             return anchored.node
@@ -95,7 +97,8 @@ class _Composer:
                 event.start, f"`*{name}` is inside its own anchor, so the value would never end."
             )
         advice = did_you_mean(name, self._anchors) or " Put text that starts with `*` in quotes."
-        return self.fault(event.start, f"No anchor `&{shorten(name)}` comes before this alias.{advice}")
+        message = f"No anchor `&{shorten(name)}` comes before this alias.{advice}"
+        return self.fault(event.start, message, event.end, correction(name, self._anchors))
 
     def _count(self, event: Event, size: int, depth: int) -> None:
         self._size += size
@@ -118,7 +121,7 @@ class _Composer:
         return node if event.tag in (None, "!") else self._tagged(node, str(event.tag))
 
     def _scalar(self, event: Event, *, is_key: bool = False) -> Node:
-        text = event.text
+        text, self._end = event.text, event.end
         if event.style == '"' and not text.isascii() and _SURROGATE.search(text):
             try:
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16")
@@ -130,7 +133,7 @@ class _Composer:
                 value = plain_value(text)
             except ValueError as error:
                 return self.fault(event.start, f"{error} Put it in quotes if it is text.")
-        return ScalarNode(self._file, event.start, value, text, event.end, event.style)
+        return ScalarNode(self._file, event.start, event.end, value, text, event.style)
 
     def _tagged(self, node: Node, tag: str) -> Node:
         wanted = _TAGS.get(tag.removeprefix(_CORE))
@@ -152,15 +155,18 @@ class _Composer:
     def _children(self) -> Iterator[Event]:
         while (event := next(self._events)).kind != "close":
             yield event
+        # A block is closed only by what follows it, so it ends with its last scalar or bracket.
+        if event.end > event.start:
+            self._end = event.end
 
     def _list(self, opening: Event, depth: int) -> Node:
         items = [self._node(event, depth) for event in self._children()]
-        return ListNode(self._file, opening.start, [item.value for item in items], items)
+        return ListNode(self._file, opening.start, self._end, [item.value for item in items], items)
 
     def _mapping(self, opening: Event, depth: int) -> Node:
         if opening.end > opening.start and self._file.text.startswith("{{", opening.end - 1):
             return self._unquoted_template(opening)
-        mapping = MappingNode(self._file, opening.start, {}, {}, {})
+        mapping = MappingNode(self._file, opening.start, opening.end, {}, {}, {})
         merged: list[Node] = []
         for event in self._children():
             key = self._key(event, depth)
@@ -185,6 +191,7 @@ class _Composer:
             for name, key in other.keys.items():
                 mapping.keys.setdefault(name, key)
                 mapping.members.setdefault(name, other.members[name])
+        mapping.end = self._end
         mapping.value = {name: member.value for name, member in mapping.members.items()}
         return mapping
 

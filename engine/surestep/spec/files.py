@@ -2,27 +2,34 @@
 
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
 
-from surestep.diagnostics import Code, Diagnostic, did_you_mean
+from surestep.diagnostics import Code, Correction, Diagnostic, correction, did_you_mean
 from surestep.expr.lexer import normalize_newlines
-from surestep.position import Position
+from surestep.position import Position, TextFile
 from surestep.spec.compiled import Bundle
 from surestep.spec.document import MAX_VALUES, parse_document
 from surestep.spec.large_documents import MAX_LARGE_BYTES, LargeDocument
-from surestep.spec.nodes import Node, TextFile, shorten
+from surestep.spec.nodes import Node, shorten
 from surestep.spec.syntax import ParseError
 
 MAX_FILE_BYTES = 2_000_000
+
+Buffers = Mapping[str, str] | Mapping[Path, str]
+"""By path, the texts of files that an editor has not saved."""
 
 
 class UnreadableError(Exception):
     """`reason` ends a sentence that starts with the file's name."""
 
-    def __init__(self, reason: str, code: Code = "missing-file", line: int | None = None) -> None:
+    def __init__(
+        self, reason: str, code: Code = "missing-file", line: int | None = None, fix: Correction | None = None
+    ) -> None:
         super().__init__(reason)
         self.reason = reason
         self.code = code
+        self.fix = fix
         self.line = line
         """Set if the fault lies in the file itself, and not in the path to it."""
 
@@ -31,18 +38,21 @@ def require_file(path: str | os.PathLike[str]) -> None:
     try:
         mode = os.stat(path).st_mode
     except (FileNotFoundError, NotADirectoryError, ValueError):
-        raise UnreadableError(f"does not exist.{_nearest_file(Path(path))}") from None
+        name, others = Path(path).name, _names_in(Path(path).parent)
+        raise UnreadableError(
+            f"does not exist.{did_you_mean(name, others)}", fix=correction(name, others)
+        ) from None
     except OSError as error:
         raise UnreadableError(f"can't be read: {error.strerror}.") from None
     if not stat.S_ISREG(mode):
         raise UnreadableError(f"is {'a folder' if stat.S_ISDIR(mode) else 'a pipe or a device'}, not a file.")
 
 
-def _nearest_file(path: Path) -> str:
+def _names_in(folder: Path) -> list[str]:
     try:
-        return did_you_mean(path.name, os.listdir(path.parent))
+        return os.listdir(folder)
     except (OSError, ValueError):
-        return ""
+        return []
 
 
 def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
@@ -69,7 +79,9 @@ def decode_text(data: bytes, limit: int = MAX_FILE_BYTES) -> str:
 class Files:
     """A file's name is its normalised path: relative to `base` if the root's is, and otherwise absolute."""
 
-    def __init__(self, root: str, base: str, bundle: Bundle | None = None) -> None:
+    def __init__(
+        self, root: str, base: str, bundle: Bundle | None = None, buffers: Buffers | None = None
+    ) -> None:
         self.base = base
         self.texts: dict[str, str] = {}
         self.is_bundled = bundle is not None
@@ -81,14 +93,21 @@ class Files:
         self._findings: dict[Diagnostic, None] = {}
         self._excused: set[Position] = set()
         self.root = self.name(root)
+        self._buffers = {self.name(os.path.abspath(path)): text for path, text in (buffers or {}).items()}
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
         return sorted(self._findings)
 
-    def report(self, position: Position, code: Code, message: str) -> None:
+    def report(self, position: Position, code: Code, message: str, fix: Correction | None = None) -> None:
+        """For what can be compiled as it is written. A stored run has passed the checks of its day."""
+        if not self.is_bundled:
+            self.fail(position, code, message, fix)
+
+    def fail(self, position: Position, code: Code, message: str, fix: Correction | None = None) -> None:
+        """For what can't be compiled, so that a stand-in takes its place and there is no program to run."""
         if code != "format" or position not in self._excused:
-            self._findings[Diagnostic.at(position, code, message)] = None
+            self._findings[Diagnostic.at(position, code, message, fix)] = None
 
     def withdraw(self, diagnostic: Diagnostic) -> None:
         self._findings.pop(diagnostic, None)
@@ -136,7 +155,7 @@ class Files:
             try:
                 self._large[name] = LargeDocument.parse(file)
             except ParseError as error:
-                self.report(file.locate(error.offset), "syntax", error.message)
+                self.fail(file.locate(error.offset), "syntax", error.message)
         return self._large.get(name)
 
     def bundle(self) -> Bundle:
@@ -151,17 +170,21 @@ class Files:
         )
 
     def is_file(self, name: str) -> bool:
-        return os.path.isfile(self.path(name)) if self._bundled is None else name in self._bundled
+        if self._bundled is not None:
+            return name in self._bundled
+        return name in self._buffers or os.path.isfile(self.path(name))
 
     def require(self, name: str, named_at: Position) -> None:
         """For a file that a run opens, and that so is no part of a bundle."""
-        if self._bundled is None:
+        if self._bundled is None and name not in self._buffers:
             try:
                 require_file(self.path(name))
             except UnreadableError as error:
                 self._report_unreadable(name, error, named_at, "")
 
     def _read(self, name: str, limit: int) -> str:
+        if name in self._buffers:
+            return decode_text(self._buffers[name].encode(errors="surrogatepass"), limit)
         if self._bundled is None:
             return read_text(self.path(name), limit)
         if name not in self._bundled:
@@ -170,8 +193,8 @@ class Files:
 
     def _report_unreadable(self, name: str, error: UnreadableError, named_at: Position, advice: str) -> None:
         if error.line is not None:
-            self.report(Position(name, error.line), error.code, f"The file {error.reason}")
+            self.fail(Position(name, error.line), error.code, f"The file {error.reason}")
             return
         if "\\" in name and os.sep == "/":
             advice = " Write `/` between folders: it works on every system."
-        self.report(named_at, error.code, f"`{shorten(name, 200)}` {error.reason}{advice}")
+        self.fail(named_at, error.code, f"`{shorten(name, 200)}` {error.reason}{advice}", error.fix)

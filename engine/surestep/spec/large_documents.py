@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from surestep.spec.nodes import Node, TextFile
+from surestep.position import TextFile
+from surestep.spec.nodes import Node
 from surestep.spec.scalars import plain_value
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.syntax import Event, ParseError, json_events, yaml_events
@@ -28,13 +29,13 @@ class LargeDocument(Node):
         # The excerpt of a YAML file is JSON too.
         if file.name.lower().endswith(".json") or file.text.startswith('{"'):
             try:
-                return cls(file, 0, json.loads(file.text))
+                return cls(file, 0, 0, json.loads(file.text))
             except (ValueError, RecursionError):
                 pass  # The slower reading says where the fault is.
         events = _events(file)
         if (first := next(events, None)) is None:
             raise ParseError(0, "The file is empty.")
-        return cls(file, 0, _Builder(events).value(first, 0))
+        return cls(file, 0, 0, _Builder(events).value(first, 0))
 
     def find(self, *path: str | int) -> Node:
         """Reads the file again, so it is only for a finding."""
@@ -44,7 +45,7 @@ class LargeDocument(Node):
             if (found := _member(event, part, events)) is None:
                 break
             event = found
-        return Node(self.file, event.start, None)
+        return Node(self.file, event.start, event.end, None)
 
     def excerpt(self) -> str:
         """A text in which the same references find the same schemas, for saving with a run."""

@@ -11,7 +11,7 @@ from surestep.position import Position
 from surestep.spec import format
 from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, WorkflowStep
 from surestep.spec.compiler import Compiler
-from surestep.spec.files import Files
+from surestep.spec.files import Buffers, Files
 from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.routes import Exits
 from surestep.spec.section import Section, fields_of
@@ -38,13 +38,14 @@ class Compiled:
     """Each file that was read, by its name in `diagnostics`."""
 
 
-def compile_file(path: str | os.PathLike[str]) -> Compiled:
+def compile_file(path: str | os.PathLike[str], buffers: Buffers | None = None) -> Compiled:
     root = os.fspath(path)
-    return _Loader(Files(root, os.path.dirname(root) if os.path.isabs(root) else os.getcwd())).compile()
+    base = os.path.dirname(root) if os.path.isabs(root) else os.getcwd()
+    return _Loader(Files(root, base, buffers=buffers)).compile()
 
 
 def compile_bundle(bundle: Bundle) -> Compiled:
-    """Reads nothing from disk."""
+    """Reads nothing from disk, and reports only the faults that leave no program to run."""
     return _Loader(Files(bundle.root, bundle.base, bundle)).compile()
 
 
@@ -88,7 +89,7 @@ class _Loader:
         if name in self._chain:
             chain = " → ".join([*self._chain[self._chain.index(name) :], name])
             message = f"A workflow can't run itself: {chain}. To repeat steps, use a route with `max`."
-            self._files.report(node.position, "format", message)
+            self._files.fail(node.position, "format", message)
             return None
         flow = self._flow(name, node.position, depth)
         return flow if flow and self._has_room_for(flow, node.position, depth) else None
@@ -110,7 +111,7 @@ class _Loader:
             return True
         # The files that call this one would only say the same again.
         if not self._is_too_large:
-            self._files.report(named_at, "format", message)
+            self._files.fail(named_at, "format", message)
         self._is_too_large = True
         return False
 
@@ -138,7 +139,7 @@ class _Loader:
     def _compile_flow(self, name: str, root: Node, depth: int) -> Flow | None:
         keys = root.members if isinstance(root, MappingNode) else {}
         if "steps" not in keys and (other := next(filter(None, map(_OTHER_FILES.get, keys)), None)):
-            self._files.report(root.position, "format", f"This is not a workflow, but {other}")
+            self._files.fail(root.position, "format", f"This is not a workflow, but {other}")
             return None
         path = self._files.path(name)
         flow_id = Path(os.path.relpath(path, self._files.path(self._files.root).parent)).as_posix()

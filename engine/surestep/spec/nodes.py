@@ -1,29 +1,13 @@
 """The parts of a YAML or JSON document, each of which knows where it stands."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from surestep.diagnostics import Diagnostic
-from surestep.position import Position, Source
+from surestep.position import Position, Source, TextFile
 from surestep.spec.scalars import file_offsets
 from surestep.values import Json, dump_json
-
-
-@dataclass(eq=False)
-class TextFile:
-    name: str
-    text: str
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
-
-    def locate(self, offset: int) -> Position:
-        line = bisect_right(self._line_starts, offset)
-        return Position(self.name, line, offset - self._line_starts[line - 1] + 1)
 
 
 @dataclass(eq=False)
@@ -32,11 +16,12 @@ class Node:
 
     file: TextFile
     start: int
+    end: int
     value: Json
 
     @property
     def position(self) -> Position:
-        return self.file.locate(self.start)
+        return self.file.locate(self.start, self.end)
 
     @property
     def summary(self) -> str:
@@ -79,7 +64,6 @@ class Node:
 class ScalarNode(Node):
     text: str
     """The content before it is given a type: "1.50" where `value` is 1.5."""
-    end: int
     style: str
     """The opening quote or block indicator; empty for a plain scalar."""
 
@@ -87,8 +71,8 @@ class ScalarNode(Node):
     def source(self) -> Source:
         return Source(self.text, self._locate)
 
-    def _locate(self, offset: int) -> Position:
-        return self.file.locate(self._offsets[max(0, min(offset, len(self.text)))])
+    def _locate(self, start: int, end: int = 0) -> Position:
+        return self.file.locate(*(self._offsets[max(0, min(at, len(self.text)))] for at in (start, end)))
 
     @cached_property
     def _offsets(self) -> list[int]:
@@ -114,7 +98,7 @@ class FaultyNode(Node):
 
     @classmethod
     def replacing(cls, node: Node) -> "FaultyNode":
-        return node if isinstance(node, cls) else cls(node.file, node.start, None)
+        return node if isinstance(node, cls) else cls(node.file, node.start, node.end, None)
 
 
 def shorten(text: str, length: int = 60) -> str:

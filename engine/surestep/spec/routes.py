@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from surestep.diagnostics import did_you_mean
+from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Expression
 from surestep.position import Position
 from surestep.spec import format
@@ -88,10 +88,10 @@ class Exits:
 
     def require_step(self, name: str, position: Position) -> None:
         if name not in self._step_names:
-            advice = did_you_mean(name, self._step_names)
+            advice, fix = did_you_mean(name, self._step_names), correction(name, self._step_names)
             if name.casefold() in ("end", "$end", "__end__"):
-                advice = " To end the run, use `end: VALUE` in place of `goto`."
-            self._files.report(position, "unknown-step", f"There is no step `{shorten(name)}`.{advice}")
+                advice, fix = " To end the run, use `end: VALUE` in place of `goto`.", None
+            self._files.fail(position, "unknown-step", f"There is no step `{shorten(name)}`.{advice}", fix)
 
     def check_messages(self, steps: Mapping[str, Step]) -> None:
         for name, position in self._with_message:
@@ -133,5 +133,7 @@ class Exits:
         if name is not None and offered is not None and name not in offered:
             advice = did_you_mean(name, offered) or " `after` needs a prompt step that has it in its `tools`."
             message = f"This step offers no tool `{shorten(name)}`.{advice}"
-            self._files.report(section.value_position("after"), "unknown-tool", message)
+            self._files.report(
+                section.value_position("after"), "unknown-tool", message, correction(name, offered)
+            )
         return name

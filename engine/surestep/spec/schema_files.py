@@ -46,7 +46,7 @@ def compile_schema(root: Node, files: Files) -> tuple[Schema, dict[str, Node]]:
         faults = []
     for fault in faults:
         holder = roots.get(fault.uri or root_uri, root)
-        files.report(holder.find(*fault.path).position, "bad-schema", fault.message)
+        files.fail(holder.find(*fault.path).position, "bad-schema", fault.message)
     return Schema.unknown(), {}
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from surestep.diagnostics import Correction, correction
 from surestep.position import Position
 from surestep.spec.files import Files
 from surestep.spec.format import Expected, Keys
@@ -27,6 +28,17 @@ _SYNONYMS = {
     "system_prompt": "system",
     "base_url": "api_base",
 }
+
+_LIMITS = (
+    "greater_than",
+    "greater_than_equal",
+    "less_than",
+    "less_than_equal",
+    "string_too_short",
+    "string_too_long",
+    "string_pattern_mismatch",
+)
+"""Pydantic's names for a value of the right type that is out of bounds."""
 
 
 @cache
@@ -49,7 +61,7 @@ def refuse(files: Files, node: Node, what: str, expected: str, advice: str = "")
     """Reports a value of the wrong kind, unless it already stands for a fault."""
     if not isinstance(node, FaultyNode):
         found = "but it is empty" if node.value is None else f"not {node.summary}"
-        files.report(
+        files.fail(
             node.position, "format", f"{what[0].upper()}{what[1:]} must be {expected}, {found}.{advice}"
         )
     return FaultyNode.replacing(node)
@@ -111,8 +123,8 @@ class Section:
         return self._members[key].position
 
     def reject(self, key: str, message: str) -> None:
-        """Reports a known key that can't stand here, and drops it."""
-        if key in self._members:
+        """Reports a known key that can't stand here, and drops it. A stored run keeps what it had."""
+        if key in self._members and not self._files.is_bundled:
             if self._keys[key].text == key:
                 self._files.report(self.key_position(key), "format", message)
             del self._members[key]
@@ -140,7 +152,10 @@ class Section:
         """The one of these keys that is given. None if there are several, or none."""
         given = [key for key in self._members if key in choices]
         for extra in given[1:]:
-            self.reject(extra, f"`{extra}` does not combine with `{given[0]}`: keep one of them.")
+            if self._keys[extra].text == extra:
+                message = f"`{extra}` does not combine with `{given[0]}`: keep one of them."
+                self._files.fail(self.key_position(extra), "format", message)
+            del self._members[extra]
         if not given and required and self.is_mapping and not self.strays:
             self._report_missing(f"one of {listed(choices)}")
         return given[0] if len(given) == 1 else None
@@ -154,10 +169,12 @@ class Section:
                     f"Did you mean `{meant}`?" if meant else hints.get(name) or self._stray_advice(key, node)
                 )
                 message = f"Unknown key `{shorten(name)}` in {self.what}. {advice}"
-                self._files.report(key.position, "format", message)
                 if meant is None or meant in node.members or meant in self._members:
+                    self._files.fail(key.position, "format", message)
                     self.strays.append(name)
                     continue
+                fix = Correction(name, meant) if name in _SYNONYMS else correction(name, self._fields)
+                self._files.fail(key.position, "format", message, fix)
                 self._files.excuse(member)
                 name = meant
             if (
@@ -184,7 +201,11 @@ class Section:
         try:
             model.model_validate({name: member.value for name, member in self._members.items()})
         except ValidationError as error:
-            for name in dict.fromkeys(str(problem["loc"][0]) for problem in error.errors()):
+            problems = [(str(problem["loc"][0]), problem["type"]) for problem in error.errors()]
+            if self._files.is_bundled:
+                well_typed = {name for name, kind in problems if kind in _LIMITS and name != "version"}
+                problems = [problem for problem in problems if problem[0] not in well_typed]
+            for name in dict(problems):
                 if name in self._members:
                     self._members[name] = self._refuse_value(name)
                 elif not self.strays:
@@ -197,4 +218,4 @@ class Section:
         return refuse(self._files, node, f"`{name}`", expected, " Put it in quotes." if wants_text else "")
 
     def _report_missing(self, keys: str) -> None:
-        self._files.report(self.position, "format", f"{self.what[0].upper()}{self.what[1:]} needs {keys}.")
+        self._files.fail(self.position, "format", f"{self.what[0].upper()}{self.what[1:]} needs {keys}.")

@@ -130,10 +130,10 @@ class Steps:
             message = (
                 f"A step has one kind, and this one has `{kinds[0]}` and `{extra}`. Make two steps of it."
             )
-            self._files.report(node.keys[extra].position, "format", message)
+            self._files.fail(node.keys[extra].position, "format", message)
         needs = f"needs one of {listed(format.STEP_KINDS)}."
         if not kinds and not unknown:
-            self._files.report(place.position, "format", f"The step `{place.name}` {needs}")
+            self._files.fail(place.position, "format", f"The step `{place.name}` {needs}")
         shared = {key: member for key, member in node.members.items() if not _owners().get(key)}
         hints = {} if kinds else dict.fromkeys(unknown[:1], f"A step {needs}")
         return None, Section(self._files, replace(node, members=shared), format.AnyStep, "a step", hints)
@@ -194,7 +194,7 @@ class Steps:
                 message = (
                     "`skip` leaves out an item of `each`, and this step has none. Use `value` or `goto`."
                 )
-                self._files.report(section.value_position(key), "format", message)
+                self._files.fail(section.value_position(key), "format", message)
                 return replace(own, action=unknown_way(own.position))
             return own
         default = self._policy_defaults.get(key)
@@ -248,7 +248,7 @@ class Steps:
 
     def _is_too_deep(self, place: _Place) -> bool:
         if place.depth >= MAX_NESTING:
-            self._files.report(place.position, "format", TOO_DEEP)
+            self._files.fail(place.position, "format", TOO_DEEP)
         return place.depth >= MAX_NESTING
 
     def _check_memories(self, branches: Mapping[str, Step]) -> None:

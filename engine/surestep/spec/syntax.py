@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from _ruamel_yaml import CParser  # type: ignore[import-not-found]
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
@@ -94,11 +93,12 @@ def yaml_events(text: str) -> Iterator[Event]:
         for event in yaml_events(text.translate(_HIDE_BREAKS)):
             yield event._replace(text=event.text.translate(_SHOW_BREAKS))
         return
-    # The C parser is ten times as fast, but refuses some YAML 1.2, such as `{url: http://host}`.
-    # Where it stops, the Python parser takes over.
+    # Neither parser will do alone. The C one refuses some YAML 1.2, such as `{url: http://host}`.
+    # The Python one takes 3.1 ms for an average example workflow against 0.3, which would add a third to
+    # `validate`. So it takes over only where the C one stops.
     given: list[Event] = []
     try:
-        for event in _translate(iter(CParser(text).get_event, None)):
+        for event in _translate(YAML(typ="safe").parse(text)):
             if event.kind == "scalar" and not event.style and _QUESTION_MARK.match(text, event.end):
                 # Inside brackets it ends plain text at a `?`, and objects only to what follows.
                 raise YAMLError

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from surestep.diagnostics import did_you_mean
+from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Template
 from surestep.position import Position
 from surestep.spec import format
@@ -44,7 +44,8 @@ class Tools:
             return self.declared[name]
         if self._is_known:
             advice = did_you_mean(name, self.declared) or " Declare it under the workflow's `tools`."
-            self._files.report(position, "unknown-tool", f"There is no tool `{shorten(name)}`.{advice}")
+            message = f"There is no tool `{shorten(name)}`.{advice}"
+            self._files.fail(position, "unknown-tool", message, correction(name, self.declared))
         return self._stand_in(name, position)
 
     def _stand_in(self, name: str, position: Position) -> Tool:

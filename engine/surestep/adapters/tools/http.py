@@ -14,7 +14,6 @@ from functools import cache
 import httpx
 from socksio import SOCKSError
 
-from surestep.adapters.tools.parameters import query_arguments
 from surestep.adapters.tools.proxies import proxy_for
 from surestep.adapters.tools.results import (
     MAX_RESULT_BYTES,
@@ -29,6 +28,7 @@ from surestep.adapters.tools.url import check_url, render_url, with_query
 from surestep.adapters.tools.web import network_error, render_headers, status_error
 from surestep.errors import ToolError
 from surestep.spec.compiled import HttpSource, Tool
+from surestep.spec.query import BODY_METHODS, has_implied_query, query_arguments
 from surestep.spec.urls import host_header_with_data
 from surestep.values import Json, dump_json
 
@@ -101,15 +101,12 @@ def _request(tool: Tool, source: HttpSource, scope: dict[str, Json]) -> httpx.Re
     url = render_url(source.url, scope)
     headers = httpx.Headers(_OWN_HEADERS)
     headers.update(render_headers(source.headers, scope))
-    takes_body = source.method in ("POST", "PUT", "PATCH")
-    unplaced = source.query is None and source.body is None
     if source.query is not None:
         url = with_query(url, source.query.evaluate(scope))
-    elif unplaced and not takes_body:
-        templates = (source.url, *source.headers.values())
-        url = with_query(url, query_arguments(scope["args"], tool.input, templates))
+    elif has_implied_query(source):
+        url = with_query(url, query_arguments(scope["args"], tool.input, source))
     content = None
-    if source.body is not None or (unplaced and takes_body):
+    if source.body is not None or (source.query is None and source.method in BODY_METHODS):
         content = dump_json(scope["args"] if source.body is None else source.body.evaluate(scope)).encode()
         headers.setdefault("Content-Type", "application/json")
     address = httpx.URL(url)

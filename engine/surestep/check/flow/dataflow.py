@@ -1,18 +1,20 @@
 """Flow analysis: what `input`, `state` and `steps` hold on every way into each step, to a fixed point."""
 
 import heapq
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from jinja2 import nodes
 
-from surestep.check.findings import Log
 from surestep.check.flow.graph import Graph
 from surestep.check.flow.liveness import Liveness
+from surestep.check.flow.tools import check_tools
 from surestep.check.flow.visit import Visit, visit
 from surestep.check.flow.work import Jump
 from surestep.check.infer import names
 from surestep.check.infer.facts import handed_on
+from surestep.check.infer.log import Log, Scoped
 from surestep.check.infer.scope import (
     MOST_CASES,
     Case,
@@ -25,12 +27,11 @@ from surestep.check.infer.scope import (
     merge,
     reduce_cases,
 )
-from surestep.check.rules.never_set import check_reads
 from surestep.check.types.atoms import FAULTY, Type
 from surestep.check.types.lattice import union, widen
 from surestep.check.types.members import keys_of
 from surestep.check.types.schemas import type_of_schema
-from surestep.spec.compiled import Flow, Step
+from surestep.spec.compiled import Flow, Program, Step
 
 _MOST_ALIKE = 4
 _EXACT_ROUNDS = 3
@@ -40,22 +41,50 @@ _MARKED_ROUNDS = 12
 
 @dataclass(frozen=True)
 class Analysis:
-    logs: Sequence[Log]
+    """All that is known of one workflow file, for the rules to read."""
+
+    graph: Graph
+    entries: Mapping[str, Sequence[Case]]
+    """By step, what holds on each way into it."""
+    logs: Mapping[str, Log]
+    """By step, that of the last pass over it."""
+    tools: Log
     result: Type
     unattended: set[object]
     """The routes and policies that a run may take with no person's help."""
 
+    @property
+    def all_logs(self) -> list[Log]:
+        return [self.tools, *self.logs.values()]
 
-def analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
+
+def scopes_in(analyses: Iterable[Analysis]) -> Iterator[Scoped]:
+    return chain.from_iterable(log.scopes for analysis in analyses for log in analysis.all_logs)
+
+
+def analyse_all(program: Program) -> list[Analysis]:
+    """Each workflow once, however many steps run it, and after those that it runs. The root comes last."""
+    analyses: dict[Flow, Analysis] = {}
+
+    def result_of(flow: Flow) -> Type:
+        if flow not in analyses:
+            analyses[flow] = _analyse(Graph(flow), result_of)
+        return analyses[flow].result
+
+    for flow in reversed(list(program.flows.values())):
+        result_of(flow)
+    return list(analyses.values())
+
+
+def _analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
     flow = graph.flow
     solver = _solved(graph, result_of, frozenset())
     # A key that looked misspelt may be one that another step is handed, which only a whole pass can tell.
     if any(found.code == "unknown-field" for log in solver.logs.values() for found, _ in log.findings):
         solver = _solved(graph, result_of, frozenset(solver.handed))
     result = FAULTY if graph.dangling or not solver.ends else union(*solver.ends)
-    return Analysis(
-        list(solver.logs.values()), type_of_schema(flow.output) if flow.output else result, solver.unattended
-    )
+    result = type_of_schema(flow.output) if flow.output else result
+    return Analysis(graph, solver.entries, solver.logs, check_tools(flow), result, solver.unattended)
 
 
 def _solved(graph: Graph, result_of: Callable[[Flow], Type], state_keys: frozenset[str]) -> "_Solver":
@@ -84,9 +113,10 @@ class _Solver:
         self._arrivals: dict[str, dict[str | None, list[Case]]] = {name: {} for name in flow.steps}
         """For each step, the cases that come from each other step."""
         self._arrivals.get(flow.start, {})[None] = [Case(self._at_start)]
-        self._entries: dict[str, list[object]] = {}
+        self._visited_with: dict[str, list[object]] = {}
         self._visits: dict[str, Visit] = {}
         """The latest of each step in the component that is being solved."""
+        self.entries: dict[str, Sequence[Case]] = {}
         self.logs: dict[str, Log] = {}
         self.ends: list[Type] = []
         self.handed: set[str] = set()
@@ -106,7 +136,7 @@ class _Solver:
         postponed = [
             name for name in component if name in self._visits and self._visits[name].log.has_postponed
         ]
-        self._entries.clear()
+        self._visited_with.clear()
         self._sweep(postponed, rank, heads, marks, is_settled=True)
         for name in component:
             del self._arrivals[name]
@@ -138,9 +168,9 @@ class _Solver:
                 heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving, _MOST_ALIKE)
             )
             entry: list[object] = [(case.known, case.steps) for case in cases]
-            if not cases or entry == self._entries.get(name):
+            if not cases or entry == self._visited_with.get(name):
                 continue
-            self._entries[name] = entry
+            self._visited_with[name] = entry
             self._visits[name] = self._visit(name, cases, Log(is_settled))
             for target in self._send(name, {key for case in cases for key in case.known}):
                 if target in rank and target not in queued:
@@ -149,11 +179,8 @@ class _Solver:
 
     def _visit(self, name: str, cases: Sequence[Case], log: Log) -> Visit:
         scope = Scope(cases, name, self._flow.steps, state_keys=self._state_keys)
-        found = visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
-        # A route to no step may be the one that was meant to lead here.
-        if log.reads and not self._graph.dangling:
-            check_reads(name, cases, log)
-        return found
+        self.entries[name] = cases
+        return visit(self._flow, self._flow.steps[name], scope, log, self._result_of)
 
     def _send(self, name: str, inherited: set[Key]) -> list[str]:
         leaving: dict[str, list[Case]] = {}

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from surestep.check.flow.tools import check_settings
 from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import check_template, type_of_value
-from surestep.check.rules.plain_text import check_blanks
 from surestep.check.types.atoms import (
     BOOLEAN,
     FALSE,
@@ -31,6 +31,7 @@ from surestep.spec.compiled import (
     AskStep,
     BrokenStep,
     CallStep,
+    Flow,
     ParallelStep,
     PromptStep,
     SetStep,
@@ -39,10 +40,6 @@ from surestep.spec.compiled import (
     WorkflowStep,
 )
 from surestep.spec.schema import Schema
-from surestep.spec.sources import sources_in
-
-if TYPE_CHECKING:
-    from surestep.check.flow.work import Work
 
 OWN_SCHEMA = "the step's `output`"
 DEGRADED = "is degraded"
@@ -62,6 +59,28 @@ class Product:
     """If more is known of them than the step's tools say."""
 
 
+@dataclass(frozen=True)
+class Done:
+    scope: Scope
+    """With `output`, `text`, `calls` and `DEGRADED`; empty if the work never gives an output."""
+    failures: frozenset[str]
+    """Those that no policy is sure to take."""
+    skips: bool = False
+    items: Type | None = None
+    items_so_far: Type | None = None
+    """For a step that is left by a `goto` before its items are done."""
+    may_be_empty: bool = False
+
+
+class Context(Protocol):
+    """What a kind needs to check the steps and workflows that it holds."""
+
+    log: Log
+    result_of: Callable[[Flow], Type]
+
+    def perform(self, step: Step, scope: Scope) -> Done: ...
+
+
 def tools_of(step: Step) -> list[Tool]:
     if isinstance(step, PromptStep):
         return list(step.tools.values())
@@ -72,14 +91,9 @@ def calls_of(step: Step) -> Type:
     return FAULTY if isinstance(step, BrokenStep) else names.calls_of(tools_of(step))
 
 
-def _prompt(work: "Work", step: PromptStep, scope: Scope) -> Product:
+def _prompt(work: Context, step: PromptStep, scope: Scope) -> Product:
     for template in (step.system, step.prompt, step.message):
         check_template(template, scope, work.log)
-    if "{" in step.prompt.source.text and not any(
-        each.names for each in sources_in((step.system, step.prompt, step.message))
-    ):
-        for owner in ("input", "state", "item"):
-            check_blanks(step.prompt, owner, scope, work.log)
     if step.repair_prompt:
         check_template(
             step.repair_prompt, scope.bind(error=names.REPAIR_ERROR, calls=calls_of(step)), work.log
@@ -92,23 +106,23 @@ def _prompt(work: "Work", step: PromptStep, scope: Scope) -> Product:
     return Product(NEVER if step.chat and step.output is None else TEXT)
 
 
-def _set(work: "Work", step: SetStep, scope: Scope) -> Product:
+def _set(work: Context, step: SetStep, scope: Scope) -> Product:
     return Product(check_value(step.value, scope, work.log, step.output, OWN_SCHEMA), frozenset())
 
 
-def _ask(work: "Work", step: AskStep, scope: Scope) -> Product:
+def _ask(work: Context, step: AskStep, scope: Scope) -> Product:
     check_template(step.question, scope, work.log)
     return Product(TEXT, frozenset({"degrade"}))
 
 
-def _call(work: "Work", step: CallStep, scope: Scope) -> Product:
+def _call(work: Context, step: CallStep, scope: Scope) -> Product:
     tool = step.tool
     _check_args(work, step, step.args, scope, tool.input, f"the `input` of the tool `{tool.name}`")
     calls = names.calls_of([tool], {tool.name: at_least(1)})
     return Product(_passed_on(work, step, names.result_of(tool), f"The tool `{tool.name}`"), calls=calls)
 
 
-def _workflow(work: "Work", step: WorkflowStep, scope: Scope) -> Product:
+def _workflow(work: Context, step: WorkflowStep, scope: Scope) -> Product:
     flow = step.workflow
     _check_args(work, step, step.args, scope, flow.input, f"the `input` of the workflow `{flow.name}`")
     return Product(
@@ -116,7 +130,7 @@ def _workflow(work: "Work", step: WorkflowStep, scope: Scope) -> Product:
     )
 
 
-def _parallel(work: "Work", step: ParallelStep, scope: Scope) -> Product:
+def _parallel(work: Context, step: ParallelStep, scope: Scope) -> Product:
     done = {name: work.perform(branch, scope) for name, branch in step.branches.items()}
     fields = {name: each.scope.read("output") for name, each in done.items()}
     output = Type([Object(fields, None, step.id, closed=True)]) if all(fields.values()) else NEVER
@@ -134,7 +148,7 @@ def _parallel(work: "Work", step: ParallelStep, scope: Scope) -> Product:
 
 
 def _check_args(
-    work: "Work", step: Step, args: Value | None, scope: Scope, schema: Schema | None, whose: str
+    work: Context, step: Step, args: Value | None, scope: Scope, schema: Schema | None, whose: str
 ) -> None:
     if args is not None:
         check_value(args, scope, work.log, schema, whose)
@@ -149,7 +163,7 @@ def _check_args(
         )
 
 
-def _passed_on(work: "Work", step: Step, found: Type, giver: str) -> Type:
+def _passed_on(work: Context, step: Step, found: Type, giver: str) -> Type:
     """A step's schema may be stricter than what it is given: only one that nothing can pass is a fault."""
     wanted = type_for_schema(step.output) if step.output else FAULTY
     if not (
@@ -160,7 +174,7 @@ def _passed_on(work: "Work", step: Step, found: Type, giver: str) -> Type:
     return found
 
 
-KINDS: Mapping[type[Step], Callable[["Work", Any, Scope], Product]] = {
+KINDS: Mapping[type[Step], Callable[[Context, Any, Scope], Product]] = {
     PromptStep: _prompt,
     SetStep: _set,
     AskStep: _ask,

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from surestep.check.findings import Log
-from surestep.check.infer.expressions import Checker
+from surestep.check.infer.checker import Checker
+from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.guards import BUDGET
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Case, Scope, Visits
 from surestep.check.types.atoms import UNLISTED
 from surestep.check.types.display import example
@@ -36,8 +37,9 @@ class Table:
         reached = self.rest.or_dead(self._whole)
         taken, others = self.rest, self.rest.having([])
         if route.when:
-            check = Checker(route.when, self._log)
+            check = ExpressionChecker(route.when, self._log)
             self._checks.append(check)
+            self._log.enter(route.when, reached)
             if route.when.ast:
                 check.test(route.when.ast, self._past_each_max(reached))
             taken, others = check.guards.split(route.when.ast, self.rest)
@@ -61,7 +63,7 @@ class Table:
             if _may_have_run_or_not(step, scope):
                 matching, others = scope, scope.having([])
                 if when:
-                    matching, others = Checker(when, self._log).guards.split(when.ast, scope)
+                    matching, others = ExpressionChecker(when, self._log).guards.split(when.ast, scope)
                 if visited := _once_visited(step, matching):
                     scope = scope.having([*others.cases, *visited]).reduced()
         return scope

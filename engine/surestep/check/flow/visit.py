@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from surestep.check.findings import Log
-from surestep.check.flow.kinds import DEGRADED, calls_of, tools_of
+from surestep.check.flow.kinds import DEGRADED, Done, calls_of, tools_of
 from surestep.check.flow.routes import Table
-from surestep.check.flow.work import Done, Jump, Work
+from surestep.check.flow.work import Jump, Work
 from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
 from surestep.check.infer.facts import after_a_visit
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Case, Scope, Visits
 from surestep.check.infer.templates import check_template
 from surestep.check.types.atoms import (

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from surestep.check.findings import Log
-from surestep.check.flow.kinds import DEGRADED, KINDS, OWN_SCHEMA, calls_of
+from surestep.check.flow.kinds import DEGRADED, KINDS, OWN_SCHEMA, Done, calls_of
 from surestep.check.infer import names
 from surestep.check.infer.assignability import check_value
-from surestep.check.infer.expressions import Checker
+from surestep.check.infer.expressions import ExpressionChecker
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import check_template, type_of_value
-from surestep.check.rules.hidden_name import check_hidden_names
-from surestep.check.rules.plain_text import check_constant
 from surestep.check.types.atoms import (
     BOOLEAN,
     COUNT,
@@ -50,19 +48,6 @@ class Jump:
     how: str = ""
 
 
-@dataclass(frozen=True)
-class Done:
-    scope: Scope
-    """With `output`, `text`, `calls` and `DEGRADED`; empty if the work never gives an output."""
-    failures: frozenset[str]
-    """Those that no policy is sure to take."""
-    skips: bool = False
-    items: Type | None = None
-    items_so_far: Type | None = None
-    """For a step that is left by a `goto` before its items are done."""
-    may_be_empty: bool = False
-
-
 @dataclass
 class Work:
     log: Log
@@ -78,19 +63,24 @@ class Work:
         state = type_of_value(goto.state, scope, self.log) if goto.state else names.NO_STATE
         for member in goto.state.members.values() if isinstance(goto.state, ObjectValue) else ():
             if isinstance(member, ConstantValue) and member.value == "output":
-                check_constant("output", member.position, scope, self.log, ["output"])
+                self.log.constants.append((member, scope, ["output"]))
         return Jump(edge, goto.step, scope, state, how)
 
     def check_max(self, edge: Route | Policy, scope: Scope) -> None:
-        if isinstance(edge.max, Expression) and edge.max.ast:
+        if isinstance(edge.max, Expression):
             only_input = replace(Scope.of(input=scope.read("input")), is_dead=scope.is_dead)
-            Checker(edge.max, self.log).needing(edge.max.ast, only_input, (Number,), "`max` must be a number")
+            self.log.enter(edge.max, only_input)
+            if edge.max.ast:
+                ExpressionChecker(edge.max, self.log).needing(
+                    edge.max.ast, only_input, (Number,), "`max` must be a number"
+                )
 
     def _list(self, each: Expression, scope: Scope) -> tuple[Type, Scope]:
         """The list, and the scope of one of its items."""
         found, filled = FAULTY, scope
+        self.log.enter(each, scope)
         if each.ast:
-            check = Checker(each, self.log)
+            check = ExpressionChecker(each, self.log)
             found = check.needing(each.ast, scope, (Array,), "`each` must give a list")
             filled = check.guards.split(each.ast, scope)[0].reduced() or scope
         return found, filled.bind(item=items_of(found) or FAULTY, index=COUNT)
@@ -163,14 +153,14 @@ class Work:
         passing = scope
         for rule in rules if scope else ():
             inner = scope if rule.each is None else self._list(rule.each, scope)[1]
-            check_hidden_names(rule, scope, self.log)
-            check = Checker(rule.check, self.log)
+            self.log.enter(rule.check, inner)
+            check = ExpressionChecker(rule.check, self.log)
             holds, fails = check.split(rule.check.ast, inner)
             check_template(rule.message, fails.or_dead(inner), self.log)
             if rule.each is None:
                 passing = check.guards.split(rule.check.ast, passing)[0].reduced() or passing
             elif rule.each.ast and holds:
-                guards, item = Checker(rule.each, self.log).guards, holds.read("item")
+                guards, item = ExpressionChecker(rule.each, self.log).guards, holds.read("item")
                 passing = guards.assume(rule.each.ast, partial(_with_item, item), passing) or passing
         return passing
 

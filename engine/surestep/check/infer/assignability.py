@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from surestep.check.findings import Log
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import type_of_value
 from surestep.check.types.atoms import (
@@ -22,8 +22,8 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import describe, kind_of
 from surestep.check.types.narrowing import overlap
 from surestep.check.types.schemas import type_for_schema
-from surestep.diagnostics import Code, did_you_mean
-from surestep.expr import ListValue, ObjectValue, Value
+from surestep.diagnostics import Code, Correction, correction, did_you_mean
+from surestep.expr import ConstantValue, ListValue, ObjectValue, Value
 from surestep.position import Position
 from surestep.spec.schema import Schema
 from surestep.structured.gate import gate
@@ -42,6 +42,7 @@ class _Mismatch:
     text: str
     key: str | None = None
     """Set where a key is at fault, and not its value."""
+    fix: Correction | None = None
 
 
 def check_value(value: Value, scope: Scope, log: Log, schema: Schema | None, whose: str) -> Type:
@@ -78,7 +79,9 @@ def check_type(
             place = part.key_positions[mismatch.key]
         subject = f"`{format_path(mismatch.path)}`" if mismatch.path else "it"
         code = "bad-value" if part and part.is_constant else mismatch.code
-        log.report(place, code, f"{lead} does not fit {whose}: {subject} {mismatch.text}")
+        is_written = is_exact and isinstance(part, ObjectValue if mismatch.key else ConstantValue)
+        message = f"{lead} does not fit {whose}: {subject} {mismatch.text}"
+        log.report(place, code, message, fix=mismatch.fix if is_written else None)
     return bool(mismatches)
 
 
@@ -185,9 +188,10 @@ class _Assignability:
             meant = next((each for each in lacking if did_you_mean(key, [each])), None)
             if held.without(Absent) and (wanted.closed or meant):
                 advice = did_you_mean(key, [meant] if meant else wanted.fields)
-                found.append(
-                    _Mismatch((), "unknown-field", f"has `{key}`, which the schema does not.{advice}", key)
-                )
+                fix = correction(key, lacking if meant else wanted.fields)
+                fix = fix if fix and meant in (None, fix.meant) and fix.meant not in form.fields else None
+                text = f"has `{key}`, which the schema does not.{advice}"
+                found.append(_Mismatch((), "unknown-field", text, key, fix))
                 lacking = [each for each in lacking if each != meant]
         if lacking:
             names = ", ".join(f"`{key}`" for key in lacking)
@@ -201,9 +205,11 @@ def _refusal(atom: Atom, wanted: Type, verb: str) -> _Mismatch:
     if isinstance(atom, Null):
         advice = "" if verb == "is" else " Test it first, or give it a `| default(…)`."
         return _Mismatch((), "maybe-missing", text + advice)
-    known = (each.value for each in wanted.each(Word))
+    if not isinstance(atom, Word):
+        return _Mismatch((), "type-mismatch", text)
+    known = [each.value for each in wanted.each(Word)]
     return _Mismatch(
-        (), "type-mismatch", text + (did_you_mean(atom.value, known) if isinstance(atom, Word) else "")
+        (), "type-mismatch", text + did_you_mean(atom.value, known), fix=correction(atom.value, known)
     )
 
 

@@ -1,11 +1,10 @@
 """Comparisons: operands that have no order, and `impossible-value`."""
 
-from typing import TYPE_CHECKING
-
 from jinja2 import nodes
 
+from surestep.check.infer.checker import Checker
 from surestep.check.infer.scope import Scope
-from surestep.check.infer.syntax import comparisons_in, label
+from surestep.check.infer.syntax import comparisons_in, label, mirrored
 from surestep.check.types.atoms import (
     BOOLEAN,
     Absent,
@@ -23,24 +22,16 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import describe, kinds, quoted
 from surestep.check.types.members import items_of, keys_of
 from surestep.check.types.narrowing import by_order, overlap
-from surestep.diagnostics import did_you_mean
+from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Template
 from surestep.expr.tree import name_of
 
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
-
 ORDERED: tuple[type[Atom], ...] = (Number, Word, Text)
 _SYMBOLS = {"lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
-_MIRRORED = {"lt": "gt", "lteq": "gteq", "gt": "lt", "gteq": "lteq"}
 _WRITTEN = (nodes.Const, nodes.Neg)
 
 
-def mirrored(operator: str) -> str:
-    return _MIRRORED.get(operator, operator)
-
-
-def chain(check: "Checker", node: nodes.Compare | nodes.Test, scope: Scope) -> Type:
+def chain(check: Checker, node: nodes.Compare | nodes.Test, scope: Scope) -> Type:
     links = comparisons_in(node)
     for left, operator, right in links:
         if operator in ("eq", "ne"):
@@ -60,7 +51,7 @@ def have_an_order(*types: Type) -> bool:
     return not (any(type_.has(Number) for type_ in types) and any(type_.has(Word, Text) for type_ in types))
 
 
-def _order(check: "Checker", scope: Scope, left: nodes.Expr, operator: str, right: nodes.Expr) -> None:
+def _order(check: Checker, scope: Scope, left: nodes.Expr, operator: str, right: nodes.Expr) -> None:
     need = f"`{_SYMBOLS[operator]}` compares two numbers or two texts"
     one, other = (check.needing(side, scope, ORDERED, need) for side in (left, right))
     if not one or not other or one.has(Unknown) or other.has(Unknown):
@@ -81,7 +72,7 @@ def _order(check: "Checker", scope: Scope, left: nodes.Expr, operator: str, righ
         check.fault(right, scope, "impossible-value", f"{message} {_SYMBOLS[operator]} {describe(limit)}.")
 
 
-def _membership(check: "Checker", scope: Scope, left: nodes.Expr, right: nodes.Expr) -> None:
+def _membership(check: Checker, scope: Scope, left: nodes.Expr, right: nodes.Expr) -> None:
     if isinstance(right, nodes.List | nodes.Tuple):
         found = check.value(left, scope)
         for member in right.items:
@@ -107,13 +98,14 @@ def _membership(check: "Checker", scope: Scope, left: nodes.Expr, right: nodes.E
     elif key and isinstance(key[0], str) and not any(key[0] in each.fields or each.rest for each in objects):
         advice = did_you_mean(key[0], keys_of(container.declared))
         if advice and check.is_sure():
+            message = f"{label(right, 'This')} has no key `{key[0]}`.{advice}"
             check.fault(
-                left, scope, "impossible-value", f"{label(right, 'This')} has no key `{key[0]}`.{advice}"
+                left, scope, "impossible-value", message, correction(key[0], keys_of(container.declared))
             )
 
 
 def _require_overlap(
-    check: "Checker",
+    check: Checker,
     scope: Scope,
     subject: str,
     found: Type,
@@ -140,7 +132,10 @@ def _require_overlap(
         else f"equal to {label(other, 'the other side')}, which is {describe(wanted.without(Absent))}"
     )
     message = f"{subject} is never {value}: it is {describe(possible.without(Absent))}."
-    check.fault(other, scope, "impossible-value", message + advice)
+    fix = None
+    if advice and isinstance(other, nodes.Const):
+        fix = correction(other.value, (each.value for each in known))
+    check.fault(other, scope, "impossible-value", message + advice, fix)
 
 
 def _is_setting(type_: Type) -> bool:
@@ -148,6 +143,6 @@ def _is_setting(type_: Type) -> bool:
     return [isinstance(atom, Word) and atom.written for atom in type_.without(Gap)] == [True]
 
 
-def _note_possible(check: "Checker", scope: Scope, node: nodes.Expr) -> None:
+def _note_possible(check: Checker, scope: Scope, node: nodes.Expr) -> None:
     if isinstance(check.source, Template) and check.reports(scope, "impossible-value"):
-        check.log.possible.add(check.source.locate(node))
+        check.log.possible.append((check.source, node))

@@ -1,20 +1,16 @@
 """`missing-comparison` and `constant-condition`: a written value where a test belongs."""
 
-from typing import TYPE_CHECKING
-
 from jinja2 import nodes
 
+from surestep.check.infer.checker import Checker
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import comparisons_in, operands
 from surestep.expr.tree import name_of
 
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
-
 _TEXT_TESTS = ("startswith", "endswith", "matches")
 
 
-def check_condition(check: "Checker", node: nodes.Node, scope: Scope) -> None:
+def check_condition(check: Checker, node: nodes.Node, scope: Scope) -> None:
     """For a node of which only the truth counts."""
     if check.is_quiet or id(node) in check.erroneous:
         return
@@ -38,7 +34,7 @@ def check_condition(check: "Checker", node: nodes.Node, scope: Scope) -> None:
         check.report(node, scope, "constant-condition", message)
 
 
-def check_operands(check: "Checker", node: nodes.And | nodes.Or, scope: Scope) -> None:
+def check_operands(check: Checker, node: nodes.And | nodes.Or, scope: Scope) -> None:
     """For a chain anywhere. Its last operand may well be written, as a fallback."""
     if check.is_quiet:
         return

@@ -1,18 +1,15 @@
 """Text that is known beforehand, where a filter has to read a number or a date from it."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from jinja2 import nodes
 
+from surestep.check.infer.checker import Checker
 from surestep.check.infer.scope import Scope
 from surestep.check.types.atoms import Type, Word
 from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS
 from surestep.expr.limits import Budget
-
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
 
 _READERS = {
     "int": "int",
@@ -24,7 +21,7 @@ _READERS = {
 
 
 def check_readable(
-    check: "Checker", name: str, given: Mapping[str, nodes.Expr], types: Mapping[str, Type], scope: Scope
+    check: Checker, name: str, given: Mapping[str, nodes.Expr], types: Mapping[str, Type], scope: Scope
 ) -> None:
     """An enum with one readable member passes, since a guard that is not followed may keep out the rest."""
     if check.is_quiet or name not in _READERS or "default" in given or "base" in given:

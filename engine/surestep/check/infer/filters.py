@@ -1,11 +1,12 @@
 """Filters, tests and functions. What each takes comes from the language itself; what it gives is here."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from jinja2 import nodes
 
 from surestep.check.infer import comparisons, reads
+from surestep.check.infer.checker import Checker
 from surestep.check.infer.conversions import check_readable
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.signatures import RESULTS, Call
@@ -31,9 +32,6 @@ from surestep.check.types.narrowing import by_presence, by_truth
 from surestep.expr.data import KINDS
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
-
 _ATOMS: Mapping[type, tuple[type[Atom], ...]] = {
     type(None): (Null,),
     bool: (Boolean,),
@@ -45,7 +43,7 @@ _ATOMS: Mapping[type, tuple[type[Atom], ...]] = {
 }
 
 
-def call(check: "Checker", node: nodes.Filter | nodes.Test | nodes.Call, scope: Scope) -> Type:
+def call(check: Checker, node: nodes.Filter | nodes.Test | nodes.Call, scope: Scope) -> Type:
     if isinstance(node, nodes.Test) and comparisons_in(node):
         return comparisons.chain(check, node, scope)
     if isinstance(node, nodes.Call):
@@ -68,7 +66,7 @@ def call(check: "Checker", node: nodes.Filter | nodes.Test | nodes.Call, scope: 
     return found
 
 
-def _argument(check: "Checker", builtin: Builtin, name: str, node: nodes.Expr, scope: Scope) -> Type:
+def _argument(check: Checker, builtin: Builtin, name: str, node: nodes.Expr, scope: Scope) -> Type:
     annotation = next(each.annotation for each in builtin.parameters if each.name == name)
     if annotation is Any:
         return check.infer(node, scope) if builtin.takes_absent else check.value(node, scope)
@@ -80,7 +78,7 @@ def _argument(check: "Checker", builtin: Builtin, name: str, node: nodes.Expr, s
     return reads.require_whole(check, node, scope, found, need) if int in taken else found
 
 
-def _default(check: "Checker", given: Mapping[str, nodes.Expr], scope: Scope) -> Type:
+def _default(check: Checker, given: Mapping[str, nodes.Expr], scope: Scope) -> Type:
     """Its fallback is evaluated only where it is needed, so the subject guards it."""
     subject = given["value"]
     found = check.infer(subject, scope)

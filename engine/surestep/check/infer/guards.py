@@ -1,13 +1,11 @@
 """Guards: the cases in which a condition holds, and those in which it does not."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from jinja2 import nodes
 
-from surestep.check.infer.comparisons import mirrored
 from surestep.check.infer.facts import HOLDS, fact_of, membership
 from surestep.check.infer.recovery import suppress_cascades
 from surestep.check.infer.scope import Case, Fact, Key, Scope, merge
@@ -15,6 +13,7 @@ from surestep.check.infer.syntax import (
     arguments_of,
     comparisons_in,
     key_read,
+    mirrored,
     operands,
     place_named,
     place_of,
@@ -56,9 +55,6 @@ from surestep.expr.filters import FILTERS
 from surestep.expr.tree import name_of
 from surestep.values import Json
 
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
-
 BUDGET = 256
 """The most cases that a condition or a table of routes is split into. Past it, they are merged."""
 
@@ -81,8 +77,14 @@ _CHAIN_OF_NAMES = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 
 
 class Guards:
-    def __init__(self, quiet: "Checker") -> None:
-        self._check = quiet
+    """`infer` reports nothing. `erroneous` has the ids of the nodes of `text` that hold a reported fault."""
+
+    def __init__(
+        self, text: str, infer: Callable[[nodes.Node, Scope], Type], erroneous: Container[int]
+    ) -> None:
+        self._text = text
+        self._infer = infer
+        self._erroneous = erroneous
         self.tested: dict[str, nodes.Node] = {}
         """What the conditions turn on, by name."""
         self.over_budget = False
@@ -90,7 +92,7 @@ class Guards:
     def split(self, node: nodes.Node | None, scope: Scope) -> tuple[Scope, Scope]:
         """`node` is None for a condition that did not compile."""
         if node is None:
-            chains = (found.split(".") for found in _CHAIN_OF_NAMES.findall(self._check.source.source.text))
+            chains = (found.split(".") for found in _CHAIN_OF_NAMES.findall(self._text))
             places = [place_named(name, keys, scope) for name, *keys in chains]
             either = scope.having([suppress_cascades(case, places) for case in scope.cases])
             return either, either
@@ -119,7 +121,7 @@ class Guards:
             return no, yes
         if isinstance(node, nodes.And | nodes.Or):
             return self._chain(operands(node), isinstance(node, nodes.Or), scope, case)
-        if id(node) in self._check.erroneous:
+        if id(node) in self._erroneous:
             either = suppress_cascades(case, places_in(node, scope))
             return [either], [either]
         if plainer := restated(node):
@@ -182,7 +184,7 @@ class Guards:
 
     def _compare(self, left: nodes.Expr, operator: str, right: nodes.Expr, scope: Scope, case: Case) -> Sides:
         here = scope.having([case])
-        one, other = self._check.infer(left, here), self._check.infer(right, here)
+        one, other = self._infer(left, here), self._infer(right, here)
         if operator in ("in", "notin"):
             assume = self._membership(left, one, right, other, scope)
             yes, no = self._decide(membership(left, right), HOLDS, assume, case)
@@ -263,7 +265,7 @@ class Guards:
         if read := key_read(node):
             return self._assume(read[0], partial(_by_field, read[1], keep), scope, case)
         here = scope.having([case])
-        kept = keep(self._check.infer(node, here))
+        kept = keep(self._infer(node, here))
         behind = self._behind(node, keep, here) if kept else None
         found = self._assume(*behind, scope, case) if behind else case
         if kept and isinstance(node, nodes.CondExpr):
@@ -275,9 +277,7 @@ class Guards:
         sides = zip(
             (node.expr1, node.expr2 or nodes.Const("")), self._split(node.test, scope, case), strict=True
         )
-        possible = [
-            cases for side, cases in sides if cases and keep(self._check.infer(side, scope.having(cases)))
-        ]
+        possible = [cases for side, cases in sides if cases and keep(self._infer(side, scope.having(cases)))]
         return merge(possible[0]) if len(possible) == 1 else case
 
     def _behind(self, node: nodes.Node, keep: Keep, scope: Scope) -> tuple[nodes.Node, Keep] | None:
@@ -290,15 +290,13 @@ class Guards:
             case nodes.Filter(name="first" | "last"):
                 return subject_of(node), partial(_by_item, counts(0, 0), keep)
             case nodes.Getitem(arg=nodes.Const() | nodes.Neg(node=nodes.Const())):
-                return node.node, partial(_by_item, self._check.infer(node.arg, scope), keep)
+                return node.node, partial(_by_item, self._infer(node.arg, scope), keep)
             case nodes.Filter(name="default" | "d"):
                 given = arguments_of(FILTERS["default"], node)
-                fallback = self._check.infer(given.get("default_value", nodes.Const("")), scope)
+                fallback = self._infer(given.get("default_value", nodes.Const("")), scope)
                 return subject_of(node), partial(_by_default, bool(keep(fallback)), "boolean" in given, keep)
             case nodes.Or():
-                return node.left, partial(
-                    _by_default, bool(keep(self._check.infer(node.right, scope))), True, keep
-                )
+                return node.left, partial(_by_default, bool(keep(self._infer(node.right, scope))), True, keep)
             case nodes.Filter(name=name, args=[], kwargs=[]) if name in TEXT_FILTERS:
                 return subject_of(node), partial(_by_text_filter, name, keep)
             case nodes.Filter(name=name) if name in _OF_NOTHING and not keep(_OF_NOTHING[name]):

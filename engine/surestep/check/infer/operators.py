@@ -2,10 +2,10 @@
 
 import math
 from itertools import product
-from typing import TYPE_CHECKING
 
 from jinja2 import nodes
 
+from surestep.check.infer.checker import Checker
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import label
 from surestep.check.types.atoms import (
@@ -28,13 +28,10 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import kind_of, kinds
 from surestep.check.types.lattice import union
 
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
-
 _LARGEST_BOUND = 2**53
 
 
-def sign(check: "Checker", node: nodes.UnaryExpr, scope: Scope) -> Type:
+def sign(check: Checker, node: nodes.UnaryExpr, scope: Scope) -> Type:
     found = check.needing(node.node, scope, (Number,), f"`{node.operator}` needs a number")
     if node.operator == "+":
         return found
@@ -42,7 +39,7 @@ def sign(check: "Checker", node: nodes.UnaryExpr, scope: Scope) -> Type:
     return Type([*mirrored, *found.each(Unknown)], NUMBER)
 
 
-def binary(check: "Checker", node: nodes.BinExpr, scope: Scope) -> Type:
+def binary(check: Checker, node: nodes.BinExpr, scope: Scope) -> Type:
     symbol = node.operator
     wanted: tuple[type[Atom], ...] = (Number, Word, Text, Array) if symbol in ("+", "*") else (Number,)
     need = "`+` needs two numbers, two texts or two lists" if symbol == "+" else f"`{symbol}` needs numbers"

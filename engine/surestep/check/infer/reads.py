@@ -1,23 +1,20 @@
-"""Reading a name, a key or an item: `unknown-name`, `unknown-field` and `maybe-missing`."""
+"""Reading a name, a key or an item: `unknown-name` and `unknown-field`."""
 
-from functools import reduce
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from jinja2 import nodes
 
-from surestep.check.infer.facts import fact_of
-from surestep.check.infer.recovery import PATH_IN_DOUBT
-from surestep.check.infer.scope import Case, Scope, Visits, is_path_bound, path_to
+from surestep.check.infer.checker import Checker
+from surestep.check.infer.scope import Scope, Visits
 from surestep.check.infer.syntax import key_read, label, place_of
 from surestep.check.types import members
 from surestep.check.types.atoms import (
+    FAULTY,
     TEXT,
     UNLISTED,
-    Absent,
     Array,
     Deferred,
     Gap,
-    Null,
     Number,
     Object,
     Text,
@@ -31,13 +28,10 @@ from surestep.check.types.atoms import (
 )
 from surestep.check.types.display import kinds, listed
 from surestep.check.types.lattice import union
-from surestep.check.types.members import gaps, keys_of
-from surestep.diagnostics import did_you_mean
+from surestep.check.types.members import keys_of
+from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr import Expression
 from surestep.expr.tree import name_of
-
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
 
 _WHERE = {
     "output": "in a step's rules and routes, but for `after` routes. Elsewhere, read `steps.NAME.output`",
@@ -56,34 +50,39 @@ _WHERE = {
 }
 
 
-def name(check: "Checker", node: nodes.Name, scope: Scope) -> Type:
+def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
     found = scope.look_up(node.name)
     if found is not None:
         return found
     if check.is_quiet:
         return UNLISTED
-    names = scope.names()
+    names, fix = scope.names(), None
     if node.name in _WHERE:
         message = f"`{node.name}` is not in scope here. It exists only {_WHERE[node.name]}."
     else:
         owners = [each for each in names if each != "steps" and node.name in keys_of(scope.read(each))]
         advice = f" Did you mean `{owners[0]}.{node.name}`?" if owners else did_you_mean(node.name, names)
+        if len(owners) <= 1:
+            fix = (
+                Correction(node.name, f"{owners[0]}.{node.name}") if owners else correction(node.name, names)
+            )
         if not advice and isinstance(check.source, Expression):
             advice = f" To mean the word itself, put it in quotes: '{node.name}'."
         advice = advice or f" In scope are {listed([f'`{each}`' for each in names], 'and')}."
         message = f"There is no name `{node.name}`.{advice}"
-    return check.fault(node, scope, "unknown-name", message)
+    return check.fault(node, scope, "unknown-name", message, fix)
 
 
-def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: Scope) -> Type:
+def key(check: Checker, node: nodes.Getattr | nodes.Getitem, key: str, scope: Scope) -> Type:
     owner = name_of(node.node)
     if owner == "steps" and scope.steps is not None:
         if key in scope.steps:
             check.note_read(node, scope, owner, key)
             return scope.read(Visits(key))
-        return check.fault(
-            node, scope, "unknown-step", f"There is no step `{key}`.{_nearest(check, key, scope)}"
-        )
+        if check.is_quiet:
+            return FAULTY
+        message = f"There is no step `{key}`.{did_you_mean(key, scope.steps)}"
+        return check.fault(node, scope, "unknown-step", message, _key_correction(node, key, scope.steps))
     parent = check.infer(node.node, scope)
     found = members.field(parent, key, owner)
     if check.is_quiet:
@@ -104,13 +103,18 @@ def key(check: "Checker", node: nodes.Getattr | nodes.Getitem, key: str, scope: 
     if (owner == "state" and (not advice or key in scope.state_keys)) or not check.is_sure():
         return found
     advice = advice or (f" It has {listed([f'`{each}`' for each in known], 'and')}." if known else "")
+    fix = _key_correction(node, key, known)
     if owner == "calls":
-        return check.fault(node, scope, "unknown-tool", f"This step has no tool `{key}`.{advice}")
-    return check.fault(node, scope, "unknown-field", f"{label(node.node, 'This')} has no `{key}`.{advice}")
+        return check.fault(node, scope, "unknown-tool", f"This step has no tool `{key}`.{advice}", fix)
+    return check.fault(
+        node, scope, "unknown-field", f"{label(node.node, 'This')} has no `{key}`.{advice}", fix
+    )
 
 
-def _nearest(check: "Checker", step: str, scope: Scope) -> str:
-    return "" if check.is_quiet else did_you_mean(step, scope.steps or ())
+def _key_correction(node: nodes.Node, key: str, known: Iterable[str]) -> Correction | None:
+    """After a dot, `first-name` would be a subtraction."""
+    fix = correction(key, known)
+    return fix if fix and (fix.meant.isidentifier() or isinstance(node, nodes.Getitem)) else None
 
 
 def _may_have(type_: Type, key: str) -> bool:
@@ -125,7 +129,7 @@ def _instead(type_: Type, key: str) -> str:
     return " Only an object has keys, and a step gives one only if its `output` schema says so."
 
 
-def subscript(check: "Checker", node: nodes.Getitem, scope: Scope) -> Type:
+def subscript(check: Checker, node: nodes.Getitem, scope: Scope) -> Type:
     if isinstance(node.arg, nodes.Slice):
         return _slice(check, node, node.arg, scope)
     if read := key_read(node):
@@ -152,7 +156,7 @@ def subscript(check: "Checker", node: nodes.Getitem, scope: Scope) -> Type:
     return union(*found)
 
 
-def _is_trusted(check: "Checker", node: nodes.Getitem, index: Type, scope: Scope) -> bool:
+def _is_trusted(check: Checker, node: nodes.Getitem, index: Type, scope: Scope) -> bool:
     """An index from data needs a guard. Whether one that the workflow counted fits depends on values."""
     if constant(index) and isinstance(node.arg, nodes.Const | nodes.Neg):
         return False
@@ -164,18 +168,18 @@ def _is_trusted(check: "Checker", node: nodes.Getitem, index: Type, scope: Scope
     return bounds(index)[0] >= 0 and not beyond
 
 
-def whole(check: "Checker", node: nodes.Expr, scope: Scope, need: str) -> Type:
+def whole(check: Checker, node: nodes.Expr, scope: Scope, need: str) -> Type:
     return require_whole(check, node, scope, check.needing(node, scope, (Number,), need), need)
 
 
-def require_whole(check: "Checker", node: nodes.Expr, scope: Scope, found: Type, need: str) -> Type:
+def require_whole(check: Checker, node: nodes.Expr, scope: Scope, found: Type, need: str) -> Type:
     if all(each.whole for each in found.each(Number)):
         return found
     message = f"{need}, but {label(node)} may have a fraction. Add `| int`, or give it the type `integer`."
     return check.fault(node, scope, "type-mismatch", message)
 
 
-def _slice(check: "Checker", node: nodes.Getitem, cut: nodes.Slice, scope: Scope) -> Type:
+def _slice(check: Checker, node: nodes.Getitem, cut: nodes.Slice, scope: Scope) -> Type:
     subject = check.needing(node.node, scope, (Array, Word, Text), "Only a list or text can be sliced")
     start, stop, step = (
         whole(check, part, scope, "A slice takes whole numbers") if part else None
@@ -197,59 +201,3 @@ def _fewest_left(least: float, start: Type | None, stop: Type | None, step: Type
         from_start = min(least, -latest) if latest < 0 else least - latest
         return max(from_start + soonest, 0)
     return max(min(least, soonest) - latest, 0) if earliest >= 0 and soonest >= 0 else 0
-
-
-def report_gap(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> None:
-    if not check.reports(scope, "maybe-missing"):
-        return
-    check.met_gap = True
-    node = _culprit(check, node, scope, gap)
-    kind, place = type(gap), place_of(node, scope)
-    is_path_read = place is not None and is_path_bound(place[0])
-
-    def holds(case: Case) -> bool:
-        return place is not None and bool(gaps(reduce(members.field, place[1], case.get(place[0])), kind))
-
-    cases = [
-        case for case in scope.cases if gap in check.quiet.infer(node, scope.having([case]))
-    ] or scope.cases
-    case = next((case for case in cases if not (is_path_read and PATH_IN_DOUBT in case.known)), None)
-    if case is None:
-        return
-    path = ""
-    if scope.step and case.trail:
-        path = f" on the path {path_to(case, scope.step, place and place[0], holds)}"
-    elif is_path_read and not (scope.aliases and place and place[0] == Visits(scope.step or "")):
-        path = f" when the run starts at `{scope.step}`"
-    why = gap.why
-    advice = "Test it first, or give it a `| default(…)`."
-    if not why and isinstance(gap, Absent):
-        why = "the object does not always have that key"
-        if place and place[0] == "state":
-            why = "the way into this step does not hand it over"
-            advice = "Add it to that route's `with`, or give it a `| default(…)`."
-    state = "null" if isinstance(gap, Null) else "absent"
-    message = f"{label(node, 'This')} may be {state}{path}{why and f', because {why}'}. {advice}"
-    cause = (id(check.log), fact_of(_first_gap(check, node, scope)))
-    check.report(node, scope, "maybe-missing", message, cause)
-
-
-def _first_gap(check: "Checker", node: nodes.Node, scope: Scope) -> nodes.Node:
-    """The shortest part of a chain of reads that may be missing. Its readers in a step share one finding."""
-    while isinstance(node, nodes.Getattr | nodes.Getitem) and gaps(check.quiet.infer(node.node, scope)):
-        node = node.node
-    return node
-
-
-def _culprit(check: "Checker", node: nodes.Node, scope: Scope, gap: Gap) -> nodes.Node:
-    """The part of a choice between values that lets the gap through."""
-    choices: list[nodes.Node | None] = []
-    if isinstance(node, nodes.CondExpr):
-        choices = [node.expr2, node.expr1]
-    elif isinstance(node, nodes.And | nodes.Or):
-        choices = [node.right, node.left]
-    elif isinstance(node, nodes.Filter) and node.name in ("default", "d"):
-        choices = [*node.args[:1]]
-    holders = [each for each in choices if each and gap in check.quiet.infer(each, scope)]
-    is_clear = len(holders) == 1 or (holders and not isinstance(node, nodes.CondExpr))
-    return _culprit(check, holders[0], scope, gap) if is_clear else node

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from jinja2 import nodes
 
+from surestep.check.infer.checker import Checker
 from surestep.check.infer.comparisons import ORDERED, have_an_order
 from surestep.check.infer.facts import is_shown_in
 from surestep.check.infer.scope import Scope
@@ -45,9 +45,6 @@ from surestep.check.types.narrowing import lengths
 from surestep.check.types.text_filters import TEXT_FILTERS, apply_filter
 from surestep.expr.tree import name_of
 
-if TYPE_CHECKING:
-    from surestep.check.infer.expressions import Checker
-
 GROUP = "group"
 """The origin of what `groupby` gives, which unpacks as a pair."""
 
@@ -59,7 +56,7 @@ _COMPUTED_NAME = unknown("the name of the attribute is computed. Write it out")
 class Call:
     """One use of a filter whose arguments have been checked."""
 
-    check: "Checker"
+    check: Checker
     node: nodes.Filter | nodes.Call
     scope: Scope
     given: Mapping[str, nodes.Expr]

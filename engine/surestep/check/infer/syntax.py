@@ -18,6 +18,7 @@ COMPARISON_TESTS = {
     **dict.fromkeys(("ge", ">="), "gteq"),
     "in": "in",
 }
+_MIRRORED = {"lt": "gt", "lteq": "gteq", "gt": "lt", "gteq": "lteq"}
 _BOOLEANS = (nodes.Compare, nodes.Test, nodes.Not)
 
 Comparison = tuple[nodes.Expr, str, nodes.Expr]
@@ -27,6 +28,10 @@ Place = tuple[Key, tuple[str, ...]]
 def label(node: nodes.Node, otherwise: str = "this") -> str:
     name = name_of(node)
     return otherwise if name.startswith(("…", "(…")) else f"`{name}`"
+
+
+def mirrored(operator: str) -> str:
+    return _MIRRORED.get(operator, operator)
 
 
 def operands(node: nodes.And | nodes.Or) -> list[nodes.Node]:

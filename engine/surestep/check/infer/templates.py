@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from jinja2 import nodes
 
-from surestep.check.findings import Log
-from surestep.check.infer.expressions import Checker
+from surestep.check.infer.checker import Checker
+from surestep.check.infer.expressions import ExpressionChecker
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import UNSET, Scope
 from surestep.check.infer.signatures import GROUP
-from surestep.check.rules.lost_set import check_sets
-from surestep.check.rules.plain_text import WHOLE_VALUES, check_braces, check_constant
 from surestep.check.types import members
 from surestep.check.types.atoms import (
     BOOLEAN,
@@ -35,26 +34,24 @@ from surestep.expr import ConstantValue, ListValue, ObjectValue, Template, Value
 from surestep.expr.evaluator import SUBJECT
 from surestep.expr.tree import names_in
 
+_WHOLE_VALUES = ("input", "output", "state", "item", "args")
 _CONDITIONS = (nodes.Compare, nodes.Test, nodes.Not, nodes.And, nodes.Or)
 
 
 def check_template(template: Template | None, scope: Scope, log: Log) -> None:
-    if template is None or template.ast is None:
+    if template is None:
         return
-    if template.constant is None:
-        check_sets(template, log)
-        _block(Checker(template, log), template.ast.body, scope)
-    else:
-        check_constant(template.constant, template.position, scope, log)
-        check_braces(template.source, template.ast, scope, log)
+    log.enter(template, scope)
+    if template.ast is not None:
+        _block(ExpressionChecker(template, log), template.ast.body, scope)
 
 
-def type_of_value(value: Value, scope: Scope, log: Log, alone: Collection[str] = WHOLE_VALUES) -> Type:
+def type_of_value(value: Value, scope: Scope, log: Log, alone: Collection[str] = _WHOLE_VALUES) -> Type:
     """`alone` has the names that, as the whole of the value, are more likely a slip than a word."""
     if isinstance(value, ConstantValue):
         check_template(value.template, scope, log)
         if isinstance(value.value, str):
-            check_constant(value.value, value.position, scope, log, alone)
+            log.constants.append((value, scope, alone))
         return written(value.value)
     if isinstance(value, ListValue):
         return tuple_of(*(type_of_value(item, scope, log, ()) for item in value.items))
@@ -62,11 +59,12 @@ def type_of_value(value: Value, scope: Scope, log: Log, alone: Collection[str] =
         fields = {key: type_of_value(member, scope, log, ()) for key, member in value.members.items()}
         return Type([Object(fields, None, id(value), closed=True)])
     template = value.template
+    if template.sole is not None:
+        log.enter(template, scope)
+        return ExpressionChecker(template, log).value(template.sole, scope)
+    check_template(template, scope, log)
     if template.ast is None:
         return FAULTY
-    if template.sole is not None:
-        return Checker(template, log).value(template.sole, scope)
-    check_template(template, scope, log)
     return TEXT if template.constant is None else written(template.constant)
 
 
@@ -77,7 +75,7 @@ def _block(check: Checker, body: Sequence[nodes.Node], scope: Scope) -> Scope:
             case nodes.Output():
                 for part in node.nodes:
                     if isinstance(part, nodes.TemplateData):
-                        check_braces(check.source.source, part, scope, check.log)
+                        check.log.scopes.append((check.source, part, scope))
                     else:
                         check.printed(part, scope)
             case nodes.If():

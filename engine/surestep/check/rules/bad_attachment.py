@@ -4,7 +4,7 @@ import os
 
 from jinja2 import nodes
 
-from surestep.check.findings import Log
+from surestep.check.infer.log import Log
 from surestep.errors import ModelError
 from surestep.expr import ConstantValue, TextValue, Value
 from surestep.spec.attachments import is_data_url, load_attachment, require_files, require_no_url

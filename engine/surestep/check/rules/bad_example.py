@@ -1,6 +1,6 @@
 """`bad-value`: an `example` that breaks its step's `output`."""
 
-from surestep.check.findings import Log
+from surestep.check.infer.log import Log
 from surestep.spec.compiled import Program, PromptStep
 from surestep.structured.gate import gate
 

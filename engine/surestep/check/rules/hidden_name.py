@@ -2,17 +2,24 @@
 
 from jinja2 import nodes
 
-from surestep.check.findings import Log
-from surestep.check.infer.scope import Scope
+from surestep.check.infer.log import Log
 from surestep.check.infer.syntax import comparisons_in
 from surestep.expr.tree import names_in
-from surestep.spec.compiled import Rule
+from surestep.spec.compiled import Program, Rule
+from surestep.spec.steps import with_branches
 
 
-def check_hidden_names(rule: Rule, scope: Scope, log: Log) -> None:
-    """`scope` is the step's. A rule that only looks at its own item is what the key is for."""
+def check_hidden_names(program: Program, log: Log) -> None:
+    for outer in program.steps.values():
+        for step in with_branches(outer) if outer.each else ():
+            for rule in step.rules:
+                _check(rule, log)
+
+
+def _check(rule: Rule, log: Log) -> None:
+    """A rule that only looks at its own item is what the key is for."""
     root = rule.check.ast
-    if root is None or rule.each is None or scope.look_up("index") is None:
+    if root is None or rule.each is None:
         return
     everything = [root, *root.find_all(nodes.Node)]
     suspects: list[nodes.Node] = [

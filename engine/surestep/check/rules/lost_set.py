@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from jinja2 import nodes
 
-from surestep.check.findings import Log
+from surestep.check.flow.dataflow import Analysis, scopes_in
+from surestep.check.infer.log import Log
 from surestep.expr import Template
 from surestep.expr.names import free_names
 
@@ -14,11 +15,15 @@ Lost = dict[str, nodes.Name]
 """By name, the target of a `set` whose value has been dropped for an older one."""
 
 
-def check_sets(template: Template, log: Log) -> None:
-    if template.ast is None or "set" not in template.source.text:
-        return
+def check_sets(analyses: Sequence[Analysis], log: Log) -> None:
+    for source in dict.fromkeys(source for source, _, _ in scopes_in(analyses)):
+        if isinstance(source, Template) and source.ast and "set" in source.source.text:
+            _check(source, source.ast.body, log)
+
+
+def _check(template: Template, body: Sequence[nodes.Node], log: Log) -> None:
     walk = _Walk()
-    walk.block(template.ast.body, set(), {})
+    walk.block(body, set(), {})
     for target in walk.missed:
         message = (
             f"This `set` ends with its turn of the loop, so later reads of `{target.name}` get the value "

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-import regex
 from jinja2 import nodes
 
-from surestep.check.findings import Log
+from surestep.check.infer.log import Log
+from surestep.diagnostics import Correction
 from surestep.expr import ObjectValue, TextValue, Value
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.params import ENGINE_PARAMS, PRICES, objection_to
@@ -68,7 +68,10 @@ def _check(params: ObjectValue, log: Log) -> None:
         elif kind := _KIND_OF.get(name):
             _check_value(name, kind, value, log)
         elif meant := _meant_by(name):
-            log.report(position, "unknown-field", f"There is no param `{name}`. Did you mean `{meant}`?")
+            fix = None if meant in params.members else Correction(name, meant)
+            log.report(
+                position, "unknown-field", f"There is no param `{name}`. Did you mean `{meant}`?", fix=fix
+            )
     if isinstance(body := params.members.get("extra_body"), ObjectValue):
         for name, position in body.key_positions.items():
             if objection := objection_to(name, in_extra_body=True):
@@ -99,6 +102,8 @@ def _is_surely_text(value: TextValue) -> bool:
 def _meant_by(name: str) -> str | None:
     if name in _COMMON or name in _LOOKALIKES:
         return None
+    import regex  # Slow to import, and only an unknown key needs it.
+
     letters = _letters(name)
     for slips in (0, 1, 2):
         for known in _COMMON:

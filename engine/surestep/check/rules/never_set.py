@@ -2,30 +2,59 @@
 
 from collections.abc import Sequence
 
-from surestep.check.findings import Log
+from jinja2 import nodes
+
+from surestep.check.flow.dataflow import Analysis
+from surestep.check.infer.log import Log, Read
 from surestep.check.infer.scope import UNVISITED, Case, Visits
-from surestep.check.types.atoms import Object, Unknown
+from surestep.check.types.atoms import Object, Type, Unknown
 from surestep.check.types.lattice import union
 from surestep.check.types.members import keys_of
-from surestep.diagnostics import did_you_mean
+from surestep.diagnostics import correction, did_you_mean
+from surestep.expr import Expression, Template
 
 
-def check_reads(step: str, entries: Sequence[Case], log: Log) -> None:
-    """`entries` is what holds on each way into the step."""
-    state = union(*(case.get("state") for case in entries)).declared
-    is_open = state.has(Unknown) or any(each.rest for each in state.each(Object))
-    known = keys_of(state)
-    for position, owner, key, is_dead in log.reads:
+def check_reads(analyses: Sequence[Analysis], log: Log) -> None:
+    reads = [
+        (step, read, analysis.entries[step])
+        for analysis in analyses
+        # A route to no step may be the one that was meant to lead here.
+        if not analysis.graph.dangling
+        for step, visit in analysis.logs.items()
+        for read in visit.reads
+    ]
+    # Steps share templates, and one of them that can find something excuses all.
+    found = {(read.source, id(read.node)) for step, read, entries in reads if _is_set(step, read, entries)}
+    for step, (source, node, owner, key, is_dead), entries in reads:
+        if is_dead or (source, id(node)) in found or _rebinds(source, owner):
+            continue
         if owner == "state":
-            is_set = is_open or key in known
+            known = keys_of(_state(entries))
             advice = (
                 did_you_mean(key, known) or " `state` is only the `with` of the route that was just taken."
             )
             message = f"No way into `{step}` sets `state.{key}`, so it is always absent.{advice}"
         else:
-            is_set = key == step or any(case.get(Visits(key)) is not UNVISITED for case in entries)
+            known = []
             message = f"`{key}` never runs before `{step}`, so `steps.{key}` has nothing to read here."
-        if is_set:
-            log.found_set.add(position)
-        elif not is_dead:
-            log.report(position, "never-set", message, (step, position.file, owner, key))
+        position, fix = source.locate(node), correction(key, filter(str.isidentifier, known))
+        log.report(position, "never-set", message, (step, position.file, owner, key), fix)
+
+
+def _is_set(step: str, read: Read, entries: Sequence[Case]) -> bool:
+    if read.owner == "steps":
+        return read.key == step or any(case.get(Visits(read.key)) is not UNVISITED for case in entries)
+    state = _state(entries)
+    return state.has(Unknown) or any(each.rest or read.key in each.fields for each in state.each(Object))
+
+
+def _state(entries: Sequence[Case]) -> Type:
+    return union(*(case.get("state") for case in entries)).declared
+
+
+def _rebinds(source: Expression | Template, name: str) -> bool:
+    return (
+        name == "state"
+        and source.ast is not None
+        and nodes.Name(name, "store") in source.ast.find_all(nodes.Name)
+    )

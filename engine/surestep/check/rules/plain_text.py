@@ -1,20 +1,22 @@
 """`plain-text`: what looks like a read of a value, but is used as it is written."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
 from jinja2 import nodes
 
-from surestep.check.findings import Log
+from surestep.check.flow.dataflow import Analysis, scopes_in
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.types import members
 from surestep.check.types.atoms import Object, Unknown
 from surestep.diagnostics import did_you_mean
 from surestep.expr import Expression, ExpressionSyntaxError, Template
 from surestep.position import Position, Source
-from surestep.spec.compiled import Program, PromptStep
+from surestep.spec.compiled import HttpSource, Program, PromptStep
 from surestep.spec.nodes import shorten
+from surestep.spec.steps import with_branches
 from surestep.values import dump_json
 
 _READ = r"""(?P<name>[^\W\d]\w*)(?P<keys>(?:\.\w+|\[(?:-?\d+|'[\w -]+'|"[\w -]+"|\w+)\])*)"""
@@ -36,11 +38,40 @@ _FILE_SUFFIX = re.compile(
 )
 _PLAIN_WORDS = ("state", "steps", "run", "env", "args", "calls", "loop")
 """Objects that nobody prints whole, so that `{state}` is a blank in a form."""
-WHOLE_VALUES = ("input", "output", "state", "item", "args")
-"""Names that are taken for a read when one is all of a value."""
 
 
-def check_constant(
+def check_plain_text(analyses: Sequence[Analysis], log: Log) -> None:
+    for source, node, scope in scopes_in(analyses):
+        if isinstance(node, nodes.TemplateData):
+            if isinstance(source, Template) and source.constant is not None:
+                _check_constant(source.constant, source.position, scope, log)
+            if "{" in node.data:
+                _check_braces(source.source, node, scope, log)
+    for analysis in analyses:
+        for visit in analysis.all_logs:
+            for value, scope, alone in visit.constants:
+                _check_constant(str(value.value), value.position, scope, log, alone)
+        for template, owners, visit in _forms(analysis):
+            for scope in (scope for source, node, scope in visit.scopes if source is template and not node):
+                for owner in owners:
+                    _check_blanks(template, owner, scope, log)
+
+
+def _forms(analysis: Analysis) -> Iterator[tuple[Template, Sequence[str], Log]]:
+    """The templates in which `{id}` is no prose, each with the names that might hold an `id`."""
+    flow = analysis.graph.flow
+    for tool in flow.tools.values():
+        if isinstance(tool.source, HttpSource):
+            yield tool.source.url, ["args"], analysis.tools
+    for name, top in flow.steps.items():
+        for step in with_branches(top):
+            if isinstance(step, PromptStep) and "{" in step.prompt.source.text:
+                templates = filter(None, (step.system, step.prompt, step.message))
+                if not any(each.names for each in templates):
+                    yield step.prompt, ("input", "state", "item"), analysis.logs[name]
+
+
+def _check_constant(
     text: str, position: Position, scope: Scope, log: Log, alone: Collection[str] = ()
 ) -> None:
     """`alone` has the names that count as a read with no key after them."""
@@ -50,14 +81,14 @@ def check_constant(
         log.report(position, "plain-text", message)
 
 
-def check_braces(source: Source, part: nodes.Node, scope: Scope, log: Log) -> None:
+def _check_braces(source: Source, part: nodes.Node, scope: Scope, log: Log) -> None:
     for position, found in _in_braces(source, part):
         if (found["keys"] or found["name"] not in _PLAIN_WORDS) and _is_read(found, scope):
             _report_braces(log, position, found, found["inner"])
 
 
-def check_blanks(template: Template, owner: str, scope: Scope, log: Log) -> None:
-    """`{id}` for `{{ args.id }}`. Only for where nothing else reads the owner, as prose has such blanks."""
+def _check_blanks(template: Template, owner: str, scope: Scope, log: Log) -> None:
+    """`{id}` for `{{ args.id }}`."""
     for position, found in _in_braces(template.source, template.ast) if template.ast else ():
         if found["name"] in members.keys_of(scope.read(owner)):
             _report_braces(log, position, found, f"{owner}.{found['inner']}")

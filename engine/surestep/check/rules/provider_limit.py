@@ -1,6 +1,6 @@
 """`provider-limit`: a `mode` that can't work for the step's schema on a model that it names."""
 
-from surestep.check.findings import Log
+from surestep.check.infer.log import Log
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.schema import Schema
 from surestep.structured.wire import UnsupportedSchemaError, dialect_of, keeps_meaning_as_tool, to_wire

@@ -2,15 +2,21 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from surestep.check.findings import Log
+from surestep.check.flow.dataflow import Analysis
 from surestep.check.flow.graph import Edge, Graph
+from surestep.check.infer.log import Log
 from surestep.spec.compiled import Flow
 from surestep.spec.format import DEFAULT_STEP_LIMIT
 
 
-def check_step_limit(graph: Graph, root: Flow, log: Log) -> None:
+def check_step_limit(analyses: Sequence[Analysis], log: Log) -> None:
+    for analysis in analyses:
+        _check(analysis.graph, analyses[-1].graph.flow, log)
+
+
+def _check(graph: Graph, root: Flow, log: Log) -> None:
     """A sub-workflow spends the steps of the `root` too."""
     flow = graph.flow
     limit = min(root.limits.get("steps", DEFAULT_STEP_LIMIT), flow.limits.get("steps", math.inf))

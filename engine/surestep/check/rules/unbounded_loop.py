@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator, Sequence, Set
 
-from surestep.check.findings import Log
+from surestep.check.flow.dataflow import Analysis
 from surestep.check.flow.graph import Edge, Graph
+from surestep.check.infer.log import Log
 from surestep.check.infer.scope import path_text
 from surestep.spec.compiled import AskStep, Policy, PromptStep
 
 
-def check_loops(graph: Graph, unattended: Set[object], log: Log) -> None:
+def check_loops(analyses: Sequence[Analysis], log: Log) -> None:
+    for analysis in analyses:
+        _check(analysis.graph, analysis.unattended, log)
+
+
+def _check(graph: Graph, unattended: Set[object], log: Log) -> None:
     blamed: set[Edge] = set()
     for cycle in _cycles(graph, unattended):
         if not blamed.isdisjoint(cycle):

@@ -1,13 +1,20 @@
 """`unreachable-step`. Only the first of a group is reported: the rest would come back with it."""
 
+from collections.abc import Sequence
 from difflib import get_close_matches
 
-from surestep.check.findings import Log
+from surestep.check.flow.dataflow import Analysis
 from surestep.check.flow.graph import Graph
+from surestep.check.infer.log import Log
 from surestep.check.types.display import listed
 
 
-def check_reach(graph: Graph, log: Log) -> None:
+def check_reach(analyses: Sequence[Analysis], log: Log) -> None:
+    for analysis in analyses:
+        _check(analysis.graph, log)
+
+
+def _check(graph: Graph, log: Log) -> None:
     flow = graph.flow
     dangling = [edge.to for edge in graph.dangling if edge.source in graph.reached]
     if flow.start not in flow.steps or "" in dangling:

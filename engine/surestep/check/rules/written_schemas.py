@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from surestep.check.findings import Log
+from surestep.check.infer.log import Log
 from surestep.check.rules.plain_text import check_untemplated
-from surestep.diagnostics import did_you_mean
+from surestep.diagnostics import correction, did_you_mean
 from surestep.spec.compiled import Program
 from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
@@ -59,15 +59,18 @@ def _check_required(
         )
         if not is_shut_out and (name in known or any(_matches(name, each) for each, _ in group)):
             continue
-        advice = did_you_mean(name, known.difference(required, [name]))
+        others = sorted(known.difference(required, [name]))
+        advice, fix = did_you_mean(name, others), correction(name, others)
         if is_shut_out and not is_test:
             message = (
                 f"`{name}` is required, but `additionalProperties: false` forbids it, so no object passes."
             )
-            log.report(position, "bad-schema", message + (advice or " Add it to the `properties` here."))
+            log.report(
+                position, "bad-schema", message + (advice or " Add it to the `properties` here."), fix=fix
+            )
         elif advice or not (is_test or any(_describes_others(each) for each, _ in group)):
             message = f"`{name}` is required, but no property describes it."
-            log.report(position, "undescribed-key", message + (advice or " Add it to `properties`."))
+            log.report(position, "undescribed-key", message + (advice or " Add it to `properties`."), fix=fix)
 
 
 def _required_names(place: Place) -> Iterator[tuple[tuple[str | int, ...], str]]:

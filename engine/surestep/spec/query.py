@@ -1,23 +1,34 @@
 """Which arguments become the query of a request that has neither `query` nor `body`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from jinja2 import nodes
 
-from surestep.expr import Template
+from surestep.spec.compiled import HttpSource
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import IN_PLACE, subschemas
 from surestep.values import Json
 
 _NAMING = ("properties", "patternProperties")
 _FOR_THE_REST = ("additionalProperties", "unevaluatedProperties")
+BODY_METHODS = ("POST", "PUT", "PATCH")
 
 
-def query_arguments(args: Json, schema: Schema | None, templates: Iterable[Template]) -> dict[str, Json]:
+def has_implied_query(source: HttpSource) -> bool:
+    return source.query is None and source.body is None and source.method not in BODY_METHODS
+
+
+def placed_arguments(args: dict[str, Json], source: HttpSource) -> set[str]:
+    """Those that the URL or a header reads."""
+    trees = (template.ast for template in (source.url, *source.headers.values()))
+    return {name for tree in trees if tree for name in _arguments_read(tree, args)}
+
+
+def query_arguments(args: Json, schema: Schema | None, source: HttpSource) -> dict[str, Json]:
     """Those that `schema` describes and no template has placed. A model can't add a parameter of its own."""
     if schema is None or not isinstance(args, dict):
         return {}
-    placed = {name for one in templates if one.ast for name in _arguments_read(one.ast, args)}
+    placed = placed_arguments(args, source)
     parts = list(_parts(schema.document, schema))
     names_none = not any(keyword in part for part in parts for keyword in _NAMING)
     return {

@@ -1,0 +1,115 @@
+"""The checked program: a value that commands and editors read."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from jinja2 import nodes
+
+from surestep.check.infer.expressions import ExpressionChecker
+from surestep.check.infer.log import Log
+from surestep.check.infer.scope import Scope
+from surestep.check.types.atoms import NEVER, Type
+from surestep.check.types.lattice import union
+from surestep.diagnostics import Diagnostic
+from surestep.expr import Expression, Template
+from surestep.position import Position
+from surestep.spec.compiled import Program
+
+_Use = list[tuple[nodes.Node | None, Scope]]
+"""One check of a source: the scope of the whole, then that of each node. Each step that shares it has one."""
+
+
+class CheckedProgram:
+    """Positions may name a file by any path to it."""
+
+    def __init__(
+        self,
+        program: Program | None,
+        diagnostics: list[Diagnostic],
+        texts: Mapping[str, str],
+        logs: Sequence[Log],
+    ) -> None:
+        self.program = program
+        """None if there are no steps to be found. It may be run only if there is no error."""
+        self.diagnostics = diagnostics
+        self.texts = texts
+        """Each file that was read, by its name in `diagnostics`."""
+        self._logs = logs
+
+    @property
+    def has_errors(self) -> bool:
+        return any(each.severity == "error" for each in self.diagnostics)
+
+    def scope_at(self, position: Position) -> dict[str, Type]:
+        """The names that may be read there, in every step that shares the text. Empty outside templates."""
+        position = self._renamed(position)
+        scopes = [_scope_before(position, source, use) for source, use in self._uses_at(position)]
+        scopes += (
+            scope for log in self._logs for value, scope, _ in log.constants if position in value.position
+        )
+        names = scopes[0].names() if scopes else []
+        found = {name: [scope.look_up(name) for scope in scopes] for name in names}
+        return {
+            name: union(*(each or NEVER for each in types))
+            for name, types in found.items()
+            if None not in types
+        }
+
+    def type_at(self, position: Position) -> Type | None:
+        """Of the name, key, constant, filter or operation there, as the guards around it leave it."""
+        position = self._renamed(position)
+        found = []
+        for source, use in self._uses_at(position):
+            if node := _node_at(position, source):
+                scope = _scope_before(position, source, use)
+                found.append(ExpressionChecker(source, Log()).quiet.infer(node, scope))
+        return union(*found) if found else None
+
+    def _renamed(self, position: Position) -> Position:
+        """With its file named as the program names it."""
+        base = self.program.bundle.base if self.program else ""
+        names = {os.path.normpath(os.path.join(base, name)): name for name in self.texts}
+        return Position(
+            names.get(os.path.abspath(position.file), position.file), position.line, position.column
+        )
+
+    def _uses_at(self, position: Position) -> Iterator[tuple[Expression | Template, _Use]]:
+        for source, uses in self._uses.items():
+            if position in source.position:
+                yield from ((source, use) for use in uses)
+
+    @cached_property
+    def _uses(self) -> dict[Expression | Template, list[_Use]]:
+        found: dict[Expression | Template, list[_Use]] = {}
+        for source, node, scope in (each for log in self._logs for each in log.scopes):
+            if node is None:
+                found.setdefault(source, []).append([])
+            found[source][-1].append((node, scope))
+        return found
+
+
+def _scope_before(position: Position, source: Expression | Template, use: _Use) -> Scope:
+    """That of the innermost node that was checked and starts last before the position."""
+    written = set(map(id, _nodes(source)))
+    starts = [(source.start_of(node), scope) for node, scope in use if node and id(node) in written]
+    before = [(start, scope) for start, scope in starts if start <= position]
+    return max(reversed(before), key=lambda each: each[0])[1] if before else use[0][1]
+
+
+def _node_at(position: Position, source: Expression | Template) -> nodes.Node | None:
+    functions = {id(node.node) for node in _nodes(source) if isinstance(node, nodes.Call)}
+    found = None
+    for node in _nodes(source):
+        is_value = isinstance(node, nodes.Expr) and not isinstance(node, nodes.Slice | nodes.TemplateData)
+        is_read = id(node) not in functions and getattr(node, "ctx", "load") == "load"
+        # In `a['b']` the key stands for the read, and not for the text.
+        is_key = isinstance(found, nodes.Getitem) and found.arg is node and isinstance(node, nodes.Const)
+        if is_value and is_read and not is_key and position in source.locate(node):
+            found = node
+    return found
+
+
+def _nodes(source: Expression | Template) -> list[nodes.Node]:
+    """Each before those within it."""
+    return [source.ast, *source.ast.find_all(nodes.Node)] if source.ast else []

@@ -1,0 +1,58 @@
+"""What a pass of the checker leaves behind: its findings, and what rules and editors read later."""
+
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+from jinja2 import nodes
+
+from surestep.check.infer.scope import Scope
+from surestep.diagnostics import Code, Correction, Diagnostic
+from surestep.expr import ConstantValue, Expression, Template
+from surestep.position import Position
+
+Scoped = tuple[Expression | Template, nodes.Node | None, Scope]
+"""A node that was checked, and its scope. None stands for the whole source."""
+
+
+class Read(NamedTuple):
+    """Of a key of `state` or `steps`."""
+
+    source: Expression | Template
+    node: nodes.Node
+    owner: str
+    key: str
+    is_dead: bool
+
+
+class Log:
+    """Of one pass over one step, or of the rules."""
+
+    def __init__(self, is_settled: bool = True) -> None:
+        self.is_settled = is_settled
+        """False in a loop whose types still grow: a field or a value that is missing now may yet turn up."""
+        self.has_postponed = False
+        """Whether something was passed over for that reason."""
+        self.findings: list[tuple[Diagnostic, Hashable]] = []
+        self.scopes: list[Scoped] = []
+        self.constants: list[tuple[ConstantValue, Scope, Collection[str]]] = []
+        """Each written text, with the names that as the whole of it are more likely a slip than a word."""
+        self.reads: list[Read] = []
+        self.possible: list[tuple[Template, nodes.Node]] = []
+        """Comparisons in templates that can match here. Steps share templates, and one use is enough."""
+        self.below_a_loop: set[Position] = set()
+        """Routes under one that lacks its `max`. If they are dead, that is the same fault."""
+
+    def report(
+        self,
+        position: Position,
+        code: Code,
+        message: str,
+        cause: Hashable = None,
+        fix: Correction | None = None,
+    ) -> None:
+        """Of all the findings with one `cause`, only the first is kept."""
+        self.findings.append((Diagnostic.at(position, code, message, fix), cause))
+
+    def enter(self, source: Expression | Template, scope: Scope) -> None:
+        """Also for a source that did not compile, which is where an editor most needs the scope."""
+        self.scopes.append((source, None, scope))

@@ -12,7 +12,9 @@ Origin = Literal["literal", "setting", "data"]
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class Segment:
+    """A part of a rendered template: text that the author wrote, or what one `{{ }}` printed."""
+
     text: str
     origin: Origin = "literal"
     last_filter: str | None = None

@@ -1,6 +1,6 @@
 """The rules of a tool's URL: data can't change the host, climb the path or add a parameter.
 
-A run applies them to the rendered pieces, and the checker to an outline with harmless values.
+A run applies them to the rendered segments, and the checker to an outline with harmless values.
 """
 
 import re
@@ -11,7 +11,7 @@ from jinja2 import nodes
 
 from surestep.errors import ToolError
 from surestep.expr import Template
-from surestep.spec.origins import Piece, origin_of, reads_data
+from surestep.spec.origins import Segment, origin_of, reads_data
 
 _SERVER = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
 
@@ -24,21 +24,25 @@ class DataInHostError(ToolError):
         )
 
 
-def join_url(pieces: Iterable[Piece]) -> str:
+def join_url(segments: Iterable[Segment]) -> str:
     """Before the `?`, `env` is taken as it is, so that it can hold a base URL. The rest is escaped."""
     url = ""
     data_offsets = []
     previous = None
-    for piece in pieces:
-        if piece.origin == "data":
+    for segment in segments:
+        if segment.origin == "data":
             data_offsets.append(len(url))
-        if piece.origin == "literal":
-            url += piece.text.removeprefix("/") if previous == "setting" and url.endswith("/") else piece.text
-        elif piece.origin == "setting" and "?" not in url:
-            url += piece.text.strip()
+        if segment.origin == "literal":
+            url += (
+                segment.text.removeprefix("/")
+                if previous == "setting" and url.endswith("/")
+                else segment.text
+            )
+        elif segment.origin == "setting" and "?" not in url:
+            url += segment.text.strip()
         else:
-            url += quote(piece.text, safe="%&=+" if piece.last_filter == "urlencode" else "")
-        previous = piece.origin
+            url += quote(segment.text, safe="%&=+" if segment.last_filter == "urlencode" else "")
+        previous = segment.origin
     server = _SERVER.match(url)
     if data_offsets and data_offsets[0] <= (server.end() if server else url.find("//") + 2):
         raise DataInHostError
@@ -99,7 +103,7 @@ def _branches(body: Sequence[nodes.Node], may_fork: bool = True) -> Iterator[lis
     yield parts
 
 
-def _with_kind_values(parts: Sequence[nodes.Node]) -> Iterator[Piece]:
+def _with_kind_values(parts: Sequence[nodes.Node]) -> Iterator[Segment]:
     so_far = ""
     for node, following in zip(parts, [*parts[1:], None], strict=False):
         origin = origin_of(node)
@@ -112,7 +116,7 @@ def _with_kind_values(parts: Sequence[nodes.Node]) -> Iterator[Piece]:
         else:
             text = _rest_of("https://", so_far) + "host/"
         so_far += text
-        yield Piece(text, origin)
+        yield Segment(text, origin)
 
 
 def _rest_of(start: str, so_far: str) -> str:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from surestep.adapters.tools.pieces import render_pieces
 from surestep.adapters.tools.process import find_program, render_environment, started
 from surestep.adapters.tools.results import MAX_RESULT_BYTES, decode, text_or_json, too_big
 from surestep.adapters.tools.runner import Runner
+from surestep.adapters.tools.segments import render_segments
 from surestep.errors import ToolError
 from surestep.expr import Template
 from surestep.spec.commands import data_in_program, data_in_script, shell_script
@@ -50,10 +50,10 @@ def _render_command(templates: Sequence[Template], scope: dict[str, Json], tool:
     script = shell_script(command[0], templates)
     takes_options = True
     for index, template in enumerate(templates[1:], 1):
-        pieces = render_pieces(template, scope)
-        argument = "".join(piece.text for piece in pieces)
+        segments = render_segments(template, scope)
+        argument = "".join(segment.text for segment in segments)
         if takes_options and argument.startswith("-"):
-            first = next(piece for piece in pieces if piece.text or piece.origin == "data")
+            first = next(segment for segment in segments if segment.text or segment.origin == "data")
             if first.origin == "data" and not _is_meant(argument, tool):
                 raise ToolError(
                     f"argument {index} starts with `-`, so the program would read it as an option. "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import quote, urlencode, urlsplit
 
-from surestep.adapters.tools.pieces import render_pieces
+from surestep.adapters.tools.segments import render_segments
 from surestep.errors import ToolError
 from surestep.expr import Template
 from surestep.spec.urls import DataInHostError, join_url, outlines, require_new_parameters
@@ -17,7 +17,7 @@ def check_url(template: Template) -> None:
 
 
 def render_url(template: Template, scope: dict[str, Json]) -> str:
-    return join_url(render_pieces(template, scope))
+    return join_url(render_segments(template, scope))
 
 
 def with_query(url: str, query: Json) -> str:

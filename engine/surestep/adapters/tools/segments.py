@@ -1,4 +1,4 @@
-"""Renders a template in pieces, so that a URL or a command can tell its author's text from data."""
+"""Renders a template as segments, so that a URL or a command can tell its author's text from data."""
 
 import copy
 import re
@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from jinja2 import nodes
 
 from surestep.expr import Template
-from surestep.spec.origins import Piece, origin_of
+from surestep.spec.origins import Segment, origin_of
 from surestep.values import Json
 
 # Unicode keeps this non-character for such use. Printed values are quoted, so none can forge a mark.
@@ -17,17 +17,17 @@ _MARK = "\ufdd0"
 _PRINTED = re.compile(rf"{_MARK}(\d+):([^{_MARK}]*){_MARK}")
 
 
-def render_pieces(template: Template, scope: dict[str, Json]) -> list[Piece]:
+def render_segments(template: Template, scope: dict[str, Json]) -> list[Segment]:
     if template.constant is not None:
-        return [Piece(template.constant)]
+        return [Segment(template.constant)]
     marked, printed = _marked(template)
     first, *rest = _PRINTED.split(marked.render(scope, quote))
-    pieces = [Piece(first)]
+    segments = [Segment(first)]
     for number, text, literal in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         node = printed[int(number)]
         last_filter = node.name if isinstance(node, nodes.Filter) else None
-        pieces += [Piece(unquote(text), origin_of(node), last_filter), Piece(literal)]
-    return [piece for piece in pieces if piece.text or piece.origin != "literal"]
+        segments += [Segment(unquote(text), origin_of(node), last_filter), Segment(literal)]
+    return [segment for segment in segments if segment.text or segment.origin != "literal"]
 
 
 @lru_cache(maxsize=1024)

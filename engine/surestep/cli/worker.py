@@ -52,7 +52,7 @@ async def _work(address: str | None, task_queue: str | None, concurrency: int, g
     client, queue = await connect(address), chosen_task_queue(task_queue)
     loop, stop, signals = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
     for number in signals:
-        loop.add_signal_handler(number, stop.set)
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     # Left to the first call, this import would hold up the heartbeats of all the others.
     await asyncio.to_thread(load_litellm)
     async with working(client, queue, concurrency, grace):
@@ -62,6 +62,5 @@ async def _work(address: str | None, task_queue: str | None, concurrency: int, g
         )
         await stop.wait()
         for number in signals:
-            loop.remove_signal_handler(number)
             signal.signal(number, signal.SIG_DFL)
         stderr.print(f"Stopping. Calls under way have {grace} s to finish; a second signal stops at once.")

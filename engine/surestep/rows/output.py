@@ -1,5 +1,6 @@
 """The file that a batch writes. Whenever the process dies, it holds whole rows and at most one torn one."""
 
+import io
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -32,7 +33,7 @@ class OutputFile(ExitStack):
         self.path = path
         self.real_path = Path(os.path.realpath(path))
         self.format = format
-        self._descriptor: int | None = None
+        self._file: io.FileIO | None = None
         self._end = 0
         if path.exists() and not path.is_file():
             raise UsageError(f"--out takes a file, and {path} is a folder, a pipe or a device.")
@@ -68,12 +69,14 @@ class OutputFile(ExitStack):
         )
 
     def read(self, span: Span) -> Entry:
-        return self.format.decode(os.pread(self._opened(), span.length, span.offset))
+        file = self._opened()
+        file.seek(span.offset)
+        return self.format.decode(file.read(span.length))
 
     def trim(self) -> None:
         """Cuts off a torn last record. A new file gets its header."""
         with self._explained():
-            os.ftruncate(self._opened(), self._end)
+            self._opened().truncate(self._end)
         if not self._end:
             self._write(self.format.header())
 
@@ -91,10 +94,10 @@ class OutputFile(ExitStack):
                     file.writelines(map(self.format.encode, entries))
                     file.flush()
                     os.fsync(file.fileno())
+                self._let_go()  # Windows replaces no file that is open.
                 part.replace(self.real_path)
             finally:
                 part.unlink(missing_ok=True)
-        self._let_go()
 
     def keep_copy(self) -> Path:
         copy = next(name for n in count(1) if not os.path.lexists(name := Path(f"{self.path}.{n}")))
@@ -108,26 +111,29 @@ class OutputFile(ExitStack):
 
     def _write(self, record: bytes) -> Span:
         with self._explained():
-            descriptor, written = self._opened(), 0
+            file, written = self._opened(), 0
+            file.seek(self._end)
             try:
                 while written < len(record):
-                    written += os.pwrite(descriptor, record[written:], self._end + written)
+                    written += file.write(record[written:])
             except OSError:
                 with suppress(OSError):
-                    os.ftruncate(descriptor, self._end)
+                    file.truncate(self._end)
                 raise
         self._end += written
         return Span(self._end - written, written)
 
-    def _opened(self) -> int:
-        if self._descriptor is None:
-            self._descriptor = os.open(self.real_path, os.O_RDWR | os.O_CREAT, 0o666)
-        return self._descriptor
+    def _opened(self) -> io.FileIO:
+        if self._file is None:
+            self._file = io.FileIO(
+                self.real_path, "r+", opener=lambda path, flags: os.open(path, flags | os.O_CREAT, 0o666)
+            )
+        return self._file
 
     def _let_go(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
+        if self._file is not None:
+            self._file.close()
+            self._file = None
 
     def _beside(self, purpose: str) -> Path:
         return self.real_path.with_name(f".{self.real_path.name}.surestep-{purpose}")

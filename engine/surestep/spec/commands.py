@@ -31,7 +31,7 @@ def data_in_script(program: str, command: Sequence[Template]) -> Iterator[tuple[
 def shell_script(program: str, command: Sequence[Template]) -> int | None:
     """Where the script stands in `[sh, -c, SCRIPT, …]`."""
     texts = [argument.constant or "" for argument in command]
-    if PurePath(program).name in _SHELLS:
+    if PurePath(program).name.lower().removesuffix(".exe") in _SHELLS:
         for index, text in enumerate(texts):
             if re.fullmatch(r"-[a-z]*c[a-z]*", text):
                 return next((at for at in range(index, len(texts)) if not texts[at].startswith("-")), None)

@@ -2,14 +2,15 @@
 
 import asyncio
 import os
+import re
 import shutil
-import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import cast
 
+from surestep.adapters.processes import OWN_GROUP, kill_tree
 from surestep.adapters.tools.environment import basic_environment
 from surestep.adapters.tools.results import MAX_DETAIL, WORD, with_detail
 from surestep.errors import ToolError
@@ -105,17 +106,9 @@ class Child(asyncio.SubprocessProtocol):
 
     def _kill(self) -> None:
         assert self._transport is not None
-        leader = self._transport.get_pid()
-        if sys.platform == "win32":
-            with suppress(ProcessLookupError):
-                self._transport.kill()
-            return
-        # Stopped first, so that nothing new is started while the family is listed.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGSTOP)
-        for target in [*_family(leader), -leader]:
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(target, signal.SIGKILL)
+        # Windows has no group that outlives the program, and soon gives its id to another.
+        if sys.platform != "win32" or not self._exited.is_set():
+            kill_tree(self._transport.get_pid())
 
 
 @asynccontextmanager
@@ -135,10 +128,12 @@ async def started(
     if any("\0" in text for text in (*command, *environment.values())):
         raise ToolError("an argument or an environment variable can't hold a NUL character")
     program = find_program(command[0], folder, environment)
+    if sys.platform == "win32" and program.lower().endswith((".bat", ".cmd")):
+        _refuse_cmd_syntax(command)
     child = Child(on_output)
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_exec(
-            lambda: child, program, *command[1:], cwd=folder, env=environment, start_new_session=True
+            lambda: child, program, *command[1:], cwd=folder, env=environment, **OWN_GROUP
         )
     )
     succeeded = False
@@ -161,6 +156,16 @@ async def started(
         await child.end(whole_tree=not (succeeded and spare_on_success))
 
 
+def _refuse_cmd_syntax(command: Sequence[str]) -> None:
+    """A batch file runs in cmd.exe, which reads its arguments as code however they are quoted."""
+    for index, argument in enumerate(command[1:], 1):
+        if found := re.search(r'["%!^&|<>()\r\n]', argument):
+            raise ToolError(
+                f"`{command[0]}` is a batch file, so cmd.exe would read the {found[0]!r} in argument {index} "
+                "as code. Name the program that the batch file starts, or pass the text in `stdin`"
+            )
+
+
 def _tail(data: bytes | bytearray) -> str:
     text = data[-MAX_DETAIL:].decode(errors="replace")
     return ("…" + text[1:].lstrip(WORD) if len(data) >= MAX_DETAIL else text).strip()
@@ -171,21 +176,3 @@ async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
         async with asyncio.timeout(seconds):
             await event.wait()
     return event.is_set()
-
-
-def _family(leader: int) -> set[int]:
-    """The leader's session and descendants, which may have left its group. Empty without Linux's /proc."""
-    family = set()
-    children: dict[int, list[int]] = {}
-    for stat in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, ValueError):
-            _, parent, _, session, *_ = (stat / "stat").read_bytes().rpartition(b")")[2].split()
-            children.setdefault(int(parent), []).append(int(stat.name))
-            if int(session) == leader:
-                family.add(int(stat.name))
-    pending = list(family)
-    while pending:
-        found = children.pop(pending.pop(), [])
-        family.update(found)
-        pending += found
-    return family

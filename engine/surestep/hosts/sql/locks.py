@@ -1,8 +1,15 @@
-"""Who is working on a run. The system drops a lock when its process dies, so no lease must run out."""
+"""Who is working on a run. The system drops a lock when its process dies, so no lease must run out.
 
-import fcntl
+This locks descriptors of its own. `filelock.FileLock` takes nine times as long, and on Unix leaves its file.
+"""
+
 import os
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+
+_POLL_SECONDS = 0.005
 
 
 class FileLock:
@@ -13,24 +20,54 @@ class FileLock:
     @classmethod
     def take(cls, path: str, wait: bool = False) -> "FileLock | None":
         """None if somebody holds it, in this process or another."""
+        import filelock  # Slow to import, and `validate` takes no lock.
+
         while True:
+            descriptor, is_ours = _open(path), False
             try:
-                descriptor = os.open(path, os.O_CREAT | os.O_RDONLY, 0o644)
-            except FileNotFoundError:
-                Path(path).parent.mkdir(exist_ok=True)
-                continue
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            except BlockingIOError:
-                os.close(descriptor)
-                return None
-            # Its last holder may have deleted the file since we opened it.
-            if os.fstat(descriptor).st_nlink:
-                return cls(path, descriptor)
-            os.close(descriptor)
+                if not filelock.lock_descriptor(descriptor, blocking=wait, poll_interval=_POLL_SECONDS):
+                    return None
+                # Its last holder may have deleted the file since we opened it.
+                if is_ours := os.fstat(descriptor).st_nlink > 0:
+                    return cls(path, descriptor)
+            finally:
+                if not is_ours:
+                    _close(path, descriptor)
 
     def release(self) -> None:
         try:
-            os.unlink(self._path)
+            if sys.platform == "win32":
+                import filelock
+
+                # Closing alone would free it only after a while.
+                filelock.unlock_descriptor(self._descriptor)
+            else:
+                os.unlink(self._path)
         finally:
-            os.close(self._descriptor)
+            _close(self._path, self._descriptor)
+
+
+def _open(path: str) -> int:
+    flags = os.O_CREAT | os.O_RDONLY
+    try:
+        return os.open(path, flags, 0o644)
+    except FileNotFoundError:
+        Path(path).parent.mkdir(exist_ok=True)
+    except PermissionError:
+        if sys.platform != "win32":
+            raise
+    if sys.platform == "win32":
+        # Windows denies access for the moment in which a file is being deleted.
+        for _ in range(200):
+            with suppress(PermissionError):
+                return os.open(path, flags, 0o644)
+            time.sleep(_POLL_SECONDS)
+    return os.open(path, flags, 0o644)
+
+
+def _close(path: str, descriptor: int) -> None:
+    os.close(descriptor)
+    if sys.platform == "win32":
+        # Windows deletes no file that is open, so this works only for the last to close it.
+        with suppress(OSError):
+            os.unlink(path)

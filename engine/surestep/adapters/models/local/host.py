@@ -23,6 +23,7 @@ from typing import Any, TypeVar
 from surestep.adapters.models.local.files import model_folder
 from surestep.adapters.models.local.runaway import is_looping
 from surestep.adapters.models.relay import Listener
+from surestep.adapters.processes import OWN_GROUP
 from surestep.errors import ModelError, UnsupportedError
 from surestep.model import Chunk, ModelReply
 from surestep.values import Json
@@ -46,7 +47,6 @@ class _Worker:
 
     def __init__(self, weights: Weights, folder: Path) -> None:
         self.weights = weights
-        # A session of its own keeps Ctrl-C from it: the host decides when it ends.
         self.process = subprocess.Popen(
             [
                 sys.executable,
@@ -58,7 +58,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            **OWN_GROUP,
         )
 
     def send(self, message: Json) -> None:

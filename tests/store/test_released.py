@@ -51,7 +51,7 @@ def test_its_runs_are_listed_and_shown(store, cli, tmp_path):
 def test_its_runs_go_on(store, flow, run_id, replies, waits, uses):
     used, model = [], ScriptedModel(replies, capabilities=surestep.Capabilities(tools=True))
     tools = {name: lambda n, name=name: used.append(name) or {"n": n} for name in ("price", "charge")}
-    resume = flow("steps: {pay: {set: edited}}").resume
+    resume = flow("name: order\nsteps: {pay: {set: edited}}").resume
     result = resume(run_id, store=store, model=model, tools=tools)
     for kind, answer in waits.items():
         assert [wait.kind for wait in result.waiting] == [kind]

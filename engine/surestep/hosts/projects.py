@@ -25,7 +25,9 @@ def as_loaded(saved: Program, loaded: Program) -> Program:
     """The saved workflow, in the folder of the loaded one."""
     if root_of(saved) == root_of(loaded):
         return saved
-    there = _moved(saved, loaded.bundle.root, loaded.bundle.base)
+    # Under its own file name, which the ids of its steps come from.
+    root = os.path.join(os.path.dirname(loaded.bundle.root), root_of(saved).name)
+    there = _moved(saved, root, loaded.bundle.base)
     return saved if _has_its_code(saved) and not _has_its_code(there) else there
 
 

@@ -134,7 +134,6 @@ def test_a_timeout_leaves_nothing_behind(bench, has_ended):
     assert [has_ended(pid) for pid in pids.read_text().split()] == [True, True]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="finding a child that left its group takes /proc")
 def test_cancelling_leaves_nothing_behind_even_in_another_session(bench, has_ended):
     tool, pids = bench.tool(command=[sys.executable, "-c", FAMILY]), bench.folder / "pids"
 

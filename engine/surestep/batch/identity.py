@@ -20,6 +20,7 @@ from surestep.hosts.options import Options
 from surestep.rows.reader import Row
 from surestep.spec.bundles import root_of
 from surestep.spec.compiled import ModelSettings, Program, PromptStep, PythonSource
+from surestep.spec.paths import relative_path
 from surestep.values import Json
 
 RUN_ID = re.compile(r"[0-9a-f]{8}-(?P<setup>[0-9a-f]{12})-(?P<row>[0-9a-f]{20}-\d+)")
@@ -87,9 +88,7 @@ def _fingerprint(options: Options) -> Fingerprint | None:
 
 def _setup(program: Program, options: Options) -> Json:
     bundle, root = program.bundle, root_of(program)
-    texts = {
-        os.path.relpath(Path(bundle.base, name), root.parent): text for name, text in bundle.texts.items()
-    }
+    texts = {relative_path(Path(bundle.base, name), root.parent): text for name, text in bundle.texts.items()}
     code = {tool.id: code_of(tool) for tool in program.tools.values() if tool.name not in options.tools}
     return [root.name, texts, code, settings_of(program, options)]
 
@@ -109,7 +108,7 @@ def _format_1(program: Program, options: Options) -> set[str]:
             with suppress(OSError):
                 code[tool.id] = hashlib.sha256(tool.source.module.read_bytes()).hexdigest()
     bundle, setups = program.bundle, set()
-    for spell in (os.path.abspath, os.path.relpath):
+    for spell in (os.path.abspath, relative_path):
         texts = {spell(Path(bundle.base, name)): text for name, text in bundle.texts.items()}
         setups.add(_digest([spell(root_of(program)), texts, models, code])[:12])
     return setups

@@ -11,6 +11,7 @@ from surestep.errors import WorkflowError
 from surestep.spec.compiled import Bundle, Program
 from surestep.spec.files import Files
 from surestep.spec.loader import compile_bundle
+from surestep.spec.paths import relative_path
 
 
 @lru_cache(maxsize=64)
@@ -40,7 +41,7 @@ def moved(program: Program, root: str, base: str) -> Program:
     for name, text in was.texts.items():
         # A file that is named by its absolute path has not moved.
         texts.setdefault(files.name(os.path.join(was.base, name)), text)
-        relative = os.path.relpath(os.path.join(was.base, name), folder)
+        relative = relative_path(os.path.join(was.base, name), folder)
         texts[files.name(files.path(root).parent / relative)] = text
     texts[files.root] = was.texts[was.root]
     return _compiled(replace(was, root=files.root, base=base, texts=texts))

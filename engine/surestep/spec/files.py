@@ -12,6 +12,7 @@ from surestep.spec.compiled import Bundle
 from surestep.spec.document import MAX_VALUES, parse_document
 from surestep.spec.large_documents import MAX_LARGE_BYTES, LargeDocument
 from surestep.spec.nodes import Node, shorten
+from surestep.spec.paths import relative_path
 from surestep.spec.syntax import ParseError
 
 MAX_FILE_BYTES = 2_000_000
@@ -118,7 +119,7 @@ class Files:
 
     def name(self, path: str | Path) -> str:
         absolute = self.path(path)
-        return os.path.relpath(absolute, self.base) if self._is_relative else str(absolute)
+        return relative_path(absolute, self.base) if self._is_relative else str(absolute)
 
     def path(self, name: str | Path) -> Path:
         return Path(os.path.normpath(os.path.join(self.base, name)))

@@ -13,6 +13,7 @@ from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, Wo
 from surestep.spec.compiler import Compiler
 from surestep.spec.files import Buffers, Files
 from surestep.spec.nodes import MappingNode, Node
+from surestep.spec.paths import relative_path
 from surestep.spec.routes import Exits
 from surestep.spec.section import Section, fields_of
 from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps, with_branches
@@ -142,7 +143,7 @@ class _Loader:
             self._files.fail(root.position, "format", f"This is not a workflow, but {other}")
             return None
         path = self._files.path(name)
-        flow_id = Path(os.path.relpath(path, self._files.path(self._files.root).parent)).as_posix()
+        flow_id = Path(relative_path(path, self._files.path(self._files.root).parent)).as_posix()
         section = Section(self._files, root, format.Workflow, "a workflow", _HINTS)
         input_schema, output_schema = (self._compiler.schema_in(section, key) for key in ("input", "output"))
         limits = self._limits(section)

@@ -18,6 +18,7 @@ from surestep.errors import UsageError
 from surestep.spec.document import parse_document
 from surestep.spec.files import UnreadableError, decode_text, read_text
 from surestep.spec.nodes import ListNode, MappingNode
+from surestep.spec.paths import relative_path
 from surestep.spec.scalars import plain_value
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
@@ -33,7 +34,7 @@ class CaseFile:
         self._cases: list[Json] = []
         if not path.name.lower().endswith(SUFFIXES):
             raise self._refusal("`surestep test` runs only files whose name ends in .test.yaml.")
-        named = Path(os.path.relpath(os.path.abspath(workflow), os.path.abspath(path.parent))).as_posix()
+        named = Path(relative_path(workflow, path.parent)).as_posix()
         try:
             text = read_text(path) if path.exists() else ""
         except UnreadableError as error:

@@ -3,7 +3,6 @@
 Every pytest run loads this module, so the engine is imported only when such a file is met.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from surestep.spec.paths import relative_path
 from surestep.testing import SUFFIXES
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from surestep.testing.reading import read_cases
 
-        for case in read_cases(os.path.relpath(self.path)):
+        for case in read_cases(relative_path(self.path)):
             yield CaseItem.from_parent(self, name=case.name, case=case)
 
 

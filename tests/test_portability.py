@@ -23,8 +23,8 @@ import asyncio, builtins, os, sys
 def guarded(name, globals=None, *rest, real=builtins.__import__, **keywords):
     importer = (globals or {}).get("__name__", "")
     is_unix_only = name in ("fcntl", "grp", "pty", "pwd", "resource", "syslog", "termios", "tty")
-    # That one function asks for the system's name first.
-    if is_unix_only and importer.startswith("surestep") and sys._getframe(1).f_code.co_name != "free_descriptors":
+    checks_the_platform = sys._getframe(1).f_code.co_name == "free_descriptors"
+    if is_unix_only and importer.startswith("surestep") and not checks_the_platform:
         raise ModuleNotFoundError(f"{importer} needs {name}")
     return real(name, globals, *rest, **keywords)
 

@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import signal
+import subprocess
 import sys
 from collections.abc import Coroutine
 from contextlib import ExitStack
@@ -27,7 +28,9 @@ _STYLES = {"completed": "green", "degraded": "yellow", "waiting": "blue"}
 
 def resume_command(run_id: str, store: Path | None, temporal: str | None) -> str:
     where = ["--temporal", temporal] if temporal else ["--store", str(store)] if store else []
-    return shlex.join(["surestep", "resume", run_id, *where])
+    # cmd.exe takes single quotes for part of a path.
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(["surestep", "resume", run_id, *where])
 
 
 class Terminal(ExitStack):

@@ -1,6 +1,8 @@
 import pytest
 
 from surestep.spec.schema import Schema, SchemaError
+from surestep.spec.schema.misspellings import misspellings
+from surestep.structured.gate import gate
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 DRAFT_2020 = "https://json-schema.org/draft/2020-12/schema"
@@ -92,6 +94,81 @@ def test_the_errors_of_retrieve_pass_through():
 def test_draft_7_checks_the_later_formats_too():
     schema = Schema.from_json({"$schema": "https://json-schema.org/draft-07/schema", "format": "uuid"})
     assert schema.is_valid("2eb8aa08-aa98-11ea-b4aa-73b441d16380") and not schema.is_valid("x")
+
+
+def draft(name):
+    kind = f"draft/{name}" if "-" in name else f"draft-{name}"
+    return {"$schema": f"http://json-schema.org/{kind}/schema#"}
+
+
+ALL_DRAFTS = [{}, *map(draft, ["04", "06", "07", "2019-09", "2020-12"])]
+ADDRESS = {"$defs": {"a": STRING}}
+TREE = {"$id": "tree", "$recursiveAnchor": True, "properties": {"next": {"$recursiveRef": "#"}}}
+
+
+@pytest.mark.parametrize(
+    ("contents", "valid", "invalid"),
+    [
+        (draft("04") | {"minimum": 1, "exclusiveMinimum": True}, 1.5, 1),
+        (draft("04") | {"maximum": 1, "exclusiveMaximum": False}, 1, 1.5),
+        (draft("2019-09") | {"exclusiveMinimum": True, "minimum": 0}, 1, 0),
+        (draft("04") | {"items": [STRING], "additionalItems": False}, ["a"], ["a", "b"]),
+        ({"items": [STRING, {"type": "integer"}]}, ["a", 1, None], ["a", "b"]),
+        ({"items": [], "additionalItems": STRING}, ["a"], [1]),
+        (draft("06") | {"dependencies": {"a": ["b"], "c": {"required": ["d"]}}}, {"a": 1, "b": 2}, {"c": 1}),
+        (draft("04") | STRING | {"const": "a", "examples": "b", "deprecated": "soon"}, "b", 1),
+        (draft("06") | {"$ref": "#/$defs/a", "maxLength": 1} | ADDRESS, "long", 1),
+        (draft("2019-09") | {"$ref": "#/$defs/a", "maxLength": 1} | ADDRESS, "a", "long"),
+        ({"$ref": "#/$defs/a", "maxLength": 1} | ADDRESS, "a", "long"),
+        (draft("04") | {"items": {"$ref": "#a"}, "definitions": {"b": {"id": "#a"} | STRING}}, ["a"], [1]),
+        (draft("04") | {"items": {"$ref": "a"}, "definitions": {"b": {"id": "a"} | STRING}}, ["a"], [1]),
+        (draft("04") | {"items": {"id": "list", "items": {"$ref": "#/$defs/a"}}} | ADDRESS, [["a"]], [[1]]),
+        (
+            {"id": "http://a.invalid/s", "items": {"$ref": "http://a.invalid/s#/$defs/a"}} | ADDRESS,
+            ["a"],
+            [1],
+        ),
+        (
+            draft("2019-09")
+            | {"$recursiveAnchor": True, "$ref": "tree", "required": ["a"], "$defs": {"t": TREE}},
+            {"a": 1, "next": {"a": 2}},
+            {"a": 1, "next": {}},
+        ),
+        (draft("07") | {"contentEncoding": "base64"}, "YQ==", "!"),
+        ({"$schema": "https://spec.openapis.org/oas/3.1/dialect/base"} | STRING, "a", 1),
+        ({"pattern": r"^\${[\w-.]+}$"}, "${a-b.c}", "${a,b}"),
+        ({"patternProperties": {"^(?!x-)": STRING}}, {"x-a": 1, "b": "c"}, {"b": 1}),
+    ],
+)
+def test_older_forms_mean_what_they_meant(contents, valid, invalid):
+    schema = Schema.from_json(contents)
+    assert schema.is_valid(valid) and not schema.is_valid(invalid)
+
+
+def test_keys_that_take_too_long_to_match_refuse_the_value():
+    schema = Schema.from_json({"patternProperties": {r"^(a+)+\1b": False}})
+    [problem] = gate({"in": 1, "a" * 25_000: 1}, schema).problems
+    assert "takes too long" in problem.message
+
+
+@pytest.mark.parametrize("declared", ALL_DRAFTS)
+@pytest.mark.parametrize(
+    "node", [STRING, STRING | {"enum": ["a"]}, {"$ref": "#/$defs/a"}, {"allOf": [{"$ref": "#/$defs/a"}]}]
+)
+def test_nullable_allows_null(declared, node):
+    def passed(nullable):
+        schema = Schema.from_json(declared | {"items": node | {"nullable": nullable}} | ADDRESS)
+        return [value for value in ("a", None, 1) if schema.is_valid([value])]
+
+    assert (passed(True), passed(False)) == (["a", None], ["a"])
+
+
+@pytest.mark.parametrize("declared", ALL_DRAFTS)
+def test_misspellings_are_told_from_vendors_keys(declared):
+    vendors = {"_format": "date", "x-maxLenght": 1, "$$ref": "a", "@type": "string", "requiredIf": ["a"]}
+    properties = {"a": vendors, "b": {"maxLenght": 1}, "c": {"tpye": "string"}}
+    schema = Schema.from_json(declared | {"properties": properties, "requried": ["a"]})
+    assert [fault.path[-1] for fault in misspellings(schema.resources)] == ["requried", "maxLenght", "tpye"]
 
 
 def test_from_example():

@@ -71,6 +71,59 @@ def test_other_shapes(schema, text):
     assert describe(Schema.from_json(schema)) == text
 
 
+def record(*required, **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def described(document):
+    return describe(Schema.from_json(document)).splitlines()
+
+
+def test_what_the_forms_of_a_union_share_is_said_once():
+    name = {"type": "string", "description": "Who it is for, as on the invoice"}
+    forms = [
+        record("id", "kind", id={"type": "integer"}, kind={"const": "a"}, name=name),
+        record("id", "kind", id={"$ref": "#/anyOf/0/properties/id"}, kind={"const": "b"}, name=name),
+        record("kind", id={"type": "integer"}, kind={"const": "c"}),
+    ]
+    assert described({"anyOf": forms}) == [
+        "one of these forms",
+        "Every form has:",
+        '  - "id" (integer, optional)',
+        "1. object",
+        '  - "id" (required)',
+        '  - "kind" (exactly "a")',
+        '  - "name" (string, optional): Who it is for, as on the invoice',
+        "2. object",
+        '  - "id" (required)',
+        '  - "kind" (exactly "b")',
+        '  - "name" (as in form 1)',
+        "3. object",
+        '  - "kind" (exactly "c")',
+    ]
+
+
+def test_a_shared_field_may_hold_the_union_itself():
+    children = {"type": "array", "items": {"$ref": "#"}}
+    lines = described({"oneOf": [record(op={"const": op}, children=children) for op in ("and", "or")]})
+    assert sum("children" in line for line in lines) == 1
+    assert "      (the same structure as the whole value)" in lines
+
+
+def test_closed_objects_are_said_to_be_and_once_if_all_are():
+    closed = {"additionalProperties": False}
+    inner = record("n", n={"type": "number"}) | closed
+    fields = ['- "a" (object)', '  - "n" (number)']
+    assert described(record("a", a=inner)) == [*fields, "  No other keys."]
+    assert described(record("a", a=inner) | closed) == [*fields, "No object has other keys than these."]
+
+
+def test_only_the_bounds_that_say_something_are_given():
+    zod = {"type": "integer", "minimum": -9007199254740991, "maximum": 9007199254740991}
+    assert described(zod) == ["integer"]
+    assert described({"allOf": [zod, {"maximum": 9}, {"maximum": 5}]}) == ["integer, at most 5"]
+
+
 def test_a_definition_that_is_used_many_times_is_laid_out_once():
     definitions = {
         str(n): {"type": "object", "properties": {key: {"$ref": f"#/$defs/{n + 1}"} for key in "ab"}}

@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from pydantic import TypeAdapter
 
 import surestep.spec.loader
 from surestep.expr import ExpressionError
@@ -180,3 +181,19 @@ def test_rules_wait_for_the_schema(step):
 def test_each_of_a_rule_must_give_a_list(step):
     with pytest.raises(ExpressionError, match="must give a list"):
         gate({"lines": "ab"}, step.output, step.rules, {"input": {"paid": 9}})
+
+
+@pytest.mark.parametrize(
+    ("document", "kind", "bound"),
+    [
+        ({"required": ["b"]}, "missing", None),
+        ({"additionalProperties": False}, "not_allowed", None),
+        ({"properties": {"a": {"enum": ["x", "y"]}}}, "not_in_enum", None),
+        ({"properties": {"a": {"maxLength": 3}}}, "too_long", 3),
+        ({"properties": {"a": {"pattern": "leave it out"}}}, "other", None),
+    ],
+)
+def test_a_problem_has_a_kind_that_its_json_leaves_out(document, kind, bound):
+    [problem] = gate({"a": "long"}, Schema.from_json(document)).problems
+    assert (problem.kind, problem.bound) == (kind, bound)
+    assert list(TypeAdapter(type(problem)).dump_python(problem)) == ["path", "message", "rule"]

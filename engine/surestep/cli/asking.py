@@ -4,8 +4,8 @@ from surestep.cli.console import printable, stderr
 from surestep.cli.inputs import read_typed
 from surestep.hosts.answers import Reply
 from surestep.interpreter.result import Waiting
+from surestep.rows.fields import Field
 from surestep.spec.schema import Schema
-from surestep.structured.cells import fields_of
 from surestep.values import Json, dump_json
 
 DECLINE = "/decline"
@@ -34,22 +34,22 @@ def _answer(waiting: Waiting) -> Json:
     if waiting.schema is None:
         return _line("> ")
     schema = Schema.from_json(waiting.schema)
-    fields = fields_of(schema) if waiting.kind == "ask" else {}
+    whole = Field(schema)
+    fields = whole.members if waiting.kind == "ask" else {}
     if not fields:
-        return read_typed(_line(f"{_hint(waiting.schema)}> ".lstrip()), schema, [])
+        return read_typed(_line(f"{_hint(whole)}> ".lstrip()), schema, [])
     answer = {}
-    for name, node in fields.items():
-        if text := _line(f"{printable(name)}{_hint(node)}: "):
+    for name, field in fields.items():
+        if text := _line(f"{printable(name)}{_hint(field)}: "):
             answer[name] = read_typed(text, schema, [name])
     return answer
 
 
-def _hint(node: Json) -> str:
-    if not isinstance(node, dict):
-        return ""
-    if "enum" in node:
-        return printable(f" ({', '.join(o if isinstance(o, str) else dump_json(o) for o in node['enum'])})")
-    return {"boolean": " (y/n)", "array": " (JSON)", "object": " (JSON)"}.get(str(node.get("type")), "")
+def _hint(field: Field) -> str:
+    if field.choices:
+        return printable(f" ({', '.join(o if isinstance(o, str) else dump_json(o) for o in field.choices)})")
+    types = field.types - {"null"}
+    return " (y/n)" if types == {"boolean"} else " (JSON)" if types <= {"array", "object"} else ""
 
 
 def _line(prompt: str) -> str:

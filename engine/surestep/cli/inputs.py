@@ -15,7 +15,7 @@ from surestep.rows.lines import RowError
 from surestep.spec.document import parse_document
 from surestep.spec.files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text
 from surestep.spec.schema import Schema
-from surestep.structured.cells import fields_of, read_cell
+from surestep.structured.cells import read_cell
 from surestep.values import Json, dump_json
 
 
@@ -103,6 +103,7 @@ def read_typed(text: str, schema: Schema | None, path: list[str]) -> Json:
 def _warn_if_misspelt(path: list[str], schema: Schema | None) -> None:
     """Most schemas allow other keys, so the gate would let it by and the run would not see the field."""
     for depth, key in enumerate(path):
-        known = fields_of(schema, path[:depth])
+        parent = _field_at(schema, path[:depth])
+        known = parent.members if parent else {}
         if key not in known and (advice := did_you_mean(key, known)):
             warn(f"The input's schema has no `{one_line(key)}`.{advice}")

@@ -43,6 +43,11 @@ class Field:
         return formats.pop() if len(formats) == 1 else None
 
     @cached_property
+    def choices(self) -> list[Json]:
+        """The values that the schema lists here."""
+        return [choice for slot in self._slots for shape in slot.shapes for choice in shape.choices or ()]
+
+    @cached_property
     def members(self) -> dict[str, "Field"]:
         """The declared properties."""
         return {name: self._member(name) for shape in self._objects for name in shape.properties}

@@ -6,11 +6,10 @@ from jinja2 import nodes
 
 from surestep.spec.compiled import HttpSource
 from surestep.spec.schema import Schema
-from surestep.spec.schema.keywords import IN_PLACE, subschemas
+from surestep.spec.schema.patterns import matches
+from surestep.spec.schema.shapes import Shape, root_slot
 from surestep.values import Json
 
-_NAMING = ("properties", "patternProperties")
-_FOR_THE_REST = ("additionalProperties", "unevaluatedProperties")
 BODY_METHODS = ("POST", "PUT", "PATCH")
 
 
@@ -29,13 +28,8 @@ def query_arguments(args: Json, schema: Schema | None, source: HttpSource) -> di
     if schema is None or not isinstance(args, dict):
         return {}
     placed = placed_arguments(args, source)
-    parts = list(_parts(schema.document, schema))
-    names_none = not any(keyword in part for part in parts for keyword in _NAMING)
-    return {
-        name: value
-        for name, value in args.items()
-        if name not in placed and (names_none or any(_describes(part, name) for part in parts))
-    }
+    shape = root_slot(schema).possible
+    return {name: value for name, value in args.items() if name not in placed and _describes(shape, name)}
 
 
 def _arguments_read(node: nodes.Node, args: dict[str, Json]) -> Iterator[str]:
@@ -51,22 +45,11 @@ def _arguments_read(node: nodes.Node, args: dict[str, Json]) -> Iterator[str]:
                 yield from _arguments_read(child, args)
 
 
-def _parts(node: Json, schema: Schema) -> Iterator[dict[str, Json]]:
-    """The schemas that describe the same value as `node`. A `Schema` has no circle of these."""
-    if isinstance(node, dict):
-        yield node
-        if "$ref" in node:
-            yield from _parts(schema.resolve(node["$ref"]), schema)
-        for (keyword, *_), child in subschemas(node):
-            if keyword in IN_PLACE and keyword != "not":
-                yield from _parts(child, schema)
-
-
-def _describes(part: dict[str, Json], name: str) -> bool:
-    dependents = part.get("dependentRequired", {})
+def _describes(shape: Shape, name: str) -> bool:
+    others = shape.stated("additionalProperties") + shape.stated("unevaluatedProperties")
     return (
-        any(name in names for names in (part.get("properties", ()), part.get("required", ()), dependents))
-        or any(name in names for names in dependents.values())
-        or any(Schema({"pattern": pattern}).is_valid(name) for pattern in part.get("patternProperties", ()))
-        or any(part.get(keyword, False) is not False for keyword in _FOR_THE_REST)
+        not (shape.stated("properties") or shape.stated("patternProperties"))
+        or name in (*shape.keys, *shape.dependent_keys)
+        or any(matches(pattern, name) for pattern, _ in shape.patterns)
+        or any(node is not False for node in others)
     )

@@ -118,9 +118,8 @@ def _is_fragile(shape: Shape) -> bool:
 def _inner_slots(shape: Shape, kind: str) -> dict[str | int, Slot]:
     if kind == "array":
         return {index: shape.item(index) for index in range(shape.positions + 1)}
-    others = [node for patterns in shape.stated("patternProperties") for node in patterns.values()]
     inner: dict[str | int, Slot] = dict(
-        enumerate([shape.within("additionalProperties"), *map(shape.slot, others)])
+        enumerate([shape.other_members, *(slot for _, slot in shape.patterns)])
     )
     inner.update(shape.properties.items())
     return inner

@@ -1,10 +1,12 @@
 """Tells a model the shape of its reply as a plain list of fields. Small models copy raw JSON Schema back."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot
-from surestep.structured.wording import BOUNDS, bound, counted, format_name, one_of
+from surestep.spec.schema.keywords import BOUNDS
+from surestep.spec.schema.shapes import Shape, Slot, root_slot
+from surestep.structured.wording import bound, counted, format_name, one_of
 from surestep.values import Json, dump_json
 
 _TYPES = {
@@ -16,13 +18,9 @@ _TYPES = {
     "boolean": "true or false",
     "null": "null",
 }
-_KEYWORDS_OF = {
-    "object": "properties required additionalProperties patternProperties minProperties maxProperties",
-    "array": "items prefixItems contains minItems maxItems uniqueItems",
-}
-_BOUND_TYPES = {"": "integer", "character": "string", "item": "array", "key": "object"}
 _SHORT_LIST = 4
 _MAX_LEVELS = 40
+_CLOSED = "No other keys."
 
 
 def describe(schema: Schema) -> str:
@@ -48,11 +46,16 @@ def _request(schema: Schema) -> str:
 def _description(schema: Schema) -> str:
     slot = root_slot(schema)
     writer = _Writer()
-    if not _is_record(slot):
-        return "\n".join(writer.entry("", slot, "", 0))
-    shape = slot.shapes[0]
-    notes = [f"The whole object: {each}" for each in (*_notes(shape.nodes), *_constraints(shape))]
-    return "\n".join([*writer.parts(shape, "", 0), *notes])
+    if _is_record(slot):
+        shape = slot.shapes[0]
+        notes = [f"The whole object: {each}" for each in (*_notes(shape.nodes), *_constraints(shape))]
+        lines = [*writer.parts(shape, "", 0), *notes]
+    else:
+        lines = writer.entry("", slot, "", 0)
+    others = [line for line in lines if line.strip() != _CLOSED]
+    if not writer.has_open_object and len(lines) - len(others) > 1:
+        lines = [*others, "No object has other keys than these."]
+    return "\n".join(lines)
 
 
 def _is_record(slot: Slot) -> bool:
@@ -60,22 +63,24 @@ def _is_record(slot: Slot) -> bool:
 
 
 def _fields(shape: Shape) -> list[str]:
-    return list(dict.fromkeys([*shape.properties, *shape.required])) if shape.choices is None else []
+    return list(shape.keys) if shape.choices is None else []
 
 
 def _types(shape: Shape) -> list[str]:
-    """An author who lists properties and no type means an object."""
-    if shape.types == ALL_TYPES:
-        return [name for name, words in _KEYWORDS_OF.items() if any(map(shape.stated, words.split()))][:1]
-    return [
-        name for name in _TYPES if name in shape.types and (name != "integer" or "number" not in shape.types)
-    ]
+    return [name for name in _TYPES if name in shape.meant_types]
+
+
+def _layout(shape: Shape) -> str:
+    """Equal for shapes that say the same, whether it is written out twice or referred to."""
+    opened = {"$defs", "$ref", "allOf", *(() if shape.has_unopened_union else ("anyOf", "oneOf"))}
+    return dump_json(
+        [{key: held for key, held in node.items() if key not in opened} for node in shape.essence]
+    )
 
 
 def _constraints(shape: Shape) -> Iterator[str]:
-    for keyword, (_, unit) in BOUNDS.items():
-        if _BOUND_TYPES[unit] in shape.types:
-            yield from dict.fromkeys(bound(keyword, limit) for limit in shape.stated(keyword))
+    for name in filter(shape.types.__contains__, BOUNDS):
+        yield from (bound(keyword, limit) for keyword in BOUNDS[name] for limit in shape.limits(keyword))
     if "string" in shape.types:
         yield from map(format_name, shape.stated("format"))
         yield from (f"matching the pattern {pattern}" for pattern in shape.stated("pattern"))
@@ -123,11 +128,42 @@ def _plain_item(shape: Shape) -> str | None:
     return f"{_types(item)[0]}s" if simple and len(_types(item)) == 1 else None
 
 
+def _meaning(slot: Slot) -> str:
+    notes = _notes(slot.common.nodes), slot.common.stated("default")[:1]
+    return _layout(slot.common) + dump_json(notes)
+
+
+def _shared_fields(objects: list[Shape]) -> dict[str, bool]:
+    """The fields that are alike in all of several objects, and whether all require them."""
+    return {
+        name: all(name in shape.required for shape in objects)
+        for name in (objects[0].keys if len(objects) > 1 else ())
+        if all(name in shape.keys for shape in objects)
+        and len({_meaning(slot) for slot in {shape.member(name) for shape in objects}}) == 1
+    }
+
+
+@dataclass
+class _Union:
+    """What the forms of a union need not say again."""
+
+    common: Shape
+    shared: dict[str, bool]
+    number: int = 0
+    """Of the form in hand."""
+    given: dict[tuple[str, bool, str], list[str]] = field(default_factory=dict)
+    """The lines for a field that an earlier form has."""
+
+    def own_nodes(self, shape: Shape) -> list[Json]:
+        return [node for node in shape.nodes if not any(node is other for other in self.common.nodes)]
+
+
 class _Writer:
     def __init__(self) -> None:
-        self.described: dict[tuple[int, ...], str] = {}
-        """Where each shape was first laid out, so that recursion ends and a long one appears once."""
-        self.lengths: dict[tuple[int, ...], int] = {}
+        self.described: dict[str, str] = {}
+        """Where each layout was first given, so that recursion ends and a long one appears once."""
+        self.lengths: dict[str, int] = {}
+        self.has_open_object = False
 
     def entry(self, label: str, slot: Slot, path: str, level: int, flags: Sequence[str] = ()) -> list[str]:
         """The line for one place, then those for its parts. With no label, the line has no bullet."""
@@ -147,59 +183,101 @@ class _Writer:
     def union(self, slot: Slot, shapes: list[Shape], path: str, level: int) -> tuple[str, list[str]]:
         if not shapes:
             return "not allowed", []
+        key = " or ".join(map(_layout, shapes))
+        if earlier := self.earlier(key, path, level):
+            return "one of these forms", earlier
+        indent, common = "  " * level, slot.common
+        objects = [shape for shape in shapes if "object" in _types(shape) and shape.choices is None]
+        shared = _shared_fields(objects)
+        lines = [
+            line
+            for name, needed in shared.items()
+            for line in self.field(objects[0], name, needed, path, level + 1)
+        ]
+        lines = [f"{indent}Every {'form' if objects == shapes else 'object'} has:", *lines] if lines else []
+        union = _Union(common, shared)
         options = []
-        for number, shape in enumerate(shapes, 1):
-            notes = [note for note in _notes(shape.nodes) if note not in _notes(slot.common.nodes)]
-            notes = notes or _telling_title(shape.nodes[len(slot.common.nodes) :], "")
-            parts = self.parts(shape, f"{path} form {number}".strip(), level + 1)
+        for shape in shapes:
+            union.number += 1
+            notes = [note for note in _notes(shape.nodes) if note not in _notes(common.nodes)]
+            notes = notes or _telling_title(union.own_nodes(shape), "")
+            parts = self.parts(shape, f"{path} form {union.number}".strip(), level + 1, union)
             options.append((_kind(shape), notes, parts))
-        if not any(notes or parts for _, notes, parts in options):
+        conditions = list(self.conditions(common, common.nodes, path, level))
+        if not lines and not conditions and not any(notes or parts for _, notes, parts in options):
+            self.lengths[key] = 0
             return "; or ".join(dict.fromkeys(kind for kind, _, _ in options)), []
-        lines = []
         for number, (kind, notes, parts) in enumerate(options, 1):
-            lines += [f"{'  ' * level}{number}. {': '.join([kind, *notes])}", *parts]
-        return "one of these forms", lines
+            lines += [f"{indent}{number}. {': '.join([kind, *notes])}", *parts]
+        self.lengths[key] = len(lines + conditions)
+        return "one of these forms", lines + conditions
 
-    def parts(self, shape: Shape, path: str, level: int) -> list[str]:
-        key = tuple(
-            id(node) for node in shape.nodes if node.keys() - {"$ref", "description", "default", "title"}
-        )
+    def earlier(self, key: str, path: str, level: int) -> list[str]:
+        """A line that stands for a layout, if it is long and was given before, or is being given."""
         if key in self.described and self.lengths.get(key, _SHORT_LIST + 1) > _SHORT_LIST:
             return [f"{'  ' * level}(the same structure as {self.described[key]})"]
+        self.described.setdefault(key, path or "the whole value")
+        return []
+
+    def parts(self, shape: Shape, path: str, level: int, union: _Union | None = None) -> list[str]:
         if shape.choices is not None or level > _MAX_LEVELS:
             return []
-        self.described.setdefault(key, path or "the whole value")
+        key = _layout(shape)
+        if earlier := self.earlier(key, path, level):
+            return earlier
         lines: list[str] = []
         if "object" in shape.types:
-            lines += self.members(shape, path, level)
+            lines += self.fields(shape, path, level, union)
+            lines += self.other_keys(shape, path, level)
         if "array" in shape.types:
             lines += self.items(shape, path, level)
-        lines += self.conditions(shape, path, level)
-        self.lengths[key] = len(lines)
+        lines += self.conditions(shape, union.own_nodes(shape) if union else shape.nodes, path, level)
+        if shape.has_unopened_union:
+            for branches in shape.stated("anyOf") + shape.stated("oneOf"):
+                for number, branch in enumerate(branches):
+                    lines += self.clause("or" if number else "Either", shape.slot(branch), path, level)
+        self.lengths[key] = len(lines) + len(union.shared if union else ())
         return lines
 
-    def members(self, shape: Shape, path: str, level: int) -> Iterator[str]:
+    def fields(self, shape: Shape, path: str, level: int, union: _Union | None) -> Iterator[str]:
         for name in _fields(shape):
-            slot = shape.member(name)
-            flags = [] if name in shape.required else ["optional"]
-            flags += [
-                f"default {dump_json(default)}" for default in slot.common.stated("default")[:1] if flags
-            ]
-            yield from self.entry(dump_json(name), slot, f"{path}.{name}".lstrip("."), level, flags)
-        for patterns in shape.stated("patternProperties"):
-            for pattern, node in patterns.items():
-                yield from self.entry(f"each key matching {pattern}", shape.slot(node), f"{path}.*", level)
-        for keyword in ("additionalProperties", "unevaluatedProperties"):
-            if any(isinstance(node, dict) and node for node in shape.stated(keyword)):
-                label = "any other key" if _fields(shape) else "any key"
-                yield from self.entry(f"the value of {label}", shape.within(keyword), f"{path}.*", level)
+            label, needed = f"{'  ' * level}- {dump_json(name)}", name in shape.required
+            if union is None:
+                yield from self.field(shape, name, needed, path, level)
+            elif name in union.shared:
+                yield from [f"{label} (required)"] if needed and not union.shared[name] else []
+            elif earlier := union.given.get(key := (name, needed, _meaning(shape.member(name)))):
+                yield from earlier
+            else:
+                lines = self.field(shape, name, needed, path, level)
+                union.given[key] = min(
+                    lines, [f"{label} (as in form {union.number})"], key=lambda it: len("".join(it))
+                )
+                yield from lines
+
+    def field(self, shape: Shape, name: str, is_required: bool, path: str, level: int) -> list[str]:
+        slot = shape.member(name)
+        defaults = [f"default {dump_json(default)}" for default in slot.common.stated("default")[:1]]
+        flags = [] if is_required else ["optional", *defaults]
+        return self.entry(dump_json(name), slot, f"{path}.{name}".lstrip("."), level, flags)
+
+    def other_keys(self, shape: Shape, path: str, level: int) -> Iterator[str]:
+        for pattern, slot in shape.patterns:
+            yield from self.entry(f"each key matching {pattern}", slot, f"{path}.*", level)
+        if shape.is_closed:
+            yield "  " * level + _CLOSED
+        elif "object" in _types(shape):
+            self.has_open_object = True
+        if not shape.is_closed and any(shape.other_members.common.nodes):
+            label = "any other key" if _fields(shape) else "any key"
+            yield from self.entry(f"the value of {label}", shape.other_members, f"{path}.*", level)
         if shape.stated("propertyNames"):
             yield from self.entry("each key's name", shape.within("propertyNames"), path, level)
 
     def items(self, shape: Shape, path: str, level: int) -> Iterator[str]:
         for index in range(shape.positions):
             yield from self.entry(f"item {index + 1}", shape.item(index), f"{path}[{index}]", level)
-        rest = shape.item(shape.positions) if shape.stated("items") else shape.within("unevaluatedItems")
+        rest = shape.other_items
         if _plain_item(shape) == "objects":
             yield from self.parts(rest.shapes[0], f"{path}[]" if path else "each item", level)
         elif (any(rest.nodes) and not _plain_item(shape)) or not rest.shapes:
@@ -212,9 +290,9 @@ class _Writer:
                 label = f"at least {counted(node.get('minContains', 1), 'item')}{most}"
                 yield from self.entry(label, shape.slot(node["contains"]), f"{path}[]", level)
 
-    def conditions(self, shape: Shape, path: str, level: int) -> Iterator[str]:
+    def conditions(self, shape: Shape, nodes: Sequence[Json], path: str, level: int) -> Iterator[str]:
         indent = "  " * level
-        for node in shape.nodes:
+        for node in nodes:
             for name, others in node.get("dependentRequired", {}).items():
                 yield f"{indent}With {dump_json(name)}, also give {', '.join(map(dump_json, others))}."
             clauses = [
@@ -227,10 +305,6 @@ class _Writer:
                 clauses.append(("Never", node["not"]))
             for word, clause in clauses:
                 yield from self.clause(word, shape.slot(clause), path, level)
-        if shape.has_unopened_union:
-            for branches in shape.stated("anyOf") + shape.stated("oneOf"):
-                for number, branch in enumerate(branches):
-                    yield from self.clause("or" if number else "Either", shape.slot(branch), path, level)
 
     def clause(self, word: str, slot: Slot, path: str, level: int) -> Iterator[str]:
         head, *parts = self.entry("", slot, path, level + 1)

@@ -11,7 +11,7 @@ _LABELS = frozenset({"$schema", "$id", "$defs", "$comment", "definitions", "titl
 def declared_keys(schema: Schema) -> frozenset[str]:
     """The keys that the schema names for the top level of a value."""
     shapes = root_slot(schema).shapes
-    return frozenset(key for shape in shapes for key in (*shape.properties, *shape.required))
+    return frozenset(key for shape in shapes for key in shape.keys)
 
 
 def is_echo(value: Json, schema: Schema) -> bool:

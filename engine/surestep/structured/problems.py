@@ -133,12 +133,12 @@ class _Search:
                     for other in needs[key]
                     if other not in value
                 )
-        names, unevaluated = shape.within("propertyNames"), shape.within("unevaluatedProperties")
+        names = shape.within("propertyNames")
         for key, member in value.items():
             yield from (_key_fault(key, fault) for fault in self.faults(key, names))
             slot = shape.member(key)
             yield from (
-                fault.under(key) for fault in self.faults(member, slot if slot.nodes else unevaluated)
+                fault.under(key) for fault in self.faults(member, slot if slot.nodes else shape.other_members)
             )
 
 

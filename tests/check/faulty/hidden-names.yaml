@@ -6,7 +6,7 @@ steps:
     parallel:
       spots:
         prompt: {text: "Mark {{ item }}."}
-        output: {type: array, items: {required: [at], properties: {at: {type: integer}}}}
+        output: {type: array, items: {type: object, required: [at], properties: {at: {type: integer}}}}
         rules:
           - {each: output, check: item.at == index, message: No.}  # expect: hidden-name
           - {each: output, check: item.at == item.at, message: No.}  # expect: hidden-name

@@ -11,6 +11,8 @@ from surestep.errors import ToolError
 from surestep.expr import Template
 from surestep.spec.commands import data_in_program, data_in_script, shell_script
 from surestep.spec.compiled import CommandSource, Tool
+from surestep.spec.schema import Schema
+from surestep.spec.schema.keywords import walk
 from surestep.values import Json
 
 
@@ -68,12 +70,9 @@ def _is_meant(argument: str, tool: Tool) -> bool:
     """A negative number is no option, and one that the `input` schema spells out is the author's own."""
     if re.fullmatch(r"-\d+(\.\d+)?(e[+-]?\d+)?", argument, re.ASCII):
         return True
-    return tool.input is not None and _enumerates(tool.input.document, argument)
+    return tool.input is not None and argument in tool.input.derived(_listed_values)
 
 
-def _enumerates(node: Json, text: str) -> bool:
-    if isinstance(node, dict):
-        if node.get("const") == text or (isinstance(node.get("enum"), list) and text in node["enum"]):
-            return True
-        node = [member for key, member in node.items() if key != "not"]
-    return isinstance(node, list) and any(_enumerates(member, text) for member in node)
+def _listed_values(schema: Schema) -> list[Json]:
+    nodes = list(walk(schema.document, leaving_out="not"))
+    return [value for node in nodes for value in (node.get("const"), *node.get("enum", ()))]

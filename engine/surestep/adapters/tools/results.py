@@ -5,6 +5,7 @@ import string
 
 from surestep.errors import ToolError
 from surestep.spec.schema import Schema
+from surestep.spec.schema.shapes import root_slot
 from surestep.values import Json, NotJsonError, to_json
 
 MAX_RESULT_BYTES = 1024 * 1024
@@ -66,8 +67,7 @@ def text_or_json(text: str, output: Schema | None) -> Json:
             return text if fits_text else value
         if not fits_text:
             # The gate will refuse either: give it the one whose faults are worth reading.
-            wants_text = isinstance(output.document, dict) and output.document.get("type") == "string"
-            return text if wants_text else value
+            return text if root_slot(output).types - {"null"} == {"string"} else value
     return value if isinstance(value, dict | list) else text
 
 

@@ -17,9 +17,11 @@ from surestep.check.types.atoms import (
     BOOLEAN,
     FAULTY,
     Absent,
+    Array,
     Atom,
     Gap,
     Null,
+    Object,
     Type,
     Unknown,
 )
@@ -140,8 +142,9 @@ class Checker(ABC):
         return found
 
     def note_unknown(self, node: nodes.Node, scope: Scope, found: Type) -> None:
-        for atom in found.each(Unknown):
-            if atom.cause is not None:
+        for each in found:
+            atom = each.doubt if isinstance(each, Array | Object) else each
+            if isinstance(atom, Unknown) and atom.cause is not None:
                 subject = label(node, "This")
                 self.report(
                     node, scope, "unchecked", f"{subject} can't be checked, because {atom.cause}.", atom

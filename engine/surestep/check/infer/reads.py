@@ -89,6 +89,8 @@ def key(check: Checker, node: nodes.Getattr | nodes.Getitem, key: str, scope: Sc
         return found
     check.note_read(node, scope, owner, key)
     declared = parent.declared.without(Gap)
+    if any(each.doubt for each in parent.each(Object)):
+        check.note_unknown(node.node, scope, parent.only(Object))
     if parent.has(Unknown) or any(key not in each.fields and each.rest for each in parent.each(Object)):
         check.note_unknown(node, scope, found)
     if not declared or declared.has(Unknown) or _may_have(declared, key) or _may_have(parent, key):

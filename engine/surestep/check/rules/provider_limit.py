@@ -3,7 +3,13 @@
 from surestep.check.infer.log import Log
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.schema import Schema
-from surestep.structured.wire import UnsupportedSchemaError, dialect_of, keeps_meaning_as_tool, to_wire
+from surestep.structured.wire import (
+    UnsupportedSchemaError,
+    dialect_of,
+    has_object_root,
+    keeps_meaning_as_tool,
+    to_wire,
+)
 
 
 def check_provider_limits(program: Program, log: Log) -> None:
@@ -21,7 +27,7 @@ def check_provider_limits(program: Program, log: Log) -> None:
 def _obstacle(schema: Schema, mode: str, dialect: str) -> str | None:
     if schema.is_unknown:
         return None
-    if mode == "tool" or not (isinstance(schema.document, dict) and schema.document.get("type") == "object"):
+    if mode == "tool" or not has_object_root(schema):
         schema = Schema.compose(
             {"type": "object", "properties": {"structured": schema}, "required": ["structured"]}
         )

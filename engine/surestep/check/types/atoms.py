@@ -88,6 +88,8 @@ class Array:
     """Covers every item, those in `prefix` too."""
     length: "Type"
     prefix: "tuple[Type, ...]" = ()
+    doubt: Unknown | None = None
+    """Set if its schema has no `type`, and so lets other values by."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +102,8 @@ class Object:
     """Objects of different origins stay apart in a union, which is what lets a tag select one."""
     closed: bool = False
     """Whether other keys are refused."""
+    doubt: Unknown | None = None
+    """Set if its schema has no `type`, and so lets other values by."""
 
     def __hash__(self) -> int:
         return hash((frozenset(self.fields.items()), self.rest, self.origin))

@@ -118,6 +118,7 @@ def _merged_array(arrays: Sequence[Array], depth: int) -> Array:
         _join((array.item for array in arrays), depth),
         union(*(array.length for array in arrays)),
         tuple(_join(column, depth) for column in prefixes),
+        next((array.doubt for array in arrays if array.doubt), None),
     )
 
 
@@ -131,6 +132,7 @@ def _merged_object(objects: Sequence[Object], origin: object, depth: int = 0) ->
         _join(rests, depth) if rests else None,
         origin,
         all(each.closed for each in objects),
+        next((each.doubt for each in objects if each.doubt), None),
     )
 
 
@@ -159,7 +161,7 @@ def _widened(old: Type, atom: Atom, marks: Sequence[float], depth: int) -> Atom:
         if isinstance(atom, Array) and isinstance(before, Array):
             prefix = (widen(a, b, marks, depth) for a, b in zip(before.prefix, atom.prefix, strict=False))
             length = widen(before.length, atom.length, marks)
-            return Array(widen(before.item, atom.item, marks, depth), length, tuple(prefix))
+            return Array(widen(before.item, atom.item, marks, depth), length, tuple(prefix), atom.doubt)
         if isinstance(atom, Object) and isinstance(before, Object) and atom.origin == before.origin:
             fields = {key: widen(before.field(key), held, marks, depth) for key, held in atom.fields.items()}
             rest = atom.rest and before.rest and widen(before.rest, atom.rest, marks, depth)

@@ -9,7 +9,7 @@ from surestep.model import ToolSpec
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
 from surestep.structured.describe import describe, instruction
-from surestep.structured.wire import UnsupportedSchemaError, to_wire, tool_parameters
+from surestep.structured.wire import UnsupportedSchemaError, has_object_root, to_wire, tool_parameters
 from surestep.values import Json, dump_json
 
 FINAL_TOOL = "final_response"
@@ -69,13 +69,6 @@ def _first_choice(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) 
     final = OfferedTool(FINAL_TOOL, "Gives the result, when you need no other tool.", envelope(step), None)
     schema = Schema.compose({"anyOf": [_choice_of(tool) for tool in (*tools, final)]})
     return Brief(_tool_guide(tools, final), to_wire(schema, plan.dialect or "full"), ())
-
-
-def has_object_root(schema: Schema) -> bool:
-    node = schema.document
-    while isinstance(node, dict) and "type" not in node and "$ref" in node:
-        node = schema.resolve(node["$ref"])
-    return isinstance(node, dict) and node.get("type") == "object"
 
 
 def is_enveloped(step: PromptStep, plan: Plan) -> bool:

@@ -4,13 +4,14 @@ import zlib
 from dataclasses import dataclass, replace
 from functools import cache
 
-from surestep.interpreter.dialogue.brief import FINAL_TOOL, has_object_root, is_enveloped
+from surestep.interpreter.dialogue.brief import FINAL_TOOL, is_enveloped
 from surestep.interpreter.effects import OfferedTool, Plan, Replied
 from surestep.model import Message, ModelReply, ToolCall
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
 from surestep.structured.answer import answer_text, without_reasoning
 from surestep.structured.reader import Reading, read_reply, read_value
+from surestep.structured.wire import has_object_root
 from surestep.values import Json, Problem, dump_json
 
 LONGEST_ECHO = 30_000

@@ -10,7 +10,6 @@ from surestep.spec.schema.keywords import KeyPath, is_schema, map_subschemas
 from surestep.spec.schema.patterns import backtracks, strict
 from surestep.values import Json, dump_json
 
-_META_7 = "http://json-schema.org/draft-07/schema#"
 _META_2020 = "https://json-schema.org/draft/2020-12/schema"
 
 TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
@@ -43,7 +42,7 @@ _EXPECTED = {
         "uniqueItems deprecated readOnly writeOnly": "true or false",
         "title description format pattern $ref $comment": "text",
         "additionalProperties unevaluatedProperties unevaluatedItems": f"true, false or {_A_SCHEMA}",
-        "items additionalItems contains propertyNames not if then else": _A_SCHEMA,
+        "items contains propertyNames not if then else": _A_SCHEMA,
     }.items()
     for keyword in keywords.split()
 }
@@ -74,8 +73,10 @@ def keyword_fault(node: dict[str, Json], draft: Draft) -> tuple[str, KeyPath] | 
     items = own.get("items")
     if isinstance(items, list) and draft != Draft.V2020 and "prefixItems" not in own:
         own["items"] = next((item for item in items if item is not True), True)
+    if not is_schema(own.get("additionalItems", True)):
+        return f"`additionalItems` must be true, false or {_A_SCHEMA}", ("additionalItems",)
     try:
-        jsonschema_rs.meta.validate({**own, "$schema": _META_7 if draft <= Draft.V7 else _META_2020})
+        jsonschema_rs.meta.validate({**own, "$schema": _META_2020})
     except jsonschema_rs.ValidationError as error:
         path, found = _follow(own, _deepest(error).instance_path)
         return _explain(path, found, error.message), path

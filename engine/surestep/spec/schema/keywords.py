@@ -70,12 +70,13 @@ def map_refs(node: Json, change: Callable[[str], str]) -> Json:
     return copy
 
 
-def walk(node: Json) -> Iterator[dict[str, Json]]:
-    """A node and every schema within it, leaving out `true` and `false`. References are not followed."""
+def walk(node: Json, leaving_out: str = "") -> Iterator[dict[str, Json]]:
+    """A node and every schema within it but `true` and `false`. References are not followed."""
     if isinstance(node, dict):
         yield node
-        for _, child in subschemas(node):
-            yield from walk(child)
+        for keys, child in subschemas(node):
+            if keys[0] != leaving_out:
+                yield from walk(child, leaving_out)
 
 
 def is_schema(node: object) -> bool:

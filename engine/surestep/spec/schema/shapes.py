@@ -1,15 +1,16 @@
 """What a schema says about each place in a value, with `$ref`, `allOf` and unions worked out on demand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import product
+from typing import Literal
 
 from surestep.spec.schema import Schema
-from surestep.spec.schema.keywords import BOUNDS
+from surestep.spec.schema.keywords import BOUNDS, IN_PLACE, NOTES, subschemas
 from surestep.spec.schema.patterns import matches
 from surestep.values import Json
 
-MAX_SHAPES = 256
+MAX_SHAPES = 2000
 ALL_TYPES = frozenset({"object", "array", "string", "number", "integer", "boolean", "null"})
 
 _TYPE_NAMES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
@@ -17,7 +18,16 @@ _TYPE_NAMES = {dict: "object", list: "array", str: "string", bool: "boolean", in
 _CHECKS = frozenset({"contains", "format", "not", "pattern", "uniqueItems"}).union(*BOUNDS.values())
 _NOTHING: Json = {"enum": []}
 
+_IMPLIED_BY = {
+    "object": {"properties", "required", "additionalProperties", "patternProperties", *BOUNDS["object"]},
+    "array": {"items", "prefixItems", "contains", "uniqueItems", *BOUNDS["array"]},
+}
+_NOT_ITS_OWN = NOTES | {"$ref", "allOf"}
+_SAFE_INTEGER = 2**53 - 1
+
 Nodes = tuple[Json, ...]
+_Opening = Literal["nothing", "unions", "conditions"]
+"""Which alternatives are told apart. `conditions` includes `unions`."""
 
 
 def type_of(value: Json) -> str:
@@ -44,15 +54,65 @@ class _Slots:
         self.schema = schema
         self._known: dict[tuple[int, ...], Slot] = {}
         self._shapes: dict[tuple[int, ...], Shape] = {}
+        self._ways: dict[tuple[int, _Opening], list[Nodes]] = {}
+        self._outcomes: dict[int, list[list[Json]]] = {}
 
     def shape(self, nodes: Nodes) -> "Shape":
-        key = tuple(map(id, nodes))
-        return self._shapes.get(key) or self._shapes.setdefault(key, Shape(self, nodes))
+        distinct = {id(node): node for node in nodes}
+        key = tuple(distinct)
+        return self._shapes.get(key) or self._shapes.setdefault(key, Shape(self, tuple(distinct.values())))
 
     def of(self, nodes: Iterable[Json]) -> "Slot":
         distinct = {id(node): node for node in nodes}
         key = tuple(distinct)
         return self._known.get(key) or self._known.setdefault(key, Slot(self, tuple(distinct.values())))
+
+    def ways(self, nodes: Iterable[Json], opening: _Opening) -> list[Nodes]:
+        """The ways to fit all the nodes. Past the limit a union stays shut, which only allows more."""
+        ways: list[Nodes] = [()]
+        for node in nodes:
+            options = self._ways_of(node, opening)
+            if len(ways) * len(options) > MAX_SHAPES:
+                options = self._ways_of(node, "nothing")
+            ways = [first + second for first, second in product(ways, options)]
+        return ways
+
+    def _ways_of(self, node: Json, opening: _Opening) -> list[Nodes]:
+        if isinstance(node, bool):
+            return [()] if node else [(_NOTHING,)]
+        if (id(node), opening) not in self._ways:
+            target = [self.schema.resolve(node["$ref"])] if "$ref" in node else []
+            ways = [(node, *way) for way in self.ways([*target, *node.get("allOf", ())], opening)]
+            unions = [node[key] for key in ("anyOf", "oneOf") if key in node and opening != "nothing"]
+            if opening == "conditions":
+                # Kept, because nodes are known by their id.
+                unions += self._outcomes.setdefault(id(node), list(_outcomes(node)))
+            for branches in unions:
+                options = [way for branch in branches for way in self._ways_of(branch, opening)]
+                if len(ways) * len(options) <= MAX_SHAPES:
+                    ways = [first + second for first, second in product(ways, options)]
+            self._ways[id(node), opening] = ways
+        return self._ways[id(node), opening]
+
+
+def _outcomes(node: Json) -> Iterator[list[Json]]:
+    """Each condition of a node, as a union that every valid value fits."""
+    if "if" in node:
+        met, unmet = node.get("then", True), node.get("else", True)
+        yield [{"allOf": [node["if"], met]}, {"allOf": [_negated(node["if"]), unmet]}]
+    for key, needed in node.get("dependentRequired", {}).items():
+        if key in node.get("properties", ()):
+            yield [{"properties": {key: False}}, {"required": [key, *needed]}]
+
+
+def _negated(condition: Json) -> Json:
+    """The opposite of the usual `if`, which tests one property; for any other, a schema that says nothing."""
+    if not isinstance(condition, dict) or not set(condition) <= {"properties", "required", "type"}:
+        return True
+    tested = condition.get("properties", {})
+    if len(tested) != 1 or not set(condition.get("required", ())) <= set(tested):
+        return True
+    return {"properties": {key: {"not": test} for key, test in tested.items()}}
 
 
 class Slot:
@@ -68,14 +128,28 @@ class Slot:
     @cached_property
     def common(self) -> "Shape":
         """What holds whichever branch of a union is taken."""
-        return self._slots.shape(self._expand(self.nodes, unions=False)[0])
+        return self._slots.shape(self._slots.ways(self.nodes, "nothing")[0])
 
     @cached_property
     def shapes(self) -> tuple["Shape", ...]:
         """One for each way through the unions that some value could take."""
-        ways = self._expand(self.nodes, unions=True)
-        shapes = [self._slots.shape(way) for way in ways]
-        return tuple(shape for shape in shapes if shape.types)
+        return self._opened("unions")
+
+    @cached_property
+    def cases(self) -> tuple["Shape", ...]:
+        """`shapes`, told apart further by the outcome of each `if` and `dependentRequired`."""
+        return self._opened("conditions")
+
+    @cached_property
+    def possible(self) -> "Shape":
+        """Every node that holds in some branch or under some condition. They need not hold together."""
+        found = list(self.common.nodes)
+        seen = set(map(id, found))
+        for node in found:  # Grows as branches have branches.
+            inner = [each for keys, each in subschemas(node) if keys[0] in IN_PLACE and keys[0] != "not"]
+            found += (each for each in self._slots.of(inner).common.nodes if id(each) not in seen)
+            seen.update(map(id, found[len(seen) :]))
+        return self._slots.shape(tuple(found))
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -103,24 +177,9 @@ class Slot:
         shapes = self.shapes_of(type_of(value))
         return [shape.given(value) for shape in shapes if len(shapes) == 1 or shape.accepts(value)]
 
-    def _expand(self, nodes: Iterable[Json], *, unions: bool) -> list[Nodes]:
-        ways: list[Nodes] = [()]
-        for node in nodes:
-            if isinstance(node, bool):
-                ways = ways if node else [(_NOTHING,)]
-                continue
-            target = [self._slots.schema.resolve(node["$ref"])] if "$ref" in node else []
-            factors = [[(node,)], self._expand([*target, *node.get("allOf", ())], unions=unions)]
-            for keyword in ("anyOf", "oneOf"):
-                if unions and keyword in node:
-                    factors.append(
-                        [way for each in node[keyword] for way in self._expand([each], unions=True)]
-                    )
-            for factor in factors:
-                # Past the limit a union is left unopened: less is then known, but nothing false.
-                if len(ways) * len(factor) <= MAX_SHAPES:
-                    ways = [first + second for first, second in product(ways, factor)]
-        return ways
+    def _opened(self, opening: _Opening) -> tuple["Shape", ...]:
+        shapes = dict.fromkeys(map(self._slots.shape, self._slots.ways(self.nodes, opening)))
+        return tuple(shape for shape in shapes if shape.types)
 
 
 class Shape:
@@ -141,8 +200,22 @@ class Shape:
         """The slot of a keyword that holds one schema."""
         return self._slots.of(self.stated(keyword))
 
-    def slot(self, node: Json) -> Slot:
-        return self._slots.of([node])
+    def slot(self, *nodes: Json) -> Slot:
+        return self._slots.of(nodes)
+
+    def limits(self, keyword: str) -> list[Json]:
+        """The tightest of a bound. Zod gives each integer JavaScript's own range, which says nothing."""
+        stated = self.stated(keyword)
+        if keyword.startswith(("min", "exclusiveMin")):
+            return sorted(limit for limit in stated if limit > -_SAFE_INTEGER)[-1:]
+        if keyword.startswith(("max", "exclusiveMax")):
+            return sorted(limit for limit in stated if limit < _SAFE_INTEGER)[:1]
+        return list(dict.fromkeys(stated))
+
+    @cached_property
+    def essence(self) -> Nodes:
+        """The nodes that say something of their own, and not only in notes."""
+        return tuple(node for node in self.nodes if node.keys() - _NOT_ITS_OWN)
 
     @cached_property
     def choices(self) -> list[Json] | None:
@@ -154,14 +227,62 @@ class Shape:
     @cached_property
     def types(self) -> frozenset[str]:
         """Has `integer` wherever it has `number`."""
-        types = ALL_TYPES
-        for stated in self.stated("type"):
-            names = {stated} if isinstance(stated, str) else set(stated)
-            types &= names | {"integer"} if "number" in names else names
+        types = self._stated_types
         if self.choices is not None:
             names = {type_of(choice) for choice in self.choices}
             types &= names | {"integer"} if "number" in names else names
         return types
+
+    @cached_property
+    def meant_types(self) -> list[str]:
+        """What `type` names. Without it, `properties` means an object and `items` a list, yet others pass."""
+        if not (stated := self.stated("type")):
+            return [
+                name for name, keys in _IMPLIED_BY.items() if any(keys & node.keys() for node in self.nodes)
+            ]
+        allowed = self._stated_types - ({"integer"} if "number" in self._stated_types else set())
+        names = (name for each in stated for name in ([each] if isinstance(each, str) else each))
+        return [name for name in dict.fromkeys(names) if name in allowed]
+
+    @cached_property
+    def _stated_types(self) -> frozenset[str]:
+        types = ALL_TYPES
+        for stated in self.stated("type"):
+            names = {stated} if isinstance(stated, str) else set(stated)
+            types &= names | {"integer"} if "number" in names else names
+        return types
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """Those that it describes or requires."""
+        return tuple(dict.fromkeys([*self.properties, *self.required]))
+
+    @cached_property
+    def dependent_keys(self) -> set[str]:
+        tables = self.stated("dependentRequired")
+        return {name for table in tables for key, needed in table.items() for name in (key, *needed)}
+
+    @cached_property
+    def patterns(self) -> list[tuple[str, Slot]]:
+        tables = self.stated("patternProperties")
+        return [(pattern, self.slot(node)) for table in tables for pattern, node in table.items()]
+
+    @cached_property
+    def other_members(self) -> Slot:
+        """For a key that no property or pattern describes. It has no nodes if nothing is said of those."""
+        return self.within(
+            "additionalProperties" if self.stated("additionalProperties") else "unevaluatedProperties"
+        )
+
+    @cached_property
+    def is_closed(self) -> bool:
+        """Whether it refuses the keys that no property or pattern describes."""
+        return any(node is False for node in self.other_members.nodes)
+
+    @cached_property
+    def other_items(self) -> Slot:
+        """For the items after `positions`."""
+        return self.item(self.positions) if self.stated("items") else self.within("unevaluatedItems")
 
     @cached_property
     def required(self) -> tuple[str, ...]:
@@ -188,7 +309,7 @@ class Shape:
 
     @cached_property
     def has_unopened_union(self) -> bool:
-        taken = {id(node) for node in self.nodes}
+        taken = {id(node) for node in (*self.nodes, True)}
         unions = self.stated("anyOf") + self.stated("oneOf")
         return any(taken.isdisjoint(map(id, branches)) for branches in unions)
 

@@ -7,6 +7,7 @@ only: keys that the original neither lists nor asks for. Results are cached and 
 from functools import lru_cache
 
 from surestep.spec.schema import Schema
+from surestep.spec.schema.shapes import root_slot
 from surestep.structured.wire.dialects import (
     ANY_TOOL,
     DIALECTS,
@@ -18,7 +19,23 @@ from surestep.structured.wire.dialects import (
 from surestep.structured.wire.translate import translate
 from surestep.values import Json
 
-__all__ = ["UnsupportedSchemaError", "dialect_of", "keeps_meaning_as_tool", "to_wire", "tool_parameters"]
+__all__ = [
+    "UnsupportedSchemaError",
+    "dialect_of",
+    "has_object_root",
+    "keeps_meaning_as_tool",
+    "to_wire",
+    "tool_parameters",
+]
+
+
+def has_object_root(schema: Schema) -> bool:
+    """Whether it says `type: object`, itself or by `$ref`. Any other value is asked for inside an object.
+
+    Stored replies were written to this rule, so it can't be widened to all that allows only objects.
+    """
+    head = next((node for node in root_slot(schema).common.nodes if "type" in node or "$ref" not in node), {})
+    return head.get("type") == "object"
 
 
 def to_wire(schema: Schema, dialect: str) -> Json:

@@ -60,10 +60,13 @@ def test_lists_of_themselves_and_long_chains_of_objects(findings):
     def nested(kind):
         return {"type": "array", "items": {"anyOf": [{"type": kind}, {"$ref": f"#/$defs/{kind}"}]}}
 
-    chain = {f"c{at}": {"properties": {"next": {"$ref": f"#/$defs/c{at + 1}"}}} for at in range(300)}
+    chain = {
+        f"c{at}": {"type": "object", "properties": {"next": {"$ref": f"#/$defs/c{at + 1}"}}}
+        for at in range(300)
+    }
     fields = {name: {"$ref": f"#/$defs/{name}"} for name in ("string", "number", "c0")}
     defs = {"string": nested("string"), "number": nested("number"), "c300": {}, **chain}
-    schema = {"required": list(fields), "properties": fields, "$defs": defs}
+    schema = {"type": "object", "required": list(fields), "properties": fields, "$defs": defs}
     routes = [
         {"when": "(input.string if output else input.number) | length", "end": "{{ input }}"},
         {"fail": "No."},
@@ -72,7 +75,7 @@ def test_lists_of_themselves_and_long_chains_of_objects(findings):
 
 
 def decide(conditions, fields):
-    output = {"required": list(fields), "properties": fields}
+    output = {"type": "object", "required": list(fields), "properties": fields}
     routes = [{"when": when, "end": 0} if when else {"end": 1} for when in conditions]
     return {"decide": {"prompt": {"text": "Decide."}, "output": output, "routes": routes}}
 

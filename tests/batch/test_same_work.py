@@ -1,11 +1,14 @@
 """A stored result is given only for the same work, and always for the same work."""
 
 import asyncio
+import io
 import os
 import sqlite3
 import subprocess
 import sys
-from functools import partial
+from contextvars import ContextVar
+from functools import partial, update_wrapper
+from weakref import ref
 
 import pytest
 
@@ -52,6 +55,50 @@ def from_database(rate):
     return lambda: database.execute("SELECT * FROM rates").fetchone()[0]
 
 
+def with_attribute(rate):
+    def price():
+        return price.rate
+
+    price.rate = rate
+    return price
+
+
+def from_constructor(rate):
+    class Rates:
+        def __init__(self):
+            self.rate = rate
+
+    return lambda: Rates().rate
+
+
+class Fixed:
+    def __init__(self, function, rate):
+        update_wrapper(self, function)
+        self.rate = rate
+
+    def __call__(self):
+        return self.rate
+
+
+def from_buffer(rate):
+    buffer = io.StringIO(str(rate))
+    return lambda: int(buffer.getvalue())
+
+
+TILLS = {rate: Till(rate) for rate in (1, 2)}
+RATE = ContextVar("rate")
+
+
+def from_weak_reference(rate):
+    till = ref(TILLS[rate])
+    return lambda: till().rate
+
+
+def from_context(rate):
+    RATE.set(rate)
+    return lambda: RATE.get()
+
+
 @pytest.mark.parametrize(
     "tool_for",
     [
@@ -61,6 +108,12 @@ def from_database(rate):
         lambda rate: partial(lambda rate: rate, rate=rate),
         lambda rate: Till(rate).price,
         from_database,
+        with_attribute,
+        from_constructor,
+        lambda rate: Fixed(closure(0), rate),
+        from_buffer,
+        from_weak_reference,
+        from_context,
     ],
 )
 def test_another_function_gives_its_own_result(load, answers, tool_for):
@@ -137,6 +190,36 @@ def test_a_replaced_attachment_is_read_again(load, write, answers, keys, rerun):
     write("docs/a.pdf", PDF + "corrected")
     answers(workflow, rows, model=model)
     assert len(model.requests) == 2 + rerun
+
+
+@pytest.mark.parametrize("is_supplied", [False, True])
+def test_a_setting_that_a_function_reads_counts_and_a_key_does_not(
+    load, write, answers, monkeypatch, is_supplied
+):
+    write("price.py", "import os\ndef price(): return [os.getenv('STAGE'), len(os.environ['SHOP_KEY'])]")
+    workflow = load("tools: {price: {python: 'price.py:price'}}\nsteps: {one: {call: price}}")
+    tools = {"price": lambda: [os.getenv("STAGE"), len(os.environ["SHOP_KEY"])]} if is_supplied else {}
+    found = []
+    for stage, key in [("test", "k1"), ("test", "k22"), ("live", "k22")]:
+        monkeypatch.setenv("STAGE", stage)
+        monkeypatch.setenv("SHOP_KEY", key)
+        found += answers(workflow, tools=tools)
+    assert found == [["test", 2], ["test", 2], ["live", 3]]
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "says"),
+    [
+        ("sh, -e, price", "price", "echo {}"),
+        ("sh, -c, 'date >> log; sh price.sh | cat'", "price.sh", "echo {}"),
+        (f"{sys.executable}, -B, -m, shop.price", "shop/price.py", "print({})"),
+    ],
+)
+def test_a_script_counts_however_it_is_started(load, write, answers, command, file, says):
+    workflow = load(f"tools: {{price: {{command: [{command}]}}}}\nsteps: {{one: {{call: price}}}}")
+    for rate in "12":
+        write(file, says.format(rate))
+        assert answers(workflow) == [rate]
 
 
 def test_a_changed_script_import_or_variable_counts(load, write, answers, monkeypatch):

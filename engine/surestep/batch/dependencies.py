@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.secrets import secrets_of, templates_of
+from surestep.batch.fingerprints import ENV_READERS, variables_among
 from surestep.errors import ModelError
 from surestep.expr import ExpressionError
 from surestep.hosts.options import Options
@@ -26,10 +28,14 @@ from surestep.spec.compiled import (
 from surestep.values import Json
 
 _SCRIPTS = {".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".r", ".awk", ".jq", ".sql", ".jar"}
+_INTERPRETER = re.compile(r"(ba|da|k|z)?sh|python[\d.]*|node|ruby|perl|php|lua|Rscript")
 
 
 def code_of(tool: Tool) -> list[str]:
-    """Digests of the files that the tool runs, and of those that they import from beside them."""
+    """Digests of the files that the tool runs, and of those that they import from beside them.
+
+    For a function, also of the variables that those files name.
+    """
     found: dict[Path, bytes] = {}
     pending = list(_entry_files(tool))
     while pending:
@@ -37,7 +43,16 @@ def code_of(tool: Tool) -> list[str]:
             with suppress(OSError):
                 found[path] = path.read_bytes()
                 pending += _imported(path, found[path]) if path.suffix == ".py" else ()
-    return [hashlib.sha256(content).hexdigest() for content in found.values()]
+    contents = list(found.values())
+    if isinstance(tool.source, PythonSource):
+        contents += [ascii(read).encode() for content in contents if (read := _variables_in(content))]
+    return [hashlib.sha256(content).hexdigest() for content in contents]
+
+
+def _variables_in(source: bytes) -> dict[str, str]:
+    text = source.decode(errors="replace")
+    reads_env = any(reader in text for reader in ENV_READERS)
+    return variables_among(re.findall(r"""["'](\w+)["']""", text)) if reads_env else {}
 
 
 def _entry_files(tool: Tool) -> Iterator[Path]:
@@ -48,11 +63,23 @@ def _entry_files(tool: Tool) -> Iterator[Path]:
             with suppress(Exception):  # The run itself says what is wrong with the package.
                 yield Path(find_spec(name).origin)  # type: ignore[union-attr, arg-type]
         case CommandSource(command=command) | McpSource(command=command):
-            # Any other file that it names may be one that it writes.
-            for place, argument in enumerate(command):
-                path = tool.folder / (argument.constant or "")
-                if os.path.isfile(path) and (place == 0 or path.suffix.lower() in _SCRIPTS):
-                    yield path
+            arguments = [argument.constant or "" for argument in command]
+            # An argument may be a shell's script, with commands of its own.
+            lines = (line.split() for text in arguments for line in re.split(r"[;&|\n]", text))
+            for words in (arguments, *(line for line in lines if line[1:] or (line and line[0][:2] == "./"))):
+                yield from filter(os.path.isfile, _scripts(words, tool.folder))
+
+
+def _scripts(words: list[str], folder: Path) -> Iterator[Path]:
+    """Any other file that a command names may be one that it writes."""
+    is_run = True
+    for before, word in zip(["", *words], words, strict=False):
+        if before == "-m":
+            module = word.replace(".", "/")
+            yield from (folder / f"{module}.py", folder / module / "__main__.py")
+        elif is_run or Path(word).suffix.lower() in _SCRIPTS:
+            yield folder / word
+        is_run = (is_run and word.startswith("-")) or bool(_INTERPRETER.fullmatch(Path(word).name))
 
 
 def _imported(path: Path, source: bytes) -> Iterator[Path]:

@@ -12,6 +12,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from types import (
     BuiltinFunctionType,
@@ -25,10 +26,13 @@ from types import (
 from typing import TypeVar
 from weakref import ref
 
+from surestep.adapters.secret_signs import is_secret_name
+
 Key = TypeVar("Key")
 Kept = TypeVar("Kept")
 
 MAX_PARTS = 200_000
+ENV_READERS = frozenset({"environ", "getenv"})
 _REMEMBERED = 1_000
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, type(...))
@@ -42,7 +46,7 @@ _MACHINERY = (
         asyncio.AbstractEventLoop,
         asyncio.Future,
     ),
-    *(logging.Logger, ssl.SSLContext, io.IOBase, ref),
+    *(logging.Logger, ssl.SSLContext),
 )
 """It carries work out, and has no say in what the work is."""
 
@@ -121,8 +125,16 @@ class _Walk:
                 return _function_parts(value)
             case type():
                 return _class_parts(value)
+            case ref():
+                return [value()]
+            case ContextVar():
+                return [value.name, value.get(None)]
+            case io.StringIO() | io.BytesIO() if not value.closed:
+                return [value.getvalue()]
+            case io.IOBase():  # Where a log is written has no say in the work.
+                return [getattr(value, "name", None)] if getattr(value, "mode", "") in ("r", "rb") else []
         if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):
-            return [wrapped]
+            return [wrapped, _instance_parts(value)]
         return _instance_parts(value)
 
 
@@ -136,7 +148,15 @@ def _function_parts(function: FunctionType) -> list[object]:
     for name, module in list(used.items()):
         if isinstance(module, ModuleType) and not _is_installed(getattr(module, "__file__", None)):
             used[name] = {member: vars(module)[member] for member in sorted(names & vars(module).keys())}
-    return [*parts, function.__code__, function.__kwdefaults__, repr(function.__annotations__), used]
+    parts += [function.__code__, function.__kwdefaults__, repr(function.__annotations__), vars(function)]
+    texts = (text for text in function.__code__.co_consts if isinstance(text, str))
+    return [*parts, used, variables_among(texts) if names & ENV_READERS else None]
+
+
+def variables_among(texts: Iterable[str]) -> dict[str, str]:
+    """The settings that code with these strings in it may read. A new key or token changes nothing."""
+    names = sorted({*texts}.intersection(os.environ))
+    return {name: os.environ[name] for name in names if not is_secret_name(name)}
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -151,8 +171,12 @@ def _class_parts(kind: type) -> list[object]:
         getattr(sys.modules.get(kind.__module__), "__file__", None)
     ):
         return [kind.__module__, kind.__qualname__]
-    own = {name: member for name, member in vars(kind).items() if not name.startswith(("__", "_abc"))}
-    own = {name: member for name, member in own.items() if not type(member).__name__.endswith("descriptor")}
+    own = {
+        name: member
+        for name, member in vars(kind).items()
+        if isinstance(member, FunctionType | classmethod | staticmethod)
+        or not (name.startswith(("__", "_abc")) or type(member).__name__.endswith("descriptor"))
+    }
     fields = repr(getattr(kind, "model_fields", None))
     return [kind.__qualname__, kind.__bases__, own, vars(kind).get("__call__"), fields]
 

@@ -11,7 +11,7 @@ from surestep.expr import ListValue, ObjectValue, Template, TextValue
 from surestep.spec.compiled import ModelSettings, ToolSource
 
 _SECRET_WORD = re.compile(
-    r"(api|access|secret|private|app|license|master)?key|\w*(token|secret|password|passwd|passphrase)"
+    r"(\w*(api|ai|access|secret|private)|app|license|master)?key|\w*(token|secret|password|passwd|passphrase)"
     r"|pass|pwd?|pin|passcode|otp|pat|jwt|credentials?|creds|auth|authorization|bearer|cookie|sig|signature"
 )
 _SETTING_WORD = re.compile(
@@ -20,7 +20,14 @@ _SETTING_WORD = re.compile(
     r"|timeout|enabled|required|region|zone|stage|env|environment|locale|lang|language|currency|model"
     r"|deployment|bucket|branch|commit|sha|rev|revision|hash|digest|tag|id|uuid"
     r"|provider|issuer|audience|scope|policy|level|algorithm|threshold|min|max|seconds|days"
+    r"|minutes|hours|expiry|lifetime|price|cost|usage|strategy|flow|label|title|disabled"
 )
+_SWITCH_WORD = re.compile(r"use|skip|enable|disable|require|allow|is|has|no|max|min|num")
+_IDENTIFIER_WORD = re.compile(
+    r"build|release|checksum|etag|image|tenant|customer|account|project|org|organization|workspace|team"
+    r"|channel|folder|sheet|spreadsheet|document|assistant|product|plan|cluster|index|queue|table"
+)
+"""What goes by a long random name that is no secret."""
 _PLAIN_KEY = re.compile(r"(sort|partition|primary|foreign|cache|project|issue|public|object|group|row) key")
 _PLAIN_HEADER = re.compile(r"accept.*|content-.*|user-agent|referer|origin|.*(tenant|org|organization|team)")
 _KNOWN_KEY = re.compile(
@@ -43,6 +50,8 @@ def is_secret_name(name: str) -> bool:
         words.pop()
     if not words or name == "PWD" or _SETTING_WORD.fullmatch(words[-1]) or _PLAIN_KEY.search(" ".join(words)):
         return False
+    if len(words) == 2 and _SWITCH_WORD.fullmatch(words[0]):
+        return False
     return any(map(_SECRET_WORD.fullmatch, words))
 
 
@@ -54,10 +63,10 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
         yield from credentials_in(value)
         if "hook" in f"{name} {value}".lower():  # Whoever knows a webhook's path may post to it.
             yield from (part for part in value.split("/")[3:] if _RANDOM.search(part))
-    elif (
-        re.fullmatch(r"[\w+=.:-][\w+/=.:-]*", value) and _RANDOM.search(value) and not _names_a_setting(name)
-    ):
-        yield value
+    elif re.fullmatch(r"[\w+=.:-][\w+/=.:-]*", value) and _RANDOM.search(value):
+        is_identifier = any(map(_IDENTIFIER_WORD.fullmatch, _words(name)[-1:]))
+        if not (is_identifier or _names_a_setting(name)):
+            yield value
 
 
 def credentials_in(address: str) -> Iterator[str]:

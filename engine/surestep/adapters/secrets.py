@@ -20,6 +20,7 @@ _PLACEHOLDER = re.compile(
     r"empty|dummy|fake|test|unused|anything|local|ollama|lm-?studio|not?[-_ ]?(key|needed)", re.IGNORECASE
 )
 """What people give as the key of a server that needs none."""
+_SWITCHES = ("true", "false", "yes", "no", "on", "off", "enabled", "disabled", "null", "none", "0", "1")
 _LOOK_BEHIND = 3
 
 
@@ -153,7 +154,7 @@ def _compile(found: tuple[tuple[str, str], ...]) -> tuple[Mapping[str, str], re.
     masks = {
         spelling: mask
         for secret, mask in found
-        if secret.lower() not in ("", "true", "false", "null", "none", "0", "1")
+        if secret and secret.lower() not in _SWITCHES
         for spelling in _spellings(secret)
     }
     # Longest first, since one secret may hold another.

@@ -35,6 +35,18 @@ def test_another_provider_gets_only_the_portable_params_that_it_has(flow, model,
     assert "x-a" not in request.headers
 
 
+@pytest.mark.parametrize("moves", [False, True])
+def test_another_model_keeps_a_servers_key_and_params_only_on_that_server(flow, moves):
+    with Provider(["Hello"]) as own, Provider(["Hello"]) as other:
+        asked = other if moves else own
+        flow(f"""
+            defaults: {{model: openai/mine, api_base: "{own.url}", params: {{num_ctx: 9, api_key: sesame}}}}
+            steps: {{say: {{prompt: {{text: Hi}}}}}}
+        """).run(model=OPENAI, api_base=asked.url)
+    [request] = asked.requests
+    assert ["num_ctx" in request.body, "sesame" in request.headers["authorization"]] == [not moves] * 2
+
+
 def test_a_model_object_gets_only_portable_params(flow):
     model = ScriptedModel(["Hello"])
     flow(text_with(f"temperature: 0, num_ctx: 9, api_key: sesame, {FREE}")).run(model=model)

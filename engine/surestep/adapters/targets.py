@@ -60,6 +60,8 @@ def resolve_target(
     # An id may leave its provider out.
     same_model = old_name == name and (old_provider == provider or not (old_provider and provider))
     same_provider = same_model or (bool(provider) and old_provider == provider)
+    if same_provider and not same_model and _is_another_server(settings, api_base, scope):
+        same_provider = False  # Many servers share one provider's format, but not each other's keys.
     if same_provider:
         params = _params(settings, scope, lambda key: same_model or not describes_one_model(key))
     else:
@@ -96,6 +98,13 @@ def _replaced_model(settings: ModelSettings, scope: Json, env: Mapping[str, str]
     if settings.model and not settings.model.required_env_names <= scope["env"].keys():
         return ""
     return (settings.model and _render(settings.model, scope)) or env.get("SURESTEP_MODEL") or None
+
+
+def _is_another_server(settings: ModelSettings, api_base: str | None, scope: Json) -> bool:
+    if not (api_base and settings.api_base):
+        return False
+    is_known = settings.api_base.required_env_names <= scope["env"].keys()
+    return not is_known or origin_of(_render(settings.api_base, scope)) != origin_of(api_base)
 
 
 def _split(model_id: str) -> tuple[str, str]:

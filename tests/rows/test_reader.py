@@ -281,6 +281,7 @@ def dated(format="date"):
     [
         *("14.03.2024", "14. 3. 2024", "3/14/2024", "14-03-2024", "2024/03/14", "2024-3-14", "20240314"),
         *("14 March 2024", "Mar 14, 2024", "14-MAR-2024", "Thursday, March 14th, 2024", "14. März 2024"),
+        *("Donnerstag, den 14. März 2024", "jeudi 14 mars 2024", "quinta-feira, 14º de março de 2024"),
         *("2024年3月14日", " 2024-03-14 ", "2024-03-14 00:00:00", "3/14/2024 12:00 AM"),
     ],
 )
@@ -327,6 +328,12 @@ def test_a_date_without_one_meaning_is_reported_with_the_cause(read, format, cel
     assert error.startswith("rows.csv:2: on: ") and cause in error
 
 
+def test_an_empty_cell_where_a_date_is_required_is_reported_with_its_line(read):
+    schema = {"properties": {"on": {"type": "string", "format": "date"}}, "required": ["on"]}
+    [error] = read("on,note\n\n,late", schema=schema)
+    assert error == "rows.csv:3: on: The cell is empty, and needs a date."
+
+
 SALES = "text,order_id,paid\na,x,10\nb,y,20\n"
 
 
@@ -334,7 +341,7 @@ SALES = "text,order_id,paid\na,x,10\nb,y,20\n"
     "ending",
     [
         *("Total,,30", "\nGRAND TOTAL:,,$30.00\n,,\n", ",Summe,30", "Total,2,30", "Total,,=SUM(C2:C3)"),
-        *("Total (2 orders),,30", "Total,,30\nAverage,,15"),
+        *("Total (2 orders),,30", "Total,,30\nAverage,,15", ",,30"),
     ],
 )
 def test_a_totals_row_is_left_out_and_named(read, ending):
@@ -353,6 +360,8 @@ def test_subtotals_are_left_out(read):
     [
         (SALES + "Total,z,30", 3),
         (SALES + "Total,,7", 3),
+        (SALES + ",,7", 3),
+        (SALES + ",,30\nc,z,5", 4),
         (SALES + "Total,,", 3),
         ("text,paid\nShell,30\nTotal,30", 2),
         ("text,paid\nShell,10\nBP,20\nTotal,30\nEsso,5", 4),

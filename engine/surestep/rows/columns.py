@@ -94,6 +94,8 @@ class InputColumns:
                     value[key] = None
                 elif not is_whole:
                     value[key] = {}
+                elif member.date_format and not member.accepts(""):
+                    raise RowError(f"{member.name}: The cell is empty, and needs a {member.date_format}.")
                 elif "string" in member.types or "array" in member.types:
                     value[key] = "" if "string" in member.types else []
             if not is_whole and value.get(key) is not None:

@@ -25,10 +25,18 @@ _MONTHS = (
     "november novembre noviembre novembro",
     "december dezember décembre decembre diciembre dicembre dezembro",
 )
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAYS = (
+    "monday montag lundi lunes lunedì segunda maandag",
+    "tuesday dienstag mardi martes martedì terça dinsdag",
+    "wednesday mittwoch mercredi miércoles mercoledì quarta woensdag",
+    "thursday donnerstag jeudi jueves giovedì quinta donderdag",
+    "friday freitag vendredi viernes venerdì sexta vrijdag",
+    "saturday samstag sonnabend samedi sábado sabato zaterdag",
+    "sunday sonntag dimanche domingo domenica zondag",
+)
 _LONGEST = 80
-_PART = re.compile(r"(\d+)(?:(?:st|nd|rd|th|er)\b)?|([^\W\d]+)")
-_FILLERS = {"of", "the", "de", "del", "年", "月", "日", "년", "월", "일"}
+_PART = re.compile(r"(\d+)(?:(?:st|nd|rd|th|er|o)\b)?|([^\W\d]+)")
+_FILLERS = {"of", "the", "de", "del", "den", "le", "feira", "年", "月", "日", "년", "월", "일"}
 _DAY = re.compile(r"\w[\w\s.,/\-\u2010-\u2013]*")
 _CLOCK = re.compile(
     r"(?:^|(?<=\d)t|,? (?:at )?)(?P<hour>\d\d?)(?=:| ?[ap]\.?m)"

@@ -21,15 +21,17 @@ _FORMULA = re.compile(r"=\s*(SUM|SUBTOTAL|AVERAGE|COUNT)\w*\(", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _UNIT = re.compile(r"[$€£¥₹%]|^[A-Z]{3} | [A-Za-z]{1,3}$")
 _MOST_LINES_NAMED = 10
+_LEFT_OUT = "is left out as a totals row: its figures sum up the rows above it."
 
 
 def without_totals(records: Iterator[Record], again: Iterator[Record], notes: list[str]) -> Iterator[Record]:
-    """`again` gives the same records. It is read only up to a row that is labelled like a total."""
+    """`again` gives the same records. It is read only up to a row that looks like a total."""
     table, section = _Sums(), _Sums()
     named = 0
     for record, following in pairwise(chain(records, [None])):
         assert record
-        if not (label := _label(record)):
+        label = _label(record)
+        if not label and (following or not _is_unlabelled(record)):
             yield record
             continue
         for above in again:
@@ -37,13 +39,19 @@ def without_totals(records: Iterator[Record], again: Iterator[Record], notes: li
                 break
             table.add(above)
             section.add(above)
+        if not label:
+            if any(sums.add_up_to(record) for sums in (table, section)):
+                notes.append(f"Line {record.line} {_LEFT_OUT}")
+            else:
+                yield record
+            continue
         ends = not following or bool(_label(following)) or len(_filled(following)) == 1 < len(following.cells)
         is_total = any(sums.explain(record, label, ends) for sums in (table, section))
         shown = f"Line {record.line} (`{label.string}`)"
         if is_total:
             section, named = _Sums(), named + 1
             if named <= _MOST_LINES_NAMED:
-                notes.append(f"{shown} is left out as a totals row: its figures sum up the rows above it.")
+                notes.append(f"{shown} {_LEFT_OUT}")
             continue
         if not following and label[0] == label.string.rstrip(":") and table.has_gap(record):
             notes.append(f"{shown} is run as a row, since it is not the total of the rows above it.")
@@ -61,6 +69,12 @@ def _filled(record: Record) -> list[tuple[int, str]]:
 def _label(record: Record) -> re.Match[str] | None:
     first = next(filter(None, map(str.strip, record.cells)), "")
     return _LABEL.search(first) if len(first) <= _LONGEST_LABEL else None
+
+
+def _is_unlabelled(record: Record) -> bool:
+    """Only figures, and nothing where a label would be."""
+    filled = _filled(record)
+    return bool(filled) and filled[0][0] > 0 and all(_figures(text) for _, text in filled)
 
 
 def _figures(text: str) -> dict[str, float]:
@@ -89,6 +103,12 @@ class _Sums:
         """Whether it leaves a column empty that all these rows fill."""
         return any(
             not cell.strip() and self.filled[n] == self.rows > 0 for n, cell in enumerate(record.cells)
+        )
+
+    def add_up_to(self, record: Record) -> bool:
+        """For a last row with no label, which must lack the first cell that every other row has."""
+        return self.filled[0] == self.rows > 1 and all(
+            self.filled[index] > 1 and self._gives(index, text, False) for index, text in _filled(record)
         )
 
     def explain(self, record: Record, label: re.Match[str], ends: bool) -> bool:

@@ -20,6 +20,7 @@ steps:
         {% for tag in input.tags %}
         - { tag | upper }  # expect: plain-text {{ tag | upper }}
         {% endfor %}
+        Twice: {input.paid * 2}  # expect: plain-text {{ input.paid * 2 }}
         Paid: ${input.paid:.2f}  # expect: plain-text {{ input.paid }}
     output:
       type: object

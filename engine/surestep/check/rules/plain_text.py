@@ -21,7 +21,8 @@ from surestep.values import dump_json
 
 _READ = r"""(?P<name>[^\W\d]\w*)(?P<keys>(?:\.\w+|\[(?:-?\d+|'[\w -]+'|"[\w -]+"|\w+)\])*)"""
 _IN_BRACES = re.compile(
-    rf"\{{ *(?P<inner>{_READ}(?: *\|[^{{}}\n]{{1,200}})?)(?:![rs]|:[\d,.<>^]+[dfs%]?)? *\}}"
+    rf"\{{ *(?P<inner>{_READ}(?:(?: *\|| [-+*/~] | or )[^{{}}\n]{{1,200}})?)"
+    r"(?:![rs]|:[\d,.<>^]+[dfs%]?)? *\}"
 )
 _BARE = re.compile(rf"\$?(?P<inner>{_READ}(?P<rest> *\|.+| +(?:[-+*/~<>]|[=!<>]=|or|and|if) .+)?)")
 _RAW = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:endraw|\Z)", re.DOTALL)

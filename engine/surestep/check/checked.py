@@ -13,6 +13,7 @@ from surestep.check.types.atoms import NEVER, Type
 from surestep.check.types.lattice import union
 from surestep.diagnostics import Diagnostic
 from surestep.expr import Expression, Template
+from surestep.expr.tree import walk
 from surestep.position import Position
 from surestep.spec.compiled import Program
 
@@ -111,5 +112,4 @@ def _node_at(position: Position, source: Expression | Template) -> nodes.Node | 
 
 
 def _nodes(source: Expression | Template) -> list[nodes.Node]:
-    """Each before those within it."""
-    return [source.ast, *source.ast.find_all(nodes.Node)] if source.ast else []
+    return walk(source.ast) if source.ast else []

@@ -1,8 +1,8 @@
 """Expressions and templates: parsed and vetted at once, turned into closures on first use."""
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import Generic, Self, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, Generic, Self, TypeVar
 
 from jinja2 import TemplateSyntaxError, nodes
 
@@ -20,6 +20,18 @@ from surestep.position import Position, Source
 from surestep.values import Json, NotJsonError, to_json
 
 Root = TypeVar("Root", bound=nodes.Node)
+
+_LONGEST_SHARED = 1000
+
+
+def _vetted(parse: Callable[[str], Root], text: str) -> Root:
+    root = parse(text)
+    vet(root)
+    return root
+
+
+_recent: Callable[[Callable[[str], Any], str], Any] = lru_cache(maxsize=1024)(_vetted)
+"""Steps say the same short things again and again. A tree holds only offsets, and never changes."""
 
 
 class _Parsed(Generic[Root]):
@@ -68,13 +80,12 @@ class _Parsed(Generic[Root]):
 
     def _parse(self, parse: Callable[[str], Root]) -> Root:
         try:
-            root = parse(self.source.text)
-            vet(root)
+            text = self.source.text
+            return (_recent if len(text) <= _LONGEST_SHARED else _vetted)(parse, text)
         except TemplateSyntaxError as error:
             raise ExpressionSyntaxError(str(error.message), self.source.locate(error.lineno)) from None
         except Fault as fault:
             raise ExpressionSyntaxError(fault.message, self._place_of(fault), fault.code, fault.fix) from None
-        return root
 
     def _place_of(self, fault: Fault) -> Position:
         return self.locate(fault.node) if fault.node else self.position

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from jinja2 import nodes
 
 from surestep.expr.filters import TESTS
+from surestep.expr.tree import children
 
 
 def free_names(root: nodes.Node) -> list[nodes.Name]:
@@ -18,6 +19,10 @@ def free_names(root: nodes.Node) -> list[nodes.Name]:
 
     def visit(node: nodes.Node, bound: frozenset[str]) -> frozenset[str]:
         match node:
+            case nodes.Getattr():
+                return visit(node.node, bound)
+            case nodes.TemplateData():
+                pass
             case nodes.Name(ctx="store"):
                 return bound | {node.name}
             case nodes.Name() if node.name not in bound:
@@ -36,7 +41,7 @@ def free_names(root: nodes.Node) -> list[nodes.Name]:
             case nodes.Call():
                 visit_all((*node.args, *node.kwargs), bound)
             case _:
-                return visit_all(node.iter_child_nodes(), bound)
+                return visit_all(children(node), bound)
         return bound
 
     visit(root, frozenset())

@@ -1,6 +1,7 @@
 """Where a node stands in its source, and what to call it. A node's `lineno` holds an offset."""
 
 import re
+from functools import lru_cache
 
 from jinja2 import nodes
 
@@ -9,6 +10,26 @@ from surestep.expr.lexer import TOKEN
 _AT_START = (nodes.Compare, nodes.Concat, nodes.CondExpr, nodes.Tuple, nodes.Pair, nodes.Output)
 _OPERATOR_BACKWARDS = re.compile(r"[\s(]*(ni\s+ton|ni|dna|ro|\*\*|//|=[=!<>]|\S)")
 _KEYWORD_BACKWARDS = re.compile(r"[\s(]*=\s*\w+")
+
+
+def children(node: nodes.Node) -> list[nodes.Node]:
+    """As `iter_child_nodes`, in a third of its time."""
+    found: list[nodes.Node] = []
+    for field in node.fields:
+        held = getattr(node, field)
+        if type(held) is list:
+            found += held
+        elif type(held) is not str and isinstance(held, nodes.Node):
+            found.append(held)
+    return found
+
+
+def walk(root: nodes.Node) -> list[nodes.Node]:
+    """Each node before those within it. With no recursion, since a tree that is too deep is walked too."""
+    found = [root]
+    for node in found:
+        found += children(node)
+    return found
 
 
 def span_of(node: nodes.Node, text: str) -> tuple[int, int]:
@@ -35,11 +56,7 @@ def offset_of(node: nodes.Node, text: str) -> int:
 
 
 def offsets_in(node: nodes.Node) -> list[int]:
-    # With no recursion, since a tree that is refused as too deep needs its position too.
-    parts = [node]
-    for part in parts:
-        parts.extend(part.iter_child_nodes())
-    return [part.lineno for part in parts if part.lineno is not None]
+    return [part.lineno for part in walk(node) if part.lineno is not None]
 
 
 def _before(node: nodes.Node, backwards: re.Pattern[str], text: str) -> int:
@@ -49,9 +66,10 @@ def _before(node: nodes.Node, backwards: re.Pattern[str], text: str) -> int:
 
 
 def names_in(node: nodes.Node) -> set[str]:
-    return {each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name)}
+    return {each.name for each in walk(node) if type(each) is nodes.Name}
 
 
+@lru_cache(maxsize=4096)
 def name_of(node: nodes.Node | None, room: int = 12) -> str:
     """A chain of reads as a message spells it, such as `steps.draft.output[0]`."""
     match node if room else None:

@@ -7,10 +7,11 @@ from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 from surestep.expr.filters.patterns import compile_pattern
 from surestep.expr.limits import MAX_TREE_DEPTH, Budget
-from surestep.expr.tree import name_of
+from surestep.expr.tree import children, name_of
 
 TOO_DEEP = f"This chains more than {MAX_TREE_DEPTH} operations, which is the limit. Split it, or use a list."
 
+_ALWAYS_FINE = {nodes.Template, nodes.Output, nodes.TemplateData, nodes.Getattr, nodes.Const}
 _NO_NAMESPACE = "To add up or collect over a list, use filters such as `sum`, `map` and `selectattr`."
 _FILTER_FOR = {
     "len": "length",
@@ -50,11 +51,13 @@ def vet(root: nodes.Node) -> None:
         try:
             if depth > MAX_TREE_DEPTH:
                 raise Fault(TOO_DEEP)
-            _vet_node(node)
+            if type(node) not in _ALWAYS_FINE:
+                _vet_node(node)
         except Fault as fault:
             fault.blame(node)
             raise
-        pending.extend((child, depth + 1) for child in reversed(list(node.iter_child_nodes())))
+        for child in reversed(children(node)):
+            pending.append((child, depth + 1))
 
 
 def _vet_node(node: nodes.Node) -> None:

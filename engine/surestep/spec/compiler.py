@@ -42,6 +42,8 @@ class Compiler:
         self._expressions: dict[Node, Expression] = {}
         self._values: dict[Node, Value] = {}
         self._schemas: dict[Node, Schema] = {}
+        self.reads_run = False
+        """Whether anything so far names `run`."""
         self.schema_files: dict[Schema, dict[str, Node]] = {}
 
     def template(self, node: Node | None, what: str, parent: Position | None = None) -> Template:
@@ -75,13 +77,15 @@ class Compiler:
 
     def _compile(self, kind: type[Compilable], source: Source) -> Compilable:
         try:
-            return kind(source)
+            compiled = kind(source)
         except ExpressionSyntaxError as error:
             # What does not compile can't run, so a comment must not be able to silence it.
             at = error.position
             silenced = error.code in ignored_codes(at.file, self.files.texts[at.file]).get(at.line, ())
             self.files.fail(at, "syntax" if silenced else error.code, error.message, error.fix)
             return kind.broken(source)
+        self.reads_run |= "run" in source.text and "run" in compiled.names
+        return compiled
 
     def value(self, node: Node) -> Value:
         if node not in self._values:

@@ -18,6 +18,7 @@ MAX_VALUES = 200_000
 _CHARACTERS_PER_VALUE = 100
 """Long text counts as several values, so that aliases can't multiply it without bound either."""
 
+_TOO_MANY = f"A file may hold at most {MAX_VALUES:,} values, with its aliases expanded."
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {"null": type(None), "bool": bool, "int": int, "float": float, "str": str, "seq": list, "map": dict}
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -106,14 +107,11 @@ class _Composer:
         if depth > MAX_DEPTH:
             raise ParseError(event.start, f"Values may be nested at most {MAX_DEPTH} levels deep.")
         if self._size > MAX_VALUES:
-            raise ParseError(
-                event.start, f"A file may hold at most {MAX_VALUES:,} values, with its aliases expanded."
-            )
+            raise ParseError(event.start, _TOO_MANY)
 
     def _content(self, event: Event, depth: int) -> Node:
         node: Node
         if event.kind == "scalar":
-            self._count(event, 1 + len(event.text) // _CHARACTERS_PER_VALUE, depth)
             node = self._scalar(event)
         else:
             self._count(event, 1, depth + 1)
@@ -122,6 +120,9 @@ class _Composer:
 
     def _scalar(self, event: Event, *, is_key: bool = False) -> Node:
         text, self._end = event.text, event.end
+        self._size += 1 + len(text) // _CHARACTERS_PER_VALUE
+        if self._size > MAX_VALUES:
+            raise ParseError(event.start, _TOO_MANY)
         if event.style == '"' and not text.isascii() and _SURROGATE.search(text):
             try:
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16")
@@ -197,13 +198,14 @@ class _Composer:
 
     def _key(self, event: Event, depth: int) -> ScalarNode | None:
         if event.kind == "scalar" and event.anchor is None:
-            self._count(event, 1 + len(event.text) // _CHARACTERS_PER_VALUE, depth)
             key = self._scalar(event, is_key=True)
         else:
             key = self._node(event, depth)
-        if isinstance(key, ListNode | MappingNode):
+        if isinstance(key, ScalarNode):
+            return key
+        if not isinstance(key, FaultyNode):
             self.fault(event.start, f"A key must be text, not {key.summary}.")
-        return key if isinstance(key, ScalarNode) else None
+        return None
 
     def _unquoted_template(self, opening: Event) -> Node:
         """Skips what YAML makes of it. If more text follows, the parser's error is about the same fault."""

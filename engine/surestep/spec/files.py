@@ -90,6 +90,7 @@ class Files:
         self._bundled = None if bundle is None else bundle.texts
         self._large: dict[str, LargeDocument] = {}
         self._is_relative = not os.path.isabs(root)
+        self._names: dict[tuple[str, str], str] = {}
         self._documents: dict[str, Node | None] = {}
         self._findings: dict[Diagnostic, None] = {}
         self._excused: set[Position] = set()
@@ -126,7 +127,10 @@ class Files:
 
     def named_by(self, node: Node, path: str) -> str:
         """The name of the file at a path that stands in another file."""
-        return self.name(os.path.join(os.path.dirname(node.file.name), path))
+        key = node.file.name, path
+        if key not in self._names:
+            self._names[key] = self.name(os.path.join(os.path.dirname(node.file.name), path))
+        return self._names[key]
 
     def text(
         self, name: str, named_at: Position, advice: str = "", limit: int = MAX_FILE_BYTES

@@ -1,23 +1,27 @@
 """Finds the templates and expressions in a part of the compiled form."""
 
 from collections.abc import Iterator
-from dataclasses import is_dataclass
+from typing import Any
 
 from surestep.expr import Expression, Template
 from surestep.position import Position
 from surestep.spec.compiled import Flow
+from surestep.spec.schema import Schema
+
+_WITHOUT_SOURCES = {type(None), bool, int, float, str, Position, Flow, Schema}
 
 
 def sources_in(part: object) -> Iterator[Template | Expression]:
     """Those of a step's branches and tools too, but not those of a workflow that it runs."""
-    pending = [part]
+    pending: list[Any] = [part]
     while pending:
         part = pending.pop()
-        if not part or isinstance(part, str | int | Position | Flow):
+        kind = type(part)
+        if kind in _WITHOUT_SOURCES:
             continue
-        if isinstance(part, Template | Expression):
+        if kind is Template or kind is Expression:
             yield part
-        elif isinstance(part, dict | tuple):
-            pending += part.values() if isinstance(part, dict) else part
-        elif is_dataclass(part):
-            pending += (getattr(part, name) for name in part.__dataclass_fields__)
+        elif kind is dict or kind is tuple:
+            pending += part.values() if kind is dict else part
+        else:
+            pending += [getattr(part, name) for name in getattr(kind, "__dataclass_fields__", ())]

@@ -107,7 +107,7 @@ class Steps:
         fields["routes"] = self._routes(
             section, place, None if step_class is BrokenStep else own.get("tools", ())
         )
-        reads_run = any("run" in each.names for each in sources_in(fields) if "run" in each.source.text)
+        reads_run = self._compiler.reads_run and any("run" in each.names for each in sources_in(fields))
         step = step_class(
             id=place.id, name=place.name, position=place.position, reads_run=reads_run, **fields
         )

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -11,7 +12,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 Kind = Literal["document", "scalar", "alias", "mapping", "list", "close"]
 
 
-class Event(NamedTuple):
+@dataclass(slots=True)
+class Event:
     kind: Kind
     start: int
     end: int
@@ -71,15 +73,15 @@ def json_events(text: str) -> Iterator[Event]:
         pass  # The composer refuses such depth, at its position.
     yield Event("document", 0, 0)
     for match in _JSON_TOKEN.finditer(text):
-        token = match[0]
+        token, (start, end) = match[0], match.span()
         if token in _BRACKETS:
-            yield Event(_BRACKETS[token], *match.span())
-        elif token.startswith('"'):
-            yield Event("scalar", *match.span(), json.loads(token), '"')
+            yield Event(_BRACKETS[token], start, end)
+        elif token[0] == '"':
+            yield Event("scalar", start, end, json.loads(token) if "\\" in token else token[1:-1], '"')
         elif token in ("NaN", "Infinity", "-Infinity"):
-            raise ParseError(match.start(), f"JSON has no `{token}`. Use a finite number, or null.")
+            raise ParseError(start, f"JSON has no `{token}`. Use a finite number, or null.")
         else:
-            yield Event("scalar", *match.span(), token)
+            yield Event("scalar", start, end, token)
 
 
 def yaml_events(text: str) -> Iterator[Event]:
@@ -91,7 +93,7 @@ def yaml_events(text: str) -> Iterator[Event]:
         )
     if _OLD_BREAKS.search(text):
         for event in yaml_events(text.translate(_HIDE_BREAKS)):
-            yield event._replace(text=event.text.translate(_SHOW_BREAKS))
+            yield replace(event, text=event.text.translate(_SHOW_BREAKS))
         return
     # Neither parser will do alone. The C one refuses some YAML 1.2, such as `{url: http://host}`.
     # The Python one takes 3.1 ms for an average example workflow against 0.3, which would add a third to

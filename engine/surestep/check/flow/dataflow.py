@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import chain
 
 from jinja2 import nodes
@@ -31,6 +32,7 @@ from surestep.check.types.atoms import FAULTY, Type
 from surestep.check.types.lattice import union, widen
 from surestep.check.types.members import keys_of
 from surestep.check.types.schemas import type_of_schema
+from surestep.expr.tree import walk
 from surestep.spec.compiled import Flow, Program, Step
 
 _MOST_ALIKE = 4
@@ -125,19 +127,19 @@ class _Solver:
 
     def solve(self, component: Sequence[str]) -> None:
         rank = {name: index for index, name in enumerate(component)}
+        marks = partial(_marks, tuple(self._flow.steps[name] for name in component))
         heads = {
-            target: _LoopHead()
+            target: _LoopHead(marks)
             for name in component
             for target in self._graph.targets(name)
             if rank.get(target, len(rank)) <= rank[name]
         }
-        marks = _marks([self._flow.steps[name] for name in component]) if heads else ()
-        self._sweep(component, rank, heads, marks, is_settled=not heads)
+        self._sweep(component, rank, heads, is_settled=not heads)
         postponed = [
             name for name in component if name in self._visits and self._visits[name].log.has_postponed
         ]
         self._visited_with.clear()
-        self._sweep(postponed, rank, heads, marks, is_settled=True)
+        self._sweep(postponed, rank, heads, is_settled=True)
         for name in component:
             del self._arrivals[name]
             if last := self._visits.pop(name, None):
@@ -154,7 +156,6 @@ class _Solver:
         first: Sequence[str],
         rank: dict[str, int],
         heads: dict[str, "_LoopHead"],
-        marks: Sequence[float],
         is_settled: bool,
     ) -> None:
         """Goes through the steps in order, and again while an edge that leads back brings something new."""
@@ -164,14 +165,13 @@ class _Solver:
             turn, place, name = heapq.heappop(queue)
             queued.remove(name)
             arriving = [case for cases in self._arrivals[name].values() for case in cases]
-            cases = (
-                heads[name].absorb(arriving, marks) if name in heads else reduce_cases(arriving, _MOST_ALIKE)
-            )
+            cases = heads[name].absorb(arriving) if name in heads else reduce_cases(arriving, _MOST_ALIKE)
             entry: list[object] = [(case.known, case.steps) for case in cases]
             if not cases or entry == self._visited_with.get(name):
                 continue
             self._visited_with[name] = entry
-            self._visits[name] = self._visit(name, cases, Log(is_settled))
+            is_first = name in heads and name not in self._visits and not is_settled
+            self._visits[name] = self._visit(name, cases, Log(is_settled, rank if is_first else ()))
             for target in self._send(name, {key for case in cases for key in case.known}):
                 if target in rank and target not in queued:
                     queued.add(target)
@@ -209,34 +209,41 @@ class _Solver:
 class _LoopHead:
     """A step that an edge leads back to. What holds there only grows, and is widened so that it stops."""
 
-    def __init__(self) -> None:
+    def __init__(self, marks: Callable[[], Sequence[float]]) -> None:
+        self._marks = marks
+        self._seen: set[Case] = set()
         self._rounds: dict[Case, int] = {}
         """How often each of its cases has grown."""
         self._is_merged = False
 
-    def absorb(self, arriving: Sequence[Case], marks: Sequence[float]) -> list[Case]:
+    def absorb(self, arriving: Sequence[Case]) -> list[Case]:
         # Facts would have to be widened too, for little gain.
-        cases = [*self._rounds, *(case.forgetting(("input", "steps")) for case in arriving)]
+        news = [case.forgetting(("input", "steps")) for case in arriving if case not in self._seen]
+        self._seen = set(arriving)
+        news = [case for case in news if not any(map(case.is_like, self._rounds))]
+        if not news:
+            return list(self._rounds)
+        cases = [*self._rounds, *news]
         groups = by_outline(cases)
         self._is_merged |= len(groups) > MOST_CASES
-        self._rounds = dict(self._grown(group, marks) for group in ([cases] if self._is_merged else groups))
+        self._rounds = dict(self._grown(group) for group in ([cases] if self._is_merged else groups))
         return list(self._rounds)
 
-    def _grown(self, group: Sequence[Case], marks: Sequence[float]) -> tuple[Case, int]:
+    def _grown(self, group: Sequence[Case]) -> tuple[Case, int]:
         old, new = group[0], merge(group)
         rounds = self._rounds.get(old, 0)
-        changed = differences([old, new])
+        changed = [] if new is old else differences([old, new])
         if not changed:
             return old, rounds or 1
         if rounds >= _EXACT_ROUNDS:
-            used = marks if rounds < _MARKED_ROUNDS else ()
+            used = self._marks() if rounds < _MARKED_ROUNDS else ()
             new = new.updated({key: widen(old.get(key), new.get(key), used) for key in changed}, new.trail)
         return new, rounds + 1
 
 
+@lru_cache(maxsize=1)
 def _marks(steps: Sequence[Step]) -> list[float]:
     conditions = (route.when.ast for step in steps for route in step.routes if route.when and route.when.ast)
-    found = {
-        node.value for tree in conditions for node in tree.find_all(nodes.Const) if type(node.value) is int
-    }
+    constants = (node.value for tree in conditions for node in walk(tree) if isinstance(node, nodes.Const))
+    found = {value for value in constants if type(value) is int}
     return sorted({value + step for value in found for step in (-1, 0, 1)})

@@ -1,8 +1,8 @@
 """What each kind of step reads and gives. What all kinds share is in `work.py`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import lru_cache
+from typing import Any, NamedTuple, Protocol
 
 from surestep.check.flow.tools import check_settings
 from surestep.check.infer import names
@@ -48,8 +48,7 @@ DEGRADED = "is degraded"
 _ATTACHMENTS = union(TEXT, NULL, list_of(union(TEXT, NULL)))
 
 
-@dataclass(frozen=True)
-class Product:
+class Product(NamedTuple):
     output: Type
     """Before the step's own schema and rules. Empty if the step never gives one."""
     failures: frozenset[str] = frozenset({"degrade", "on_error"})
@@ -59,8 +58,7 @@ class Product:
     """If more is known of them than the step's tools say."""
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     scope: Scope
     """With `output`, `text`, `calls` and `DEGRADED`; empty if the work never gives an output."""
     failures: frozenset[str]
@@ -87,8 +85,13 @@ def tools_of(step: Step) -> list[Tool]:
     return [step.tool] if isinstance(step, CallStep) else []
 
 
+@lru_cache(maxsize=256)
+def _calls_of(*tools: Tool) -> Type:
+    return names.calls_of(tools)
+
+
 def calls_of(step: Step) -> Type:
-    return FAULTY if isinstance(step, BrokenStep) else names.calls_of(tools_of(step))
+    return FAULTY if isinstance(step, BrokenStep) else _calls_of(*tools_of(step))
 
 
 def _prompt(work: Context, step: PromptStep, scope: Scope) -> Product:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from surestep.check.flow.kinds import DEGRADED, Done, calls_of, tools_of
 from surestep.check.flow.routes import Table
@@ -32,7 +33,7 @@ from surestep.check.types.schemas import type_for_schema
 from surestep.spec.compiled import AskStep, BrokenStep, End, Flow, Goto, PromptStep, Route, SetStep, Step
 
 _RESULT_SCHEMA = "the workflow's `output`"
-_OWN_FIELDS = ("output", "text", "calls")
+_OWN_FIELDS = frozenset(("output", "text", "calls"))
 
 
 @dataclass
@@ -60,7 +61,10 @@ class _Visitor:
     def visit(self, scope: Scope) -> Visit:
         done = self._work.perform(self._step, scope)
         for jump in self._work.jumps:
-            self._leave_early(jump, f"the step gives no output when its `{jump.how}` takes over", TRUE, done)
+            if not self._log.loop or jump.to in self._log.loop:
+                self._leave_early(
+                    jump, f"the step gives no output when its `{jump.how}` takes over", TRUE, done
+                )
         self._after_routes(scope, done)
         self._routes(scope, done)
         if isinstance(self._step, AskStep) and not done.may_be_empty:
@@ -104,14 +108,17 @@ class _Visitor:
         if not routes:
             self._end_on_output(done.scope.read("output"))
             return
-        extra = {"items": done.items} if done.items else {}
         cases = [
-            self._finished(case, "finished", case.get("output"), case.get(DEGRADED), extra)
+            self._finished(case, "finished", case.get("output"), case.get(DEGRADED), done.items)
             for case in done.scope.cases
         ]
-        table = Table(replace(done.scope, cases=cases, aliases=frozenset(_OWN_FIELDS)), self._log)
+        table = Table(done.scope.having(cases).with_aliases(_OWN_FIELDS), self._log)
+        if loop := self._log.loop:
+            while routes and not (isinstance(action := routes[-1].action, Goto) and action.step in loop):
+                routes.pop()
         self._visit.jumps += self._try(table, routes)
-        table.require_complete(step, routes)
+        if not loop:
+            table.require_complete(step, routes)
 
     def _try(self, table: Table, routes: Sequence[Route]) -> list[Jump]:
         jumps = []
@@ -138,20 +145,33 @@ class _Visitor:
             check_type(output, step.position, self._log, type_for_schema(schema), _RESULT_SCHEMA, value, lead)
 
     def _leave_early(self, jump: Jump, why: str, degraded: Type, done: Done) -> None:
-        extra = {"items": done.items_so_far} if done.items_so_far else {}
         # Only an `after` route's own `calls` are those of the whole step.
         scope = jump.scope if isinstance(jump.edge, Route) else jump.scope.bind(calls=calls_of(self._step))
-        cases = [self._finished(case, "diverted", Type([Null(why)]), degraded, extra) for case in scope.cases]
-        self._visit.jumps.append(replace(jump, scope=scope.having(cases)))
+        cases = [
+            self._finished(case, "diverted", Type([Null(why)]), degraded, done.items_so_far)
+            for case in scope.cases
+        ]
+        self._visit.jumps.append(Jump(jump.edge, jump.to, scope.having(cases), jump.state, jump.how))
 
-    def _finished(self, case: Case, form: str, output: Type, degraded: Type, extra: dict[str, Type]) -> Case:
+    def _finished(self, case: Case, form: str, output: Type, degraded: Type, items: Type | None) -> Case:
         key = Visits(self._step.name)
-        before = field_of(case.get(key), "visits")
-        visits = union(
-            *(count for was, count in ((False, counts(1, 1)), (True, counts(2))) if by_truth(before, was))
-        )
         if isinstance(self._step, BrokenStep):
-            extra = {"items": FAULTY}
-        fields = {"visits": Type(visits, COUNT), "degraded": Type(degraded, BOOLEAN), **extra}
-        finished = record(form, output=output, text=TEXT, calls=case.get("calls"), **fields)
+            items = FAULTY
+        finished = _record(
+            form, field_of(case.get(key), "visits"), output, degraded, case.get("calls"), items
+        )
         return after_a_visit(case, self._step.name).narrow(key, finished)
+
+
+@lru_cache(maxsize=4096)
+def _record(form: str, before: Type, output: Type, degraded: Type, calls: Type, items: Type | None) -> Type:
+    """`steps.NAME` after a visit, where `before` is the count of visits until then."""
+    visits = union(
+        *(count for was, count in ((False, counts(1, 1)), (True, counts(2))) if by_truth(before, was))
+    )
+    fields = {
+        "visits": Type(visits, COUNT),
+        "degraded": Type(degraded, BOOLEAN),
+        **({"items": items} if items else {}),
+    }
+    return record(form, output=output, text=TEXT, calls=calls, **fields)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from surestep.check.flow.kinds import DEGRADED, KINDS, OWN_SCHEMA, Done, calls_of
 from surestep.check.infer import names
@@ -37,8 +38,7 @@ from surestep.spec.compiled import Fail, Flow, Goto, Policy, Route, Rule, Skip, 
 _ERRORS = {"degrade": names.DEGRADE_ERROR, "on_error": names.CALL_ERROR}
 
 
-@dataclass(frozen=True)
-class Jump:
+class Jump(NamedTuple):
     """A `goto` that a run may take."""
 
     edge: Route | Policy
@@ -119,7 +119,8 @@ class Work:
             if policy is None:
                 continue
             is_needed = name in failures
-            inner = replace(scope.bind(error=_ERRORS[name], calls=calls_of(step)), is_dead=not is_needed)
+            inner = scope.bind(error=_ERRORS[name], calls=calls_of(step))
+            inner = inner if is_needed else replace(inner, is_dead=True)
             if (value := self._policy(step, name, policy, inner)) and is_needed:
                 outcomes.append((value, calls_of(step), TRUE))
             skips |= is_needed and isinstance(policy.action, Skip)

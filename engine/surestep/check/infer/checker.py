@@ -2,8 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from copy import copy
-from functools import cached_property
 from typing import Self
 
 from jinja2 import nodes
@@ -24,6 +22,7 @@ from surestep.check.types.atoms import (
     Object,
     Type,
     Unknown,
+    written,
 )
 from surestep.check.types.display import kinds
 from surestep.check.types.lattice import union
@@ -32,6 +31,7 @@ from surestep.diagnostics import Code, Correction
 from surestep.expr import Expression, Template
 
 _NAMING_CODES = ("unknown-name", "unknown-field", "unknown-step", "unknown-tool")
+_CHEAP = {nodes.Const, nodes.Name, nodes.Getattr}
 _MAY_BE_TESTED = (
     nodes.Filter,
     nodes.Getitem,
@@ -56,18 +56,25 @@ class Checker(ABC):
         """Whether anything here rests on a fault, one that is reported elsewhere included."""
         self.met_gap = False
         """Whether a value was used that may be missing. The cases in which it is go no further."""
+        self._quiet: Self | None = None
+        self._guards: Guards | None = None
         self._known: dict[Hashable, tuple[nodes.Node, Type]] = {}
 
-    @cached_property
+    @property
     def quiet(self) -> Self:
         """For typing a node again in one case alone."""
-        twin = copy(self)
-        twin.is_quiet = True
-        return twin
+        if self.is_quiet:
+            return self
+        if self._quiet is None:
+            self._quiet = type(self)(self.source, self.log)
+            self._quiet.is_quiet, self._quiet.erroneous = True, self.erroneous
+        return self._quiet
 
-    @cached_property
+    @property
     def guards(self) -> Guards:
-        return Guards(self.source.source.text, self.quiet.infer, self.erroneous)
+        if self._guards is None:
+            self._guards = Guards(self.source.source.text, self.quiet.infer, self.erroneous)
+        return self._guards
 
     def report(
         self, node: nodes.Node, scope: Scope, code: Code, message: str, cause: Hashable = None
@@ -99,10 +106,14 @@ class Checker(ABC):
 
     def infer(self, node: nodes.Node, scope: Scope) -> Type:
         """May be absent, as for a test."""
+        if type(node) is nodes.Const and not self.erroneous:
+            return written(node.value)
         if self.is_quiet and id(node) in self.erroneous:
             return BOOLEAN if isinstance(node, nodes.Compare | nodes.Test | nodes.Not) else FAULTY
         errors = len(self.erroneous)
-        if self.is_quiet:
+        if self.is_quiet and type(node) in _CHEAP:
+            found = self._infer(node, scope)
+        elif self.is_quiet:
             # Guards type their operands again, which would double the work at each level of nesting.
             key = (id(node), errors, *scope.cases)
             if key not in self._known:
@@ -113,7 +124,11 @@ class Checker(ABC):
             found = self._infer(node, scope)
         if len(self.erroneous) > errors:
             self.mark_erroneous(node)
-        elif isinstance(node, _MAY_BE_TESTED) and (tested := scope.fact(fact_of(node))):
+        elif (
+            type(node) not in _CHEAP
+            and isinstance(node, _MAY_BE_TESTED)
+            and (tested := scope.fact(fact_of(node)))
+        ):
             found = tested
         self.met_fault |= found.is_faulty
         return found
@@ -132,6 +147,8 @@ class Checker(ABC):
     def needing(self, node: nodes.Node, scope: Scope, wanted: tuple[type[Atom], ...], need: str) -> Type:
         """For a use that takes only some kinds of value. `need` says so, as in "`upper` needs text"."""
         found = self._without(Absent if Null in wanted else Gap, node, self.infer(node, scope), scope)
+        if all(isinstance(atom, wanted) for atom in found.atoms):
+            return found
         self.note_unknown(node, scope, found)
         if wrong := found.without(Unknown, *wanted):
             verb = "may be" if found.has(*wanted) else "is"

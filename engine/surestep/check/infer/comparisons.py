@@ -117,7 +117,7 @@ def _require_overlap(
         return
     possible = found.declared
     wanted = wanted if isinstance(other, _WRITTEN) else wanted.declared
-    if not possible.without(Gap) or not wanted.without(Absent) or overlap(possible, wanted):
+    if overlap(possible, wanted) or not possible.without(Gap) or not wanted.without(Absent):
         _note_possible(check, scope, other)
         return
     if not wanted.without(Gap) and (is_negated or possible.has(Gap) or not isinstance(other, nodes.Const)):

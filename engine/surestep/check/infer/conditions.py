@@ -12,7 +12,7 @@ _TEXT_TESTS = ("startswith", "endswith", "matches")
 
 def check_condition(check: Checker, node: nodes.Node, scope: Scope) -> None:
     """For a node of which only the truth counts."""
-    if check.is_quiet or id(node) in check.erroneous:
+    if check.is_quiet or isinstance(node, nodes.Compare) or id(node) in check.erroneous:
         return
     if isinstance(node, nodes.Not):
         check_condition(check, node.node, scope)

@@ -37,12 +37,15 @@ class ExpressionChecker(Checker):
 
     def _infer(self, node: nodes.Node, scope: Scope) -> Type:
         match node:
+            case nodes.Getattr():
+                found = reads.declared_chain(self, node, scope)
+                return reads.key(self, node, node.attr, scope) if found is None else found
             case nodes.Const():
                 return written(node.value)
+            case nodes.Compare():
+                return comparisons.chain(self, node, scope)
             case nodes.Name():
                 return reads.name(self, node, scope)
-            case nodes.Getattr():
-                return reads.key(self, node, node.attr, scope)
             case nodes.Getitem():
                 return reads.subscript(self, node, scope)
             case nodes.And() | nodes.Or():
@@ -53,8 +56,6 @@ class ExpressionChecker(Checker):
             case nodes.Not():
                 self.test(node.node, scope)
                 return BOOLEAN
-            case nodes.Compare():
-                return comparisons.chain(self, node, scope)
             case nodes.BinExpr():
                 return operators.binary(self, node, scope)
             case nodes.UnaryExpr():
@@ -93,4 +94,5 @@ class ExpressionChecker(Checker):
                 fields[key[0]] = held
             else:
                 others += [held, Type([Absent("the object's keys are computed")])]
-        return Type([Object(fields, union(*others) if others else None, id(node), not others)])
+        origin = hash((id(self.source), id(node)))  # Equal texts share their nodes.
+        return Type([Object(fields, union(*others) if others else None, origin, not others)])

@@ -14,7 +14,6 @@ from surestep.expr.tree import names_in
 HOLDS = "="
 """The outcome of a condition that is no comparison, where it is true."""
 
-_OUTPUT = nodes.Name("output", "load")
 _ANY_STEP = "steps.*"
 _GIVE_LISTS = ("map", "select", "reject", "selectattr", "rejectattr", "sort", "unique")
 
@@ -33,8 +32,10 @@ def _shape(part: object) -> str:
         return f"[{', '.join(map(_shape, part))}]"
     if not isinstance(part, nodes.Node):
         return repr(part)
+    if isinstance(part, nodes.Name):
+        return f"Name[{part.name!r}]"
     if read := key_read(part):
-        return f"Key[{_shape(read[0])}, {read[1]!r}]"
+        return _key_shape(_shape(read[0]), read[1])
     match part:
         case nodes.Filter(name="list", node=nodes.Filter(name=name)) if name in _GIVE_LISTS:
             return _shape(part.node)
@@ -42,6 +43,13 @@ def _shape(part: object) -> str:
         builtin = (FILTERS if isinstance(part, nodes.Filter) else TESTS)[part.name]
         return f"Builtin{_shape([id(builtin.function), part.node, part.args, part.kwargs])}"
     return type(part).__name__ + _shape([held for _, held in part.iter_fields()])
+
+
+def _key_shape(owner: str, key: str) -> str:
+    return f"Key[{owner}, {key!r}]"
+
+
+_OUTPUT, _STEPS = (_shape(nodes.Name(name, "load")) for name in ("output", "steps"))
 
 
 def membership(item: nodes.Node, container: nodes.Node) -> Fact:
@@ -70,18 +78,24 @@ def handed_on(cases: Sequence[Case], step: str, inherited: Set[Key]) -> dict[Fac
         if isinstance(key, Fact)
         and key.names
         and key not in inherited
-        and all(name.partition(".")[0] in ("input", "output", "steps") for name in key.names)
+        and _outlast_a_step(key.names)
         and all(key in case.known for case in cases)
     ]
     return {fact: _seen_from_outside(fact, step) for fact in shared}
 
 
+@lru_cache(maxsize=4096)
+def _outlast_a_step(names: frozenset[str]) -> bool:
+    return all(name.partition(".")[0] in ("input", "output", "steps") for name in names)
+
+
+@lru_cache(maxsize=4096)
 def _seen_from_outside(fact: Fact, step: str) -> Fact:
     if "output" not in fact.names:
         return fact
-    output = fact_of(
-        nodes.Getattr(nodes.Getattr(nodes.Name("steps", "load"), step, "load"), "output", "load")
-    )
-    return fact._replace(
-        shape=fact.shape.replace(_shape(_OUTPUT), output.shape), names=fact.names - {"output"} | output.names
+    output = _key_shape(_key_shape(_STEPS, step), "output")
+    return Fact(
+        fact.shape.replace(_OUTPUT, output),
+        fact.names - {"output"} | {"steps", f"steps.{step}"},
+        fact.is_outcome,
     )

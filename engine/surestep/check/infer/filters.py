@@ -8,6 +8,7 @@ from jinja2 import nodes
 from surestep.check.infer import comparisons, reads
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.conversions import check_readable
+from surestep.check.infer.guards import one_side
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.signatures import RESULTS, Call
 from surestep.check.infer.syntax import arguments_of, comparisons_in
@@ -90,6 +91,6 @@ def _default(check: Checker, given: Mapping[str, nodes.Expr], scope: Scope) -> T
         kept = kept if by_truth(flag, False) else by_truth(found, True)
     needed = scope
     if id(subject) not in check.erroneous:
-        needed = check.guards.assume(subject, lambda type_: narrow(type_, False), scope)
+        needed = check.guards.assume(subject, one_side(narrow, False), scope)
     fallback = check.either(scope, (given.get("default_value", nodes.Const("")), needed))
     return union(kept, fallback)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Sequence
-from functools import partial
+from functools import cache, lru_cache, partial
 
 from jinja2 import nodes
 
@@ -10,6 +10,7 @@ from surestep.check.infer.facts import HOLDS, fact_of, membership
 from surestep.check.infer.recovery import suppress_cascades
 from surestep.check.infer.scope import Case, Fact, Key, Scope, merge
 from surestep.check.infer.syntax import (
+    Comparison,
     arguments_of,
     comparisons_in,
     key_read,
@@ -112,10 +113,14 @@ class Guards:
         return self._bounded(yes), self._bounded(no)
 
     def _bounded(self, cases: list[Case]) -> list[Case]:
-        self.over_budget |= len(cases) > BUDGET
-        return cases if len(cases) <= BUDGET else [merge(cases)]
+        if len(cases) <= BUDGET:
+            return cases
+        self.over_budget = True
+        return [merge(cases)]
 
     def _split(self, node: nodes.Node, scope: Scope, case: Case) -> Sides:
+        if id(node) not in self._erroneous and (link := _plain_comparison(node)):
+            return self._compare(*link, scope, case)
         if isinstance(node, nodes.Not):
             yes, no = self._split(node.node, scope, case)
             return no, yes
@@ -138,8 +143,6 @@ class Guards:
                 nodes.Compare(left, [nodes.Operand(operator, right)]) for left, operator, right in links
             ]
             return self._chain(simple, False, scope, case)
-        if links:
-            return self._compare(*links[0], scope, case)
         if isinstance(node, nodes.Test) and node.name in KIND_TESTS:
             test = node.name
             assume = self._narrowing(node.node, lambda found, holds: by_kind(found, test, holds), scope)
@@ -160,22 +163,19 @@ class Guards:
 
     def _decide(self, fact: Fact, outcomes: str, assume: Assume, case: Case) -> Sides:
         """Remembers the outcome, so that a test and its opposite are complete whatever they test."""
-        key = fact._replace(is_outcome=True)
+        key = fact if fact.is_outcome else Fact(fact.shape, fact.names, True)
         known = case.known.get(key)
         possible = _ANY_OUTCOME if known is None else "".join(atom.value for atom in known.each(Word))
-        sides = []
-        for holds in (True, False):
-            left = [outcome for outcome in possible if (outcome in outcomes) == holds]
-            sides.append((assume(case, holds) if left else None, left))
-        is_news = all(found for found, _ in sides)
-        yes, no = (
-            [found.narrow(key, words(left)) if is_news else found] if found else [] for found, left in sides
-        )
-        return yes, no
+        if_so, if_not = _divided(possible, outcomes)
+        yes = assume(case, True) if if_so else None
+        no = assume(case, False) if if_not else None
+        if yes and no:
+            return [yes.narrow(key, if_so)], [no.narrow(key, if_not)]
+        return [yes] if yes else [], [no] if no else []
 
     def _narrowing(self, node: nodes.Node, narrow: Callable[[Type, bool], Type], scope: Scope) -> Assume:
         self._note(node)
-        return lambda case, holds: self._assume(node, lambda found: narrow(found, holds), scope, case)
+        return lambda case, holds: self._assume(node, one_side(narrow, holds), scope, case)
 
     def _note(self, node: nodes.Node) -> None:
         while isinstance(node, nodes.Filter) and node.name in ("default", "d"):
@@ -191,7 +191,7 @@ class Guards:
             return (yes, no) if operator == "in" else (no, yes)
         sides = [(left, operator, other), (right, mirrored(operator), one)]
         assumptions = [
-            self._narrowing(node, partial(_by_comparison, each, against), scope)
+            self._narrowing(node, _comparing(each, against), scope)
             for node, each, against in sides
             if not isinstance(node, nodes.Const)
             or isinstance(left, nodes.Const) == isinstance(right, nodes.Const)
@@ -199,14 +199,10 @@ class Guards:
 
         def assume_both(start: Case, holds: bool) -> Case | None:
             found = assumptions[0](start, holds)
-            return found and assumptions[-1](found, holds) if len(assumptions) > 1 else found
+            return found and assumptions[1](found, holds)
 
-        first, second = fact_of(left), fact_of(right)
-        names = first.names | second.names
-        if first.shape > second.shape:
-            first, operator, second = second, mirrored(operator), first
         return self._decide(
-            Fact(f"{first.shape} to {second.shape}", names), _OUTCOMES[operator], assume_both, case
+            *_ordering(left, operator, right), assume_both if len(assumptions) > 1 else assumptions[0], case
         )
 
     def _membership(
@@ -257,13 +253,12 @@ class Guards:
     def _assume(self, node: nodes.Node, keep: Keep, scope: Scope, case: Case) -> Case | None:
         """The case in which the node's value is one that `keep` keeps, if there is such a case."""
         if place := place_of(node, scope):
-            for key in reversed(place[1]):
-                keep = partial(_by_field, key, keep)
+            keep = _along(place[1], keep)
             found = _narrowed(case, place[0], keep(case.get(place[0])))
             counted = scope.counts.get(place[0])
             return self._assume(counted, keep, scope, found) if found and counted else found
         if read := key_read(node):
-            return self._assume(read[0], partial(_by_field, read[1], keep), scope, case)
+            return self._assume(read[0], _along(read[1:], keep), scope, case)
         here = scope.having([case])
         kept = keep(self._infer(node, here))
         behind = self._behind(node, keep, here) if kept else None
@@ -304,6 +299,28 @@ class Guards:
         return None
 
 
+@cache
+def _divided(possible: str, outcomes: str) -> tuple[Type, Type]:
+    return words(each for each in possible if each in outcomes), words(
+        each for each in possible if each not in outcomes
+    )
+
+
+@lru_cache(maxsize=4096)
+def _plain_comparison(node: nodes.Node) -> Comparison | None:
+    links = comparisons_in(node)
+    return links[0] if len(links) == 1 and not restated(node) else None
+
+
+@lru_cache(maxsize=4096)
+def _ordering(left: nodes.Node, operator: str, right: nodes.Node) -> tuple[Fact, str]:
+    """How two values compare, whichever is written first, and the outcomes in which the test holds."""
+    first, second = fact_of(left), fact_of(right)
+    if first.shape > second.shape:
+        first, operator, second = second, mirrored(operator), first
+    return Fact(f"{first.shape} to {second.shape}", first.names | second.names, True), _OUTCOMES[operator]
+
+
 def _narrowed(case: Case, key: Key, found: Type) -> Case | None:
     return case.narrow(key, found) if found else None
 
@@ -326,8 +343,24 @@ def _by_text_filter(name: str, keep: Keep, found: Type) -> Type:
     return kept if keep(written("")) else _filled(kept)
 
 
+@lru_cache(maxsize=4096)
+def _along(keys: tuple[str, ...], keep: Keep) -> Keep:
+    """The same function for the same test, so that `by_field` can remember what it gave."""
+    return partial(_by_field, keys[0], _along(keys[1:], keep)) if keys else keep
+
+
 def _by_field(key: str, keep: Keep, found: Type) -> Type:
     return by_field(found, key, keep)
+
+
+@lru_cache(maxsize=4096)
+def one_side(narrow: Callable[[Type, bool], Type], holds: bool) -> Keep:
+    return lambda found: narrow(found, holds)
+
+
+@lru_cache(maxsize=4096)
+def _comparing(operator: str, other: Type) -> Callable[[Type, bool], Type]:
+    return partial(_by_comparison, operator, other)
 
 
 def _by_comparison(operator: str, other: Type, found: Type, holds: bool) -> Type:

@@ -1,6 +1,6 @@
 """What a pass of the checker leaves behind: its findings, and what rules and editors read later."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Container, Hashable
 from typing import NamedTuple
 
 from jinja2 import nodes
@@ -27,11 +27,13 @@ class Read(NamedTuple):
 class Log:
     """Of one pass over one step, or of the rules."""
 
-    def __init__(self, is_settled: bool = True) -> None:
+    def __init__(self, is_settled: bool = True, loop: Container[str] = ()) -> None:
         self.is_settled = is_settled
         """False in a loop whose types still grow: a field or a value that is missing now may yet turn up."""
-        self.has_postponed = False
-        """Whether something was passed over for that reason."""
+        self.loop = loop
+        """Set for a first pass that only finds what is sent on to these steps, and is followed by another."""
+        self.has_postponed = bool(loop)
+        """Whether something was passed over for either reason."""
         self.findings: list[tuple[Diagnostic, Hashable]] = []
         self.scopes: list[Scoped] = []
         self.constants: list[tuple[ConstantValue, Scope, Collection[str]]] = []

@@ -1,12 +1,13 @@
 """Reading a name, a key or an item: `unknown-name` and `unknown-field`."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from jinja2 import nodes
 
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.scope import Scope, Visits
-from surestep.check.infer.syntax import key_read, label, place_of
+from surestep.check.infer.syntax import chain_of, key_read, label, place_of
 from surestep.check.types import members
 from surestep.check.types.atoms import (
     FAULTY,
@@ -71,6 +72,43 @@ def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
         advice = advice or f" In scope are {listed([f'`{each}`' for each in names], 'and')}."
         message = f"There is no name `{node.name}`.{advice}"
     return check.fault(node, scope, "unknown-name", message, fix)
+
+
+def declared_chain(check: Checker, node: nodes.Getattr, scope: Scope) -> Type | None:
+    """Most reads are of a chain of declared keys, of which there is nothing to report. None for any other."""
+    chain = chain_of(node)
+    if chain is None or check.erroneous:
+        return None
+    name, keys = chain
+    if name == "steps" and scope.steps is not None:
+        found = (
+            _follow(scope.read(Visits(keys[0])), f"steps.{keys[0]}", keys[1:])
+            if keys[0] in scope.steps
+            else None
+        )
+    else:
+        root = scope.look_up(name)
+        found = None if root is None else _follow(root, name, keys)
+    if found is not None and name in ("state", "steps"):
+        for _ in keys[1:]:
+            node = node.node  # type: ignore[assignment]
+        check.note_read(node, scope, name, keys[0])
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _follow(found: Type, owner: str, keys: tuple[str, ...]) -> Type | None:
+    for key in keys:
+        forms = found.each(Object)
+        if (
+            not forms
+            or found.has(Unknown)
+            or any(each.rest is not None for each in forms)
+            or not _may_have(found, key)
+        ):
+            return None
+        found, owner = members.field(found, key, owner), f"{owner}.{key}"
+    return found
 
 
 def key(check: Checker, node: nodes.Getattr | nodes.Getitem, key: str, scope: Scope) -> Type:

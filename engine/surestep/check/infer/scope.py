@@ -1,7 +1,11 @@
-"""What is known at one point of a workflow: a few cases, one of which holds."""
+"""What is known at one point of a workflow: a few cases, one of which holds.
+
+Cases and scopes are never changed. They are not frozen only because so many are made.
+"""
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -44,7 +48,7 @@ UNVISITED = record(
 )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Left:
     """A case came about by leaving a step."""
 
@@ -57,7 +61,7 @@ Trail: TypeAlias = "Left | tuple[Case, ...] | None"
 """How a case came about: by leaving a step, by merging these cases, or at the start."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Case:
     known: dict[Key, Type]
     steps: dict[Key, Type] = field(default_factory=dict)
@@ -65,7 +69,10 @@ class Case:
     trail: Trail = None
 
     def get(self, key: Key) -> Type:
-        return self.steps.get(key, UNVISITED) if isinstance(key, Visits) else self.known.get(key, UNSET)
+        return self.steps.get(key, UNVISITED) if type(key) is Visits else self.known.get(key, UNSET)
+
+    def is_like(self, other: "Case") -> bool:
+        return self.known == other.known and self.steps == other.steps
 
     def narrow(self, key: Key, type_: Type) -> "Case":
         if self.get(key) is type_:
@@ -76,12 +83,15 @@ class Case:
 
     def bind(self, names: Mapping[str, Type]) -> "Case":
         bound = self.forgetting(names)
-        bound.known.update(names.items())
+        bound.known.update(names)  # type: ignore[arg-type]
         return bound
 
     def forgetting(self, names: Collection[str]) -> "Case":
         """A copy without the facts that rest on these names."""
-        kept = {k: v for k, v in self.known.items() if not isinstance(k, Fact) or k.names.isdisjoint(names)}
+        kept = self.known.copy()
+        for key in self.known:
+            if type(key) is Fact and not key.names.isdisjoint(names):
+                del kept[key]
         return Case(kept, self.steps, self.trail)
 
     def updated(self, changes: Mapping[Key, Type], trail: Trail) -> "Case":
@@ -100,14 +110,21 @@ def differences(cases: Sequence[Case]) -> list[Key]:
     """The keys on which the cases don't all agree. All else about merging costs time for these alone."""
     found: set[Key] = set()
     for one, other in pairwise(cases):
-        found.update(key for key, _ in one.known.items() ^ other.known.items())
-        if one.steps is not other.steps:
-            found.update(key for key, _ in one.steps.items() ^ other.steps.items())
+        for left, right in ((one.known, other.known), (one.steps, other.steps)):
+            if left is not right:
+                found.update(
+                    [
+                        key
+                        for key, held in left.items()
+                        if right.get(key, held) is not held and right[key] != held
+                    ]
+                )
+                found.update(left.keys() ^ right.keys())
     return list(found)
 
 
 def merge(cases: Sequence[Case]) -> Case:
-    keys = differences(cases)
+    keys = differences(cases) if len(cases) > 1 else []
     if not keys:
         return cases[0]
     changes = {key: union(*(case.get(key) for case in cases)) for key in keys}
@@ -123,15 +140,22 @@ def by_outline(cases: Sequence[Case]) -> list[list[Case]]:
     keys = [key for key in differences(cases) if is_path_bound(key)]
     groups: dict[Hashable, list[Case]] = {}
     for case in cases:
-        outline = tuple(frozenset(atom.origin for atom in case.get(key).each(Object)) for key in keys)
+        outline = tuple([_origins(case.get(key)) for key in keys])
         groups.setdefault(outline, []).append(case)
     return list(groups.values())
+
+
+@lru_cache(maxsize=4096)
+def _origins(type_: Type) -> frozenset[object]:
+    return frozenset(atom.origin for atom in type_.each(Object))
 
 
 def reduce_cases(cases: Sequence[Case], most_alike: int = MOST_CASES) -> Sequence[Case]:
     """Past `most_alike` cases, those with the same outline are merged."""
     if len(cases) <= 1:
         return cases
+    if len(cases) == 2 <= most_alike:
+        return cases[:1] if cases[0].is_like(cases[1]) else cases
     keys = differences(cases)
     distinct: dict[Hashable, Case] = {}
     for case in cases:
@@ -143,7 +167,7 @@ def reduce_cases(cases: Sequence[Case], most_alike: int = MOST_CASES) -> Sequenc
     return [merge(group) for group in groups] if len(groups) <= MOST_CASES else [merge(cases)]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Scope:
     """With no cases, no run gets here."""
 
@@ -170,16 +194,20 @@ class Scope:
     def having(self, cases: Sequence[Case]) -> "Scope":
         return Scope(cases, self.step, self.steps, self.aliases, self.is_dead, self.state_keys, self.counts)
 
+    def with_aliases(self, aliases: frozenset[str]) -> "Scope":
+        return Scope(self.cases, self.step, self.steps, aliases, self.is_dead, self.state_keys, self.counts)
+
     def reduced(self) -> "Scope":
-        return self.having(reduce_cases(self.cases))
+        cases = reduce_cases(self.cases)
+        return self if cases is self.cases else self.having(cases)
 
     def or_dead(self, outer: "Scope") -> "Scope":
-        return self.reduced() if self else replace(outer, is_dead=True)
+        return self.reduced() if self.cases else replace(outer, is_dead=True)
 
     def bind(self, **names: Type) -> "Scope":
         steps = None if "steps" in names else self.steps
         cases = [case.bind(names) for case in self.cases]
-        counts = {
+        counts = self.counts and {
             key: node for key, node in self.counts.items() if names.keys().isdisjoint({key, *names_in(node)})
         }
         return Scope(
@@ -193,14 +221,18 @@ class Scope:
         return [*bound, *(["steps"] if self.steps is not None else [])]
 
     def read(self, key: Key) -> Type:
-        return union(*[case.get(key) for case in self.cases])
+        cases = self.cases
+        return cases[0].get(key) if len(cases) == 1 else union(*[case.get(key) for case in cases])
 
     def look_up(self, name: str) -> Type | None:
         if name in self.aliases and self.step is not None:
             return members.field(self.read(Visits(self.step)), name)
         if name == "steps" and self.steps is not None:
             return Type([Object({step: self.read(Visits(step)) for step in self.steps}, None, name, True)])
-        return self.read(name) if any(name in case.known for case in self.cases) else None
+        for case in self.cases:
+            if name in case.known:
+                return self.read(name)
+        return None
 
     def fact(self, key: Fact) -> Type | None:
         return self.read(key) if self and all(key in case.known for case in self.cases) else None

@@ -1,13 +1,14 @@
 """Shapes of Jinja's tree that several checks look for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from jinja2 import nodes
 
 from surestep.check.infer.scope import Key, Scope, Visits
 from surestep.expr.evaluator import SUBJECT
 from surestep.expr.filters import Builtin
-from surestep.expr.tree import name_of
+from surestep.expr.tree import children, name_of
 
 COMPARISON_TESTS = {
     **dict.fromkeys(("eq", "equalto", "==", "sameas"), "eq"),
@@ -25,6 +26,7 @@ Comparison = tuple[nodes.Expr, str, nodes.Expr]
 Place = tuple[Key, tuple[str, ...]]
 
 
+@lru_cache(maxsize=4096)
 def label(node: nodes.Node, otherwise: str = "this") -> str:
     name = name_of(node)
     return otherwise if name.startswith(("…", "(…")) else f"`{name}`"
@@ -41,7 +43,8 @@ def operands(node: nodes.And | nodes.Or) -> list[nodes.Node]:
     return found
 
 
-def comparisons_in(node: nodes.Node) -> list[Comparison]:
+@lru_cache(maxsize=4096)
+def comparisons_in(node: nodes.Node) -> Sequence[Comparison]:
     """The comparisons that must all hold for `a < b <= c`, or for a test such as `a is gt(b)`."""
     if isinstance(node, nodes.Compare):
         lefts = [node.expr, *(operand.expr for operand in node.ops)]
@@ -89,32 +92,38 @@ def arguments_of(builtin: Builtin, node: nodes.Filter | nodes.Test | nodes.Call)
 
 def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:
     """The owner and the key of `a.b` or `a['b']`."""
+    if type(node) is nodes.Getattr:
+        return node.node, node.attr
     match node:
-        case nodes.Getattr():
-            return node.node, node.attr
         case nodes.Getitem(arg=nodes.Const(value=str(key))):
             return node.node, key
     return None
 
 
-def place_of(node: nodes.Node, scope: Scope) -> Place | None:
+@lru_cache(maxsize=4096)
+def chain_of(node: nodes.Node) -> tuple[str, tuple[str, ...]] | None:
     """The name and the keys of a plain chain of reads."""
     keys: list[str] = []
     while read := key_read(node):
         node = read[0]
         keys.insert(0, read[1])
-    return place_named(node.name, keys, scope) if isinstance(node, nodes.Name) else None
+    return (node.name, tuple(keys)) if isinstance(node, nodes.Name) else None
+
+
+def place_of(node: nodes.Node, scope: Scope) -> Place | None:
+    chain = chain_of(node)
+    return chain and place_named(*chain, scope)
 
 
 def places_in(node: nodes.Node, scope: Scope) -> Iterator[Place]:
     if place := place_of(node, scope):
         yield place
     else:
-        for child in node.iter_child_nodes():
+        for child in children(node):
             yield from places_in(child, scope)
 
 
-def place_named(name: str, keys: list[str], scope: Scope) -> Place | None:
+def place_named(name: str, keys: Sequence[str], scope: Scope) -> Place | None:
     if name in scope.aliases and scope.step is not None:
         return Visits(scope.step), (name, *keys)
     if name == "steps" and scope.steps is not None:
@@ -129,5 +138,5 @@ def steps_read(node: nodes.Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[s
     elif isinstance(node, nodes.Name) and node.name == "steps":
         yield keys[0] if keys else None, keys[1] if len(keys) > 1 else None
     else:
-        for child in node.iter_child_nodes():
+        for child in children(node):
             yield from steps_read(child)

@@ -39,7 +39,7 @@ _CONDITIONS = (nodes.Compare, nodes.Test, nodes.Not, nodes.And, nodes.Or)
 
 
 def check_template(template: Template | None, scope: Scope, log: Log) -> None:
-    if template is None:
+    if template is None or log.loop:
         return
     log.enter(template, scope)
     if template.ast is not None:

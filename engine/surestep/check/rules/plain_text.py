@@ -25,6 +25,7 @@ _IN_BRACES = re.compile(
     r"(?:![rs]|:[\d,.<>^]+[dfs%]?)? *\}"
 )
 _BARE = re.compile(rf"\$?(?P<inner>{_READ}(?P<rest> *\|.+| +(?:[-+*/~<>]|[=!<>]=|or|and|if) .+)?)")
+_LONE_BRACE = re.compile(r"(?<!\{)\{(?![{%#])")
 _RAW = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:endraw|\Z)", re.DOTALL)
 _ENGINE_NAME = (
     r"(?<![\w.])(?:(?:input|state|steps|item|output|args|env|run)[.\[]|(?:input|item|index) *[|}%])"
@@ -43,7 +44,7 @@ _PLAIN_WORDS = ("state", "steps", "run", "env", "args", "calls", "loop")
 
 def check_plain_text(analyses: Sequence[Analysis], log: Log) -> None:
     for source, node, scope in scopes_in(analyses):
-        if isinstance(node, nodes.TemplateData):
+        if type(node) is nodes.TemplateData:
             if isinstance(source, Template) and source.constant is not None:
                 _check_constant(source.constant, source.position, scope, log)
             if "{" in node.data:
@@ -66,7 +67,7 @@ def _forms(analysis: Analysis) -> Iterator[tuple[Template, Sequence[str], Log]]:
             yield tool.source.url, ["args"], analysis.tools
     for name, top in flow.steps.items():
         for step in with_branches(top):
-            if isinstance(step, PromptStep) and "{" in step.prompt.source.text:
+            if isinstance(step, PromptStep) and _LONE_BRACE.search(step.prompt.source.text):
                 templates = filter(None, (step.system, step.prompt, step.message))
                 if not any(each.names for each in templates):
                     yield step.prompt, ("input", "state", "item"), analysis.logs[name]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import repeat
 from typing import TypeVar
 
 from surestep.values import Json
@@ -121,6 +120,7 @@ class Type:
 
     admits: Callable[[Json], bool] | None = None
     _hash: int | None = None
+    _is_faulty: bool | None = None
 
     def __init__(self, atoms: Iterable[Atom | None] = (), declared: "Type | None" = None) -> None:
         self.atoms = tuple(filter(None, atoms))
@@ -138,7 +138,10 @@ class Type:
         return [atom for atom in self.atoms if isinstance(atom, kind)]
 
     def has(self, *kinds: type[Atom]) -> bool:
-        return any(map(isinstance, self.atoms, repeat(kinds)))
+        for atom in self.atoms:  # noqa: SIM110 - this is the hottest line of the checker
+            if isinstance(atom, kinds):
+                return True
+        return False
 
     def only(self, *kinds: type[Atom]) -> "Type":
         return self.narrowed(atom for atom in self.atoms if isinstance(atom, kinds))
@@ -150,7 +153,9 @@ class Type:
 
     @property
     def is_faulty(self) -> bool:
-        return self.has(Unknown) and any(atom.cause is None for atom in self.each(Unknown))
+        if self._is_faulty is None:
+            self._is_faulty = any(atom.cause is None for atom in self.each(Unknown))
+        return self._is_faulty
 
     def __iter__(self) -> Iterator[Atom]:
         return iter(self.atoms)

@@ -33,7 +33,9 @@ _MERGED = "merged"
 
 
 def union(*types: Type) -> Type:
-    return types[0] if len(types) == 1 else _union(tuple(dict.fromkeys(types)), 0)
+    if len(types) == 1 or (len(types) == 2 and types[0] is types[1]):
+        return types[0]
+    return _union(tuple(dict.fromkeys(types)), 0)
 
 
 def tuple_of(*items: Type) -> Type:

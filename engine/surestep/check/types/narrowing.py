@@ -205,6 +205,7 @@ def by_length(type_: Type, keep: Keep) -> Type:
     return type_.narrowed(map(kept, type_))
 
 
+@lru_cache(maxsize=4096)
 def by_field(type_: Type, key: str, keep: Keep) -> Type:
     """Narrows by a test of one key. The objects that can't pass it drop out, which is how a tag selects."""
 
@@ -218,6 +219,6 @@ def by_field(type_: Type, key: str, keep: Keep) -> Type:
         held = keep(atom.field(key))
         if held is atom.field(key):
             return atom if held else None
-        return replace(atom, fields={**atom.fields, key: held}) if held else None
+        return Object({**atom.fields, key: held}, atom.rest, atom.origin, atom.closed) if held else None
 
     return type_.narrowed(map(kept, type_))

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
-from pydantic_core import PydanticSerializationError, to_jsonable_python
-
 Json: TypeAlias = Any
 """None, bool, int, finite float, str, or a list or str-keyed dict of these."""
 
@@ -77,6 +75,9 @@ def to_json(value: object, depth: int = 0) -> Json:
         raise NotJsonError(f"is nested more than {MAX_DEPTH} levels deep")
     if isinstance(value, dict | list | tuple):
         return _copy_container(value, depth + 1)
+    # Slow to import, and only Python's own objects need it.
+    from pydantic_core import PydanticSerializationError, to_jsonable_python
+
     try:
         return to_json(to_jsonable_python(value, by_alias=True, inf_nan_mode="constants"), depth + 1)
     except (PydanticSerializationError, UnicodeError):

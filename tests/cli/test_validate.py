@@ -1,7 +1,10 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
+from support.paths import ROOT
 from surestep.diagnostics import Diagnostic
 from surestep.report.findings import as_github, as_sarif
 from surestep.spec.discovery import find_workflows
@@ -106,3 +109,22 @@ def test_a_file_of_another_kind_is_named_as_such(cli, write):
         "This is not a workflow, but a test file",
         "This is not a workflow, but a schema",
     ]
+
+
+def test_it_loads_nothing_of_what_runs_a_workflow():
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    command = [sys.executable, "-c", f"{report}; from surestep.cli.main import main; main()", "validate"]
+    done = subprocess.run(
+        [*command, ROOT / "workflows/triage.yaml"], capture_output=True, text=True, check=True
+    )
+    loaded = set(done.stdout.split())
+    assert "surestep.check" in loaded
+    unwanted = {
+        "surestep.interpreter",
+        "surestep.hosts",
+        "surestep.adapters",
+        "asyncio",
+        "pydantic",
+        "pydantic_core",
+    }
+    assert not loaded & unwanted

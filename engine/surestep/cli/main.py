@@ -4,7 +4,6 @@ import importlib
 import io
 import logging
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -36,6 +35,8 @@ _NEED_ENVIRONMENT = ("run", "eval", "resume", "prune", "batch", "serve", "worker
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version  # Slow to import.
+
         print(f"surestep {version('surestep')}")
         raise typer.Exit
 

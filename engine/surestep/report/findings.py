@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
@@ -68,6 +67,8 @@ def _github_end(finding: Diagnostic) -> str:
 
 
 def as_sarif(findings: Sequence[Diagnostic]) -> str:
+    from importlib.metadata import version  # Slow to import.
+
     rules = [{"id": code, "shortDescription": {"text": text}} for code, text in _SUMMARIES.items()]
     run = {
         "tool": {"driver": {"name": "surestep", "version": version("surestep"), "rules": rules}},

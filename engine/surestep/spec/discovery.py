@@ -8,7 +8,8 @@ from surestep.errors import UsageError
 from surestep.spec.document import parse_document
 from surestep.spec.files import MAX_FILE_BYTES
 from surestep.spec.format import STEP_KINDS, Workflow
-from surestep.spec.section import fields_of, nearest_key
+from surestep.spec.keys import fields_of
+from surestep.spec.section import nearest_key
 from surestep.values import Json
 
 _SUFFIXES = (".yaml", ".yml", ".json")

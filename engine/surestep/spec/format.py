@@ -1,48 +1,26 @@
-"""The file format. These models say which keys exist, judge the plain values, and give the JSON Schema.
+"""The file format. These classes say which keys exist, judge the plain values, and give the JSON Schema."""
 
-A key marked `Nested` is not judged with its parent: the loader reads each level by itself, so that one
-fault hides no other.
-"""
-
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic import SkipValidation as Nested
-from pydantic.json_schema import GenerateJsonSchema
-
+from surestep.spec.keys import Expected, Keys, Nested, json_schema, key
 from surestep.values import Json
 
 DEFAULT_STEP_LIMIT = 1_000
 
 
-@dataclass(frozen=True)
-class Expected:
-    """Ends the sentence "`key` must be ..."."""
-
-    phrase: str
-
-
-def key(description: str, default: Any = None, **options: Any) -> Any:
-    """`...` as the default makes the key required."""
-    return Field(default, description=description, **options)
-
-
 Text = Annotated[str, Expected("text")]
-Name = Annotated[str, Field(min_length=1), Expected("a name")]
-PathText = Annotated[str, Field(min_length=1), Expected("the path of a file")]
+Name = Annotated[str, Expected("a name", minLength=1)]
+PathText = Annotated[str, Expected("the path of a file", minLength=1)]
 Flag = Annotated[bool, Expected("true or false")]
-Count = Annotated[int, Field(ge=0), Expected("a whole number, 0 or more")]
-PositiveCount = Annotated[int, Field(ge=1), Expected("a whole number, 1 or more")]
-Seconds = Annotated[float, Field(gt=0, le=10**9), Expected("a number of seconds, above 0 and at most 1e9")]
+Count = Annotated[int, Expected("a whole number, 0 or more", minimum=0)]
+PositiveCount = Annotated[int, Expected("a whole number, 1 or more", minimum=1)]
+Seconds = Annotated[
+    float, Expected("a number of seconds, above 0 and at most 1e9", exclusiveMinimum=0, maximum=10**9)
+]
 Bound = Annotated[Count | str, Expected("a whole number, 0 or more, or an expression")]
 Template: TypeAlias = str | float | bool
 Expression: TypeAlias = str | bool
 Schema: TypeAlias = str | dict[str, Any] | bool
-
-
-class Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True, protected_namespaces=())
 
 
 class InlinePrompt(Keys):
@@ -208,8 +186,11 @@ class Http(Keys):
 
     method: Annotated[
         str,
-        Field(pattern="^[A-Za-z]+$", examples=["GET", "POST", "PUT", "PATCH", "DELETE"]),
-        Expected("an HTTP method, such as GET or POST"),
+        Expected(
+            "an HTTP method, such as GET or POST",
+            pattern="^[A-Za-z]+$",
+            examples=["GET", "POST", "PUT", "PATCH", "DELETE"],
+        ),
     ] = key("The HTTP method.", "GET")
     url: Text = key("The URL. What a template prints into it is escaped.", ...)
     headers: Nested[dict[str, Template]] = key("The request's headers.")
@@ -250,14 +231,14 @@ class Limits(Keys):
     steps: PositiveCount = key("Visits to steps. The items of an `each` count as one.", DEFAULT_STEP_LIMIT)
     model_calls: Count = key("Calls to models.", 10_000)
     tokens: Count = key("Input and output tokens together.")
-    cost: Annotated[float, Field(ge=0), Expected("a number, 0 or more")] = key("US dollars.")
+    cost: Annotated[float, Expected("a number, 0 or more", minimum=0)] = key("US dollars.")
     seconds: Seconds = key("Running time, in seconds.")
 
 
 class Workflow(Keys):
     """A Surestep workflow. Paths are relative to the file that names them."""
 
-    version: Annotated[int, Field(ge=1, le=1), Expected("1")] = key("The version of the format.", 1)
+    version: Annotated[int, Expected("1", minimum=1, maximum=1)] = key("The version of the format.", 1)
     name: Name = key("The workflow's name. Without it, the file's name stands in.")
     description: Text = key("What the workflow is for.")
     input: Nested[Schema] = key("The JSON Schema of the run's input: a file, or inline.")
@@ -271,18 +252,6 @@ class Workflow(Keys):
     schema_: Text = key("For editors: where this format's JSON Schema lies.", alias="$schema")
 
 
-class _EditorSchema(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: object) -> bool:
-        return False
-
-    def default_schema(self, schema: Any) -> dict[str, Any]:
-        # None only marks a key as optional.
-        if schema["default"] is None:
-            return self.generate_inner(schema["schema"])
-        return super().default_schema(schema)
-
-
 def format_schema(file: type[Keys] = Workflow) -> Json:
     """The JSON Schema of a workflow file, or of another kind."""
-    schema = file.model_json_schema(schema_generator=_EditorSchema)
-    return {"$schema": _EditorSchema.schema_dialect, **schema}
+    return json_schema(file)

@@ -12,10 +12,11 @@ from surestep.spec import format
 from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, WorkflowStep
 from surestep.spec.compiler import Compiler
 from surestep.spec.files import Buffers, Files
+from surestep.spec.keys import fields_of
 from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
 from surestep.spec.routes import Exits
-from surestep.spec.section import Section, fields_of
+from surestep.spec.section import Section
 from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps, with_branches
 from surestep.spec.tools import Tools
 

@@ -4,16 +4,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import cache
 from typing import Any
-
-from pydantic import ValidationError
-from pydantic.fields import FieldInfo
 
 from surestep.diagnostics import Correction, correction
 from surestep.position import Position
 from surestep.spec.files import Files
-from surestep.spec.format import Expected, Keys
+from surestep.spec.keys import Keys, fields_of
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
 
 # What other tools call the same thing.
@@ -28,22 +24,6 @@ _SYNONYMS = {
     "system_prompt": "system",
     "base_url": "api_base",
 }
-
-_LIMITS = (
-    "greater_than",
-    "greater_than_equal",
-    "less_than",
-    "less_than_equal",
-    "string_too_short",
-    "string_too_long",
-    "string_pattern_mismatch",
-)
-"""Pydantic's names for a value of the right type that is out of bounds."""
-
-
-@cache
-def fields_of(model: type[Keys]) -> Mapping[str, FieldInfo]:
-    return {field.alias or name: field for name, field in model.model_fields.items()}
 
 
 def nearest_key(name: str, known: Collection[str]) -> str | None:
@@ -99,7 +79,7 @@ class Section:
         self._keys: dict[str, ScalarNode] = {}
         if isinstance(node, MappingNode):
             self._sort_keys(node, hints or {})
-            self._judge_values(model)
+            self._judge_values()
         else:
             refuse(files, node, what, "a mapping", self._shape_advice())
 
@@ -114,7 +94,7 @@ class Section:
         node = self._members.get(key)
         if node is not None and not isinstance(node, FaultyNode):
             return node.value
-        return None if self._fields[key].is_required() else self._fields[key].default
+        return self._fields[key].default
 
     def key_position(self, key: str) -> Position:
         return self._keys[key].position
@@ -178,9 +158,9 @@ class Section:
                 self._files.excuse(member)
                 name = meant
             if (
-                self._fields[name].annotation is int
-                and type(member.value) is float
+                type(member.value) is float
                 and member.value.is_integer()
+                and "integer" in self._fields[name].types
             ):
                 member = replace(member, value=int(member.value))
             self._members[name], self._keys[name] = member, key
@@ -197,25 +177,19 @@ class Section:
     def _shape_advice(self) -> str:
         return f" It takes {listed(self._fields, 'and')}." if len(self._fields) <= 8 else ""
 
-    def _judge_values(self, model: type[Keys]) -> None:
-        try:
-            model.model_validate({name: member.value for name, member in self._members.items()})
-        except ValidationError as error:
-            problems = [(str(problem["loc"][0]), problem["type"]) for problem in error.errors()]
-            if self._files.is_bundled:
-                well_typed = {name for name, kind in problems if kind in _LIMITS and name != "version"}
-                problems = [problem for problem in problems if problem[0] not in well_typed]
-            for name in dict(problems):
-                if name in self._members:
-                    self._members[name] = self._refuse_value(name)
-                elif not self.strays:
+    def _judge_values(self) -> None:
+        for name, field in self._fields.items():
+            node = self._members.get(name)
+            if node is None:
+                if field.is_required and not self.strays:
                     self._report_missing(f"`{name}`")
-
-    def _refuse_value(self, name: str) -> FaultyNode:
-        node = self._members[name]
-        expected = [note.phrase for note in self._fields[name].metadata if isinstance(note, Expected)][-1]
-        wants_text = self._fields[name].annotation is str and isinstance(node.value, int | float)
-        return refuse(self._files, node, f"`{name}`", expected, " Put it in quotes." if wants_text else "")
+            elif field.expected and not field.validator.is_valid(node.value):
+                # Bounds may have been tightened since a run was stored. A later `version` is another format.
+                if self._files.is_bundled and name != "version" and field.has_type_of(node.value):
+                    continue
+                wants_text = field.is_text and isinstance(node.value, int | float)
+                advice = " Put it in quotes." if wants_text else ""
+                self._members[name] = refuse(self._files, node, f"`{name}`", field.expected, advice)
 
     def _report_missing(self, keys: str) -> None:
         self._files.fail(self.position, "format", f"{self.what[0].upper()}{self.what[1:]} needs {keys}.")

@@ -26,10 +26,11 @@ from surestep.spec.compiled import (
     WorkflowStep,
 )
 from surestep.spec.compiler import Compiler, nothing_at
+from surestep.spec.keys import fields_of
 from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.prompts import prompt_fields
 from surestep.spec.routes import Exits, unknown_way
-from surestep.spec.section import Section, fields_of, listed, named_members, nearest_key, refuse
+from surestep.spec.section import Section, listed, named_members, nearest_key, refuse
 from surestep.spec.settings import PARAM_HINTS, call_settings, model_settings
 from surestep.spec.sources import sources_in
 from surestep.spec.tools import Tools

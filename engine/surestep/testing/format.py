@@ -2,11 +2,9 @@
 
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
-from pydantic import Field
-from pydantic import SkipValidation as Nested
-
 from surestep.errors import ErrorKind
-from surestep.spec.format import Count, Expected, Flag, Keys, Limits, Name, PathText, Text, key
+from surestep.spec.format import Count, Flag, Limits, Name, PathText, Text
+from surestep.spec.keys import Expected, Keys, Nested, key
 from surestep.spec.section import listed
 from surestep.values import Json
 
@@ -14,8 +12,8 @@ VERSION = 1
 MOST_TIMES = 10_000
 
 Yes = Annotated[Literal[True], Expected("true")]
-Amount = Annotated[float, Field(ge=0), Expected("a number, 0 or more")]
-Times = Annotated[int, Field(ge=1, le=MOST_TIMES), Expected(f"a whole number from 1 to {MOST_TIMES:,}")]
+Amount = Annotated[float, Expected("a number, 0 or more", minimum=0)]
+Times = Annotated[int, Expected(f"a whole number from 1 to {MOST_TIMES:,}", minimum=1, maximum=MOST_TIMES)]
 OptionalText = Annotated[str | None, Expected("text or null")]
 
 
@@ -143,7 +141,7 @@ class CaseFile(Keys):
     """Test cases for a Surestep workflow."""
 
     version: Annotated[
-        int, Field(ge=1, le=VERSION), Expected(f"{VERSION} (a later one needs a later Surestep)")
+        int, Expected(f"{VERSION} (a later one needs a later Surestep)", minimum=1, maximum=VERSION)
     ] = key("The version of the format.", 1)
     workflow: PathText = key("The workflow's file, relative to this one.", ...)
     cases: Nested[list[Case]] = key("The cases.", ...)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from surestep.interpreter.effects import Failed, Outcome, Returned, Unanswered
 from surestep.model import ModelReply, ToolCall
 from surestep.spec.files import Files
+from surestep.spec.keys import fields_of
 from surestep.spec.nodes import MappingNode, Node
-from surestep.spec.section import Section, fields_of, listed, nearest_key
+from surestep.spec.section import Section, listed, nearest_key
 from surestep.testing import format
 from surestep.testing.cases import Cue, Reply
 from surestep.values import Json, dump_json

@@ -15,9 +15,10 @@ from surestep.position import Position
 from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, Step
 from surestep.spec.files import Files
 from surestep.spec.format import Limits
+from surestep.spec.keys import fields_of
 from surestep.spec.names import steps_by_name
 from surestep.spec.nodes import ListNode, MappingNode, Node, shorten
-from surestep.spec.section import Section, fields_of, listed, refuse
+from surestep.spec.section import Section, listed, refuse
 from surestep.structured.gate import gate
 from surestep.testing import format, forms
 from surestep.testing.cases import Case, Cue, Said, Script

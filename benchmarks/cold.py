@@ -1,16 +1,20 @@
-"""Wall time of a new process that validates one workflow, or tests one case, beside importing LangGraph."""
+"""CPU time of a new process that validates one workflow, or tests one case, beside importing LangGraph.
+
+Run: python benchmarks/cold.py [PYTHON], where PYTHON has LangGraph. It exits 1 if a target is missed.
+"""
 
 import compileall
 import json
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 TRIAGE = Path(__file__).resolve().parents[1] / "workflows/triage.yaml"
 SURESTEP = Path(sys.executable).with_name("surestep")
+TARGET = 1 / 3
 CASE = {
     "name": "a bug",
     "input": {"text": "It crashes", "paid": 0},
@@ -20,16 +24,16 @@ CASE = {
 
 
 def seconds(command: list[str | Path]) -> float:
-    began = time.perf_counter()
+    began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - began
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - began
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, peers: str = sys.executable) -> int:
     cases = folder / "one.test.yaml"
     cases.write_text(json.dumps({"workflow": str(TRIAGE), "cases": [CASE]}))
     commands: dict[str, list[str | Path]] = {
-        "Importing LangGraph": [sys.executable, "-c", "from langgraph.graph import StateGraph"],
+        "Importing LangGraph": [peers, "-c", "from langgraph.graph import StateGraph"],
         "`surestep validate`": [SURESTEP, "validate", TRIAGE],
         "`surestep test`": [SURESTEP, "test", cases],
     }
@@ -40,8 +44,10 @@ def main(folder: Path) -> None:
     print("| | Seconds | Times LangGraph's import |\n|---|---|---|")
     for name, median in zip(commands, medians, strict=True):
         print(f"| {name} | {median:.2f} | {median / medians[0]:.2f} |")
+    print(f"\nThe target for `validate` is under {TARGET:.2f}.")
+    return int(medians[1] / medians[0] >= TARGET)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        sys.exit(main(Path(scratch), *sys.argv[1:]))

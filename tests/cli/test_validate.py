@@ -124,6 +124,7 @@ def test_it_loads_nothing_of_what_runs_a_workflow():
         "surestep.hosts",
         "surestep.adapters",
         "asyncio",
+        "typer",
         "pydantic",
         "pydantic_core",
     }

@@ -1,17 +1,42 @@
-"""Findings for people: each with its line of source, and its range marked."""
+"""Prints findings. For people, each has its line of source, with its range marked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from os import PathLike
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from surestep.api import loading
+from surestep.cli.console import counted, stderr
 from surestep.diagnostics import Diagnostic
+from surestep.report.findings import as_github, as_json, as_sarif
+from surestep.spec.discovery import find_workflows
 from surestep.spec.files import UnreadableError, read_text
 
+_FOR_PROGRAMS = {"json": as_json, "github": as_github, "sarif": as_sarif}
 _CONTEXT = 80
 """How many characters of a long line are shown on either side of the caret."""
+
+
+def check_and_print(paths: Iterable[str | PathLike[str]], strict: bool, format: str = "text") -> int:
+    """Gives the exit code."""
+    workflows = find_workflows(paths)
+    findings = sorted({finding for workflow in workflows for finding in loading.validate(workflow)})
+    has_failed = any(strict or finding.severity == "error" for finding in findings)
+    if format == "text":
+        print_findings(findings, Console())
+        stderr.print(_summary(len(workflows), findings), style="red" if has_failed else "green")
+    elif report := _FOR_PROGRAMS[format](findings):
+        print(report)
+    return int(has_failed)
+
+
+def _summary(workflows: int, findings: Sequence[Diagnostic]) -> str:
+    errors = sum(finding.severity == "error" for finding in findings)
+    counts = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}"
+    return f"Checked {counted(workflows, 'workflow')}: {counts if findings else 'no findings'}."
 
 
 def print_findings(diagnostics: Iterable[Diagnostic], console: Console) -> None:

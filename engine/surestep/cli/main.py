@@ -1,12 +1,9 @@
-"""The entry point. A subcommand is the function of its name in the module of its name."""
+"""The entry point: the environment, the subcommand, and errors as messages."""
 
-import importlib
 import io
 import logging
+import os
 import sys
-from typing import Annotated
-
-import typer
 
 from surestep.cli.console import LogHandler, stderr, warn
 from surestep.cli.env_file import load_env_file
@@ -33,37 +30,6 @@ _NEED_ENVIRONMENT = ("run", "eval", "resume", "prune", "batch", "serve", "worker
 """Without `.env` they might call another model, or change another store."""
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version  # Slow to import.
-
-        print(f"surestep {version('surestep')}")
-        raise typer.Exit
-
-
-def _options(
-    debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
-    """LLM workflows written as data: checked before they run, and valid or null when they end."""
-
-
-def _build_app(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(
-        callback=_options,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,  # Rich's help shows each switch as if it took a `<bool>`.
-    )
-    # Importing only the command that was asked for keeps start-up short.
-    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        app.command(name)(getattr(importlib.import_module(f"surestep.cli.{name}"), name))
-    return app
-
-
 def _load_environment(arguments: list[str]) -> None:
     if not arguments or arguments[0] not in COMMANDS or "--help" in arguments:
         return
@@ -75,6 +41,21 @@ def _load_environment(arguments: list[str]) -> None:
         warn(f"{error} This command goes on without it.")
 
 
+def _dispatch(arguments: list[str]) -> None:
+    """Imports only what the command needs, which keeps start-up short."""
+    paths = [argument for argument in arguments[1:] if argument != "--strict"]
+    # Hooks and editors run this on each save. Typer, with the Pydantic that it loads, would add half again.
+    if arguments[:1] == ["validate"] and paths and all(os.path.exists(p) and p[0] != "-" for p in paths):
+        from surestep.cli.findings import check_and_print
+
+        sys.exit(check_and_print(paths, "--strict" in arguments))
+    from surestep.cli.app import build_app
+
+    build_app(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)(
+        arguments, prog_name="surestep"
+    )
+
+
 def main() -> None:
     debug = "--debug" in sys.argv
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
@@ -84,7 +65,9 @@ def main() -> None:
     logging.lastResort = LogHandler(tracebacks=debug)
     try:
         _load_environment(arguments)
-        _build_app(arguments)(arguments, prog_name="surestep")
+        _dispatch(arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         if debug:
             raise

@@ -55,6 +55,12 @@ def test_a_nested_schema_is_a_plain_list_of_fields():
         (True, "any value"),
         ({"enum": ["a", None], "description": "Which"}, 'one of "a", null: Which'),
         ({"anyOf": [{"type": "integer"}, {"type": "string"}]}, "integer; or string"),
+        (
+            {"prefixItems": [{"type": "string"}], "items": False, "minItems": 1, "maxItems": 1},
+            "list, exactly 1 item\n- item 1 (string)",
+        ),
+        ({"anyOf": [{"not": {}}, {"type": "string"}]}, "string"),
+        ({"type": "object", "propertyNames": {"type": "string"}}, "object"),
         ({"items": {"type": "number"}, "uniqueItems": True}, "list of numbers, no item twice"),
         (
             {"prefixItems": [{"type": "string"}], "items": False},
@@ -115,7 +121,10 @@ def test_closed_objects_are_said_to_be_and_once_if_all_are():
     inner = record("n", n={"type": "number"}) | closed
     fields = ['- "a" (object)', '  - "n" (number)']
     assert described(record("a", a=inner)) == [*fields, "  No other keys."]
-    assert described(record("a", a=inner) | closed) == [*fields, "No object has other keys than these."]
+    assert described(record("a", a=inner) | closed) == [
+        *fields,
+        "No object has keys other than those described.",
+    ]
 
 
 def test_only_the_bounds_that_say_something_are_given():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import BOUNDS
 from surestep.spec.schema.shapes import Shape, Slot, root_slot
-from surestep.structured.wording import bound, counted, format_name, one_of
+from surestep.structured.wording import bound, counted, exactly, format_name, one_of
 from surestep.values import Json, dump_json
 
 _TYPES = {
@@ -54,7 +54,7 @@ def _description(schema: Schema) -> str:
         lines = writer.entry("", slot, "", 0)
     others = [line for line in lines if line.strip() != _CLOSED]
     if not writer.has_open_object and len(lines) - len(others) > 1:
-        lines = [*others, "No object has other keys than these."]
+        lines = [*others, "No object has keys other than those described."]
     return "\n".join(lines)
 
 
@@ -80,7 +80,11 @@ def _layout(shape: Shape) -> str:
 
 def _constraints(shape: Shape) -> Iterator[str]:
     for name in filter(shape.types.__contains__, BOUNDS):
-        yield from (bound(keyword, limit) for keyword in BOUNDS[name] for limit in shape.limits(keyword))
+        least, most = BOUNDS[name][0], BOUNDS[name][-1]
+        if name != "integer" and shape.limits(least) and shape.limits(least) == shape.limits(most):
+            yield exactly(least, shape.limits(least)[0])
+        else:
+            yield from (bound(keyword, limit) for keyword in BOUNDS[name] for limit in shape.limits(keyword))
     if "string" in shape.types:
         yield from map(format_name, shape.stated("format"))
         yield from (f"matching the pattern {pattern}" for pattern in shape.stated("pattern"))
@@ -266,21 +270,22 @@ class _Writer:
             yield from self.entry(f"each key matching {pattern}", slot, f"{path}.*", level)
         if shape.is_closed:
             yield "  " * level + _CLOSED
-        elif "object" in _types(shape):
-            self.has_open_object = True
-        if not shape.is_closed and any(shape.other_members.common.nodes):
+        elif any(shape.other_members.common.nodes):
             label = "any other key" if _fields(shape) else "any key"
             yield from self.entry(f"the value of {label}", shape.other_members, f"{path}.*", level)
-        if shape.stated("propertyNames"):
+        elif "object" in _types(shape):
+            self.has_open_object = True
+        if any(node not in (True, {}, {"type": "string"}) for node in shape.stated("propertyNames")):
             yield from self.entry("each key's name", shape.within("propertyNames"), path, level)
 
     def items(self, shape: Shape, path: str, level: int) -> Iterator[str]:
         for index in range(shape.positions):
             yield from self.entry(f"item {index + 1}", shape.item(index), f"{path}[{index}]", level)
         rest = shape.other_items
+        is_full = any(most <= shape.positions for most in shape.limits("maxItems"))
         if _plain_item(shape) == "objects":
             yield from self.parts(rest.shapes[0], f"{path}[]" if path else "each item", level)
-        elif (any(rest.nodes) and not _plain_item(shape)) or not rest.shapes:
+        elif not is_full and ((any(rest.nodes) and not _plain_item(shape)) or not rest.shapes):
             yield from self.entry(
                 "each further item" if shape.positions else "each item", rest, f"{path}[]", level
             )

@@ -39,6 +39,10 @@ def bound(keyword: str, limit: Json) -> str:
     return f"{relation} {counted(limit, unit) if unit else limit}"
 
 
+def exactly(keyword: str, limit: Json) -> str:
+    return f"exactly {counted(limit, BOUNDS[keyword][1])}"
+
+
 def counted(number: Json, unit: str) -> str:
     return f"{int(number)} {unit}{'' if number == 1 else 's'}"
 

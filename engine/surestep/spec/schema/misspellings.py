@@ -44,10 +44,10 @@ def misspellings(resources: Resources) -> Iterator[SchemaError]:
                 f"`{key}` is no keyword, so nothing would check it. Did you mean `{meant}`?", key
             )
         if place.draft == Draft.UNDECLARED or place is resources.root:
-            if not misspelt and (key := _stray_field(place, unknown)):
-                form = f"{{type: object, properties: {{{key}: {{type: …}}}}}}"
+            if not misspelt and (field := _stray_field(place, unknown)):
+                form = f"{{type: object, properties: {{{field}: {{type: …}}}}}}"
                 yield place.fault(
-                    f"fields go under `properties`, or nothing would check them: write {form}", key
+                    f"fields go under `properties`, or nothing would check them: write {form}", field
                 )
             if place.file == resources.root.file and _has_stray_dash(place):
                 yield place.fault(

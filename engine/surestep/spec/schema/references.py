@@ -117,6 +117,8 @@ class Resources:
         if node.get("$recursiveAnchor") is True and (place.is_resource or not place.path):
             self.dynamic_anchors.setdefault(place.base, {})[""] = place
         for keys, child in subschemas(node):
+            if keys[0] == "definitions" and not place.path and "swagger" in node:
+                continue  # There may be thousands, and only a pointer can name one.
             inner = Place(child, place.file, (*place.path, *keys), place.base, place.draft)
             place.children[keys] = self._by_node.get(id(child)) or self._index(inner)
         return place
@@ -156,10 +158,10 @@ class Resources:
 
         def anchors(specification: Specification[Json], _: Json) -> Iterator[Anchor[Json]]:
             for name, place in reversed(list(_anchors(resource))):
-                yield Anchor(name, specification.create_resource(place.node))
+                yield Anchor(name, specification.create_resource(place.node))  # type: ignore[call-arg]
 
         if resource not in self._registries:
-            specification = Specification[Json](
+            specification = Specification[Json](  # type: ignore[call-arg]
                 name="any draft",
                 id_of=lambda _: None,
                 subresources_of=lambda _: (),

@@ -80,6 +80,8 @@ class _Slots:
     def _ways_of(self, node: Json, opening: _Opening) -> list[Nodes]:
         if isinstance(node, bool):
             return [()] if node else [(_NOTHING,)]
+        if node.get("not") in (True, {}):  # How Zod writes `undefined`.
+            return [(node, _NOTHING)]
         if (id(node), opening) not in self._ways:
             target = [self.schema.resolve(node["$ref"])] if "$ref" in node else []
             ways = [(node, *way) for way in self.ways([*target, *node.get("allOf", ())], opening)]

@@ -62,10 +62,12 @@ def _options(slots: Sequence[Slot]) -> Iterator[_Option]:
     for shape in (shape for slot in slots for shape in slot.shapes):
         if shape.has_unopened_union:
             raise UnsupportedSchemaError(f"it has a union of more than {MAX_SHAPES:,} alternatives")
-        if shape.choices is None:
-            yield from ((name, shape) for name in shape.meant_types or [None])
-        else:
+        if shape.choices is not None:
             yield from ((name, shape) for name in _choices_by_type(shape))
+        elif shape.meant_types:
+            yield from ((name, shape) for name in shape.meant_types)
+        else:
+            yield None, shape
 
 
 def _choices_by_type(shape: Shape) -> dict[str, list[Json]]:

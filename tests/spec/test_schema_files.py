@@ -91,3 +91,14 @@ def test_a_stored_run_is_not_refused_for_a_misspelling(write):
     bundle = compile_file(write("a.yaml", "steps: {a: {set: 1}}")).program.bundle
     texts = {bundle.root: "version: 1\ninput: {tpye: string}\nsteps: {a: {set: 1}}"}
     assert compile_bundle(replace(bundle, texts=texts)).diagnostics == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("NaN", "finite"), ('"\\ud800"', "surrogate"), ("", "not valid JSON")]
+)
+def test_what_is_not_json_in_a_large_document_is_reported(write, fault, words):
+    write("api.json", f'{{"x": "{"a" * MAX_FILE_BYTES}",\n"a": {{"const": {fault}}}}}')
+    [finding] = compile_file(
+        write("a.yaml", "input: {$ref: 'api.json#/a'}\nsteps: {a: {set: 1}}")
+    ).diagnostics
+    assert finding.line == 2 and words in finding.message

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from surestep.position import TextFile
@@ -41,10 +42,11 @@ class LargeDocument(Node):
         """Reads the file again, so it is only for a finding."""
         events = _events(self.file)
         event = next(events)
-        for part in map(str, path):
-            if (found := _member(event, part, events)) is None:
-                break
-            event = found
+        with suppress(ParseError):  # At a NaN, which `json` let by.
+            for part in map(str, path):
+                if (found := _member(event, part, events)) is None:
+                    break
+                event = found
         return Node(self.file, event.start, event.end, None)
 
     def excerpt(self) -> str:
@@ -127,7 +129,8 @@ class _Builder:
 
 def _scalar(event: Event) -> Json:
     if (event.style and not event.tag) or (event.tag or "").endswith((":str", "!")):
-        return event.text
+        # Joins the halves of an escaped surrogate pair.
+        return event.text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
     try:
         return plain_value(event.text)
     except ValueError:

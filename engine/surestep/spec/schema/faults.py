@@ -8,7 +8,7 @@ from surestep.errors import SurestepError
 from surestep.spec.schema.drafts import Draft
 from surestep.spec.schema.keywords import KeyPath, is_schema, map_subschemas
 from surestep.spec.schema.patterns import backtracks, strict
-from surestep.values import Json, dump_json
+from surestep.values import Json, NotJsonError, dump_json, to_json
 
 _META_2020 = "https://json-schema.org/draft/2020-12/schema"
 
@@ -76,7 +76,9 @@ def keyword_fault(node: dict[str, Json], draft: Draft) -> tuple[str, KeyPath] | 
     if not is_schema(own.get("additionalItems", True)):
         return f"`additionalItems` must be true, false or {_A_SCHEMA}", ("additionalItems",)
     try:
-        jsonschema_rs.meta.validate({**own, "$schema": _META_2020})
+        jsonschema_rs.meta.validate({**to_json(own), "$schema": _META_2020})
+    except NotJsonError as error:
+        return f"this part of the schema {error.message}", tuple(error.parts)
     except jsonschema_rs.ValidationError as error:
         path, found = _follow(own, _deepest(error).instance_path)
         return _explain(path, found, error.message), path

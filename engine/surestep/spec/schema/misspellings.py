@@ -15,11 +15,9 @@ _CONSTRAINTS = (
     *("items", "prefixItems", "minItems", "maxItems", "uniqueItems"),
     *("properties", "required", "additionalProperties", "patternProperties", "dependentRequired"),
     *("minProperties", "maxProperties", "unevaluatedProperties", "unevaluatedItems"),
-    *("allOf", "anyOf", "oneOf", "$ref"),
+    *("allOf", "anyOf", "oneOf", "$ref", "nullable"),
 )
-_NOTES = frozenset(
-    {"title", "description", "default", "example", "examples", "$schema", "$id", "$comment", "nullable"}
-)
+_NOTES = frozenset({"title", "description", "default", "example", "examples", "$schema", "$id", "$comment"})
 _OTHER_KEYWORDS = frozenset(
     {
         *("const", "not", "if", "then", "else", "contains", "minContains", "maxContains", "additionalItems"),
@@ -43,6 +41,8 @@ def misspellings(resources: Resources) -> Iterator[SchemaError]:
             yield place.fault(
                 f"`{key}` is no keyword, so nothing would check it. Did you mean `{meant}`?", key
             )
+        if place.keywords.get("nullable") in ("yes", "true"):
+            yield place.fault("`nullable` takes true or false, and this is text", "nullable")
         if place.draft == Draft.UNDECLARED or place is resources.root:
             if not misspelt and (field := _stray_field(place, unknown)):
                 form = f"{{type: object, properties: {{{field}: {{type: …}}}}}}"
@@ -77,7 +77,9 @@ def _nearest(key: str) -> str | None:
 
 def _stray_field(place: Place, unknown: list[str]) -> str | None:
     node = place.keywords
-    if (node.keys() & _KEYWORDS) - {*_NOTES, "type", "required"} or node.get("type", "object") != "object":
+    if (node.keys() & _KEYWORDS) - {*_NOTES, "type", "required", "nullable"} or node.get(
+        "type", "object"
+    ) != "object":
         return None
     for key in unknown:
         name = node[key].get("type") if isinstance(node[key], dict) else node[key]

@@ -12,6 +12,14 @@ def test_a_file_is_imported_once(bench, write):
     assert not (bench.folder / "__pycache__").exists()
 
 
+@pytest.mark.parametrize("line", ["from shelf.own import NAME", "from shelf import own; NAME = own.NAME"])
+def test_a_bare_folder_on_the_path_does_not_hide_a_sibling_folder(bench, write, monkeypatch, line):
+    monkeypatch.syspath_prepend(write("site/shelf/other.py", "").parents[1])
+    write("flows/shelf/own.py", "NAME = 'ours'")
+    write("flows/tools.py", f"{line}\ndef name():\n    return NAME\n")
+    assert bench.call(bench.tool(bench.folder / "flows", python="tools.py:name")) == "ours"
+
+
 def test_each_folder_has_its_own_siblings(bench, write):
     for name in ("one", "two"):
         write(f"{name}/helpers.py", "from lib.deep import NAME")

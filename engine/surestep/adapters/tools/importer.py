@@ -38,6 +38,21 @@ def import_file(path: Path) -> ModuleType:
         return sys.modules[name]
 
 
+def _is_folder_meant(name: str, folders: list[str], members: Sequence[str]) -> bool:
+    """Any folder is a namespace package, so an installed package comes first.
+
+    Another bare folder, such as pywin32's `lib`, does not if only this one has what is asked for.
+    """
+    installed = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)
+    if installed is None:
+        return name not in sys.modules
+    others = list(installed.submodule_search_locations or ())
+    return installed.origin is None and any(
+        PathFinder.find_spec(member, folders) and not PathFinder.find_spec(member, others)
+        for member in members
+    )
+
+
 def _is_imported(name: str, path: Path) -> bool:
     """Whether the embedding program has imported this very file, so that its state must be shared."""
     file = getattr(sys.modules.get(name), "__file__", None)
@@ -83,20 +98,20 @@ class _Loader(SourceFileLoader):
         level: int = 0,
     ) -> ModuleType:
         package, top = self.name.partition(".")[0], name.partition(".")[0]
-        if level or not self._is_sibling(package, top):
+        if level or not self._is_sibling(package, top, name.split(".")[1:2] or fromlist or ()):
             return __import__(name, globals, locals, fromlist, level)
         module = __import__(f"{package}.{name}", globals, locals, fromlist)
         return module if fromlist else sys.modules[f"{package}.{top}"]
 
-    def _is_sibling(self, package: str, name: str) -> bool:
+    def _is_sibling(self, package: str, name: str, members: Sequence[str]) -> bool:
         # A tool file named after the library that it wraps means the library.
         if name in sys.stdlib_module_names or f"{package}.{name}" == self.name == self._own_name(package):
             return False
         spec = PathFinder.find_spec(name, sys.modules[package].__path__)
         if spec is None:
             return False
-        if spec.origin is None:  # Any folder is a namespace package, so an installed package comes first.
-            return name not in sys.modules and find_spec(name) is None
+        if spec.origin is None:
+            return _is_folder_meant(name, list(spec.submodule_search_locations or ()), members)
         return not _is_imported(name, Path(spec.origin))
 
     def _own_name(self, package: str) -> str:

@@ -18,22 +18,18 @@ else:
 
 def kill_tree(leader: int) -> None:
     """Ends a program that was started with `OWN_GROUP`, its descendants and, on Unix, its whole session."""
-    if sys.platform == "win32":
-        _kill_with_descendants([leader])
-        return
-    # Stopped first, so that nothing new is started while the processes are listed.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, signal.SIGSTOP)
-    try:
-        _kill_with_descendants(_session(leader))
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
-
-
-def _kill_with_descendants(roots: list[int]) -> None:
     import psutil  # Slow to import, and most runs end no program.
 
+    roots = [leader]
+    if sys.platform != "win32":
+        # Stopped first, so that nothing new is started while the processes are listed.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGSTOP)
+        roots = []
+        for pid in psutil.pids():
+            with suppress(OSError):
+                if os.getsid(pid) == leader:
+                    roots.append(pid)
     found: dict[int, psutil.Process] = {}
     for pid in roots:
         if pid not in found:
@@ -43,16 +39,6 @@ def _kill_with_descendants(roots: list[int]) -> None:
     for process in found.values():
         with suppress(psutil.Error):
             process.kill()
-
-
-if sys.platform != "win32":
-
-    def _session(leader: int) -> list[int]:
-        import psutil
-
-        members = []
-        for pid in psutil.pids():
-            with suppress(OSError):
-                if os.getsid(pid) == leader:
-                    members.append(pid)
-        return members
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)

@@ -34,7 +34,7 @@ def has_object_root(schema: Schema) -> bool:
 
     Stored replies were written to this rule, so it can't be widened to all that allows only objects.
     """
-    head: Json = next(
+    head: dict[str, Json] = next(
         (node for node in root_slot(schema).common.nodes if "type" in node or "$ref" not in node), {}
     )
     return head.get("type") == "object"

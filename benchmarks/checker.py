@@ -1,10 +1,14 @@
 """How the cost of `validate` grows with the number of workflows, of steps and of conditions.
 
-Run: python benchmarks/checker.py. Times are CPU seconds. It exits 1 if a ratio is over its target.
+Run: python benchmarks/checker.py [ENGINE]. Times are CPU seconds. It exits 1 if a ratio misses its target.
+ENGINE is the `engine` folder of release 0.1.0. With it, only the speed-up over that release is measured.
 """
 
 import gc
 import json
+import os
+import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +20,14 @@ from typing import Any
 import surestep
 from surestep.check import check_file
 
+SPEED_UP = 3
+TIMED = """
+import sys, time, surestep
+surestep.validate(sys.argv[1])
+started = time.process_time()
+assert not any([surestep.validate(path) for path in sys.argv[2:]])
+print(time.process_time() - started)
+"""
 VERDICT = {
     "type": "object",
     "required": ["kind", "score"],
@@ -93,7 +105,30 @@ def validate_all(paths: list[Path]) -> None:
             sys.exit(f"The benchmark's workflow is not sound: {findings[0]}")
 
 
-def main() -> int:
+def write_many(folder: Path) -> list[Path]:
+    """Each has its own names and its own schema, so that no cache does better than it would in a project."""
+    for index in range(1000):
+        for name, contents in (("many", chain(10)), ("verdict", VERDICT)):
+            text = re.sub(
+                r"\b(s\d+|kind|score|note|why|verdict)\b", rf"\1_{index}", json.dumps(contents, indent=1)
+            )
+            (folder / f"{name}_{index}.json").write_text(text)
+    return [folder / f"many_{index}.json" for index in range(1000)]
+
+
+def beats_the_release(many: list[Path], engine: str) -> bool:
+    """They take turns, because a shared machine's speed drifts."""
+    totals = dict.fromkeys((engine, str(Path(surestep.__file__).parents[1])), 0.0)
+    for start in range(0, len(many), 200):
+        for each in totals:
+            command = [sys.executable, "-c", TIMED, many[start - 1], *many[start : start + 200]]
+            totals[each] += float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": each}))
+    old, new = totals.values()
+    print(f"1,000 workflows of 10 steps: {old:.1f} s / {new:.1f} s = {old / new:.2f} (at least {SPEED_UP})")
+    return old / new >= SPEED_UP
+
+
+def main(release: str | None = None) -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
@@ -102,7 +137,9 @@ def main() -> int:
             return folder / name
 
         write("verdict.json", VERDICT)
-        many = [write(f"many{index}.json", chain(10)) for index in range(1000)]
+        many = write_many(folder)
+        if release:
+            return int(not beats_the_release(many, release))
         validate_all(many[:5])
         rows = [("1,000 workflows of 10 steps, to 100", many[:100], many, 12)]
         for shape in (chain, ring, summary):
@@ -126,4 +163,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

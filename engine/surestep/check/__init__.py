@@ -4,6 +4,9 @@ Imports point one way: `rules`, `flow`, `infer`, `types`. To add a step kind, gi
 `flow/kinds.py`. To add a filter, give it a row in `infer/signatures.py`. To add a check, list it in `rules`.
 """
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 from surestep.check.checked import CheckedProgram
@@ -19,6 +22,19 @@ from surestep.spec.loader import compile_file
 __all__ = ["CheckedProgram", "check_file"]
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A check makes many small objects and few cycles. Searching them for those took a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def check_file(path: str | PathLike[str], buffers: Buffers | None = None) -> CheckedProgram:
     """Checks a workflow and all that it names. `buffers` has texts, by path, that stand in for the disk's."""
     compiled = compile_file(path, buffers)

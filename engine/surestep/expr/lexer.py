@@ -123,7 +123,8 @@ class _Lexer:
     def code(self, ending: re.Pattern[str] | None) -> re.Match[str] | None:
         opened: list[int] = []
         while True:
-            self.skip_space()
+            if self.text[self.at : self.at + 1].isspace():
+                self.skip_space()
             closing = ending.match(self.text, self.at) if ending else None
             # In `{'a': {'b': 1}}` the two braces close objects, not the tag.
             closes_object = opened and self.text[opened[-1]] == "{" and self.text.startswith("}", self.at)
@@ -134,7 +135,9 @@ class _Lexer:
             token = TOKEN.match(self.text, self.at)
             if token is None or token.lastgroup == "foreign":
                 raise TemplateSyntaxError(_foreign(token[0] if token else self.text[self.at]), self.at)
-            if token.lastgroup == "operator":
+            if token.lastgroup == "name":
+                self.add(self.at, "name", token[0])
+            elif token.lastgroup == "operator":
                 self.balance(token[0], opened)
                 self.add(self.at, operators[token[0]], token[0])
             else:
@@ -168,8 +171,6 @@ def _foreign(symbol: str) -> str:
 
 def _value_of(token: re.Match[str]) -> str | float:
     text = token[0]
-    if token.lastgroup == "name":
-        return text
     if token.lastgroup == "string":
         return _unquote(text, token.start())
     if text[0] == "0" and text[1:].strip("0") and text.replace("_", "").isdigit():

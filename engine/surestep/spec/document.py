@@ -80,7 +80,11 @@ class _Composer:
         if event.kind == "alias":
             return self._alias(event, depth)
         if event.anchor is None:
-            return self._content(event, depth)
+            return (
+                self._scalar(event)
+                if event.kind == "scalar" and not event.tag
+                else self._content(event, depth)
+            )
         self._anchors[event.anchor] = None
         size, deepest, self._deepest = self._size, self._deepest, depth
         node = self._content(event, depth)

@@ -68,7 +68,7 @@ class Section:
     def __init__(
         self, files: Files, node: Node, model: type[Keys], what: str, hints: Mapping[str, str] | None = None
     ) -> None:
-        self.position = node.position
+        self._node = node
         self.what = what
         self.strays: list[str] = []
         """The unknown keys that resemble no known one."""
@@ -82,6 +82,10 @@ class Section:
             self._judge_values()
         else:
             refuse(files, node, what, "a mapping", self._shape_advice())
+
+    @property
+    def position(self) -> Position:
+        return self._node.position
 
     def __contains__(self, key: str) -> bool:
         return key in self._members

@@ -1,6 +1,9 @@
 """Finds the templates and expressions in a part of the compiled form."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, is_dataclass
+from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from surestep.expr import Expression, Template
@@ -9,6 +12,17 @@ from surestep.spec.compiled import Flow
 from surestep.spec.schema import Schema
 
 _WITHOUT_SOURCES = {type(None), bool, int, float, str, Position, Flow, Schema}
+
+
+@cache
+def _fields(kind: type) -> Callable[[object], Iterable[object]]:
+    """Gives those of a dataclass's fields that are declared to be more than a scalar or a position."""
+    names = (
+        [each.name for each in fields(kind) if each.type not in _WITHOUT_SOURCES]
+        if is_dataclass(kind)
+        else []
+    )
+    return attrgetter(*names) if len(names) > 1 else lambda part: [getattr(part, name) for name in names]
 
 
 def sources_in(part: object) -> Iterator[Template | Expression]:
@@ -24,4 +38,4 @@ def sources_in(part: object) -> Iterator[Template | Expression]:
         elif kind is dict or kind is tuple:
             pending += part.values() if kind is dict else part
         else:
-            pending += [getattr(part, name) for name in getattr(kind, "__dataclass_fields__", ())]
+            pending += _fields(kind)(part)

@@ -42,7 +42,7 @@ _KINDS: dict[str, Kind] = {
     "SequenceEndEvent": "close",
 }
 _BRACKETS: dict[str, Kind] = {"{": "mapping", "[": "list", "}": "close", "]": "close"}
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
+_JSON_TOKEN = re.compile(r'[\s,:]*+("(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+)')
 _QUESTION_MARK = re.compile(r"\s*+\?")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _HARD_SPACE = re.compile("(?:^ *|:)(\xa0)", re.MULTILINE)
@@ -72,8 +72,8 @@ def json_events(text: str) -> Iterator[Event]:
     except RecursionError:
         pass  # The composer refuses such depth, at its position.
     yield Event("document", 0, 0)
-    for match in _JSON_TOKEN.finditer(text):
-        token, (start, end) = match[0], match.span()
+    for match in _JSON_TOKEN.finditer(text.rstrip()):
+        token, (start, end) = match[1], match.span(1)
         if token in _BRACKETS:
             yield Event(_BRACKETS[token], start, end)
         elif token[0] == '"':

@@ -196,7 +196,8 @@ class _Solver:
 
     def _carried(self, name: str, jump: Jump, case: Case, facts: Mapping[Fact, Fact]) -> Case:
         known = {**self._at_start, "input": case.known["input"], "state": jump.state}
-        known.update((there, case.known[here]) for here, there in facts.items())
+        for here, there in facts.items():
+            known[there] = case.known[here]
         return Case(
             known, self._liveness.carried(case.steps, name, jump.to), Left(name, jump.how, case.trail)
         )

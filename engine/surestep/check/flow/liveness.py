@@ -35,6 +35,8 @@ class Liveness:
         """The part of `steps` that is worth taking from one step to the next."""
         live = self._live[target]
         dead = (self._live[source] | self._bits[source]) & ~live
+        if not dead or not steps:
+            return steps
         if dead.bit_count() > live.bit_count():
             return {key: steps[key] for key in self._members(live) if key in steps}
         kept = dict(steps)

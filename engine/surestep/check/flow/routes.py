@@ -117,8 +117,8 @@ class Table:
 
 def _may_have_run_or_not(step: Visits, scope: Scope) -> bool:
     """A step that never leads back, or is never read, counts as not having run."""
-    visits = field(scope.read(step), "visits")
-    return bool(by_truth(visits, True) and by_truth(visits, False))
+    visits = [field(case.get(step), "visits") for case in scope.cases]
+    return any(by_truth(each, False) for each in visits) and any(by_truth(each, True) for each in visits)
 
 
 def _once_visited(step: Visits, scope: Scope) -> list[Case]:

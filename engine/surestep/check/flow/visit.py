@@ -11,7 +11,7 @@ from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
 from surestep.check.infer.facts import after_a_visit
 from surestep.check.infer.log import Log
-from surestep.check.infer.scope import Case, Scope, Visits
+from surestep.check.infer.scope import Case, Scope, Visits, differences, merge
 from surestep.check.infer.templates import check_template
 from surestep.check.types.atoms import (
     BOOLEAN,
@@ -31,6 +31,7 @@ from surestep.check.types.members import field as field_of
 from surestep.check.types.narrowing import by_truth
 from surestep.check.types.schemas import type_for_schema
 from surestep.spec.compiled import AskStep, BrokenStep, End, Flow, Goto, PromptStep, Route, SetStep, Step
+from surestep.spec.sources import sources_in
 
 _RESULT_SCHEMA = "the workflow's `output`"
 _OWN_FIELDS = frozenset(("output", "text", "calls"))
@@ -61,10 +62,7 @@ class _Visitor:
     def visit(self, scope: Scope) -> Visit:
         done = self._work.perform(self._step, scope)
         for jump in self._work.jumps:
-            if not self._log.loop or jump.to in self._log.loop:
-                self._leave_early(
-                    jump, f"the step gives no output when its `{jump.how}` takes over", TRUE, done
-                )
+            self._leave_early(jump, f"the step gives no output when its `{jump.how}` takes over", TRUE, done)
         self._after_routes(scope, done)
         self._routes(scope, done)
         if isinstance(self._step, AskStep) and not done.may_be_empty:
@@ -108,9 +106,12 @@ class _Visitor:
         if not routes:
             self._end_on_output(done.scope.read("output"))
             return
+        cases = done.scope.cases
+        if len(cases) > 1 and differences(cases) == ["state"] and not _mention_state(step.routes):
+            cases = [merge(cases)]
         cases = [
             self._finished(case, "finished", case.get("output"), case.get(DEGRADED), done.items)
-            for case in done.scope.cases
+            for case in cases
         ]
         table = Table(done.scope.having(cases).with_aliases(_OWN_FIELDS), self._log)
         if loop := self._log.loop:
@@ -175,3 +176,8 @@ def _record(form: str, before: Type, output: Type, degraded: Type, calls: Type, 
         **({"items": items} if items else {}),
     }
     return record(form, output=output, text=TEXT, calls=calls, **fields)
+
+
+def _mention_state(routes: tuple[Route, ...]) -> bool:
+    """If they don't, the ways into their step need not be kept apart for them."""
+    return any("state" in each.source.text for each in sources_in(routes))

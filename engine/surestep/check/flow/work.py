@@ -140,6 +140,8 @@ class Work:
         """The value that stands in, if one does."""
         self.check_max(policy, scope)
         action = policy.action
+        if self.log.loop and isinstance(action, Goto) and action.step not in self.log.loop:
+            return NEVER
         if isinstance(action, Substitute):
             return check_value(action.value, scope, self.log, step.output, OWN_SCHEMA)
         if isinstance(action, Fail):

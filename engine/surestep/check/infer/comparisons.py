@@ -36,7 +36,8 @@ def chain(check: Checker, node: nodes.Compare | nodes.Test, scope: Scope) -> Typ
     for left, operator, right in links:
         if operator in ("eq", "ne"):
             # One ordering in a chain makes every operand of it required.
-            read = check.infer if all(link[1] in ("eq", "ne") for link in links) else check.value
+            is_equality = len(links) == 1 or all(link[1] in ("eq", "ne") for link in links)
+            read = check.infer if is_equality else check.value
             subject, other = (right, left) if isinstance(left, _WRITTEN) else (left, right)
             found, wanted = read(subject, scope), read(other, scope)
             _require_overlap(check, scope, label(subject, "This"), found, other, wanted, operator == "ne")

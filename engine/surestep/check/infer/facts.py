@@ -75,12 +75,10 @@ def handed_on(cases: Sequence[Case], step: str, inherited: Set[Key]) -> dict[Fac
     shared = [
         key
         for key in (cases[0].known if cases else ())
-        if isinstance(key, Fact)
-        and key.names
-        and key not in inherited
-        and _outlast_a_step(key.names)
-        and all(key in case.known for case in cases)
+        if type(key) is Fact and key.names and key not in inherited and _outlast_a_step(key.names)
     ]
+    for case in cases[1:] if shared else ():
+        shared = [key for key in shared if key in case.known]
     return {fact: _seen_from_outside(fact, step) for fact in shared}
 
 

@@ -183,6 +183,15 @@ class Guards:
         self.tested.setdefault(name_of(node), node)
 
     def _compare(self, left: nodes.Expr, operator: str, right: nodes.Expr, scope: Scope, case: Case) -> Sides:
+        is_plain = operator in _OUTCOMES and not self._erroneous and not scope.counts
+        if is_plain and type(right) is nodes.Const and (place := place_of(left, scope)):
+            # The commonest test of all needs no operand typed.
+            self._note(left)
+            root, keys = place
+            sides = _compared(case.get(root), keys, operator, written(right.value))
+            return self._decide(
+                *_ordering(left, operator, right), lambda _, holds: _narrowed(case, root, sides[holds]), case
+            )
         here = scope.having([case])
         one, other = self._infer(left, here), self._infer(right, here)
         if operator in ("in", "notin"):
@@ -361,6 +370,12 @@ def one_side(narrow: Callable[[Type, bool], Type], holds: bool) -> Keep:
 @lru_cache(maxsize=4096)
 def _comparing(operator: str, other: Type) -> Callable[[Type, bool], Type]:
     return partial(_by_comparison, operator, other)
+
+
+@lru_cache(maxsize=4096)
+def _compared(root: Type, keys: tuple[str, ...], operator: str, other: Type) -> tuple[Type, ...]:
+    """`root` where the comparison of its part fails, and where it holds."""
+    return tuple(_along(keys, one_side(_comparing(operator, other), holds))(root) for holds in (False, True))
 
 
 def _by_comparison(operator: str, other: Type, found: Type, holds: bool) -> Type:

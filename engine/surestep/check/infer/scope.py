@@ -28,6 +28,9 @@ class Visits(NamedTuple):
     step: str
 
 
+_visits = lru_cache(maxsize=4096)(Visits)
+
+
 class Fact(NamedTuple):
     """Stands for an expression that a guard has tested, and holds until one of its names is bound again."""
 
@@ -191,6 +194,10 @@ class Scope:
     def __bool__(self) -> bool:
         return bool(self.cases)
 
+    @property
+    def own(self) -> Visits:
+        return _visits(self.step or "")
+
     def having(self, cases: Sequence[Case]) -> "Scope":
         return Scope(cases, self.step, self.steps, self.aliases, self.is_dead, self.state_keys, self.counts)
 
@@ -226,13 +233,17 @@ class Scope:
 
     def look_up(self, name: str) -> Type | None:
         if name in self.aliases and self.step is not None:
-            return members.field(self.read(Visits(self.step)), name)
+            return members.field(self.read(self.own), name)
         if name == "steps" and self.steps is not None:
             return Type([Object({step: self.read(Visits(step)) for step in self.steps}, None, name, True)])
         for case in self.cases:
             if name in case.known:
                 return self.read(name)
         return None
+
+    @property
+    def has_tested_values(self) -> bool:
+        return any(type(key) is Fact and not key.is_outcome for case in self.cases[:1] for key in case.known)
 
     def fact(self, key: Fact) -> Type | None:
         return self.read(key) if self and all(key in case.known for case in self.cases) else None

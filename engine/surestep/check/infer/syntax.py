@@ -125,7 +125,7 @@ def places_in(node: nodes.Node, scope: Scope) -> Iterator[Place]:
 
 def place_named(name: str, keys: Sequence[str], scope: Scope) -> Place | None:
     if name in scope.aliases and scope.step is not None:
-        return Visits(scope.step), (name, *keys)
+        return scope.own, (name, *keys)
     if name == "steps" and scope.steps is not None:
         return (Visits(keys[0]), tuple(keys[1:])) if keys else None
     return name, tuple(keys)

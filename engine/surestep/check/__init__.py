@@ -5,8 +5,6 @@ Imports point one way: `rules`, `flow`, `infer`, `types`. To add a step kind, gi
 """
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 
 from surestep.check.checked import CheckedProgram
@@ -17,27 +15,24 @@ from surestep.check.rules import FLOW_RULES, PROGRAM_RULES
 from surestep.spec.compiled import Program
 from surestep.spec.files import Buffers
 from surestep.spec.ignore import without_ignored
-from surestep.spec.loader import compile_file
+from surestep.spec.loader import Compiled, compile_file
 
 __all__ = ["CheckedProgram", "check_file"]
 
 
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """A check makes many small objects and few cycles. Searching them for those took a fifth of its time."""
-    was_enabled = gc.isenabled()
+def check_file(path: str | PathLike[str], buffers: Buffers | None = None) -> CheckedProgram:
+    """Checks a workflow and all that it names. `buffers` has texts, by path, that stand in for the disk's."""
+    # A check makes many small objects and few cycles. Searching them for those took a fifth of its time.
+    was_collecting = gc.isenabled()
     gc.disable()
     try:
-        yield
+        return _checked(compile_file(path, buffers))
     finally:
-        if was_enabled:
+        if was_collecting:
             gc.enable()
 
 
-@_without_collections()
-def check_file(path: str | PathLike[str], buffers: Buffers | None = None) -> CheckedProgram:
-    """Checks a workflow and all that it names. `buffers` has texts, by path, that stand in for the disk's."""
-    compiled = compile_file(path, buffers)
+def _checked(compiled: Compiled) -> CheckedProgram:
     logs = _logs_of(compiled.program) if compiled.program else []
     found = [*compiled.diagnostics, *distinct(logs, compiled.texts)]
     return CheckedProgram(compiled.program, without_ignored(found, compiled.texts), compiled.texts, logs)

@@ -81,11 +81,12 @@ class _Parsed(Generic[Root]):
     def _parse(self, parse: Callable[[str], Root]) -> Root:
         try:
             text = self.source.text
-            return (_recent if len(text) <= _LONGEST_SHARED else _vetted)(parse, text)
+            root: Root = _recent(parse, text) if len(text) <= _LONGEST_SHARED else _vetted(parse, text)
         except TemplateSyntaxError as error:
             raise ExpressionSyntaxError(str(error.message), self.source.locate(error.lineno)) from None
         except Fault as fault:
             raise ExpressionSyntaxError(fault.message, self._place_of(fault), fault.code, fault.fix) from None
+        return root
 
     def _place_of(self, fault: Fault) -> Position:
         return self.locate(fault.node) if fault.node else self.position

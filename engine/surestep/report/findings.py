@@ -82,7 +82,7 @@ def as_sarif(findings: Sequence[Diagnostic]) -> str:
 def _sarif_result(finding: Diagnostic) -> Json:
     path = Path(finding.file)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
-    result = {
+    result: Json = {
         "ruleId": finding.code,
         "ruleIndex": list(_SUMMARIES).index(finding.code),
         "level": finding.severity,
@@ -90,7 +90,7 @@ def _sarif_result(finding: Diagnostic) -> Json:
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": _region(finding)}}],
     }
     if fix := finding.fix:
-        replacement = {"deletedRegion": _region(fix), "insertedContent": {"text": fix.text}}
+        replacement: Json = {"deletedRegion": _region(fix), "insertedContent": {"text": fix.text}}
         result["fixes"] = [
             {"artifactChanges": [{"artifactLocation": {"uri": uri}, "replacements": [replacement]}]}
         ]

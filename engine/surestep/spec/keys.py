@@ -7,7 +7,18 @@ import inspect
 from collections.abc import Mapping
 from functools import cache, cached_property
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import jsonschema_rs
 
@@ -75,8 +86,12 @@ class Key:
 _BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "minLength", "maxLength", "pattern"}
 
 
-@cache
 def fields_of(model: type[Keys]) -> Mapping[str, Key]:
+    return _fields(cast(type, model))
+
+
+@cache
+def _fields(model: type) -> Mapping[str, Key]:
     hints = get_type_hints(model, include_extras=True)
     return {getattr(model, name).alias or name: Key(getattr(model, name), hints[name]) for name in hints}
 

@@ -30,7 +30,7 @@ def sources_in(part: object) -> Iterator[Template | Expression]:
     pending: list[Any] = [part]
     while pending:
         part = pending.pop()
-        kind = type(part)
+        kind: type = type(part)
         if kind in _WITHOUT_SOURCES:
             continue
         if kind is Template or kind is Expression:

@@ -67,15 +67,15 @@ def scopes_in(analyses: Iterable[Analysis]) -> Iterator[Scoped]:
 def analyse_all(program: Program) -> list[Analysis]:
     """Each workflow once, however many steps run it, and after those that it runs. The root comes last."""
     analyses: dict[Flow, Analysis] = {}
-
-    def result_of(flow: Flow) -> Type:
-        if flow not in analyses:
-            analyses[flow] = _analyse(Graph(flow), result_of)
-        return analyses[flow].result
-
     for flow in reversed(list(program.flows.values())):
-        result_of(flow)
+        _result_of(analyses, flow)
     return list(analyses.values())
+
+
+def _result_of(analyses: dict[Flow, Analysis], flow: Flow) -> Type:
+    if flow not in analyses:
+        analyses[flow] = _analyse(Graph(flow), partial(_result_of, analyses))
+    return analyses[flow].result
 
 
 def _analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:

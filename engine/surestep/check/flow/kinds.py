@@ -74,7 +74,9 @@ class Context(Protocol):
     """What a kind needs to check the steps and workflows that it holds."""
 
     log: Log
-    result_of: Callable[[Flow], Type]
+
+    @property
+    def result_of(self) -> Callable[[Flow], Type]: ...
 
     def perform(self, step: Step, scope: Scope) -> Done: ...
 

@@ -124,12 +124,8 @@ class Checker(ABC):
             found = self._infer(node, scope)
         if len(self.erroneous) > errors:
             self.mark_erroneous(node)
-        elif (
-            type(node) not in _CHEAP
-            and isinstance(node, _MAY_BE_TESTED)
-            and (tested := scope.fact(fact_of(node)))
-        ):
-            found = tested
+        elif type(node) not in _CHEAP and isinstance(node, _MAY_BE_TESTED) and scope.has_tested_values:
+            found = scope.fact(fact_of(node)) or found
         self.met_fault |= found.is_faulty
         return found
 

@@ -188,9 +188,9 @@ class Guards:
             # The commonest test of all needs no operand typed.
             self._note(left)
             root, keys = place
-            sides = _compared(case.get(root), keys, operator, written(right.value))
+            kept = _compared(case.get(root), keys, operator, written(right.value))
             return self._decide(
-                *_ordering(left, operator, right), lambda _, holds: _narrowed(case, root, sides[holds]), case
+                *_ordering(left, operator, right), lambda _, holds: _narrowed(case, root, kept[holds]), case
             )
         here = scope.having([case])
         one, other = self._infer(left, here), self._infer(right, here)

@@ -86,7 +86,7 @@ class Case:
 
     def bind(self, names: Mapping[str, Type]) -> "Case":
         bound = self.forgetting(names)
-        bound.known.update(names)  # type: ignore[arg-type]
+        bound.known.update(names)
         return bound
 
     def forgetting(self, names: Collection[str]) -> "Case":

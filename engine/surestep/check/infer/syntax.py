@@ -94,9 +94,8 @@ def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:
     """The owner and the key of `a.b` or `a['b']`."""
     if type(node) is nodes.Getattr:
         return node.node, node.attr
-    match node:
-        case nodes.Getitem(arg=nodes.Const(value=str(key))):
-            return node.node, key
+    if type(node) is nodes.Getitem and isinstance(node.arg, nodes.Const) and isinstance(node.arg.value, str):
+        return node.node, node.arg.value
     return None
 
 
@@ -131,12 +130,12 @@ def place_named(name: str, keys: Sequence[str], scope: Scope) -> Place | None:
     return name, tuple(keys)
 
 
-def steps_read(node: nodes.Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[str | None, str | None]]:
+def steps_read(root: nodes.Node) -> Iterator[tuple[str | None, str | None]]:
     """The step and the field of each read, with None for one that is not written out."""
-    if read := key_read(node):
-        yield from steps_read(read[0], (read[1], *keys))
-    elif isinstance(node, nodes.Name) and node.name == "steps":
-        yield keys[0] if keys else None, keys[1] if len(keys) > 1 else None
-    else:
-        for child in children(node):
-            yield from steps_read(child)
+    pending = [root]
+    for node in pending:
+        if (chain := chain_of(node)) is None:
+            pending += children(node)
+        elif chain[0] == "steps":
+            step, field, *_ = (*chain[1], None, None)
+            yield step, field

@@ -143,8 +143,6 @@ class Checker(ABC):
     def needing(self, node: nodes.Node, scope: Scope, wanted: tuple[type[Atom], ...], need: str) -> Type:
         """For a use that takes only some kinds of value. `need` says so, as in "`upper` needs text"."""
         found = self._without(Absent if Null in wanted else Gap, node, self.infer(node, scope), scope)
-        if all(isinstance(atom, wanted) for atom in found.atoms):
-            return found
         self.note_unknown(node, scope, found)
         if wrong := found.without(Unknown, *wanted):
             verb = "may be" if found.has(*wanted) else "is"

@@ -103,7 +103,7 @@ def _follow(found: Type, owner: str, keys: tuple[str, ...]) -> Type | None:
         if (
             not forms
             or found.has(Unknown)
-            or any(each.rest is not None for each in forms)
+            or any(each.rest is not None or each.doubt for each in forms)
             or not _may_have(found, key)
         ):
             return None

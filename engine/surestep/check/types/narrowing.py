@@ -219,6 +219,6 @@ def by_field(type_: Type, key: str, keep: Keep) -> Type:
         held = keep(atom.field(key))
         if held is atom.field(key):
             return atom if held else None
-        return Object({**atom.fields, key: held}, atom.rest, atom.origin, atom.closed) if held else None
+        return replace(atom, fields={**atom.fields, key: held}) if held else None
 
     return type_.narrowed(map(kept, type_))

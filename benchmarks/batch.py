@@ -19,15 +19,15 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import surestep
+from surestep.batch.endings import result_field
+from surestep.batch.formats import format_for
 from surestep.batch.identity import scratch_database
 from surestep.batch.ledger import Ledger
+from surestep.batch.output import OutputFile
 from surestep.batch.runner import Batch
 from surestep.hosts.options import Options
 from surestep.hosts.sql.host import StoreHost
 from surestep.rows.columns import read_inputs
-from surestep.rows.endings import result_field
-from surestep.rows.formats import format_for
-from surestep.rows.output import OutputFile
 
 WORKFLOW = Path(__file__).parent.parent / "workflows" / "triage.yaml"
 VERDICT = json.dumps({"kind": "bug", "refund": 0})

@@ -14,6 +14,7 @@ import surestep
 
 MOST_GROWTH = 12
 MOST_CHAT_COPIES = 3
+MOST_ANSWERING_GROWTH = 20
 REPEATS = 3
 EACH = """
 version: 1
@@ -27,6 +28,10 @@ steps:
   approve:
     ask: Is that right?
     routes: [end: "{{ steps.rate.output | sum(attribute='n') }}"]
+"""
+ASKING = """
+input: {type: object, properties: {count: {type: integer}}, required: [count]}
+steps: {sign: {each: range(input.count), ask: "Sign page {{ item }}?"}}
 """
 CHAT = "{version: 1, steps: {talk: {prompt: {text: Talk.}, chat: true, output: {type: object}}}}"
 TURN = "Some words of a long talk. " * 20
@@ -70,6 +75,17 @@ def chat_bytes(workflow: surestep.Workflow, turns: int, store: Path) -> int:
     return store.stat().st_size
 
 
+def answering(workflow: surestep.Workflow, count: int, store: Path) -> float:
+    """CPU seconds to answer each question of an `each`, one at a time."""
+    result = workflow.run({"count": count}, store=store)
+    began = time.process_time()
+    for wait in result.waiting:
+        result = workflow.resume(result.run_id, wait=wait.id, answer="Yes.", store=store)
+    if result.structured != ["Yes."] * count:
+        sys.exit(f"The answers went wrong: {result}")
+    return time.process_time() - began
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -87,6 +103,16 @@ def main() -> int:
             few, many = (median(pair[side][label] for pair in pairs) for side in (0, 1))
             is_over |= many / few > MOST_GROWTH
             print(f"  {label}: {many:,.3f} / {few:,.3f} = {many / few:.1f}", flush=True)
+        (folder / "asking.yaml").write_text(ASKING)
+        asking = surestep.load(folder / "asking.yaml")
+        few, many = (
+            median(answering(asking, n, folder / "asking.db") for _ in range(REPEATS)) for n in (30, 300)
+        )
+        is_over |= many / few > MOST_ANSWERING_GROWTH
+        print(
+            f"Answering 300 questions, to 30, CPU seconds: {many:.2f} / {few:.2f} = {many / few:.1f} "
+            f"(at most {MOST_ANSWERING_GROWTH})"
+        )
         size, said = chat_bytes(surestep.load(folder / "chat.yaml"), 200, folder / "chat.db"), 401 * len(TURN)
     print(
         f"A chat of 200 turns, store to text said: {size / 1000:.0f} kB / {said / 1000:.0f} kB "

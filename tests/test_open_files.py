@@ -45,6 +45,19 @@ def test_one_wide_step(write, tmp_path):
     assert json.loads(run(tmp_path, "-n", "run", "flow.yaml", "--json").stdout)["status"] == "completed"
 
 
+def test_many_runs_of_one_program(write, tmp_path):
+    write("flow.yaml", TOOL + "steps: {one: {call: nap}}")
+    program = """
+import asyncio, resource, surestep
+resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+async def main():
+    workflow = surestep.load("flow.yaml")
+    print(*{run.status for run in await asyncio.gather(*(workflow.arun(store="runs.db") for _ in range(60)))})
+asyncio.run(main())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "completed\n"
+
+
 def test_the_server_lets_callers_wait(write, tmp_path):
     write("flow.yaml", TOOL + "steps: {one: {call: nap}}")
 

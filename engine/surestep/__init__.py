@@ -13,12 +13,13 @@ _HOMES = (
     "interpreter.transitions",
     "api.loading",
     "api.workflow",
-    "rows.formats",
+    "batch.formats",
 )
 
 if TYPE_CHECKING:
     from surestep.api.loading import load, validate
     from surestep.api.workflow import Workflow
+    from surestep.batch.formats import RowResult
     from surestep.diagnostics import Diagnostic
     from surestep.errors import (
         InputError,
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from surestep.interpreter.result import Result, Usage, Waiting
     from surestep.interpreter.transitions import Response, Transition, end, fail, go, reject
     from surestep.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
-    from surestep.rows.formats import RowResult
 else:
 
     def __getattr__(name):

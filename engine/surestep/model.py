@@ -33,6 +33,8 @@ class Message:
     attachments: tuple[Attachment, ...] = ()
     native: Json = None
     """`ModelReply.native`, handed back unchanged. It may come from another model than the one now asked."""
+    from_engine: bool = field(default=False, compare=False, repr=False)
+    """Whether `text` is in Surestep's words, and not the workflow's, a model's, a tool's or a person's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,16 @@ class ModelReply:
 
 
 @dataclass(frozen=True, slots=True)
+class Profile:
+    """The help that a model needs. One that nothing is known of is taken to be small."""
+
+    needs_guidance: bool = True
+    """Whether finishing is offered as a tool, the reply's form is said again, and repairs give orders."""
+    repeats_calls: bool = False
+    """Whether it makes the same tool call again out of habit."""
+
+
+@dataclass(frozen=True, slots=True)
 class Capabilities:
     dialect: str | None = None
     """The kind of schema that the model can enforce, from `surestep.structured.wire`; None if it can't."""
@@ -93,6 +105,7 @@ class Capabilities:
     schema_with_tools: bool = False
     priced: bool = False
     """Whether its replies have a `cost`."""
+    profile: Profile = Profile()
 
 
 @runtime_checkable

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 Json: TypeAlias = Any
 """None, bool, int, finite float, str, or a list or str-keyed dict of these."""
 
+PROBLEMS_SHOWN = 20
 MAX_DEPTH = 100
 MAX_INTEGER = 10**1000
 
@@ -32,6 +33,13 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.path else self.message
+
+
+def as_lines(problems: Sequence[Problem]) -> list[str]:
+    lines = [str(problem) for problem in problems[:PROBLEMS_SHOWN]]
+    if len(problems) > PROBLEMS_SHOWN:
+        lines.append(f"and {len(problems) - PROBLEMS_SHOWN} more")
+    return lines
 
 
 class NotJsonError(ValueError):

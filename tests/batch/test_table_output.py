@@ -4,7 +4,7 @@ from codecs import BOM_UTF8
 
 import pytest
 
-from surestep.rows.formats import MAX_FIELD_COLUMNS
+from surestep.batch.formats import MAX_FIELD_COLUMNS
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ ROUTED = """
 def test_a_route_hands_over_state_and_a_message(flow):
     played = play(flow(ROUTED), [{"n": 2}, "Two."], {"text": "é"})
     assert played.texts() == ["You are a clerk.", 'Tell {"n": 2}\n\nBe brief.']
-    assert played.result.model_dump(exclude={"run_id"}) == {
+    assert played.result.model_dump(exclude={"run_id", "steps"}) == {
         "status": "completed",
         "structured": None,
         "raw_answer": "Two.",
@@ -37,7 +37,7 @@ def test_a_route_hands_over_state_and_a_message(flow):
         "rejected": None,
         "waiting": [],
         "path": ["count", "tell"],
-        "usage": {"model_calls": 2, "input_tokens": 42, "output_tokens": 3, "cost": None},
+        "usage": {"model_calls": 2, "input_tokens": 46, "output_tokens": 3, "cost": None},
     }
     assert [(event.step, event.action, event.to) for event in played.of("transition")] == [
         ("count", "go", "tell"),

@@ -5,6 +5,7 @@ import pytest
 from support.play import NATIVE_TOOLS, no_pauses, play
 from support.provider import Provider, Reply
 from surestep import Capabilities, ModelReply, ToolCall, ToolError
+from surestep.model import Profile
 from surestep.testing import tool_call
 
 
@@ -106,12 +107,15 @@ def test_the_choice_is_constrained_where_the_model_allows(flow, double):
     assert play(doubling(flow), [at_once], **options).result.structured == {"n": 3}
 
 
-@pytest.mark.parametrize(("dialect", "repeats"), [("local", 2), ("full", 4)])
-def test_a_constrained_model_that_repeats_itself_can_at_last_only_finish(flow, double, dialect, repeats):
+@pytest.mark.parametrize(("habit", "repeats"), [(True, 2), (False, 4)])
+def test_a_constrained_model_that_repeats_itself_can_at_last_only_finish(flow, double, habit, repeats):
     one, two = ({"tool": "double", "arguments": {"n": n}} for n in (1, 2))
     replies = [one, *[two] * repeats, {"n": 4}]
     played = play(
-        doubling(flow, "max_turns: 6"), replies, can=Capabilities(dialect), tools={"double": double}
+        doubling(flow, "max_turns: 6"),
+        replies,
+        can=Capabilities("full", profile=Profile(repeats_calls=habit)),
+        tools={"double": double},
     )
     assert ["anyOf" in request.schema for request in played.model.requests] == [True] * (repeats + 1) + [
         False

@@ -16,6 +16,7 @@ NOTES, REPLY = "Likely a fraud.", "Dear customer."
     ("steps", "replies"),
     [
         ("a: {prompt: P, routes: [goto: b]}, b: {prompt: P}", [NOTES, REPLY]),
+        ("a: {prompt: P, routes: [end: Dear customer.]}", [NOTES]),
         ("a: {workflow: inner.yaml, routes: [goto: b]}, b: {workflow: inner.yaml}", [NOTES, REPLY]),
         ("a: {parallel: {x: {prompt: P}}, routes: [goto: b]}, b: {prompt: P}", [NOTES, REPLY]),
         ("a: {prompt: P, routes: [{when: \"'fraud' in output\", goto: a, max: 1}, end: {}]}", [NOTES, REPLY]),

@@ -75,7 +75,7 @@ def test_the_schema_allows_the_null_of_a_step_that_was_taken_over_from(serve, wr
     """
     client = serve(write("w.yaml", steps))
     run = client.post("/workflows/w/runs", json={}).headers["location"]
-    value = client.post(f"{run}/decline", json={"wait_id": "b.0"}).json()["structured"]
+    value = client.post(f"{run}/decline").json()["structured"]
     assert value == {"first": None}
     document = client.get("/openapi.json").json()
     judged = [accepts(document, "w.Output", one) for one in (value, {"first": 1}, {"first": "1"})]
@@ -89,7 +89,7 @@ def test_a_stand_in_for_text_may_be_any_value(serve, write):
     client = serve(write("w.yaml", f"version: 1\nsteps:\n{steps}"))
     run = client.post("/workflows/w/runs", json={}).headers["location"]
     client.post(f"{run}/answer", json={"answer": ""})
-    result = client.post(f"{run}/decline").json()
+    result = client.post(f"{run}/decline", json={"wait_id": "b.0"}).json()
     assert result["structured"] == [2]
     assert accepts(client.get("/openapi.json").json(), "w.Result", result)
 

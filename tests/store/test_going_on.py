@@ -92,7 +92,14 @@ def test_the_command_finds_a_moved_project(project, cli, tmp_path, absolute, fro
 
 
 @pytest.mark.parametrize(
-    "store", ["postgresql://ann:hunter2@db/runs", "sqlite:///runs.db", ":memory:", "file:x"]
+    "store",
+    [
+        "postgresql://ann:hunter2@db/runs",
+        "sqlite:///runs.db",
+        ":memory:",
+        "file:x",
+        "host=db password=hunter2",
+    ],
 )
 def test_a_database_address_makes_no_file(flow, cli, tmp_path, monkeypatch, store):
     monkeypatch.chdir(tmp_path)

@@ -8,7 +8,7 @@ import pytest
 import surestep
 from surestep import ModelError, ModelReply, Store, StoreError, ToolError
 from surestep.hosts.sql.database import APPLICATION_ID
-from surestep.hosts.sql.runs import StoredJournal
+from surestep.hosts.sql.journal import StoredJournal
 from surestep.testing import ScriptedModel, tool_call
 
 INNER = "input: COUNT\nsteps: {inner: {prompt: {text: 'inner {{ input.n }}'}, output: COUNT}}"
@@ -69,15 +69,15 @@ class World:
 def test_a_crash_after_any_effect_changes_nothing_and_repeats_nothing(flow, tmp_path, monkeypatch):
     flow(INNER, "inner.yaml")
     workflow, unbroken, keys = flow(LONG), World(), []
-    record, crash_at = StoredJournal.record, None
+    commit, crash_at = StoredJournal.commit, None
 
-    def record_then_crash(journal, key, outcome):
-        record(journal, key, outcome)
-        keys.append(key)
+    async def commit_then_crash(journal):
+        await commit(journal)
+        keys.append(None)
         if len(keys) == crash_at:
             raise Crash
 
-    monkeypatch.setattr(StoredJournal, "record", record_then_crash)
+    monkeypatch.setattr(StoredJournal, "commit", commit_then_crash)
     expected = workflow.run(store=tmp_path / "whole.db", run_id="run", **unbroken.options)
     boundaries = len(keys)
     assert (expected.structured, expected.path) == ({"n": 4}, ["draft", "draft", "fan", "sub"])

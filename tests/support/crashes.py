@@ -169,7 +169,7 @@ def _work(folder, url, reply):
         result = workflow.run(run_id="run", model="openai/gpt-4o-mini", api_base=url, **options)
     else:
         result = workflow.resume("run", **reply, **options)
-    _note(folder / "result", result.model_dump_json())
+    _note(folder / "result", result.model_dump_json(exclude={"steps": {"__all__": {"seconds"}}}))
 
 
 def _note(path, line):

@@ -108,7 +108,9 @@ class Caller:
         return self.do(self.host.read(run.run_id))
 
     def retold(self, run_id):
-        return self.do(retell(self.do(self.host.record(run_id))))
+        events = []
+        self.do(retell(self.do(self.host.record(run_id)), events.append))
+        return events
 
     def cancel(self, run):
         return self.do(self.host.cancel(run.run_id))

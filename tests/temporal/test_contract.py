@@ -30,7 +30,7 @@ def host(request, world, caller, tmp_path, monkeypatch):
         yield request.getfixturevalue("temporal")
         return
 
-    def open_port(program, model, api_base, tools, answers, mode):
+    def open_port(program, model, api_base, tools, answers, mode, **keys):
         return LivePort(program, world.model, tools=world.tools, answers=answers)
 
     monkeypatch.setattr("surestep.hosts.session.LivePort", open_port)
@@ -47,7 +47,7 @@ def test_a_wrong_answer_is_refused_and_the_right_one_ends_the_run(host, world):
     waiting = host.start(DRAFT)
     assert [(wait.id, wait.text) for wait in waiting.waiting] == [("review.0", "Stars for A poem?")]
     assert types(host.events) == [
-        *("run_started", "step_started", "model_called", "answer_delta", "transition"),
+        *("run_started", "step_started", "model_called", "step_finished", "transition"),
         *("step_started", "run_waiting"),
     ]
     assert host.events[2].request.messages[0].text == "Write."

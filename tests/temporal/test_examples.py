@@ -46,7 +46,7 @@ class WorkersPort(Repeated):
 def is_about_time(effect, outcome):
     """A case scripts the date and the passing of time, which a server can't be told."""
     if isinstance(effect, ClockReading):
-        return not effect.key.endswith(":asked")
+        return effect.key.kind != "asked"
     return isinstance(effect, Pause) or outcome == Unanswered("timeout")
 
 
@@ -60,7 +60,7 @@ def test_the_same_result_everywhere(case, temporal, world, tmp_path, monkeypatch
 
     # Calls go through activities and answers through updates. Only time is in the journal beforehand.
     log, first_state = overheard.log, temporal_host._first_state
-    times = {effect.key: outcome for effect, outcome in log if is_about_time(effect, outcome)}
+    times = {effect.key.text: outcome for effect, outcome in log if is_about_time(effect, outcome)}
     monkeypatch.setattr(
         temporal_host, "_first_state", lambda *given: replace(first_state(*given), outcomes=times)
     )
@@ -72,6 +72,6 @@ def test_the_same_result_everywhere(case, temporal, world, tmp_path, monkeypatch
         if isinstance(effect, Wait) and outcome not in (Unanswered("pending"), Unanswered("timeout")):
             reply = Reply(outcome.value) if isinstance(outcome, Returned) else Reply(decline=True)
             result = temporal.do(
-                temporal.host.resume(case.run_id, Options(), replace(reply, wait=effect.key))
+                temporal.host.resume(case.run_id, Options(), replace(reply, wait=effect.key.text))
             )
-    assert result.model_dump() == on_sqlite.result.model_dump() == in_memory.result.model_dump()
+    assert dict(result) == dict(on_sqlite.result) == dict(in_memory.result)

@@ -3,7 +3,9 @@
 import asyncio
 import os
 import sys
+import threading
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -26,6 +28,7 @@ _SPARE = 48
 """For stores, output files, imports, and connections that are being closed."""
 _AMPLE = 65_536
 _FEW = 64
+_LOOK_AGAIN_SECONDS = 0.02
 
 
 def free_descriptors() -> int:
@@ -56,6 +59,42 @@ def descriptors_for(program: Program) -> int:
 
 def runs_that_fit(program: Program) -> int:
     return max(free_descriptors() // descriptors_for(program), 1)
+
+
+class Admission:
+    """Holds a run back while those at work in this process could use up its open files."""
+
+    _guard = threading.Lock()
+    _claimed = 0
+    _room: int | None = None
+    """Measured when it first matters, and again once all runs have ended."""
+    _is_nested = ContextVar("is_nested", default=False)
+
+    def __init__(self, program: Program) -> None:
+        self._needed = descriptors_for(program)
+
+    async def __aenter__(self) -> None:
+        while not self._claim():
+            await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+        self._token = self._is_nested.set(True)
+
+    async def __aexit__(self, *_: object) -> None:
+        self._is_nested.reset(self._token)
+        with self._guard:
+            Admission._claimed -= self._needed
+            if not Admission._claimed:
+                Admission._room = None
+
+    def _claim(self) -> bool:
+        with self._guard:
+            claimed = Admission._claimed + self._needed
+            # A run that a tool starts must not wait for the run of that tool.
+            if Admission._claimed and claimed > _FEW // 2 and not self._is_nested.get():
+                Admission._room = Admission._room or free_descriptors()
+                if claimed > Admission._room:
+                    return False
+            Admission._claimed = claimed
+            return True
 
 
 def within_file_limit(port: Port, program: Program) -> Port:

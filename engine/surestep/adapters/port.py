@@ -11,12 +11,11 @@ from typing import Any
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.models.usage import with_token_counts
 from surestep.adapters.needs import needs_of
+from surestep.adapters.responders import Responders
 from surestep.adapters.secrets import MaskedStream, Secrets, secrets_of, templates_of
 from surestep.adapters.targets import NoModelError, Target, require_env, resolve_target
 from surestep.adapters.tools import Toolbox
 from surestep.errors import CallError, ErrorKind, SurestepError, ToolCrashError, UnsupportedError, UsageError
-from surestep.interpreter.dialogue.plan import can_do_without, choose_plan
-from surestep.interpreter.dialogue.request import build_request
 from surestep.interpreter.effects import (
     ClockReading,
     Effect,
@@ -24,7 +23,6 @@ from surestep.interpreter.effects import (
     ModelCall,
     Outcome,
     Pause,
-    Plan,
     Preflight,
     Replied,
     Returned,
@@ -35,6 +33,9 @@ from surestep.interpreter.effects import (
 )
 from surestep.model import Capabilities, Model, ModelReply, ModelRequest
 from surestep.spec.compiled import Mode, Program, PromptStep
+from surestep.structured.asking.plan import can_do_without, choose_plan
+from surestep.structured.asking.request import build_request
+from surestep.structured.asking.terms import Plan
 from surestep.structured.reader import MAX_REPLY_LENGTH
 
 Answers = Mapping[str, Returned | Unanswered]
@@ -53,6 +54,7 @@ class LivePort:
         answers: Answers | None = None,
         mode: Mode | None = None,
         api_key: str | None = None,
+        hash_key: bytes | None = None,
     ) -> None:
         """`model`, `api_base` and `api_key` replace those of each step's first model."""
         self._program = program
@@ -62,6 +64,7 @@ class LivePort:
         self._supplied = tools or {}
         self._answers = answers or {}
         self._mode = mode
+        self._responders = Responders(hash_key, os.environ)
         self._targets: dict[tuple[str, int], Target] = {}
 
     async def perform(self, effect: Effect) -> Outcome:
@@ -76,7 +79,9 @@ class LivePort:
                     return Returned(self._secrets.mask(asdict(await self._toolbox.describe(effect.tool))))
                 case ToolUse():
                     result = await self._toolbox.call(effect.tool, effect.args, effect.run, effect.timeout)
-                    return Returned(self._secrets.mask(result))
+                    is_supplied = effect.tool.name in self._supplied
+                    responder = None if is_supplied else self._responders.of_tool(effect.tool)
+                    return Returned(self._secrets.mask(result), responder)
                 case Wait():
                     return answer_to(effect, self._answers, datetime.now(UTC))
                 case ClockReading():
@@ -148,9 +153,8 @@ class LivePort:
             if (step.attach or step.memory) and any(message.attachments for message in call.messages):
                 call = await asyncio.to_thread(_with_files_read, call)
             plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
-            request = build_request(call, plan, target.params)
-            stream = MaskedStream(self._secrets, request.on_chunk) if request.on_chunk else None
-            request.on_chunk = stream.feed if stream else None
+            stream = MaskedStream(self._secrets, call.on_chunk) if call.on_chunk else None
+            request = build_request(call, plan, target.params, stream.feed if stream else None)
             reply = await _complete(target.model, request)
             if not isinstance(reply, ModelReply):
                 raise UsageError(f"`{name}` must return a ModelReply, not {type(reply).__name__}.")
@@ -159,7 +163,10 @@ class LivePort:
             reply = with_token_counts(reply, request)
             if reply.cost is None and target.capabilities.priced:
                 reply = replace(reply, estimated=True)
-            return Replied(name, plan, self._secrets.mask_reply(_storable(reply)))
+            responder = (
+                None if target.is_object else self._responders.of_model(target, plan.mode, call.messages)
+            )
+            return Replied(name, plan, self._secrets.mask_reply(_storable(reply)), responder)
         except Exception as error:
             # A model object is a user's code, and may raise anything.
             failure = self._failure(
@@ -185,7 +192,7 @@ def answer_to(wait: Wait, answers: Answers, now: datetime) -> Outcome:
     deadline = wait.waiting.deadline
     if deadline is not None and now >= deadline:
         return Unanswered("timeout")
-    return answers.get(wait.key) or Unanswered("pending")
+    return answers.get(wait.key.text) or Unanswered("pending")
 
 
 async def _complete(model: Model, request: ModelRequest) -> ModelReply:

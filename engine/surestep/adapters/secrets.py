@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
@@ -38,15 +38,16 @@ def templates_of(part: ModelSettings | ToolSource) -> Iterator[Template]:
 class Secrets:
     def __init__(
         self,
-        templates: Iterable[Template],
+        read: Collection[str],
         env: Mapping[str, str],
-        also: Iterable[str] = (),
+        also: Collection[str] = (),
         api_key: str | None = None,
         api_base: str | None = None,
     ) -> None:
-        """`also` names variables that are secrets by their use. `api_key` and `api_base` are the caller's."""
-        read = {name for template in templates for name in template.env_names}
-        also = set(also)
+        """The workflow has `read` some variables, and `also` names those that it uses as secrets.
+
+        `api_key` and `api_base` are the caller's.
+        """
         found = dict.fromkeys(credentials_in(api_base or ""), "[api_base]")
         for name in sorted({*read, *also, *filter(is_secret_name, env)}):
             value = env.get(name, "").strip()
@@ -104,14 +105,30 @@ class Secrets:
 
 def secrets_of(program: Program, api_key: str | None = None, api_base: str | None = None) -> Secrets:
     """Those of the process's environment, as this program uses it."""
+    names = _watched(program, tuple(os.environ))
+    return _secrets(program, tuple([(name, os.environ[name]) for name in names]), api_key, api_base)
+
+
+@lru_cache(maxsize=256)
+def _variables(program: Program) -> tuple[set[str], set[str]]:
+    """Those that it reads, and those that it uses as secrets."""
     needs = needs_of(program)
-    parts = [
-        *(settings for step in needs.steps for settings in step.models),
-        *(tool.source for tool in needs.tools),
-    ]
-    templates = (template for part in parts for template in templates_of(part))
-    by_use = (name for part in parts for name in used_as_secrets(part))
-    return Secrets(templates, os.environ, by_use, api_key, api_base)
+    parts = [*(one for step in needs.steps for one in step.models), *(tool.source for tool in needs.tools)]
+    read = {name for part in parts for template in templates_of(part) for name in template.env_names}
+    return read, {name for part in parts for name in used_as_secrets(part)}
+
+
+@lru_cache(maxsize=256)
+def _watched(program: Program, present: tuple[str, ...]) -> list[str]:
+    return [name for name in present if name in _variables(program)[0] or is_secret_name(name)]
+
+
+@lru_cache(maxsize=64)
+def _secrets(
+    program: Program, env: tuple[tuple[str, str], ...], api_key: str | None, api_base: str | None
+) -> Secrets:
+    read, by_use = _variables(program)
+    return Secrets(read, dict(env), by_use, api_key, api_base)
 
 
 class MaskedStream:

@@ -24,6 +24,9 @@ class NoModelError(UsageError):
 class Target:
     model: Model
     params: Mapping[str, Json]
+    api_base: str | None = None
+    is_object: bool = True
+    """Whether the caller passed the model itself, and not an id."""
     prepared: bool = False
 
     @property
@@ -74,7 +77,15 @@ def resolve_target(
         named = [origin_of(env.get(variable, "")) for variable in settings.api_base.env_names]
         from_env = origin_of(api_base) in {*named} - {None}
     carried = frozenset() if same_provider else PORTABLE
-    return Target(open_model(model_id, api_base or None, params, from_env, carried), params)
+    return Target(
+        open_model(model_id, api_base or None, params, from_env, carried), params, api_base, is_object=False
+    )
+
+
+def addresses_of(model_id: str, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that say where its provider is."""
+    names = (f"{_split(model_id)[0].upper()}_{ending}" for ending in ("API_BASE", "BASE_URL"))
+    return {name: env[name] for name in names if name in env}
 
 
 def require_env(template: Template, env: Mapping[str, str]) -> None:

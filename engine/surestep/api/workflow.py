@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from pydantic import BaseModel
 
+from surestep.adapters.descriptors import Admission
 from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError
 from surestep.hosts.answers import NO_ANSWER, Reply
@@ -25,7 +26,7 @@ from surestep.model import Model
 from surestep.spec.compiled import Program
 
 if TYPE_CHECKING:
-    from surestep.rows.formats import RowResult
+    from surestep.batch.formats import RowResult
 
 StoreLike = Store | str | PathLike[str]
 
@@ -157,20 +158,24 @@ class Workflow:
         home = options.get("store") or (earlier.home if earlier else None)
         if home is None:
             raise UsageError("To resume, pass the very result that the run gave, or its id and `store=`.")
-        if isinstance(home, MemoryRun):
-            assert isinstance(run, Result)
-            return await resume_in_memory(home, run, chosen, reply)
-        with _opened(home, create=False) as opened:
-            return await StoreHost(opened).resume(run if isinstance(run, str) else run.run_id, chosen, reply)
+        async with Admission(self.program):
+            if isinstance(home, MemoryRun):
+                assert isinstance(run, Result)
+                return await resume_in_memory(home, run, chosen, reply)
+            with _opened(home, create=False) as opened:
+                return await StoreHost(opened).resume(
+                    run if isinstance(run, str) else run.run_id, chosen, reply
+                )
 
     async def _start(
         self, input: object, options: Options, run_id: str | None, store: StoreLike | None
     ) -> Result:
         input = {} if input is None else input
-        if store is None:
-            return await start_in_memory(self.program, input, options, run_id)
-        with _opened(store, create=True) as opened:
-            return await StoreHost(opened).start(self.program, input, options, run_id)
+        async with Admission(self.program):
+            if store is None:
+                return await start_in_memory(self.program, input, options, run_id)
+            with _opened(store, create=True) as opened:
+                return await StoreHost(opened).start(self.program, input, options, run_id)
 
 
 def _opened(store: StoreLike, create: bool) -> AbstractContextManager[Store]:

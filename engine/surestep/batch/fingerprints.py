@@ -26,13 +26,12 @@ from types import (
 from typing import TypeVar
 from weakref import ref
 
-from surestep.adapters.secret_signs import is_secret_name
+from surestep.adapters.tools.code import ENV_READERS, variables_among
 
 Key = TypeVar("Key")
 Kept = TypeVar("Kept")
 
 MAX_PARTS = 200_000
-ENV_READERS = frozenset({"environ", "getenv"})
 _REMEMBERED = 1_000
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, type(...))
@@ -151,12 +150,6 @@ def _function_parts(function: FunctionType) -> list[object]:
     parts += [function.__code__, function.__kwdefaults__, repr(function.__annotations__), vars(function)]
     texts = (text for text in function.__code__.co_consts if isinstance(text, str))
     return [*parts, used, variables_among(texts) if names & ENV_READERS else None]
-
-
-def variables_among(texts: Iterable[str]) -> dict[str, str]:
-    """The settings that code with these strings in it may read. A new key or token changes nothing."""
-    names = sorted({*texts}.intersection(os.environ))
-    return {name: os.environ[name] for name in names if not is_secret_name(name)}
 
 
 def _names(code: CodeType) -> Iterator[str]:

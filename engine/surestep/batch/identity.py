@@ -14,7 +14,8 @@ import sqlite3
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
-from surestep.batch.dependencies import AttachedFiles, code_of, settings_of
+from surestep.adapters.tools.code import code_of
+from surestep.batch.dependencies import AttachedFiles, settings_of
 from surestep.batch.fingerprints import Fingerprint
 from surestep.hosts.options import Options
 from surestep.rows.reader import Row

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
 
+from surestep.batch.formats import UNREADABLE, Entry, RowResult
 from surestep.batch.identity import RUN_ID, RunIds
+from surestep.batch.output import OutputFile, Span
 from surestep.batch.pool import as_finished
 from surestep.batch.runner import Batch, Job
 from surestep.interpreter.result import Usage
-from surestep.rows.formats import UNREADABLE, Entry, RowResult
-from surestep.rows.output import OutputFile, Span
 from surestep.rows.reader import Row
 from surestep.values import dump_json
 

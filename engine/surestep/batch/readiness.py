@@ -9,6 +9,7 @@ from surestep.batch.spending import Pricing
 from surestep.errors import SurestepError, UsageError
 from surestep.hosts.options import Options
 from surestep.interpreter.effects import Failed, Preflight
+from surestep.interpreter.keys import PREFLIGHT
 from surestep.spec.compiled import Program, PromptStep
 
 
@@ -16,7 +17,7 @@ async def require_ready(program: Program, options: Options) -> None:
     needs_prices = "cost" in options.limits or any("cost" in flow.limits for flow in program.flows.values())
     port = LivePort(program, options.model, options.api_base, options.tools, api_key=options.api_key)
     try:
-        outcome = await port.perform(Preflight("preflight", needs_prices))
+        outcome = await port.perform(Preflight(PREFLIGHT, needs_prices))
     finally:
         await port.aclose()
     if isinstance(outcome, Failed):

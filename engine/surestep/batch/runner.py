@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from surestep.adapters.descriptors import runs_that_fit
+from surestep.batch.formats import RowResult
 from surestep.batch.pace import Pace, PacedPort
 from surestep.batch.pool import check_concurrency
 from surestep.batch.readiness import require_prices, require_ready, warm_up
@@ -15,7 +16,6 @@ from surestep.hosts.memory import continuation_of, start_in_memory
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
 from surestep.interpreter.result import Result, Usage
-from surestep.rows.formats import RowResult
 from surestep.rows.reader import Row
 from surestep.spec.compiled import Program
 

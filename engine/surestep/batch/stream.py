@@ -6,13 +6,13 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterab
 from contextlib import aclosing, closing
 from os import PathLike
 
+from surestep.batch.formats import RowResult
 from surestep.batch.identity import RunIds, scratch_database
 from surestep.batch.pool import as_finished, each_of
 from surestep.batch.runner import Batch, Job
 from surestep.errors import InputError
 from surestep.hosts.protocol import DurableHost
 from surestep.rows.columns import read_inputs
-from surestep.rows.formats import RowResult
 from surestep.rows.frames import is_frame, read_frame, require_rows, to_plain
 from surestep.rows.reader import Row
 from surestep.values import NotJsonError

@@ -7,8 +7,11 @@ from typing import Annotated
 import typer
 
 from surestep.api.loading import load
+from surestep.batch.endings import result_field
+from surestep.batch.formats import RowResult, format_for
 from surestep.batch.identity import scratch_database
 from surestep.batch.ledger import Ledger
+from surestep.batch.output import OutputFile
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.batch.runner import Batch
 from surestep.batch.spending import Spending
@@ -20,9 +23,6 @@ from surestep.cli.terminal import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.errors import UsageError
 from surestep.hosts.options import Options
 from surestep.rows.columns import read_inputs
-from surestep.rows.endings import result_field
-from surestep.rows.formats import RowResult, format_for
-from surestep.rows.output import OutputFile
 
 _FAILURES_SHOWN = 10
 _SECONDS_BETWEEN_LOG_LINES = 30

@@ -5,11 +5,14 @@ from pathlib import Path
 from surestep.cli.outputs import announce_report
 from surestep.hosts.protocol import Host
 from surestep.hosts.replay import retell
+from surestep.interpreter.events import Event
 
 
 async def report_run(path: Path, host: Host, run_id: str) -> None:
-    from surestep.report.html import TracedRun, write_run_report
+    from surestep.report.html import TracedRun, abridged, write_run_report
 
     record = await host.record(run_id)
-    write_run_report(path, TracedRun(record.program.flow.name, record.program, await retell(record)))
+    events: list[Event] = []
+    await retell(record, lambda event: events.append(abridged(event)))
+    write_run_report(path, TracedRun(record.program.flow.name, record.program, events))
     announce_report(path)

@@ -10,7 +10,6 @@ from surestep.cli.reporting import report_run
 from surestep.cli.terminal import print_result, resume_command
 from surestep.hosts.protocol import Host
 from surestep.hosts.replay import retell
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 
 
@@ -24,15 +23,15 @@ def show(
     """Show what a stored run did, and its result."""
     require_writable({"--report": report}, store or flags.DEFAULT_STORE)
     with open_host(store, temporal, create=False) as host:
-        result, events = asyncio.run(_read(host, run_id, report))
-    progress = Progress(stderr)
-    for event in () if as_json else events:
-        progress(event)
+        result = asyncio.run(_tell(host, run_id, report, as_json))
     print_result(result, as_json, resume_command(run_id, store, temporal), brief=as_json)
 
 
-async def _read(host: Host, run_id: str, report: Path | None) -> tuple[Result, list[Event]]:
+async def _tell(host: Host, run_id: str, report: Path | None, as_json: bool) -> Result:
     if report:
         await report_run(report, host, run_id)
+    if as_json:
+        return await host.read(run_id)
     record = await host.record(run_id)
-    return record.result, await retell(record)
+    await retell(record, Progress(stderr))
+    return record.result

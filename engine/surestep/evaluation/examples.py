@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
+from surestep.batch.endings import result_field
 from surestep.diagnostics import did_you_mean
 from surestep.errors import InputError, UsageError
 from surestep.evaluation.matching import plain
 from surestep.evaluation.results import BadRow, Columns
 from surestep.interpreter.loop import admit_input
 from surestep.rows.columns import InputColumns, listed, require_distinct
-from surestep.rows.endings import result_field
 from surestep.rows.fields import Field, folded
 from surestep.rows.lines import RowError
 from surestep.rows.numbers import DecimalMark

@@ -6,9 +6,8 @@ from typing import Any
 from surestep.adapters.port import Answers
 from surestep.diagnostics import did_you_mean
 from surestep.errors import RunConflictError, UsageError
-from surestep.hosts.replay import RunRecord, first_waits
+from surestep.hosts.replay import RunRecord
 from surestep.interpreter.effects import Returned, Unanswered
-from surestep.interpreter.result import Result
 from surestep.values import NotJsonError, to_json
 
 NO_ANSWER: Any = object()
@@ -29,7 +28,7 @@ class Reply:
     def is_given(self) -> bool:
         return self.decline or self.answer is not NO_ANSWER
 
-    async def addressed(self, record: RunRecord) -> Answers:
+    def addressed(self, record: RunRecord) -> Answers:
         """By the id of its wait."""
         if not self.is_given:
             if self.wait is not None:
@@ -37,7 +36,7 @@ class Reply:
             return {}
         if self.decline and self.answer is not NO_ANSWER:
             raise UsageError("Give an answer or decline, not both.")
-        wait = await only_wait(record) if self.wait is None else require_open(record.result, self.wait)
+        wait = only_wait(record) if self.wait is None else require_open(record, self.wait)
         try:
             return {wait: Unanswered("declined") if self.decline else Returned(to_json(self.answer))}
         except NotJsonError as error:
@@ -47,24 +46,25 @@ class Reply:
 SILENCE = Reply()
 
 
-def require_open(result: Result, wait: str) -> str:
-    ids = _open_waits(result)
+def require_open(record: RunRecord, wait: str) -> str:
+    ids = _open_waits(record)
     if wait not in ids:
-        now = did_you_mean(wait, ids) or (f" It now waits for `{ids[0]}`." if len(ids) == 1 else "")
-        raise RunConflictError(f"The run has no open wait `{wait}`.{now}")
+        hint = " That question has been settled." if wait in record.entries else did_you_mean(wait, ids)
+        raise RunConflictError(f"The run has no open wait `{wait}`.{hint}")
     return wait
 
 
-async def only_wait(record: RunRecord) -> str:
+def only_wait(record: RunRecord) -> str:
     """The wait that an answer with no id is for.
 
     Once a wait has ended, such an answer may be a second copy, or too late. So no later wait takes it.
     """
-    ids = _open_waits(record.result)
+    ids = _open_waits(record)
     if len(ids) > 1:
         shown = ", ".join(ids[:10]) + (", ..." if len(ids) > 10 else "")
         raise UsageError(f"The run has {len(ids)} waits. Name one with {_HOW_TO_NAME}: {shown}")
-    if ids[0] not in await first_waits(record):
+    entry = record.entries.get(ids[0])
+    if entry is None or not isinstance(entry.outcome, Unanswered) or entry.outcome.after_a_wait:
         raise RunConflictError(
             "This answer may be meant for an earlier question, so it was not taken. "
             f"The run now waits for `{ids[0]}`. To answer that, name it with {_HOW_TO_NAME}."
@@ -72,9 +72,14 @@ async def only_wait(record: RunRecord) -> str:
     return ids[0]
 
 
-def _open_waits(result: Result) -> list[str]:
-    if not result.waiting:
+def _open_waits(record: RunRecord) -> list[str]:
+    result = record.result
+    ids = [wait.id for wait in result.waiting]
+    if result.status == "failed":
+        # A question stays open when the run fails before its answer is taken.
+        ids = [key for key, entry in record.entries.items() if entry.outcome == Unanswered("pending")]
+    if not ids:
         raise RunConflictError(
             f"The run `{result.run_id}` is not waiting for an answer: it is {result.status}."
         )
-    return [wait.id for wait in result.waiting]
+    return ids

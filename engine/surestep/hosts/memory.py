@@ -33,7 +33,7 @@ class MemoryRun:
 
     def record(self, result: Result, options: Options) -> RunRecord:
         return RunRecord(
-            self.program, self.input, options.limits, self.journal.outcomes, self.latest or result
+            self.program, self.input, options.limits, self.journal.entries, self.latest or result
         )
 
 
@@ -72,7 +72,7 @@ async def resume_in_memory(run: MemoryRun, result: Result, options: Options, rep
         raise RunBusyError(result.run_id)
     try:
         record = run.record(result, options)
-        earlier, answers = record.result, await reply.addressed(record)
+        earlier, answers = record.result, reply.addressed(record)
         if earlier.has_ended:
             if options.on_event:
                 options.on_event(RunFinished(run_id=earlier.run_id, result=earlier))

@@ -38,6 +38,8 @@ class Options:
     """As the caller has loaded it. A run that goes on must be one of its runs, and uses its folder."""
     mode: Mode | None = None
     stream_all_text: bool = False
+    shares_loop: bool = True
+    """Whether a long computation lets other tasks in. The order of its work then depends on time."""
     intercept: Callable[[Port], Port] | None = None
     """Wraps or replaces the live port, to script, record or throttle a run."""
 

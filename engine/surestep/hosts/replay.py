@@ -1,17 +1,20 @@
 """A run gone over again from its journal, with no effect performed."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from surestep.interpreter.context import Run
 from surestep.interpreter.effects import Effect, Outcome, Unanswered, Wait
 from surestep.interpreter.events import Event, RunFinished, RunWaiting
-from surestep.interpreter.journal import Journal
+from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.loop import interpret
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Suspended
 from surestep.spec.compiled import Program
 from surestep.values import Json
+
+Listener = Callable[[Event], object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,24 +24,39 @@ class RunRecord:
     program: Program
     input: Json
     limits: Mapping[str, float]
-    outcomes: Mapping[str, Outcome]
+    entries: Mapping[str, Entry]
     result: Result
 
 
-async def retell(record: RunRecord) -> list[Event]:
-    """The run's events so far. Their `at` is the time of the retelling."""
-    events: list[Event] = []
-    await _replay(record, events.append, hears_answers=True)
-    events.pop()
+async def retell(record: RunRecord, listener: Listener) -> None:
+    """Tells the run's events so far, with their own times. None is kept, as requests can be large."""
     result = record.result
-    if result.status != "running":
-        events.append((RunWaiting if result.waiting else RunFinished)(run_id=result.run_id, result=result))
-    return events
+
+    def hear(event: Event) -> None:
+        if not isinstance(event, RunWaiting | RunFinished):
+            listener(event)
+        elif result.status != "running":
+            last = RunWaiting if result.waiting else RunFinished
+            listener(last(run_id=result.run_id, at=event.at, result=result))
+
+    await replay(record, Journal(record.entries, is_durable=True), hear, shares_loop=True)
 
 
-async def first_waits(record: RunRecord) -> set[str]:
-    """The ids of the waits that the run comes to before any wait has ended."""
-    return {wait.id for wait in (await _replay(record, None, hears_answers=False)).waiting}
+async def replay(record: RunRecord, journal: Journal, listener: Listener | None, shares_loop: bool) -> Result:
+    run = Run(
+        id=record.result.run_id,
+        program=record.program,
+        input=record.input,
+        port=_ClosedPort(),
+        journal=journal,
+        resumed=True,
+        ready=True,
+        limits=record.limits,
+        listener=listener,
+        retell=True,
+        slice_ends=0 if shares_loop else math.inf,
+    )
+    return await interpret(run)
 
 
 class _ClosedPort:
@@ -46,22 +64,3 @@ class _ClosedPort:
         if isinstance(effect, Wait):
             return Unanswered("pending")
         raise Suspended([])
-
-
-async def _replay(
-    record: RunRecord, listener: Callable[[Event], object] | None, hears_answers: bool
-) -> Result:
-    run = Run(
-        id=record.result.run_id,
-        program=record.program,
-        input=record.input,
-        port=_ClosedPort(),
-        journal=Journal(record.outcomes),
-        resumed=True,
-        ready=True,
-        limits=record.limits,
-        listener=listener,
-        retell=True,
-        hears_answers=hears_answers,
-    )
-    return await interpret(run)

@@ -1,11 +1,13 @@
 """One stretch of a run: from its start, or from where it stopped, until it ends or waits."""
 
+import math
 from collections.abc import Callable
+from time import monotonic
 
 from surestep.adapters.descriptors import within_file_limit
 from surestep.adapters.port import Answers, LivePort
 from surestep.hosts.options import Options
-from surestep.interpreter.context import Run
+from surestep.interpreter.context import TIME_SLICE, Run
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import interpret, interrupted
 from surestep.interpreter.result import Result
@@ -22,6 +24,7 @@ async def execute(
     answers: Answers | None = None,
     waited: bool = False,
     on_interrupt: Callable[[Result], object] | None = None,
+    hash_key: bytes | None = None,
 ) -> Result:
     """`answers` is None for a run's first stretch, and may be empty for a later one.
 
@@ -35,6 +38,7 @@ async def execute(
         answers,
         options.mode,
         api_key=options.api_key,
+        hash_key=hash_key,
     )
     port = within_file_limit(live, program)
     run = Run(
@@ -45,6 +49,8 @@ async def execute(
         journal=journal,
         resumed=answers is not None,
         waited=waited,
+        answered=answers or (),
+        slice_ends=monotonic() + TIME_SLICE if options.shares_loop else math.inf,
         limits=options.limits,
         on_response=options.on_response,
         output_models=options.output_models,

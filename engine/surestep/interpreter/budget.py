@@ -14,7 +14,7 @@ from surestep.values import Json
 
 LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")
 DEFAULT_LIMITS: Mapping[str, float] = {"steps": DEFAULT_STEP_LIMIT, "model_calls": 10_000}
-_COUNTS = ("model_calls", "input_tokens", "output_tokens")
+_SPENT = ("steps", "model_calls", "input_tokens", "output_tokens", "cost", "unpriced", "uncounted")
 
 
 def check_limits(limits: Mapping[str, float]) -> None:
@@ -27,7 +27,9 @@ def check_limits(limits: Mapping[str, float]) -> None:
 
 
 class Budget:
-    """A sub-workflow with limits of its own spends its parent's budget too."""
+    """The run, each called workflow and each visit have one. What it spends, its parent spends too."""
+
+    __slots__ = ("deadline", "limits", "parent", *_SPENT)
 
     def __init__(self, limits: Mapping[str, float], parent: "Budget | None" = None) -> None:
         self.limits = limits
@@ -96,31 +98,56 @@ class Budget:
         if self.parent:
             self.parent.spend_tokens(reply)
 
-    def spent(self) -> Json:
-        return {name: getattr(self, name) for name in (*_COUNTS, "steps", "cost", "unpriced", "uncounted")}
+    @classmethod
+    def of(cls, spent: "Budget") -> "Budget":
+        copy = cls({})
+        copy.spend_calls(spent)
+        return copy
 
-    def spend_calls(self, spent: Json) -> None:
-        """For calls that a replay passes over. `spent` is what their own budget came to."""
-        for name in _COUNTS:
-            setattr(self, name, getattr(self, name) + spent[name])
-        if spent["cost"] is not None:
-            self.cost = round((self.cost or 0) + spent["cost"], 12)
-        self.unpriced |= spent["unpriced"]
-        self.uncounted |= spent.get("uncounted", False)
+    def spend(self, spent: "Budget") -> None:
+        """For work that a replay passes over. `spent` is what its own budget came to."""
+        for _ in range(spent.steps):
+            self.spend_step()
+        self.spend_calls(spent)
+
+    def spend_calls(self, spent: "Budget") -> None:
+        self.model_calls += spent.model_calls
+        self.input_tokens += spent.input_tokens
+        self.output_tokens += spent.output_tokens
+        if spent.cost is not None:
+            self.cost = round((self.cost or 0) + spent.cost, 12)
+        self.unpriced |= spent.unpriced
+        self.uncounted |= spent.uncounted
         if self.parent:
             self.parent.spend_calls(spent)
+
+    def to_json(self) -> Json:
+        return {name: getattr(self, name) for name in _SPENT}
+
+    @classmethod
+    def from_json(cls, saved: Json) -> "Budget":
+        budget = cls({})
+        for name in saved.keys() & _SPENT:
+            setattr(budget, name, saved[name])
+        return budget
+
+    @property
+    def known_cost(self) -> float | None:
+        return None if self.unpriced else self.cost
 
     def usage(self) -> Usage:
         return Usage(
             model_calls=self.model_calls,
             input_tokens=self.input_tokens,
             output_tokens=self.output_tokens,
-            cost=None if self.unpriced else self.cost,
+            cost=self.known_cost,
         )
 
 
 class ItemBudget(Budget):
     """The items of an `each` share a parent, and together take as many steps as the longest of them."""
+
+    __slots__ = ()
 
     def spend_step(self) -> None:
         assert self.parent

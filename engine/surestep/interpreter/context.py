@@ -1,30 +1,30 @@
 """The state of a run at its three scales: the run, one workflow within it, and one visit of a step."""
 
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, field, replace
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Collection, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from time import monotonic
 from typing import Any
 
 from pydantic import BaseModel
 
 from surestep.interpreter.budget import Budget
-from surestep.interpreter.effects import (
-    ClockReading,
-    Effect,
-    Failed,
-    OfferedTool,
-    Outcome,
-    Port,
-    Preflight,
-    Returned,
-)
+from surestep.interpreter.effects import ClockReading, Effect, Failed, Outcome, Port, Preflight, Returned
 from surestep.interpreter.events import Event
-from surestep.interpreter.journal import Journal
+from surestep.interpreter.journal import Entry, Journal
+from surestep.interpreter.keys import PREFLIGHT, Key, Kind, key_of
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Decision, Hook
 from surestep.model import Message
 from surestep.spec.compiled import Flow, Program, Step
+from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json
+
+TIME_SLICE = 0.002
+"""In seconds: how long a run computes before other tasks get their turn."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -40,6 +40,8 @@ class Run:
     resumed: bool = False
     waited: bool = False
     """Whether it had stopped to wait, so that all that is replayed has been decided."""
+    answered: Collection[str] = ()
+    """The ids of the waits that the port has an answer for, where that is known."""
     limits: Mapping[str, float] = field(default_factory=dict)
     """These replace the file's own."""
     on_response: Mapping[str, Hook] = field(default_factory=dict)
@@ -47,45 +49,71 @@ class Run:
     listener: Callable[[Event], object] | None = None
     retell: bool = False
     """Whether the listener also hears the part that is replayed."""
-    hears_answers: bool = True
-    """If not, every wait is as open as when it was first asked."""
     stream_all_text: bool = False
     """Whether plain and chat steps stream, as `answer: true` always does."""
     ready: bool = False
     """Whether it is known to have all that it needs."""
+    slice_ends: float = math.inf
+    """When it next lets other tasks run. Never, where the order of its work must not depend on time."""
+
     frame: "Frame" = field(init=False)
     result: Result | None = field(default=None, init=False)
     offered: dict[str, OfferedTool] = field(default_factory=dict, init=False)
     refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
+    _is_yielding: bool = field(default=False, init=False)
 
     async def get_ready(self) -> None:
         needs_prices = "cost" in self.limits or any("cost" in f.limits for f in self.program.flows.values())
         # A hook may send the run anywhere.
         start = self.frame.path[-1] if self.frame.path and not self.on_response else None
-        outcome = await self.port.perform(Preflight("preflight", needs_prices, start))
+        outcome = await self.port.perform(Preflight(PREFLIGHT, needs_prices, start))
         if isinstance(outcome, Failed):
             raise Fatal("setup", outcome.message)
         self.ready = True
 
+    async def share_the_loop(self) -> None:
+        """All of the run's items and branches have one time slice between them."""
+        while monotonic() > self.slice_ends:
+            if not self._is_yielding:
+                self._is_yielding = True
+                asyncio.get_running_loop().call_soon(self._begin_slice)
+            await asyncio.sleep(0)
+
+    def _begin_slice(self) -> None:
+        self.slice_ends, self._is_yielding = monotonic() + TIME_SLICE, False
+
 
 @dataclass(slots=True)
 class BranchState:
-    """A line of work that runs in order. Items and branches each get one, and are joined in their order."""
+    """Of work that runs in order. Items and branches each get one, and are joined in their order."""
 
     replaying: bool
+    """Whether all that it has done so far was in the journal."""
+    time: float
+    """Of the latest entry that it has come to. Events have this time, so a replay gives them the same."""
+    after_a_wait: bool = False
     warnings: list[str] = field(default_factory=list)
     answer: str | None = None
     withheld: bool = False
     """Whether listeners have not been told `answer`, since it may be only a step on the way."""
     degraded: bool = False
+    visits: list[tuple[str, float, Budget]] = field(default_factory=list)
+    """The step's name, the seconds and the spending of each."""
+
+    def fork(self) -> "BranchState":
+        return BranchState(self.replaying, self.time, self.after_a_wait)
 
     def join(self, others: Sequence["BranchState"]) -> None:
         for other in others:
             self.replaying &= other.replaying
+            self.after_a_wait |= other.after_a_wait
+            self.degraded |= other.degraded
             self.warnings += other.warnings
+            self.visits += other.visits
+            if other.time > self.time:
+                self.time = other.time
             if other.answer is not None:
                 self.answer, self.withheld = other.answer, other.withheld
-            self.degraded |= other.degraded
 
 
 @dataclass(slots=True)
@@ -97,7 +125,7 @@ class Frame:
     input: Json
     budget: Budget
     branch: BranchState
-    key_prefix: str = ""
+    id_prefix: str = ""
     name_prefix: str = ""
     is_last: bool = True
     """Whether the run ends with it."""
@@ -126,58 +154,100 @@ class Visit:
 
     frame: Frame
     branch: BranchState
+    budget: Budget
     step: Step
     name: str
-    key: str
+    id: str
     scope: dict[str, Json]
     message: str | None
     execute: Callable[["Visit"], Awaitable[Produced]]
     """Runs a branch. With `run_flow`, it spares the step kinds an import of the interpreter."""
     run_flow: Callable[[Frame], Awaitable[tuple[Json, bool]]]
+    is_last: bool
+    """Whether the run ends with it, whichever route is taken."""
     calls: dict[str, list[Json]] = field(default_factory=dict)
     items: list[Json] | None = None
     is_item: bool = False
-    is_last: bool = False
-    """Whether the run ends with it, whichever route is taken."""
     numbered: int = 0
 
-    def fork(self, label: str | int, **changes: Any) -> "Visit":
-        branch = BranchState(self.branch.replaying)
-        return replace(self, key=f"{self.key}.{label}", branch=branch, items=None, numbered=0, **changes)
+    def fork(self, id: str, budget: Budget) -> "Visit":
+        """For work side by side with this visit's other work."""
+        return Visit(
+            *(self.frame, self.branch.fork(), budget, self.step, self.name, id, self.scope, self.message),
+            *(self.execute, self.run_flow, self.is_last, self.calls, None, self.is_item),
+        )
 
-    def next_key(self, kind: str) -> str:
+    def key(self, kind: Kind, label: str | int | None = None) -> Key:
+        return key_of(self.id, kind, label)
+
+    def next_key(self, kind: Kind) -> Key:
         self.numbered += 1
-        return f"{self.key}:{kind}.{self.numbered}"
+        return Key(kind, f"{self.id}:{kind}.{self.numbered}")
 
     @property
     def heard(self) -> bool:
-        return self.frame.run.listener is not None and not self.branch.replaying
+        run = self.frame.run
+        return run.listener is not None and (run.retell or not self.branch.replaying)
 
     def emit(self, event: type[Event], **fields: Any) -> None:
         run = self.frame.run
-        if run.listener is not None and not self.branch.replaying:
-            run.listener(event(run_id=run.id, step=self.name, visit=self.key, **fields))
+        if run.listener is not None and (run.retell or not self.branch.replaying):
+            fields.setdefault("at", datetime.fromtimestamp(self.branch.time, UTC))
+            run.listener(event(run_id=run.id, step=self.name, visit=self.id, **fields))
 
-    def recall(self, key: str) -> Outcome | None:
-        return self.frame.run.journal.outcomes.get(key)
+    def now(self) -> float:
+        return self.branch.time if self.branch.replaying else self.frame.run.journal.clock()
 
-    def record(self, key: str, outcome: Outcome) -> None:
-        self.branch.replaying = False
-        self.frame.run.journal.record(key, outcome)
+    def has(self, key: Key) -> bool:
+        return self.frame.run.journal.find(key) is not None
 
-    async def perform(self, effect: Effect) -> Outcome:
-        """The recorded outcome, or else the port's, which is recorded before anything depends on it."""
-        run = self.frame.run
-        outcome = run.journal.outcomes.get(effect.key)
+    def recall(self, key: Key, request: str = "") -> Outcome | None:
+        """A recorded outcome is never given to another request."""
+        entry = self.frame.run.journal.find(key, request)
+        if entry is None:
+            return None
+        if entry.request != request:
+            raise Fatal(
+                "changed",
+                f"The step `{self.name}` would now ask for something other than it did before, at "
+                f"`{key.text}`, so the run can't go on. Nothing is lost: resume it with the release of "
+                "Surestep that began it, or start a new run.",
+            )
+        if entry.ended > self.branch.time:
+            self.branch.time = entry.ended
+        return entry.outcome
+
+    def note(self, key: Key, outcome: Outcome, request: str = "") -> Entry:
+        """For what follows from the journal. It is written with the next commit."""
+        entry = Entry(key.kind, request, self.branch.time, self.branch.time, outcome)
+        self.frame.run.journal.record(key, entry)
+        return entry
+
+    async def commit(
+        self, key: Key, outcome: Outcome, request: str = "", started: float | None = None
+    ) -> None:
+        """For what has come from outside. It is kept before anything depends on it."""
+        journal, branch = self.frame.run.journal, self.branch
+        branch.replaying, branch.time = False, journal.clock()
+        journal.record(key, Entry(key.kind, request, started or branch.time, branch.time, outcome))
+        if journal.is_durable:
+            await journal.commit()
+
+    async def perform(self, effect: Effect, request: str = "") -> Outcome:
+        """The recorded outcome, or else the port's."""
+        outcome = self.recall(effect.key, request)
         if outcome is None:
-            self.branch.replaying = False
+            run = self.frame.run
             if not run.ready:
                 await run.get_ready()
+            if not run.retell:
+                self.branch.replaying = False
+            started = run.journal.clock()
             outcome = await run.port.perform(effect)
-            run.journal.record(effect.key, outcome)
+            await self.commit(effect.key, outcome, request, started)
         return outcome
 
-    async def read_clock(self, label: str) -> str:
-        reading = await self.perform(ClockReading(f"{self.key}:{label}"))
+    async def read_clock(self, kind: Kind) -> str:
+        reading = await self.perform(ClockReading(self.key(kind)))
         assert isinstance(reading, Returned)
         return str(reading.value)

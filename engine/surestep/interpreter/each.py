@@ -1,18 +1,21 @@
 """`each`: one step over a list."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping
 
 from surestep.expr import Expression
-from surestep.interpreter.budget import Budget, ItemBudget
-from surestep.interpreter.context import Produced, Visit
+from surestep.interpreter.budget import ItemBudget
+from surestep.interpreter.context import BranchState, Produced, Visit
 from surestep.interpreter.events import ItemStarted
 from surestep.interpreter.fanout import side_by_side
 from surestep.interpreter.judge import consult_hook
+from surestep.interpreter.keys import Key
 from surestep.interpreter.policies import report
-from surestep.interpreter.stops import Degraded, Fatal, Stop
-from surestep.spec.compiled import ParallelStep, WorkflowStep
+from surestep.interpreter.stops import Degraded, Fatal, Stop, Suspended
+from surestep.interpreter.timing import Span
 from surestep.values import Json, dump_json
+
+_Item = tuple[BranchState, ItemBudget, Mapping[str, list[Json]]]
+"""What an item leaves behind, beside its outcome."""
 
 
 async def run_each(
@@ -21,40 +24,70 @@ async def run_each(
     items = each.evaluate(visit.scope)
     if not isinstance(items, list):
         raise Fatal("expression", f"{each.position}: `each` must give a list, not {dump_json(items)[:200]}")
-    forks: list[Visit] = []
-    takes_steps = isinstance(visit.step, WorkflowStep | ParallelStep)
-    shared = Budget({}, visit.frame.budget)
+    outcomes, left_behind = _unchanged(visit)
 
-    def run_item(index: int) -> Awaitable[Produced]:
-        scope = {**visit.scope, "item": items[index], "index": index}
-        fork = visit.fork(index, scope=scope, calls={tool: [] for tool in visit.calls}, is_item=True)
-        if takes_steps:
-            fork.frame = replace(visit.frame, budget=ItemBudget({}, shared))
-        forks.append(fork)
-        fork.emit(ItemStarted, index=index, item=items[index])
-        return run_one(fork)
+    async def run_item(index: int) -> Produced:
+        fork = visit.fork(f"{visit.id}.{index}", budget := ItemBudget({}, visit.budget))
+        fork.scope = {**visit.scope, "item": items[index], "index": index}
+        fork.calls, fork.is_item = {tool: [] for tool in visit.calls}, True
+        left_behind[index] = fork.branch, budget, fork.calls
+        span, is_finished = Span(fork), False
+        try:
+            fork.emit(ItemStarted, index=index, item=items[index])
+            produced = await run_one(fork)
+            is_finished = True
+            return produced
+        finally:
+            span.end(is_finished)
 
     try:
-        outcomes, stop = await side_by_side(
-            visit, f"{visit.key}:items", len(items), visit.step.concurrency, run_item
+        stop = await side_by_side(
+            visit, visit.key("items"), len(items), visit.step.concurrency, run_item, outcomes
         )
     finally:
-        visit.branch.join([fork.branch for fork in forks])
-    for fork in forks:
-        for tool, calls in fork.calls.items():
+        left_behind = dict(sorted(left_behind.items()))
+        visit.branch.join([branch for branch, _, _ in left_behind.values()])
+    if isinstance(stop, Suspended):
+        visit.frame.run.journal.checkpoints[visit.id] = outcomes, left_behind
+        raise stop
+    for _, _, made in left_behind.values():
+        for tool, calls in made.items():
             visit.calls[tool] += calls
-    visit.items = [_entry(items[index], index, outcome) for index, outcome in outcomes.items()]
+    ended = {
+        index: outcome for index, outcome in sorted(outcomes.items()) if not isinstance(outcome, Suspended)
+    }
+    visit.items = [_entry(items[index], index, outcome) for index, outcome in ended.items()]
     if stop:
         raise stop
-    kept = [outcome for outcome in outcomes.values() if isinstance(outcome, Produced) and not outcome.skipped]
+    kept = [outcome for outcome in ended.values() if isinstance(outcome, Produced) and not outcome.skipped]
     produced = Produced([one.output for one in kept], "\n\n".join(one.text for one in kept if one.text))
     produced.error = next((entry["error"] for entry in visit.items if entry["error"]), None)
-    if problems := await consult_hook(visit, visit.key, produced, produced.error is not None):
+    if problems := await consult_hook(visit, Key("response", visit.id), produced, produced.error is not None):
         # The step's policies are for one item, so none of them can take over here.
         rejection = Degraded.invalid("The list of outputs", problems)
         report(visit, rejection)
         raise rejection
     return produced
+
+
+def _unchanged(visit: Visit) -> tuple[dict[int, Produced | Stop], dict[int, _Item]]:
+    """The items that an answer has no bearing on, as the last stretch left them.
+
+    Replaying them all for each answer would take time in the square of their number.
+    """
+    run = visit.frame.run
+    outcomes, left_behind = run.journal.checkpoints.pop(visit.id, ({}, {}))
+    if not run.answered:
+        return {}, {}
+    for index, outcome in list(outcomes.items()):
+        if isinstance(outcome, Suspended) and outcome.may_end(run.answered, run.journal.clock):
+            del outcomes[index], left_behind[index]
+            continue
+        branch, spent, _ = left_behind[index]
+        branch.replaying = True
+        if spent.model_calls or spent.steps:
+            ItemBudget({}, visit.budget).spend(spent)
+    return outcomes, left_behind
 
 
 def _entry(item: Json, index: int, outcome: Produced | Stop) -> Json:

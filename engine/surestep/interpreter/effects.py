@@ -4,60 +4,35 @@ An effect's `key` is the same on every replay of a run. Keys and outcomes are st
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from surestep.errors import ErrorKind
+from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting
-from surestep.model import Chunk, Message, ModelReply
-from surestep.spec.compiled import PromptStep, Tool
-from surestep.spec.schema import Schema
+from surestep.model import Chunk, ModelReply
+from surestep.spec.compiled import Tool
+from surestep.structured.asking.terms import Plan, Prompt
 from surestep.values import Json
-
-
-@dataclass(frozen=True, slots=True)
-class OfferedTool:
-    name: str
-    description: str
-    input: Schema
-    output: Schema | None
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    """How a model was asked, and so how its reply is to be read."""
-
-    mode: Literal["text", "prompted", "schema", "tool"]
-    dialect: str | None = None
-    native_tools: bool = False
-    require_tool: bool = False
-    lowered: str | None = None
-    """Why this is weaker than the mode that the step names."""
 
 
 @dataclass(slots=True)
 class Preflight:
     """Is anything missing that the run will need? Gives `Returned` or `Failed`, and is never recorded."""
 
-    key: str
+    key: Key
     needs_prices: bool
     start: str | None = None
     """The step that a resumed run has reached. What lies behind it is not needed again."""
 
 
 @dataclass(slots=True)
-class ModelCall:
+class ModelCall(Prompt):
     """Gives `Replied` or `Failed`. The port picks the plan, because only it knows the model."""
 
-    key: str
-    step_name: str
-    step: PromptStep
+    key: Key
     choice: int
     """An index into `step.models`."""
-    messages: tuple[Message, ...]
-    prompt_index: int
-    """Which message the instructions for the reply are added to."""
-    tools: tuple[OfferedTool, ...] = ()
     refused: frozenset[str] = frozenset()
     on_chunk: Callable[[Chunk], None] | None = None
 
@@ -66,7 +41,7 @@ class ModelCall:
 class ToolLookup:
     """Gives `Returned` with the source's own `description`, `input` and `output`, or `Failed`."""
 
-    key: str
+    key: Key
     tool: Tool
 
 
@@ -74,7 +49,7 @@ class ToolLookup:
 class ToolUse:
     """Gives `Returned` or `Failed`."""
 
-    key: str
+    key: Key
     step_name: str
     tool: Tool
     args: Json
@@ -86,7 +61,7 @@ class ToolUse:
 class Wait:
     """Gives `Returned` with an answer, or `Unanswered`. It never blocks."""
 
-    key: str
+    key: Key
     waiting: Waiting
 
 
@@ -94,14 +69,14 @@ class Wait:
 class ClockReading:
     """Gives `Returned` with an ISO date and time."""
 
-    key: str
+    key: Key
 
 
 @dataclass(slots=True)
 class Pause:
     """Gives `Returned` after the delay."""
 
-    key: str
+    key: Key
     seconds: float
 
 
@@ -111,6 +86,8 @@ Effect = Preflight | ModelCall | ToolLookup | ToolUse | Wait | ClockReading | Pa
 @dataclass(slots=True)
 class Returned:
     value: Json = None
+    responder: str | None = field(default=None, compare=False)
+    """For a tool's result: a digest of its definition, code and `env` values. None for a supplied one."""
     type: Literal["returned"] = "returned"
 
 
@@ -119,6 +96,8 @@ class Replied:
     model: str
     plan: Plan
     reply: ModelReply
+    responder: str | None = field(default=None, compare=False)
+    """A digest of the model, its server, the mode, the params and the attached bytes. None for an object."""
     type: Literal["replied"] = "replied"
 
 
@@ -140,6 +119,8 @@ class Failed:
 @dataclass(slots=True)
 class Unanswered:
     reason: Literal["pending", "declined", "timeout"]
+    after_a_wait: bool = field(default=False, compare=False)
+    """Whether the question was asked only once an earlier one had ended."""
     type: Literal["unanswered"] = "unanswered"
 
 

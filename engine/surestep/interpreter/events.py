@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SkipValidation
 
-from surestep.interpreter.result import Frozen, Result
+from surestep.interpreter.result import Frozen, Result, Usage
 from surestep.model import ModelReply, ModelRequest
 from surestep.values import Json, Problem
 
@@ -45,6 +45,12 @@ class StepStarted(Event):
     definition: str
     """The step's id in its file."""
     state: Copied
+
+
+class StepFinished(Event):
+    type: Literal["step_finished"] = "step_finished"
+    seconds: float
+    usage: Usage
 
 
 class ItemStarted(Event):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from surestep.diagnostics import did_you_mean
 from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Returned
+from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Abort, Finish, Go, Hook, Reject, Response, Transition
 from surestep.values import Json, NotJsonError, Problem, dump_json, format_path, to_json
@@ -16,22 +17,22 @@ from surestep.values import Json, NotJsonError, Problem, dump_json, format_path,
 _TRANSITIONS: dict[str, type[Transition]] = {"go": Go, "end": Finish, "fail": Abort, "reject": Reject}
 
 
-def check_output_model(visit: Visit, key: str, value: Json) -> list[Problem]:
+async def check_output_model(visit: Visit, key: Key, value: Json) -> list[Problem]:
     recorded = visit.recall(key)
     if not isinstance(recorded, Returned):
         model = visit.frame.run.output_models.get(visit.name)
         if model is None or _is_past(visit, key, []):
             return []
         recorded = Returned(_objections(model, value))
-        visit.record(key, recorded)
+        await visit.commit(key, recorded)
     return [Problem(path, message) for path, message in recorded.value]
 
 
-def _is_past(visit: Visit, key: str, consent: Json) -> bool:
+def _is_past(visit: Visit, key: Key, consent: Json) -> bool:
     """A hook that is new to a run has no say on what led to its wait, now or in any later replay."""
     is_past = visit.frame.run.waited and visit.branch.replaying
     if is_past:
-        visit.frame.run.journal.record(key, Returned(consent))
+        visit.note(key, Returned(consent))
     return is_past
 
 
@@ -45,7 +46,7 @@ def _objections(model: type[BaseModel], value: Json) -> Json:
     return []
 
 
-async def ask_hook(visit: Visit, key: str, output: Json, text: str, degraded: bool) -> Transition | None:
+async def ask_hook(visit: Visit, key: Key, output: Json, text: str, degraded: bool) -> Transition | None:
     recorded = visit.recall(key)
     if not isinstance(recorded, Returned):
         hook = visit.frame.run.on_response.get(visit.name)
@@ -54,7 +55,7 @@ async def ask_hook(visit: Visit, key: str, output: Json, text: str, degraded: bo
         seen = {name: visit.scope[name] for name in ("input", "state", "steps")}
         response = deepcopy(Response(visit.name, output, text, visit.calls, degraded=degraded, **seen))
         recorded = Returned(_encode(visit, await _call(hook, response)))
-        visit.record(key, recorded)
+        await visit.commit(key, recorded)
     if recorded.value is None:
         return None
     action, arguments = recorded.value

@@ -1,27 +1,58 @@
-"""The record of a run's effects. To resume a run is to run it again from the start, against its journal."""
+"""The record of a run. To resume a run is to run it again from the start, against its journal."""
 
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
 from surestep.interpreter.effects import Outcome
+from surestep.interpreter.keys import Key, Kind
+
+
+@dataclass(slots=True)
+class Entry:
+    kind: Kind
+    request: str
+    """The digest of what was asked. Empty where the key says it all."""
+    started: float
+    ended: float
+    outcome: Outcome
 
 
 class Journal:
-    """Kept in memory. A store's journal also commits each change before it returns."""
+    """Kept in memory. A store's journal also notes each change, and writes them at a `commit`."""
 
-    def __init__(self, outcomes: Mapping[str, Outcome] | None = None) -> None:
-        self.outcomes = dict(outcomes or {})
+    def __init__(
+        self,
+        entries: Mapping[str, Entry] | None = None,
+        is_durable: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.entries = dict(entries or {})
+        """By the text of their keys."""
+        self.is_durable = is_durable
+        """Whether it may outlive this process, and so be replayed by another release."""
+        self.clock = clock
+        self.checkpoints: dict[str, Any] = {}
+        """What a replay would only work out again, by visit. It is never stored."""
 
-    def record(self, key: str, outcome: Outcome) -> None:
-        self.outcomes[key] = outcome
+    def find(self, key: Key, request: str = "") -> Entry | None:
+        """Whatever it was recorded for. Only a migration has a use for `request`."""
+        return self.entries.get(key.text)
 
-    def forget(self, keys: Collection[str]) -> None:
+    def record(self, key: Key, entry: Entry) -> None:
+        self.entries[key.text] = entry
+
+    def forget(self, keys: Iterable[Key]) -> None:
         """Drops the errors that ended a run, so that resuming it tries those calls again."""
         for key in keys:
-            self.outcomes.pop(key, None)
+            self.entries.pop(key.text, None)
+
+    async def commit(self) -> None:
+        """When it returns, a crash loses nothing that has been recorded."""
 
 
 @cache
@@ -30,7 +61,9 @@ def _codec() -> TypeAdapter[Outcome]:
 
 
 def encode_outcome(outcome: Outcome) -> bytes:
-    return _codec().dump_json(outcome)
+    # Defaults are left out, which makes them part of the format. The type has one too, and is put back.
+    members = _codec().dump_json(outcome, exclude_defaults=True)[1:]
+    return b'{"type":"%s"%s%s' % (outcome.type.encode(), b"" if members == b"}" else b",", members)
 
 
 def decode_outcome(encoded: bytes | str) -> Outcome:

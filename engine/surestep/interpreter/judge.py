@@ -3,8 +3,10 @@
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.events import StructuredValidated
 from surestep.interpreter.hooks import ask_hook, check_output_model
+from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Degraded
 from surestep.interpreter.transitions import Decision, Reject
+from surestep.interpreter.verdicts import verdict_on
 from surestep.structured.gate import gate
 from surestep.values import Json, Problem, dump_json
 
@@ -15,13 +17,16 @@ async def judge(
     """Raises `Degraded`, whose message begins with `subject`, if the value is refused."""
     step, run = visit.step, visit.frame.run
     scope = {**visit.scope, "text": text, "calls": visit.calls} if step.rules else visit.scope
-    verdict = gate(value, step.output, step.rules, scope)
     # Numbered whether or not there are hooks, so that the keys after it don't depend on them.
     key = visit.next_key("response")
+    if step.output or step.rules:
+        verdict = verdict_on(visit, key, value, lambda: gate(value, step.output, step.rules, scope))
+    else:
+        verdict = gate(value, None)
     problems = list(verdict.problems)
     produced = Produced(verdict.value, text)
     if not problems and (run.resumed or run.output_models):
-        problems = check_output_model(visit, f"{key}:model", verdict.value)
+        problems = await check_output_model(visit, key.then("output_model"), verdict.value)
     if not problems and (run.resumed or run.on_response) and not visit.is_item:
         problems = await consult_hook(visit, key, produced, degraded)
     if problems:
@@ -29,8 +34,8 @@ async def judge(
     return produced
 
 
-async def consult_hook(visit: Visit, key: str, produced: Produced, degraded: bool) -> list[Problem]:
-    transition = await ask_hook(visit, f"{key}:hook", produced.output, produced.text, degraded)
+async def consult_hook(visit: Visit, key: Key, produced: Produced, degraded: bool) -> list[Problem]:
+    transition = await ask_hook(visit, key.then("hook"), produced.output, produced.text, degraded)
     if isinstance(transition, Reject):
         return [Problem("", str(transition.message))]
     produced.decision = Decision(transition) if transition else None

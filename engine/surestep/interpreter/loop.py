@@ -2,10 +2,13 @@
 
 import asyncio
 import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from time import monotonic
 from typing import Any
 
 from surestep.errors import InputError
-from surestep.expr import ExpressionError
+from surestep.expr import ConstantValue, ExpressionError, TextValue
 from surestep.interpreter.budget import DEFAULT_LIMITS, Budget
 from surestep.interpreter.context import BranchState, Frame, Produced, Run, Visit
 from surestep.interpreter.each import run_each
@@ -16,22 +19,27 @@ from surestep.interpreter.events import (
     RunResumed,
     RunStarted,
     RunWaiting,
+    StepFinished,
     StepStarted,
     TransitionTaken,
 )
+from surestep.interpreter.journal import Entry
+from surestep.interpreter.keys import RUN, Key
 from surestep.interpreter.policies import recover, report
 from surestep.interpreter.result import Result
 from surestep.interpreter.routing import on_response
 from surestep.interpreter.steps import RUNNERS
 from surestep.interpreter.stops import Degraded, Diverted, Fatal, Stop, Suspended, Trouble
+from surestep.interpreter.timing import Span, usage_by_step
 from surestep.interpreter.transitions import Abort, Decision, Finish, Go
-from surestep.spec.compiled import CallStep, Flow, Goto, PromptStep, Step, WorkflowStep
+from surestep.interpreter.verdicts import admit
+from surestep.spec.compiled import CallStep, End, Flow, PromptStep, Step, WorkflowStep
 from surestep.structured.gate import gate
 from surestep.values import Json, dump_json
 
 _UNVISITED = {"visits": 0, "degraded": False}
 _ACTIONS = {Go: "go", Finish: "end", Abort: "fail"}
-_SECONDS_USED = "seconds"
+_OWN_TEXT = re.compile(r"\s*\{\{\s*(output|text)\s*\}\}\s*")
 _FRACTION = re.compile(r"\.\d+")
 """Of a second. A deadline needs it, and a prompt does not."""
 
@@ -47,12 +55,20 @@ def admit_input(flow: Flow, value: object) -> Json:
 async def interpret(run: Run) -> Result:
     """Runs from the start, replaying what the journal has, until the run ends or waits."""
     flow = run.program.flow
-    branch = BranchState(replaying=run.resumed and not run.retell)
+    journal = run.journal
+    now = journal.clock()
+    earlier = journal.find(RUN)
+    began = earlier.started if earlier else now
+    if earlier is None:
+        journal.record(RUN, Entry("run", "", began, began, Returned()))
+    branch = BranchState(run.resumed, began)
     frame = Frame(run, flow, run.input, Budget({**DEFAULT_LIMITS, **flow.limits, **run.limits}), branch)
     run.frame = frame
     if run.listener:
-        started = RunStarted(run_id=run.id, workflow=flow.name, input=run.input)
-        run.listener(RunResumed(run_id=run.id) if branch.replaying else started)
+        if run.resumed and not run.retell:
+            run.listener(RunResumed(run_id=run.id, at=_moment(now)))
+        else:
+            run.listener(RunStarted(run_id=run.id, at=_moment(began), workflow=flow.name, input=run.input))
     ending: dict[str, Any]
     try:
         if not run.resumed:
@@ -74,8 +90,13 @@ async def interpret(run: Run) -> Result:
         }
     result = run.result = _result(run, **ending)
     if run.listener:
-        run.listener((RunWaiting if result.waiting else RunFinished)(run_id=run.id, result=result))
+        last = RunWaiting if result.waiting else RunFinished
+        run.listener(last(run_id=run.id, at=_moment(branch.time), result=result))
     return result
+
+
+def _moment(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)
 
 
 def interrupted(run: Run) -> Result:
@@ -94,13 +115,16 @@ def _result(run: Run, **ending: Any) -> Result:
         warnings=frame.branch.warnings,
         path=frame.path,
         usage=frame.budget.usage(),
+        steps=usage_by_step(frame.branch.visits),
         **ending,
     )
 
 
 async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[str, Json]) -> None:
     """Runs one step out of its place, as if the steps in `outputs` had finished. Its stops pass through."""
-    frame = run.frame = Frame(run, run.program.flow, run.input, Budget({}), BranchState(replaying=False))
+    frame = run.frame = Frame(
+        run, run.program.flow, run.input, Budget({}), BranchState(False, run.journal.clock())
+    )
     frame.steps = dict.fromkeys(frame.flow.steps, _UNVISITED)
     for name in outputs.keys() & frame.steps.keys():
         text = outputs[name] if isinstance(outputs[name], str) else ""
@@ -116,9 +140,9 @@ async def _run_flow(frame: Frame) -> tuple[Json, bool]:
     if seconds is None or frame.run.retell:
         return await _walk(frame)
     # Time spent waiting for a person, or stopped, does not count.
-    journal, key, clock = frame.run.journal, frame.key_prefix + _SECONDS_USED, asyncio.get_running_loop().time
-    recorded = journal.outcomes.get(key)
-    began = clock() - (recorded.value if isinstance(recorded, Returned) else 0)
+    journal, clock = frame.run.journal, asyncio.get_running_loop().time
+    recorded = journal.find(key := Key("seconds", f"{frame.id_prefix}seconds"))
+    began = clock() - (recorded.outcome.value if recorded and isinstance(recorded.outcome, Returned) else 0)
     frame.budget.deadline = began + seconds
     try:
         async with asyncio.timeout(began + seconds - clock()) as timer:
@@ -126,7 +150,7 @@ async def _run_flow(frame: Frame) -> tuple[Json, bool]:
     except (TimeoutError, Stop) as stop:
         if isinstance(stop, TimeoutError) and not timer.expired():
             raise
-        journal.record(key, Returned(clock() - began))
+        journal.record(key, Entry("seconds", "", now := journal.clock(), now, Returned(clock() - began)))
         if isinstance(stop, Stop):
             raise
         reached = frame.budget.reached("seconds")
@@ -135,10 +159,12 @@ async def _run_flow(frame: Frame) -> tuple[Json, bool]:
 
 
 async def _walk(frame: Frame) -> tuple[Json, bool]:
-    flow = frame.flow
+    flow, run = frame.flow, frame.run
     frame.steps = dict.fromkeys(flow.steps, _UNVISITED)
     arrival = Go(flow.start)
     while True:
+        if monotonic() > run.slice_ends:
+            await run.share_the_loop()
         step = flow.steps[arrival.step]
         visit = _visit(frame, step, arrival)
         try:
@@ -160,13 +186,37 @@ async def _walk(frame: Frame) -> tuple[Json, bool]:
 
 
 def _visit(frame: Frame, step: Step, arrival: Go) -> Visit:
-    key = f"{frame.key_prefix}{step.name}.{frame.steps.get(step.name, _UNVISITED)['visits']}"
+    visit_id = f"{frame.id_prefix}{step.name}.{frame.steps.get(step.name, _UNVISITED)['visits']}"
     scope = {"input": frame.input, "state": arrival.state, "steps": frame.steps, "run": {"id": frame.run.id}}
     name = frame.name_prefix + step.name
-    is_last = frame.is_last and not any(isinstance(route.action, Goto) for route in step.routes)
+    is_last = frame.is_last and _ends_on_its_text(step)
     return Visit(
-        frame, frame.branch, step, name, key, scope, arrival.message, _execute, _run_flow, is_last=is_last
+        frame,
+        frame.branch,
+        Budget({}, frame.budget),
+        step,
+        name,
+        visit_id,
+        scope,
+        arrival.message,
+        _execute,
+        _run_flow,
+        is_last,
     )
+
+
+@lru_cache(maxsize=4096)
+def _ends_on_its_text(step: Step) -> bool:
+    """Whether every route ends the workflow, and none puts other text in the place of the step's."""
+    for route in step.routes:
+        if not isinstance(route.action, End):
+            return False
+        value = route.action.value
+        if isinstance(value, ConstantValue) and isinstance(value.value, str):
+            return False
+        if isinstance(value, TextValue) and not _OWN_TEXT.fullmatch(value.template.source.text):
+            return False
+    return True
 
 
 async def _decide(visit: Visit) -> Decision:
@@ -182,11 +232,24 @@ async def _decide(visit: Visit) -> Decision:
 async def _execute(visit: Visit) -> Produced:
     step = visit.step
     visit.calls = _no_calls(step)
-    visit.emit(StepStarted, definition=step.id, state=visit.scope["state"])
-    if step.reads_run:
-        now = _FRACTION.sub("", await visit.read_clock("clock"))
-        visit.scope = {**visit.scope, "run": {"id": visit.frame.run.id, "now": now, "today": now[:10]}}
-    return await (run_each(visit, step.each, _run_one) if step.each else _run_one(visit))
+    span, is_finished = Span(visit), False
+    try:
+        if visit.heard:
+            visit.emit(StepStarted, definition=step.id, state=visit.scope["state"])
+        if step.reads_run:
+            now = _FRACTION.sub("", await visit.read_clock("clock"))
+            visit.scope = {**visit.scope, "run": {"id": visit.frame.run.id, "now": now, "today": now[:10]}}
+        produced = await (run_each(visit, step.each, _run_one) if step.each else _run_one(visit))
+        is_finished = True
+        return produced
+    except (Diverted, Degraded):
+        is_finished = True
+        raise
+    finally:
+        seconds = span.end(is_finished)
+        visit.branch.visits.append((visit.name, seconds, visit.budget))
+        if is_finished and visit.heard:
+            visit.emit(StepFinished, seconds=round(seconds, 6), usage=visit.budget.usage())
 
 
 async def _run_one(visit: Visit) -> Produced:
@@ -231,7 +294,7 @@ def _take(visit: Visit, decision: Decision) -> Go | Finish | Abort:
 
 def _end(visit: Visit, value: Json) -> tuple[Json, bool]:
     schema = visit.frame.flow.output
-    verdict = gate(value, schema)
+    verdict = admit(visit, visit.key("verdict", "end"), value, schema)
     if not verdict.ok:
         invalid = Degraded.invalid("The workflow's result", verdict.problems, dump_json(value))
         report(visit, invalid)

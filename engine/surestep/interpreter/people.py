@@ -1,12 +1,14 @@
-"""Waiting for a person. Only an answer that is accepted enters the journal."""
+"""Waiting for a person. A question is journaled when it is asked, and an answer once it is accepted."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
 from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Returned, Unanswered, Wait
 from surestep.interpreter.events import WaitEnded
+from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting, WaitKind
 from surestep.interpreter.stops import Degraded, Suspended
 from surestep.spec.schema import Schema
@@ -16,44 +18,66 @@ from surestep.values import Json, to_json
 Accepted = TypeVar("Accepted")
 
 
+@dataclass(slots=True)
+class Question:
+    key: Key
+    kind: WaitKind
+    text: str
+    schema: Schema | None
+    request: str
+    """The digest of what an answer is given to."""
+    deadline: datetime | None = None
+
+
 async def wait_for_person(
-    visit: Visit,
-    key: str,
-    kind: WaitKind,
-    text: str,
-    schema: Schema | None,
-    accept: Callable[[Json], Awaitable[Accepted]],
-    deadline: datetime | None = None,
+    visit: Visit, question: Question, accept: Callable[[Json], Awaitable[Accepted]]
 ) -> Accepted:
     """Raises `Suspended` until `accept` takes an answer, and `Degraded` if there will be none."""
-    outcome = visit.recall(key) if visit.frame.run.hears_answers else None
-    if outcome is None:
-        document = schema and to_json(schema.document)
-        waiting = Waiting(id=key, step=visit.name, kind=kind, text=text, schema=document, deadline=deadline)
+    key, request = question.key, question.request
+    outcome = visit.recall(key, request)
+    if outcome is None or outcome == Unanswered("pending"):
+        if outcome is None:
+            visit.note(key, Unanswered("pending", visit.branch.after_a_wait), request)
+        waiting = _as_waiting(visit, question)
         outcome = await visit.frame.run.port.perform(Wait(key, waiting))
         if outcome == Unanswered("pending"):
             raise Suspended([waiting])
+        journal = visit.frame.run.journal
+        visit.branch.replaying, visit.branch.time = False, journal.clock()
         if isinstance(outcome, Returned):
-            visit.branch.replaying = False
             try:
                 accepted = await accept(outcome.value)
             except Degraded as refusal:
                 visit.branch.warnings.append(f"{visit.name}: {refusal.message}")
                 raise Suspended([waiting.model_copy(update={"problems": refusal.problems})]) from None
-        visit.record(key, outcome)
+        await visit.commit(key, outcome, request, journal.entries[key.text].started)
     elif isinstance(outcome, Returned):
         accepted = await accept(outcome.value)
+    visit.branch.after_a_wait = True
     if isinstance(outcome, Returned):
-        visit.emit(WaitEnded, text=text, outcome="answered", answer=outcome.value)
+        visit.emit(WaitEnded, text=question.text, outcome="answered", answer=outcome.value)
         return accepted
     if outcome == Unanswered("timeout"):
-        visit.emit(WaitEnded, text=text, outcome="timeout")
+        visit.emit(WaitEnded, text=question.text, outcome="timeout")
         raise Degraded("timeout", "Nobody answered in time.")
-    visit.emit(WaitEnded, text=text, outcome="declined")
+    visit.emit(WaitEnded, text=question.text, outcome="declined")
     raise Degraded("declined", "The person declined.")
 
 
+def _as_waiting(visit: Visit, question: Question) -> Waiting:
+    return Waiting(
+        id=question.key.text,
+        step=visit.name,
+        kind=question.kind,
+        text=question.text,
+        schema=question.schema and to_json(question.schema.document),
+        deadline=question.deadline,
+    )
+
+
 def matching(schema: Schema) -> Callable[[Json], Awaitable[Json]]:
+    """For the engine's own schemas, whose meaning no release changes."""
+
     async def accept(answer: Json) -> Json:
         verdict = gate(answer, schema)
         if not verdict.ok:

@@ -6,6 +6,7 @@ from surestep.interpreter.judge import judge
 from surestep.interpreter.routing import is_open, transition_of
 from surestep.interpreter.stops import Degraded, Diverted, Fatal, Trouble
 from surestep.interpreter.transitions import Decision
+from surestep.interpreter.verdicts import error_of
 from surestep.spec.compiled import Fail, Policy, PromptStep, Skip, Substitute
 
 
@@ -16,6 +17,7 @@ async def recover(visit: Visit, trouble: Trouble) -> Produced:
         report(visit, trouble)
         raise trouble
     report(visit, trouble, policy)
+    trouble.error = error_of(visit, trouble)
     scope = {**visit.scope, "error": trouble.error, "calls": visit.calls}
     action = policy.action
     if isinstance(action, Skip):

@@ -1,6 +1,7 @@
 """What a run gives back."""
 
 import warnings
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeVar
 
@@ -24,6 +25,19 @@ class Usage(Frozen):
     cost: float | None = Field(
         default=None, description="In US dollars. Null unless every reply had a known price."
     )
+
+
+@dataclass(slots=True)
+class StepUsage:
+    """What the visits of one step took together, with all the steps within it."""
+
+    visits: int
+    seconds: float = field(compare=False)
+    """From each visit's start to its end, waits included."""
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
 
 
 with warnings.catch_warnings():
@@ -56,6 +70,7 @@ class Result(Frozen):
     waiting: list[Waiting] = Field(default_factory=list)
     path: list[str] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
+    steps: dict[str, StepUsage] = Field(default_factory=dict, description="Time, tokens and cost, by step.")
 
     # A slot, not a field: what `resume` needs takes no part in equality, JSON or pickles.
     __slots__ = ("_continuation",)
@@ -78,6 +93,7 @@ def under_way(earlier: Result) -> Result:
         raw_answer=earlier.raw_answer,
         path=earlier.path,
         usage=earlier.usage,
+        steps=earlier.steps,
     )
 
 

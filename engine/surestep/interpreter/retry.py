@@ -7,6 +7,7 @@ from surestep.errors import TRANSIENT
 from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Failed, Outcome, Pause
 from surestep.interpreter.events import CallRetried
+from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Errored
 
 FIRST_DELAY = 0.5
@@ -15,13 +16,13 @@ LONGEST_RETRY_AFTER = 300.0
 
 
 async def with_retries(
-    visit: Visit, key: str, retries: int, call: Callable[[str], Awaitable[Outcome]]
+    visit: Visit, key: Key, retries: int, call: Callable[[Key], Awaitable[Outcome]]
 ) -> Outcome:
     """Calls under a new key for each attempt. Raises `Errored` when none is left, or none would help."""
-    keys: list[str] = []
+    keys: list[Key] = []
     attempt = 0
     while True:
-        attempt_key = f"{key}~{attempt}" if attempt else key
+        attempt_key = key.attempt(attempt)
         outcome = await call(attempt_key)
         if not isinstance(outcome, Failed) or outcome.refused:
             return outcome
@@ -32,9 +33,9 @@ async def with_retries(
         if (outcome.retry_after or 0) > LONGEST_RETRY_AFTER:
             message = f"{outcome.message} It asks for a wait of {outcome.retry_after:,.0f} seconds."
             raise Errored(outcome.kind, message, keys)
-        delay = _delay(attempt, outcome.retry_after, seed=visit.frame.run.id + attempt_key)
+        delay = _delay(attempt, outcome.retry_after, seed=visit.frame.run.id + attempt_key.text)
         visit.emit(CallRetried, attempt=attempt, delay=delay, error=outcome.message)
-        keys.append(f"{attempt_key}:pause")
+        keys.append(attempt_key.then("pause"))
         await visit.perform(Pause(keys[-1], delay))
 
 

@@ -1,13 +1,12 @@
 """The ways in which a step ends without an output. They never leave the interpreter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 
 from surestep.errors import DegradeKind, ErrorKind, FatalKind
+from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting
 from surestep.interpreter.transitions import Decision
-from surestep.values import Json, Problem
-
-PROBLEMS_SHOWN = 20
+from surestep.values import Json, Problem, as_lines
 
 
 class Stop(Exception):
@@ -17,7 +16,7 @@ class Stop(Exception):
     """The `error` that expressions see."""
     text: str = ""
     """What the step had said to people by then."""
-    retry_keys: Sequence[str] = ()
+    retry_keys: Sequence[Key] = ()
     """The journal's entries to forget if this ends the run."""
     detail: str | None = None
     """A fuller message, which may hold anything. It becomes the run's `error`, and goes nowhere else."""
@@ -48,7 +47,7 @@ class Degraded(Trouble):
 
 
 class Errored(Trouble):
-    def __init__(self, kind: ErrorKind, message: str, retry_keys: Sequence[str] = ()) -> None:
+    def __init__(self, kind: ErrorKind, message: str, retry_keys: Sequence[Key] = ()) -> None:
         super().__init__(kind, message, (), None)
         self.retry_keys = retry_keys
 
@@ -62,7 +61,7 @@ class Fatal(Stop):
     @property
     def replays(self) -> bool:
         """Whether a replay is sure to meet it again. If not, nothing may be decided because of it."""
-        return self.kind not in ("limit", "hook", "setup")
+        return self.kind not in ("limit", "hook", "setup", "changed")
 
 
 class Diverted(Stop):
@@ -78,16 +77,20 @@ class Suspended(Stop):
     def __init__(self, waits: Sequence[Waiting]) -> None:
         self.waits = waits
 
-
-def brief_list(problems: Sequence[Problem]) -> list[str]:
-    lines = [str(problem) for problem in problems[:PROBLEMS_SHOWN]]
-    if len(problems) > PROBLEMS_SHOWN:
-        lines.append(f"and {len(problems) - PROBLEMS_SHOWN} more")
-    return lines
+    def may_end(self, answered: Container[str], clock: Callable[[], float]) -> bool:
+        """Whether going over it again could come to anything else. A refused answer is told only once."""
+        for wait in self.waits:
+            if (
+                wait.id in answered
+                or wait.problems
+                or (wait.deadline and wait.deadline.timestamp() <= clock())
+            ):
+                return True
+        return False
 
 
 def summarize(problems: Sequence[Problem]) -> str:
-    return "; ".join(brief_list(problems))
+    return "; ".join(as_lines(problems))
 
 
 def most_urgent(stops: Sequence[Stop]) -> Stop:

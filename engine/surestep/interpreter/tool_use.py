@@ -5,14 +5,17 @@ from dataclasses import replace
 from functools import cache, lru_cache
 
 from surestep.interpreter.context import Visit
-from surestep.interpreter.effects import Failed, OfferedTool, Outcome, Returned, ToolLookup, ToolUse
+from surestep.interpreter.digests import digest_of
+from surestep.interpreter.effects import Failed, Outcome, Returned, ToolLookup, ToolUse
 from surestep.interpreter.events import ToolCalled
-from surestep.interpreter.people import matching, wait_for_person
+from surestep.interpreter.keys import Key, key_of
+from surestep.interpreter.people import Question, matching, wait_for_person
 from surestep.interpreter.retry import with_retries
 from surestep.interpreter.stops import Degraded, Errored
+from surestep.interpreter.verdicts import admit
 from surestep.spec.compiled import CommandSource, HttpSource, Tool
 from surestep.spec.schema import Schema, SchemaError
-from surestep.structured.gate import gate
+from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json, dump_json
 
 
@@ -54,31 +57,36 @@ async def look_up(visit: Visit, tool: Tool) -> OfferedTool:
 
 async def _ask_source(visit: Visit, tool: Tool) -> Json:
     # A failure belongs to the visit that met it. A success serves the whole run, whichever visit came first.
-    key, shared_key = f"{visit.key}:lookup.{tool.name}", f"{tool.id}:lookup"
+    key, shared_key = visit.key("lookup", tool.name), key_of(tool.id, "lookup")
 
-    async def ask(attempt_key: str) -> Outcome:
+    async def ask(attempt_key: Key) -> Outcome:
         known = visit.recall(attempt_key) or visit.recall(shared_key)
         return known or await visit.perform(ToolLookup(attempt_key, tool))
 
     outcome = await with_retries(visit, key, visit.step.retries, ask)
     assert isinstance(outcome, Returned)
-    if not visit.recall(shared_key):
-        visit.record(shared_key, outcome)
+    if not visit.has(shared_key):
+        visit.note(shared_key, outcome)
     return outcome.value
 
 
-async def use_tool(visit: Visit, key: str, tool: Tool, args: Json) -> Json:
+async def use_tool(visit: Visit, key: Key, tool: Tool, args: Json) -> Json:
     """`args` have passed the gate. Raises `Errored` for the tool's error, and `Degraded` otherwise."""
     schema = (await look_up(visit, tool)).output
+    request = digest_of(tool.name, args)
     if tool.confirm:
-        await _confirm(visit, f"{key}:confirm", tool, args)
+        await _confirm(visit, key.then("confirm"), tool, args, request)
 
     crash: Failed | None = None
 
-    async def call(attempt_key: str) -> Outcome:
+    async def call(attempt_key: Key) -> Outcome:
         effect = ToolUse(attempt_key, visit.name, tool, args, visit.scope["run"], visit.step.timeout)
         nonlocal crash
-        outcome = await (visit.perform(effect) if tool.idempotent else _at_most_once(visit, effect, schema))
+        outcome = await (
+            visit.perform(effect, request)
+            if tool.idempotent
+            else _at_most_once(visit, effect, request, schema)
+        )
         crash = outcome if isinstance(outcome, Failed) and outcome.exception else None
         return (
             replace(crash, message=f"The tool `{tool.name}` raised {crash.exception}.") if crash else outcome
@@ -93,7 +101,7 @@ async def use_tool(visit: Visit, key: str, tool: Tool, args: Json) -> Json:
         visit.emit(ToolCalled, tool=tool.name, args=args, error=error.message)
         raise
     assert isinstance(outcome, Returned)
-    verdict = gate(outcome.value, schema)
+    verdict = admit(visit, key.then("verdict"), outcome.value, schema)
     if not verdict.ok:
         invalid = Degraded.invalid(f"The result of `{tool.name}`", verdict.problems, dump_json(outcome.value))
         visit.emit(ToolCalled, tool=tool.name, args=args, error=invalid.message)
@@ -102,49 +110,56 @@ async def use_tool(visit: Visit, key: str, tool: Tool, args: Json) -> Json:
     return verdict.value
 
 
-async def _confirm(visit: Visit, key: str, tool: Tool, args: Json) -> None:
+async def _confirm(visit: Visit, key: Key, tool: Tool, args: Json, request: str) -> None:
     yes_or_no = schema_from_text('{"type": "boolean"}')
-    question = f"Run `{tool.name}` with {dump_json(args)}?"
+    question = Question(key, "confirm", f"Run `{tool.name}` with {dump_json(args)}?", yes_or_no, request)
     try:
-        approved = await wait_for_person(visit, key, "confirm", question, yes_or_no, matching(yes_or_no))
+        approved = await wait_for_person(visit, question, matching(yes_or_no))
     except Degraded:
         approved = False
     if not approved:
         raise Degraded("declined", f"A person did not allow `{tool.name}` to run.")
 
 
-async def _at_most_once(visit: Visit, effect: ToolUse, result_schema: Schema | None) -> Outcome:
+async def _at_most_once(visit: Visit, effect: ToolUse, request: str, result_schema: Schema | None) -> Outcome:
     """Each start is journaled first. A start with no outcome was interrupted, and a person decides."""
     run = visit.frame.run
     start = 0
-    while visit.recall(start_key := f"{effect.key}:start.{start}"):
-        decision_key = f"{start_key}:decision"
-        if (outcome := visit.recall(effect.key)) and not visit.recall(decision_key):
+    while visit.recall(start_key := effect.key.then("start", start), request):
+        decision_key = start_key.then("decision")
+        if not visit.has(decision_key) and (outcome := visit.recall(effect.key, request)):
             return outcome
-        decision = await _decide(visit, decision_key, effect, result_schema)
+        decision = await _decide(visit, decision_key, effect, request, result_schema)
         if decision is not True:
             return Returned(decision["result"])
         start += 1
     if not run.ready:
         await run.get_ready()
-    visit.record(start_key, Returned())
-    return await visit.perform(effect)
+    if not run.retell:
+        await visit.commit(start_key, Returned(), request)
+    return await visit.perform(effect, request)
 
 
-async def _decide(visit: Visit, key: str, effect: ToolUse, result_schema: Schema | None) -> Json:
+async def _decide(
+    visit: Visit, key: Key, effect: ToolUse, request: str, result_schema: Schema | None
+) -> Json:
     async def accept(answer: Json) -> Json:
         decision = await matching(_decision_schema())(answer)
         if isinstance(decision, dict) and result_schema:
-            await matching(result_schema)(decision["result"])
+            verdict = admit(visit, key.then("verdict"), decision["result"], result_schema)
+            if not verdict.ok:
+                raise Degraded.invalid("The answer", verdict.problems)
         return decision
 
-    question = (
+    text = (
         f"`{effect.tool.name}` was started with {dump_json(effect.args)} and gave no usable result, but may "
         'have had its effect. Answer true to run it again, false to count it as failed, or {"result": ...} '
         "if it succeeded."
     )
     try:
-        decision = await wait_for_person(visit, key, "interrupted", question, _decision_schema(), accept)
+        decision = await wait_for_person(
+            visit, Question(key, "interrupted", text, _decision_schema(), request), accept
+        )
     except Degraded:
         decision = False
     if decision is False:
@@ -152,12 +167,12 @@ async def _decide(visit: Visit, key: str, effect: ToolUse, result_schema: Schema
     return decision
 
 
-def _keys_to_retry(visit: Visit, key: str, error: Errored) -> list[str]:
+def _keys_to_retry(visit: Visit, key: Key, error: Errored) -> list[Key]:
     """After a time-out or an outage the start stays on record: the tool may have had its effect."""
     keys = list(error.retry_keys)
     if key in keys and error.kind not in ("timeout", "outage"):
         last = 0
-        while visit.recall(f"{key}:start.{last + 1}"):
+        while visit.has(key.then("start", last + 1)):
             last += 1
-        keys.append(f"{key}:start.{last}")
+        keys.append(key.then("start", last))
     return keys

@@ -1,1 +1,1 @@
-"""Data files in, result files out: JSON Lines and spreadsheets' tables."""
+"""Reading data files: JSON Lines, spreadsheets' tables and data frames."""

@@ -14,13 +14,13 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from surestep.batch.endings import result_schema
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.hosts.options import Options, check_options
 from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.interpreter.transitions import Hook
-from surestep.rows.endings import result_schema
 from surestep.server.refusals import Refusal
 from surestep.spec.compiled import Program
 from surestep.spec.schema import Schema

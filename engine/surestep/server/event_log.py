@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 from surestep.interpreter.events import (
@@ -56,18 +56,18 @@ class EventLog:
         return hear
 
     def settle(self, result: Result) -> None:
-        if not self.ends_on(result):
-            self._rest = result
-            self._add((RunWaiting if result.waiting else RunFinished)(run_id=result.run_id, result=result))
+        self._rest_on((RunWaiting if result.waiting else RunFinished)(run_id=result.run_id, result=result))
 
-    def catch_up(self, retold: Iterable[Event]) -> None:
-        """Adds what is new in a retelling from the start."""
+    def catching_up(self, goes_on: bool) -> Callable[[Event], None]:
+        """Listens to a retelling from the start, and adds what is new. A run that `goes_on` gets no end."""
         counted = _Tally()
         is_new: dict[str | None, bool] = {}
-        for event in retold:
+
+        def hear(event: Event) -> None:
             if isinstance(event, RunWaiting | RunFinished):
-                self.settle(event.result)
-                continue
+                if not (goes_on and isinstance(event, RunFinished)):
+                    self._rest_on(event)
+                return
             # Text is retold in one piece, so it goes with the event before it.
             if not isinstance(event, AnswerDelta | AnswerReset):
                 kind = event.visit, event.type
@@ -75,6 +75,8 @@ class EventLog:
                 is_new[event.visit] = counted[kind] > self._told[kind]
             if is_new.get(event.visit):
                 self._go_on(event)
+
+        return hear
 
     def place_after(self, event_id: str | None) -> int:
         """Where a subscriber goes on. With an id from another telling, that is the start."""
@@ -91,10 +93,15 @@ class EventLog:
             async with asyncio.timeout(seconds):
                 await self._grown.wait()
 
+    def _rest_on(self, event: RunWaiting | RunFinished) -> None:
+        if not self.ends_on(event.result):
+            self._rest = event.result
+            self._add(event)
+
     def _go_on(self, event: Event) -> None:
         if self._rest is not None:
             self._rest = None
-            self._add(RunResumed(run_id=event.run_id))
+            self._add(RunResumed(run_id=event.run_id, at=event.at))
         self._add(event)
 
     def _add(self, event: Event) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from functools import partial
@@ -35,6 +36,8 @@ class Jobs:
         self._make_places()
         self._tracked = WeakValueDictionary[str, Tracked]()
         self._busy: dict[str, Tracked] = {}
+        self._awaited = deque[Tracked](maxlen=8)
+        """Keeps the logs of runs that expect more answers, or each would be retold from its start."""
         self._left_alone: dict[str, float] = {}
         self._sweeper: asyncio.Task[None] | None = None
 
@@ -108,6 +111,8 @@ class Jobs:
         def forget(_: Job) -> None:
             run.job, run.at_work = None, False
             del self._busy[run.id]
+            if run.has_several_waits and run not in self._awaited:
+                self._awaited.append(run)
 
         run.job = asyncio.create_task(self._do(run, work, queued))
         run.job.add_done_callback(forget)

@@ -21,6 +21,7 @@ from surestep.structured.gate import gate
 from surestep.values import Json, Problem
 
 KEEP_ALIVE_SECONDS = 15
+_FRAMES_AT_A_TIME = 16
 
 
 class Runs:
@@ -82,14 +83,17 @@ class Runs:
                 ended.set_result(event)
 
         async with run.idle():
-            require_open(await self._host.read(run.id), wait)
+            require_open(await self._host.record(run.id), wait)
             job = self._jobs.begin(run, partial(run.resume, reply, watch))
         await _either(ended, job)
         if ended.done():
             if ended.result().outcome == "timeout":
                 raise RunConflictError(f"The wait `{reply.wait}` has timed out.")
             return
-        for waiting in _required(job).waiting:
+        result = run.served.public(_required(job))
+        if result.error:
+            raise RunConflictError(f"The answer was not taken. {result.error}")
+        for waiting in result.waiting:
             if waiting.id == reply.wait:
                 raise Refusal.invalid("The answer", waiting.problems or [Problem("", "was refused")])
 
@@ -99,7 +103,7 @@ class Runs:
             raise Refusal.invalid(
                 "The body", [Problem("wait_id", f"must name one of the run's {count} waits")]
             )
-        return await only_wait(record)
+        return only_wait(record)
 
     async def resume(self, run: Tracked) -> None:
         """The run is marked as `running` in the host when this returns."""
@@ -134,8 +138,11 @@ class Runs:
         place, spoke = event_log.place_after(last_event_id), time.monotonic()
         while True:
             if place < len(event_log.frames):
-                yield event_log.frames[place]
-                place, spoke = place + 1, time.monotonic()
+                frames = event_log.frames[place : place + _FRAMES_AT_A_TIME]
+                for frame in frames:
+                    yield frame
+                place, spoke = place + len(frames), time.monotonic()
+                await asyncio.sleep(0)
             elif event_log.is_over or (self._jobs.stopping and run.job is None):
                 return
             elif time.monotonic() - spoke >= KEEP_ALIVE_SECONDS:

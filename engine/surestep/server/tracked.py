@@ -12,7 +12,7 @@ from surestep.hosts.answers import Reply
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import QueueingHost
 from surestep.hosts.replay import retell
-from surestep.interpreter.events import Event, RunFinished
+from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.server.catalog import Served
 from surestep.server.event_log import EventLog
@@ -34,8 +34,10 @@ class Tracked:
         self.job: Job | None = None
         self.at_work = False
         """False while the job is in the queue."""
+        self.has_several_waits = False
         self._host = host
         self._looked = -math.inf
+        self._retelling = asyncio.Lock()
 
     @asynccontextmanager
     async def idle(self) -> AsyncIterator[None]:
@@ -52,11 +54,10 @@ class Tracked:
         if self.at_work or not (now or time.monotonic() - self._looked >= POLL_SECONDS):
             return
         self._looked = time.monotonic()
-        event_log, length = self.event_log, len(self.event_log.frames)
-        if not event_log.ends_on(await self._host.read(self.id)):
-            retold = await retell(await self._host.record(self.id))
-            if not self.at_work and event_log is self.event_log and len(event_log.frames) == length:
-                self._open_log().catch_up(retold)
+        # One retelling serves all who ask meanwhile.
+        async with self._retelling:
+            if not self.at_work and not self.event_log.ends_on(await self._host.read(self.id)):
+                await retell(await self._host.record(self.id), self._open_log().catching_up(goes_on=False))
 
     def changed(self) -> None:
         self._looked = -math.inf
@@ -72,10 +73,10 @@ class Tracked:
         self, go_on: Callable[[Options], Awaitable[Result]], watch: Listener | None, is_new: bool
     ) -> Result:
         self.at_work = True
-        event_log = self._open_log()
-        if not is_new:
-            retold = await retell(await self._host.record(self.id))
-            event_log.catch_up(event for event in retold if not isinstance(event, RunFinished))
+        async with self._retelling:
+            event_log = self._open_log()
+            if not is_new and not event_log.ends_on(await self._host.read(self.id)):
+                await retell(await self._host.record(self.id), event_log.catching_up(goes_on=True))
         listeners = [one for one in (event_log.listener(), watch, self.served.options.on_event) if one]
 
         def hear(event: Event) -> None:
@@ -83,6 +84,7 @@ class Tracked:
                 listener(event)
 
         result = await go_on(replace(self.served.options, on_event=hear))
+        self.has_several_waits = len(result.waiting) > 1
         if event_log.frames:
             event_log.settle(result)
         else:

@@ -6,10 +6,12 @@ import itertools
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import Host
 from surestep.interpreter.effects import Effect, Outcome, Port, Preflight, Unanswered, Wait
+from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Result, Waiting
 from surestep.interpreter.stops import Fatal
 from surestep.spec.compiled import Flow, ParallelStep, Program, WorkflowStep
@@ -30,14 +32,11 @@ async def play(
     can_answer: Callable[[Waiting], bool],
 ) -> Result:
     """The port answers waits on the spot. A run stops all the same when an answer is refused."""
+    options = replace(options, shares_loop=False)
     result = await host.start(program, input, options, run_id)
     while any(map(can_answer, result.waiting)):
         result = await host.resume(result.run_id, options)
     return result
-
-
-def visit_of(effect: Effect) -> str:
-    return effect.key.partition(":")[0]
 
 
 class Logged:
@@ -55,20 +54,20 @@ class Repeated:
     """Gives each effect the outcome that its key had in a log, whatever the order of asking."""
 
     def __init__(self, log: Iterable[tuple[Effect, Outcome]]) -> None:
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[Key, Outcome] = {}
         self._answers: dict[str, deque[Outcome]] = {}
         for effect, outcome in log:
             if not isinstance(effect, Wait):
                 self._outcomes[effect.key] = outcome
             elif outcome != Unanswered("pending"):
-                self._answers.setdefault(effect.key, deque()).append(outcome)
+                self._answers.setdefault(effect.key.text, deque()).append(outcome)
 
     async def perform(self, effect: Effect) -> Outcome:
         if isinstance(effect, Wait):
-            answers = self._answers.get(effect.key)
+            answers = self._answers.get(effect.key.text)
             return answers.popleft() if answers else Unanswered("pending")
         if effect.key not in self._outcomes:
-            raise Fatal("setup", f"Nothing is scripted for `{effect.key}`.")
+            raise Fatal("setup", f"Nothing is scripted for `{effect.key.text}`.")
         return self._outcomes[effect.key]
 
     def can_answer(self, waiting: Waiting) -> bool:
@@ -93,7 +92,7 @@ class InOrder:
         if isinstance(effect, Preflight):
             return await self._port.perform(effect)
         future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-        rank = self._ranks.get(visit_of(effect), len(self._ranks))
+        rank = self._ranks.get(effect.key.visit, len(self._ranks))
         heapq.heappush(self._asked, ((rank, *self._place(effect)), next(self._tickets), effect, future))
         if self._server is None or self._server.done():
             self._server = asyncio.create_task(self._serve())
@@ -119,7 +118,7 @@ class InOrder:
     def _place(self, effect: Effect) -> list[int]:
         """The number of each item and branch that the effect lies in, and then of its tool call."""
         flow, place = self._flow, []
-        for visit in visit_of(effect).split("/"):
+        for visit in effect.key.visit.split("/"):
             name, _, *labels = visit.split(".")
             step, in_item = flow.steps[name], False
             for label in labels:
@@ -130,4 +129,4 @@ class InOrder:
                     place.append(int(label))
                     in_item = True
             flow = step.workflow if isinstance(step, WorkflowStep) else flow
-        return [*place, *map(int, re.findall(r"\.(\d+)\b", effect.key.partition(":")[2]))]
+        return [*place, *map(int, re.findall(r"\.(\d+)\b", effect.key.text.partition(":")[2]))]

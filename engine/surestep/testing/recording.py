@@ -17,7 +17,7 @@ from surestep.interpreter.events import Event, RunStarted
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.testing.case_file import CaseFile
-from surestep.testing.playing import InOrder, Log, Logged, Repeated, play, visit_of
+from surestep.testing.playing import InOrder, Log, Logged, Repeated, play
 from surestep.testing.reading import read_cases
 from surestep.testing.running import run_case
 from surestep.testing.writing import expectations_of, name_of, scripts_of
@@ -64,7 +64,7 @@ class Recorder:
         log = [(effect, _masked(outcome, secrets)) for effect, outcome in self._log]
         input = secrets.mask(input)
         # Which items start before one of them stops the rest depends on the order in which they finish.
-        finished = list(dict.fromkeys(visit_of(effect) for effect, _ in reversed(log[1:])))[::-1]
+        finished = list(dict.fromkeys(effect.key.visit for effect, _ in reversed(log[1:])))[::-1]
         for replay in (_Replay([]), _Replay(finished)):
             replayed = await self._replay(replay, log, input, result.run_id, options.limits)
             if _keys(replay.log) == _keys(log) and _gist(replayed) == secrets.mask(_gist(result)):
@@ -100,7 +100,7 @@ class Recorder:
 
 
 def _keys(log: Log) -> set[str]:
-    return {effect.key for effect, _ in log if not isinstance(effect, Wait)}
+    return {effect.key.text for effect, _ in log if not isinstance(effect, Wait)}
 
 
 def _gist(result: Result) -> Json:

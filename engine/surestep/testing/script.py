@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Generic, NoReturn
 
 from surestep.errors import TRANSIENT
-from surestep.interpreter.dialogue.brief import FINAL_TOOL, is_enveloped
 from surestep.interpreter.effects import (
     ClockReading,
     Effect,
@@ -14,7 +13,6 @@ from surestep.interpreter.effects import (
     ModelCall,
     Outcome,
     Pause,
-    Plan,
     Port,
     Preflight,
     Replied,
@@ -31,6 +29,8 @@ from surestep.model import ModelReply, ToolCall
 from surestep.position import Position
 from surestep.spec.compiled import PromptStep
 from surestep.spec.nodes import shorten
+from surestep.structured.asking.instructions import FINAL_TOOL, is_enveloped
+from surestep.structured.asking.terms import Plan
 from surestep.testing.cases import Case, Cue, Failure, Reply, Said, Script
 from surestep.testing.matching import excerpt, text_diff
 from surestep.testing.transcript import Transcript, tidy

@@ -60,10 +60,10 @@ def scripts_of(program: Program, log: Log) -> dict[str, Json]:
                 is_unique = sum(other.name == tool.name for other in program.tools.values()) == 1
                 said = {key: member for key, member in _entry(outcome).items() if member is not None}
                 scripts["signatures"].setdefault(tool.name if is_unique else tool.id, []).append(said)
-            case Wait() if effect.key not in left_open:
+            case Wait() if effect.key.text not in left_open:
                 scripts["answers"].setdefault(effect.waiting.step, []).append(_entry(outcome))
                 if outcome == PENDING:
-                    left_open.add(effect.key)
+                    left_open.add(effect.key.text)
             case ClockReading():
                 times.append(_entry(outcome))
     signatures = {name: _once_if_alike(said) for name, said in scripts["signatures"].items()}

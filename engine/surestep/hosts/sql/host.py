@@ -16,7 +16,8 @@ from surestep.hosts.protocol import require_same_run
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.session import execute
 from surestep.hosts.settings import restore, saved_settings
-from surestep.hosts.sql.runs import SavedRun, Store, StoredJournal
+from surestep.hosts.sql.journal import StoredJournal
+from surestep.hosts.sql.runs import SavedRun, Store
 from surestep.interpreter.events import RunFinished
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, stopped
@@ -40,7 +41,7 @@ class StoreHost:
             if run_id is not None and (saved := self.store.find(run_id)):
                 require_same_run(run_id, saved.program, saved.input, program, admitted)
                 return await self._go_on(saved, replace(options, workflow=program), SILENCE)
-            journal = self.store.add(chosen_id, program, admitted, saved_settings(options))
+            journal = await self.store.add(chosen_id, program, admitted, saved_settings(options))
             return await self._execute(program, admitted, options, chosen_id, journal)
 
     async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
@@ -48,7 +49,7 @@ class StoreHost:
             try:
                 with self.store.claim(run_id):
                     if self.store.find(run_id) is None:
-                        self.store.add(run_id, program, input, saved_settings(options))
+                        await self.store.add(run_id, program, input, saved_settings(options))
                         return None
             except RunBusyError:
                 # Another process is saving the same run.
@@ -84,7 +85,7 @@ class StoreHost:
 
     async def record(self, run_id: str) -> RunRecord:
         saved = self.store.get(run_id)
-        return _record(saved, self.store.journal(saved))
+        return saved.record((await self.store.journal(saved)).entries)
 
     async def cancel(self, run_id: str) -> Result:
         with self.store.claim(run_id):
@@ -92,27 +93,28 @@ class StoreHost:
             if saved.result.status in ("completed", "degraded"):
                 raise RunConflictError(f"The run `{run_id}` has already ended.")
             result = stopped(saved.result)
-            self.store.settle(saved.number, result)
+            await self.store.settle(await self.store.journal(saved), result)
             return result
 
     async def _go_on(self, saved: SavedRun, given: Options, reply: Reply) -> Result:
         earlier = saved.result
         if given.workflow:
             require_same_workflow(earlier.run_id, saved.program, given.workflow)
-        journal = self.store.journal(saved)
-        answers = await reply.addressed(_record(saved, journal))
         if earlier.has_ended:
+            reply.addressed(saved.record({}))
             if given.on_event:
                 given.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
             return earlier
+        journal = await self.store.journal(saved, to_go_on=True)
+        answers = reply.addressed(saved.record(journal.entries))
         if given.workflow:
             program = as_loaded(saved.program, given.workflow)
         else:
             program = as_found(saved.program, Path(), *self.store.path.absolute().parents[:2])
         options, settings = restore(saved.settings, given, program, earlier)
         check_options(program, options)
-        self.store.reopen(saved, program, settings)
-        begun = earlier.status != "running" or bool(journal.outcomes)
+        await self.store.reopen(journal, program, settings)
+        begun = earlier.status != "running" or bool(journal.entries)
         return await self._execute(
             program,
             saved.input,
@@ -136,14 +138,18 @@ class StoreHost:
         def on_interrupt(result: Result) -> None:
             # The store's own failure may be what interrupted the run.
             with suppress(StoreError):
-                self.store.settle(journal.number, result)
+                self.store.settle_now(journal, result)
 
         result = await execute(
-            program, input, options, run_id, journal, answers, waited, None if self._queued else on_interrupt
+            program,
+            input,
+            options,
+            run_id,
+            journal,
+            answers,
+            waited,
+            None if self._queued else on_interrupt,
+            self.store.hash_key,
         )
-        self.store.settle(journal.number, result)
-        return Continuation(options, journal.path).attach(result)
-
-
-def _record(saved: SavedRun, journal: StoredJournal) -> RunRecord:
-    return RunRecord(saved.program, saved.input, saved.settings["limits"], journal.outcomes, saved.result)
+        await self.store.settle(journal, result)
+        return Continuation(options, journal.database.real_path).attach(result)

@@ -1,26 +1,36 @@
-"""Saved runs, and the journal that writes through to them."""
+"""Saved runs."""
 
 import hashlib
 import json
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from os import PathLike
 from typing import Self
 
 from surestep.diagnostics import did_you_mean
 from surestep.errors import RunBusyError, StoreError, UnknownRunError
+from surestep.hosts.migration import migrated
+from surestep.hosts.replay import RunRecord
 from surestep.hosts.sql.database import Database, store_path
-from surestep.interpreter.effects import Outcome
-from surestep.interpreter.journal import Journal, decode_outcome, encode_outcome
+from surestep.hosts.sql.journal import StoredJournal, read_entries, read_format_1
+from surestep.interpreter.journal import Entry
 from surestep.interpreter.result import Result, Status, under_way
 from surestep.spec.bundles import pack, unpack
 from surestep.spec.compiled import Program
 from surestep.values import Json, dump_json
 
 _IDS_SEARCHED = 5_000
+_JOURNALS_KEPT = 8
+
+_kept: dict[tuple[str, int, float], StoredJournal] = {}
+"""Of the latest runs with several open waits, so that their next answers need not read and replay it all.
+
+They are by file, run and time of change, since a store may be opened afresh for each answer.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,27 +51,10 @@ class SavedRun:
     input: Json
     settings: Json
     result: Result
+    updated: float
 
-
-class StoredJournal(Journal):
-    def __init__(self, database: Database, number: int, outcomes: dict[str, Outcome]) -> None:
-        super().__init__(outcomes)
-        self.number = number
-        self.path = database.real_path
-        self._database = database
-
-    def record(self, key: str, outcome: Outcome) -> None:
-        self._database.query(
-            "REPLACE INTO effects VALUES (?, ?, ?)", (self.number, key, encode_outcome(outcome))
-        )
-        self.outcomes[key] = outcome
-
-    def forget(self, keys: Collection[str]) -> None:
-        if keys:
-            with self._database.transaction():
-                for key in keys:
-                    self._database.query("DELETE FROM effects WHERE run = ? AND key = ?", (self.number, key))
-        super().forget(keys)
+    def record(self, entries: Mapping[str, Entry]) -> RunRecord:
+        return RunRecord(self.program, self.input, self.settings["limits"], entries, self.result)
 
 
 class Store:
@@ -94,24 +87,37 @@ class Store:
         finally:
             lock.release()
 
-    def add(self, run_id: str, program: Program, input: Json, settings: Json) -> StoredJournal:
-        now, query = time.time(), self._database.query
-        with self._database.transaction():
-            digest = self._keep(program)
+    @cached_property
+    def hash_key(self) -> bytes:
+        """For digests that cover secrets. It is there once the store has been written to."""
+        return bytes(self._database.query("SELECT bytes FROM hash_key")[0][0])
+
+    async def add(self, run_id: str, program: Program, input: Json, settings: Json) -> StoredJournal:
+        journal, query = StoredJournal(self._database, 0, {}), self._database.query
+        now, texts = time.time(), (dump_json(settings), dump_json(input))
+
+        def insert() -> None:
             query(
                 "INSERT INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?, NULL, ?, NULL, ?)",
-                (run_id, program.flow.name, digest, now, now, dump_json(settings), dump_json(input)),
+                (run_id, program.flow.name, self._keep(program), now, now, *texts),
             )
-            [(number,)] = query("SELECT last_insert_rowid()")  # RETURNING would need SQLite 3.35.
-        return StoredJournal(self._database, number, {})
+            [(journal.number,)] = query("SELECT last_insert_rowid()")  # RETURNING would need SQLite 3.35.
 
-    def reopen(self, saved: SavedRun, program: Program, settings: Json) -> None:
-        with self._database.transaction():
+        await self._database.write(insert)
+        return journal
+
+    async def reopen(self, journal: StoredJournal, program: Program, settings: Json) -> None:
+        save = journal.saving()
+
+        def update() -> None:
+            save()
             self._database.query(
                 "UPDATE runs SET status = 'running', updated = ?, deadline = NULL, program = ?, settings = ? "
                 "WHERE number = ?",
-                (time.time(), self._keep(program), dump_json(settings), saved.number),
+                (time.time(), self._keep(program), dump_json(settings), journal.number),
             )
+
+        await self._database.write(update)
 
     def _keep(self, program: Program) -> str:
         digest, bundle = pack(program)
@@ -119,27 +125,44 @@ class Store:
             self._database.query("INSERT INTO programs VALUES (?, ?)", (digest, bundle))
         return digest
 
-    def settle(self, number: int, result: Result) -> None:
+    async def settle(self, journal: StoredJournal, result: Result) -> None:
+        now = time.time()
+        await self._database.write(self._settling(journal, result, now))
+        if len(result.waiting) > 1:
+            _kept[self._database.real_path, journal.number, now] = journal
+            for oldest in list(_kept)[:-_JOURNALS_KEPT]:
+                _kept.pop(oldest, None)
+
+    def settle_now(self, journal: StoredJournal, result: Result) -> None:
+        """For a task that can no longer wait."""
+        self._database.write_now(self._settling(journal, result, time.time()))
+
+    def _settling(self, journal: StoredJournal, result: Result, now: float) -> Callable[[], None]:
         deadline = min((wait.deadline.timestamp() for wait in result.waiting if wait.deadline), default=None)
-        self._database.query(
-            "UPDATE runs SET status = ?, updated = ?, deadline = ?, result = ? WHERE number = ?",
-            (result.status, time.time(), deadline, result.model_dump_json(), number),
-        )
+        save, row = journal.saving(), (result.status, now, deadline, result.model_dump_json(), journal.number)
+
+        def update() -> None:
+            save()
+            self._database.query(
+                "UPDATE runs SET status = ?, updated = ?, deadline = ?, result = ? WHERE number = ?", row
+            )
+
+        return update
 
     def find(self, run_id: str) -> SavedRun | None:
         rows = self._database.query(
-            "SELECT number, bundle, input, settings, status, result "
+            "SELECT number, bundle, input, settings, status, result, updated "
             "FROM runs JOIN programs ON digest = program WHERE id = ?",
             (run_id,),
         )
         if not rows:
             return None
-        number, bundle, input, settings, status, last = rows[0]
+        number, bundle, input, settings, status, last, updated = rows[0]
         with self._decoding(run_id):
             result = Result.model_validate_json(last) if last else Result(run_id=run_id, status=status)
             if status == "running":
                 result = under_way(result)
-            return SavedRun(number, unpack(bundle), json.loads(input), json.loads(settings), result)
+            return SavedRun(number, unpack(bundle), json.loads(input), json.loads(settings), result, updated)
 
     def get(self, run_id: str) -> SavedRun:
         if saved := self.find(run_id):
@@ -149,12 +172,21 @@ class Store:
         hint = f" Did you mean `{begun[0]}`?" if begun else did_you_mean(run_id, recent)
         raise UnknownRunError(f"There is no run `{run_id}` in {self.path}.{hint}")
 
-    def journal(self, saved: SavedRun) -> StoredJournal:
-        rows = self._database.query("SELECT key, outcome FROM effects WHERE run = ?", (saved.number,))
+    async def journal(self, saved: SavedRun, to_go_on: bool = False) -> StoredJournal:
+        database, number = self._database, saved.number
+        if journal := _kept.get(name := (database.real_path, number, saved.updated)):
+            if not to_go_on:
+                return StoredJournal(database, number, journal.entries)
+            _kept.pop(name, None)
+            journal.database = database
+            return journal
         with self._decoding(saved.result.run_id):
-            return StoredJournal(
-                self._database, saved.number, {key: decode_outcome(row) for key, row in rows}
-            )
+            entries = read_entries(database, number)
+            outcomes = None if entries else read_format_1(database, number)
+        if outcomes is None or (not outcomes and saved.result.status == "running"):
+            return StoredJournal(database, number, entries)
+        entries = await migrated(saved.record({}), outcomes, saved.updated)
+        return StoredJournal(database, number, entries, is_saved=False)
 
     def summaries(
         self,
@@ -196,10 +228,17 @@ class Store:
         return [run_id for (run_id,) in rows]
 
     def delete(self, run_id: str) -> None:
-        query = self._database.query
-        with self.claim(run_id), self._database.transaction():
-            query("DELETE FROM effects WHERE run = (SELECT number FROM runs WHERE id = ?)", (run_id,))
-            query("DELETE FROM runs WHERE id = ?", (run_id,))
+        database = self._database
+
+        def delete() -> None:
+            for table in filter(database.has_table, ("entries", "effects")):
+                database.query(
+                    f"DELETE FROM {table} WHERE run = (SELECT number FROM runs WHERE id = ?)", (run_id,)
+                )
+            database.query("DELETE FROM runs WHERE id = ?", (run_id,))
+
+        with self.claim(run_id):
+            database.write_now(delete)
 
     def compact(self) -> None:
         """Drops the workflows that no run uses, and gives the space of deleted runs back."""

@@ -1,6 +1,7 @@
 """Runs that are carried out by Temporal workers, and kept by the server."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -152,7 +153,7 @@ class TemporalHost:
         state, run_id = found.state, found.job.run_id
         if state.running and reply != SILENCE:
             raise RunBusyError(run_id)
-        answers = await reply.addressed(await self._record(found)) if reply != SILENCE else {}
+        answers = reply.addressed(await self._record(found)) if reply != SILENCE else {}
         if state.closed:
             if options.on_event:
                 options.on_event(RunFinished(run_id=run_id, result=state.result))
@@ -197,9 +198,8 @@ class TemporalHost:
         job, state = found.job, found.state
         if state.running or state.abridged:
             state = await self._ask_worker(found.execution)
-        return RunRecord(
-            unpack(job.bundle), job.input, state.settings["limits"], state.outcomes, state.result
-        )
+        await state.migrate(job, time.time(), state.result)
+        return state.record(job)
 
     async def _ask_worker(self, execution: Execution) -> State:
         return State.from_json(await self._hint.if_slow(query(execution, "state")))

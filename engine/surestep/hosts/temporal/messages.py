@@ -5,11 +5,13 @@ from functools import cache
 from pydantic import TypeAdapter
 
 from surestep.hosts.temporal.state import result_to_json
-from surestep.interpreter.effects import Effect, ModelCall, OfferedTool, Preflight, ToolLookup, ToolUse
+from surestep.interpreter.effects import Effect, ModelCall, Preflight, ToolLookup, ToolUse
 from surestep.interpreter.events import Event, ModelCalled, RunFinished, RunWaiting
+from surestep.interpreter.keys import Key
 from surestep.interpreter.tool_use import schema_from_text
 from surestep.model import Message, ModelRequest
 from surestep.spec.compiled import Program, PromptStep, Tool
+from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json, dump_json
 
 WorkerEffect = Preflight | ModelCall | ToolLookup | ToolUse
@@ -44,7 +46,8 @@ def effect_to_json(effect: WorkerEffect) -> Json:
             }
 
 
-def effect_from_json(key: str, sent: Json, program: Program) -> Effect:
+def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
+    key = Key(sent["type"], key_text)
     match sent["type"]:
         case "preflight":
             return Preflight(key, sent["needs_prices"], sent.get("start"))
@@ -56,13 +59,13 @@ def effect_from_json(key: str, sent: Json, program: Program) -> Effect:
     step = program.steps[sent["step"]]
     assert isinstance(step, PromptStep)
     return ModelCall(
-        key,
-        sent["step_name"],
         step,
-        sent["choice"],
+        sent["step_name"],
         _messages().validate_python(sent["messages"]),
         sent["prompt_index"],
         tuple(_offer_from_json(offer, step.tools[offer["name"]]) for offer in sent["tools"]),
+        key,
+        sent["choice"],
         frozenset(sent["refused"]),
     )
 

@@ -80,16 +80,16 @@ class WorkflowPort:
 
     async def _on_a_worker(self, effect: WorkerEffect) -> Outcome:
         once = isinstance(effect, ToolUse) and not effect.tool.idempotent
-        order = {"key": effect.key, "digest": self._job.digest, "settings": self._state.settings}
+        order = {"key": effect.key.text, "digest": self._job.digest, "settings": self._state.settings}
         sent = effect_to_json(effect)
         payload = encode({**order, "effect": sent})
         if size(payload) > INLINE_BYTES:
-            payload, self.fetchable[effect.key] = encode(order), sent
+            payload, self.fetchable[effect.key.text] = encode(order), sent
         activity = workflow.start_activity(
             ACTIVITY,
             payload,
             result_type=RawValue,
-            summary=effect.key[-200:],
+            summary=effect.key.text[-200:],
             start_to_close_timeout=_NO_DEADLINE,
             heartbeat_timeout=workflow.info().task_timeout,
             retry_policy=RetryPolicy(maximum_attempts=1 if once else DELIVERIES),
@@ -107,7 +107,7 @@ class WorkflowPort:
             what = "check" if isinstance(effect, Preflight) else "call"
             return Failed("outage", f"No worker finished this {what} in {DELIVERIES} tries: {error.cause}")
         finally:
-            self.fetchable.pop(effect.key, None)
+            self.fetchable.pop(effect.key.text, None)
         return decode_outcome(decode(done.payload))
 
     def _cut_short(self) -> Fatal:
@@ -117,7 +117,7 @@ class WorkflowPort:
     def _take_back_start(self, effect: Effect) -> None:
         """A tool that was never sent to a worker must not look interrupted."""
         starts = 0
-        while f"{effect.key}:start.{starts}" in self._journal.outcomes:
+        while self._journal.find(effect.key.then("start", starts)):
             starts += 1
         if starts:
-            self._journal.forget([f"{effect.key}:start.{starts - 1}"])
+            self._journal.forget([effect.key.then("start", starts - 1)])

@@ -3,15 +3,18 @@
 Releases also run side by side during an upgrade, so whatever is read here may have keys from a later one.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from surestep.hosts.migration import migrated
+from surestep.hosts.replay import RunRecord
 from surestep.interpreter.effects import Outcome, Returned, Unanswered
-from surestep.interpreter.journal import decode_outcome, encode_outcome
+from surestep.interpreter.journal import Entry, decode_outcome, encode_outcome
 from surestep.interpreter.result import Result
+from surestep.spec.bundles import unpack
 from surestep.values import Json
 
 WORKFLOW = "surestep.run"
@@ -52,7 +55,9 @@ class State:
     announced: bool = False
     """Whether this stretch's first event has been told."""
     answers: dict[str, Returned | Unanswered] = field(default_factory=dict)
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    outcomes: dict[str, Outcome] | None = None
+    """The journal of a state in format 1, until `migrate`."""
     closed: bool = False
     """Nothing can resume it, whatever its status."""
     abridged: bool = False
@@ -68,13 +73,23 @@ class State:
         """What can be read without a worker, and shows in Temporal's own lists."""
         return {MEMO: {"status": self.result.status, "stretch": self.stretch}}
 
+    def record(self, job: Job) -> RunRecord:
+        return RunRecord(unpack(job.bundle), job.input, self.settings["limits"], self.entries, self.result)
+
+    async def migrate(self, job: Job, time: float, result: Result) -> None:
+        """`result` is the one that the state came with."""
+        if self.outcomes or (self.outcomes is not None and result.status != "running"):
+            self.entries.update(await migrated(replace(self.record(job), result=result), self.outcomes, time))
+        self.outcomes = None
+
     def to_json(self) -> Json:
         return {
             **self.unknown,
             **{name: getattr(self, name) for name in _STATE_KEYS},
             "result": result_to_json(self.result),
             "answers": _outcomes_to_json(self.answers),
-            "outcomes": _outcomes_to_json(self.outcomes),
+            "entries": {key: _entry_to_json(entry) for key, entry in self.entries.items()},
+            "outcomes": self.outcomes and _outcomes_to_json(self.outcomes),
         }
 
     @classmethod
@@ -82,6 +97,10 @@ class State:
         journals: Json = {
             name: {key: decode_outcome(text) for key, text in saved[name].items()}
             for name in ("answers", "outcomes")
+            if saved.get(name) is not None
+        }
+        journals["entries"] = {
+            key: _entry_from_json(entry) for key, entry in saved.get("entries", {}).items()
         }
         known = {name: value for name, value in saved.items() if name in _STATE_KEYS}
         unknown = {name: value for name, value in saved.items() if name not in _STATE_KEYS}
@@ -94,6 +113,15 @@ _STATE_KEYS = tuple(member.name for member in fields(State) if member.name != "u
 def result_to_json(result: Result) -> Json:
     """With the fields of a wait that the public JSON leaves out."""
     return {**result.model_dump(), "waiting": [to_jsonable_python(dict(wait)) for wait in result.waiting]}
+
+
+def _entry_to_json(entry: Entry) -> Json:
+    return [entry.kind, entry.request, entry.started, entry.ended, encode_outcome(entry.outcome).decode()]
+
+
+def _entry_from_json(saved: Json) -> Entry:
+    kind, request, started, ended, outcome, *_ = saved
+    return Entry(kind, request, started, ended, decode_outcome(outcome))
 
 
 def _outcomes_to_json(outcomes: Json) -> Json:

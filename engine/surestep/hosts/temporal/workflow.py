@@ -42,8 +42,9 @@ class RunWorkflow:
         """A state that this release can't read fails only the task, which a newer worker can take."""
         self._job = Job.model_validate(decode(job.payload))
         self._state = State.from_json(decode(state.payload))
-        self._journal = Journal(self._state.outcomes)
-        self._state.outcomes = self._journal.outcomes
+        self._journal = Journal(self._state.entries, is_durable=True, clock=workflow.time)
+        self._state.entries = self._journal.entries
+        self._first_result = self._state.result
         self._room = LONG_HISTORY
         self._port: WorkflowPort | None = None
         self._events: dict[int, list[Event]] = {}
@@ -65,7 +66,7 @@ class RunWorkflow:
             raise ApplicationError(str(error), type=type(error).__name__) from error
         self._state.closed = True
         workflow.upsert_memo(self._state.memo())
-        for last in (self._state, replace(self._state, outcomes={}, abridged=True)):
+        for last in (self._state, replace(self._state, entries={}, abridged=True)):
             if size(encoded := encode(last.to_json())) <= MAX_BYTES:
                 return encoded
         return encode(None)
@@ -96,6 +97,8 @@ class RunWorkflow:
 
     async def _see_through(self, job: RawValue) -> None:
         state = self._state
+        # An update that comes with the first task has changed the result by now.
+        await state.migrate(self._job, workflow.time(), self._first_result)
         while True:
             if not state.running:
                 await self._wait()
@@ -121,6 +124,7 @@ class RunWorkflow:
             port=self._port,
             journal=self._journal,
             resumed=state.announced or state.stretch > 0,
+            answered=state.answers,
             limits=state.settings["limits"],
             listener=self._hear,
         )
@@ -150,7 +154,11 @@ class RunWorkflow:
 
     def _settle(self, result: Result) -> None:
         self._state.result, self._state.answers = result, {}
-        self._tell((RunWaiting if result.waiting else RunFinished)(run_id=result.run_id, result=result))
+        self._tell(
+            (RunWaiting if result.waiting else RunFinished)(
+                run_id=result.run_id, at=workflow.now(), result=result
+            )
+        )
 
     def _continue_as_new_if_it_fits(self, job: RawValue) -> None:
         state = encode(self._state.to_json())
@@ -166,8 +174,7 @@ class RunWorkflow:
             self._tell(event)
 
     def _tell(self, event: Event) -> None:
-        told = event.model_copy(update={"at": workflow.now()})
-        self._events.setdefault(self._state.stretch, []).append(told)
+        self._events.setdefault(self._state.stretch, []).append(event)
 
     def _limit_computing(self) -> None:
         """It reads a real clock, which is safe here: all that it can decide is to end the run for good."""

@@ -1,13 +1,14 @@
 """A step's text for people: streamed as it comes, and withdrawn if it turns out not to be the answer."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from surestep.interpreter.context import Visit
-from surestep.interpreter.dialogue.brief import FINAL_TOOL
 from surestep.interpreter.events import AnswerDelta, AnswerReset
 from surestep.model import Chunk
 from surestep.spec.compiled import PromptStep
 from surestep.structured.answer import AnswerSplitter, ReasoningFilter
+from surestep.structured.asking.instructions import FINAL_TOOL
 
 
 class AnswerStream:
@@ -52,7 +53,7 @@ class AnswerStream:
                     self._show("")
                 if speaking[0] == chunk.tool:
                     self._shown += piece
-                    self.visit.emit(AnswerDelta, text=piece)
+                    self.visit.emit(AnswerDelta, text=piece, at=datetime.now(UTC))
 
         return on_chunk
 

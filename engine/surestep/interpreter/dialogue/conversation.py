@@ -2,20 +2,23 @@
 
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.dialogue.answer_stream import AnswerStream
-from surestep.interpreter.dialogue.brief import FINAL_TOOL
-from surestep.interpreter.dialogue.repair import feedback, repair_turns
-from surestep.interpreter.dialogue.request import build_request
+from surestep.interpreter.dialogue.readings import turn_of
+from surestep.interpreter.dialogue.repair import repair_turns
 from surestep.interpreter.dialogue.tool_turn import ToolTurns
-from surestep.interpreter.dialogue.turn import Turn, read_turn
-from surestep.interpreter.effects import Failed, ModelCall, OfferedTool, Outcome, Plan, Replied
+from surestep.interpreter.dialogue.turn import Turn
+from surestep.interpreter.digests import of_model_call, of_question
+from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied
 from surestep.interpreter.events import ModelCalled, ModeLowered, StructuredRepairAttempt
 from surestep.interpreter.judge import announce, judge
-from surestep.interpreter.people import wait_for_person
+from surestep.interpreter.keys import Key
+from surestep.interpreter.people import Question, wait_for_person
 from surestep.interpreter.retry import with_retries
 from surestep.interpreter.stops import Degraded, Errored
 from surestep.model import Message
 from surestep.spec.compiled import PromptStep
-from surestep.structured.reader import MAX_REPLY_LENGTH
+from surestep.structured.asking.instructions import FINAL_TOOL
+from surestep.structured.asking.request import build_request
+from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.values import Json, Problem, dump_json
 
 _NONE_REFUSED: frozenset[str] = frozenset()
@@ -42,7 +45,7 @@ class Conversation:
         self.prompt_index = prompt_index
         self.answer = AnswerStream(visit, step)
         self._tool_turns = ToolTurns(visit, step, tools) if tools else None
-        self._failed_keys: list[str] = []
+        self._failed_keys: list[Key] = []
 
     async def hold(self, choice: int) -> Produced:
         """Talks to one of the step's models, from wherever the one before it got to."""
@@ -58,7 +61,7 @@ class Conversation:
             replied = await self._ask(key, choice, repair)
             if replied is None:
                 continue
-            turn = read_turn(replied, step, self.tools, key)
+            turn = turn_of(visit, key, replied, step, self.tools)
             if turn.reply.finish == "refusal":
                 self.answer.settle(self.answer.text)
                 reason = f": {turn.reply.text[:500]}" if turn.reply.text else "."
@@ -88,32 +91,34 @@ class Conversation:
                 attempts += 1
                 details = {"error": rejection.message, "problems": rejection.problems}
                 visit.emit(StructuredRepairAttempt, attempt=attempts, **details)
-                repair = repair_turns(turn, feedback(visit, step, replied.plan, rejection))
+                repair = repair_turns(visit, step, replied.plan, turn, rejection)
 
-    async def _ask(self, key: str, choice: int, repair: tuple[Message, ...]) -> Replied | None:
+    async def _ask(self, key: Key, choice: int, repair: tuple[Message, ...]) -> Replied | None:
         """None if the provider refused a feature, and the model is to be asked again without it."""
         visit, step, run = self.visit, self.step, self.visit.frame.run
         messages = (*self.history, *repair)
         refused = run.refused.get((step.id, choice), _NONE_REFUSED)
 
-        async def request(attempt_key: str) -> Outcome:
-            budget = visit.frame.budget
-            if visit.recall(attempt_key) is None:
+        digest = of_model_call(step, self.tools, messages)
+
+        async def request(attempt_key: Key) -> Outcome:
+            budget = visit.budget
+            if not (visit.has(attempt_key) or run.retell):
                 budget.require_room_for_a_call()
             budget.spend_call()
             on_chunk = self.answer.listener()
             call = ModelCall(
-                attempt_key,
-                visit.name,
                 step,
-                choice,
+                visit.name,
                 messages,
                 self.prompt_index,
                 self.tools,
+                attempt_key,
+                choice,
                 refused,
                 on_chunk,
             )
-            outcome = await visit.perform(call)
+            outcome = await visit.perform(call, digest)
             if self.answer.fault:
                 raise self.answer.fault
             if isinstance(outcome, Replied):
@@ -146,7 +151,7 @@ class Conversation:
             self.answer.kept = False
             self.answer.settle("")
         answers, stop = await tool_turns.run([call for call in turn.calls if call not in finals])
-        answers += [Message("tool", "Received.", answers=call) for call in finals]
+        answers += [Message("tool", "Received.", answers=call, from_engine=True) for call in finals]
         by_call = {answer.answers: answer for answer in answers}
         self.history += [turn.as_message(), *(by_call[call] for call in turn.calls)]
         if stop:
@@ -157,7 +162,8 @@ class Conversation:
         visit = self.visit
         self.answer.settle(turn.text)
         self.history.append(Message("assistant", turn.reply.text, native=turn.reply.native))
-        said = await wait_for_person(visit, visit.next_key("message"), "chat", turn.text, None, _message)
+        question = Question(visit.next_key("message"), "chat", turn.text, None, of_question(turn.text, None))
+        said = await wait_for_person(visit, question, _message)
         self.history.append(Message("user", said))
         self.answer.next_turn()
 
@@ -167,7 +173,7 @@ class Conversation:
             answer.settle(turn.text)
             answer.kept = bool(turn.text) and turn.reply.finish == "stop"
         try:
-            _require_readable(turn, step)
+            _require_readable(turn)
             if turn.reading:
                 produced = await judge(visit, turn.reading.value, "The reply", answer.text, turn.written)
             else:
@@ -193,32 +199,18 @@ async def _message(answer: Json) -> str:
     return answer
 
 
-def _require_readable(turn: Turn, step: PromptStep) -> None:
+def _require_readable(turn: Turn) -> None:
     if turn.reply.finish == "length":
         raise Degraded("cut_off", "The reply was cut off before its end.", reply=turn.reply.text)
-    if len(turn.reply.text) > MAX_REPLY_LENGTH:
-        lack = f"must be at most {MAX_REPLY_LENGTH:,} characters long"
-    elif turn.reading:
-        if turn.reading.problems:
-            raise Degraded.invalid("The reply", turn.reading.problems, turn.written)
-        return
-    elif turn.calls:
-        lack = f"there is no tool `{turn.calls[0].name}`"
-    elif step.chat:
-        lack = "it says nothing"
-    elif step.output:
-        lack = "it has no JSON value"
-    else:
-        return
-    raise Degraded.invalid("The reply", [Problem("", lack)], turn.written)
+    if turn.faults:
+        raise Degraded.invalid("The reply", turn.faults, turn.written)
 
 
 def _tell(visit: Visit, call: ModelCall, outcome: Outcome) -> None:
     if not isinstance(outcome, Replied | Failed) or outcome.plan is None:
         return
-    if outcome.plan.lowered and call.key.endswith(":model.1"):
+    if outcome.plan.lowered and call.key.text.endswith(":model.1"):
         visit.emit(ModeLowered, model=outcome.model, error=outcome.plan.lowered)
     request = build_request(call, outcome.plan, {})
-    request.on_chunk = None
     ending = {"reply": outcome.reply} if isinstance(outcome, Replied) else {"error": outcome.message}
     visit.emit(ModelCalled, model=outcome.model, mode=outcome.plan.mode, request=request, **ending)

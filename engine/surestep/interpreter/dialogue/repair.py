@@ -1,52 +1,28 @@
-"""Telling a model what was wrong with its reply."""
+"""The turns that ask for a better reply."""
 
 from surestep.interpreter.context import Visit
-from surestep.interpreter.dialogue.brief import FINAL_TOOL
 from surestep.interpreter.dialogue.turn import Turn
-from surestep.interpreter.effects import Plan
-from surestep.interpreter.stops import PROBLEMS_SHOWN, Degraded, brief_list
+from surestep.interpreter.stops import Degraded
+from surestep.interpreter.verdicts import error_of
 from surestep.model import Message
 from surestep.spec.compiled import PromptStep
-from surestep.values import Problem
-
-_ROOM_FOR_A_WORD = 15
-"""In characters. It is ample, as models overshoot."""
+from surestep.structured.asking.feedback import CUT_OFF, feedback
+from surestep.structured.asking.terms import Plan
 
 
-def feedback(visit: Visit, step: PromptStep, plan: Plan, rejection: Degraded) -> str:
-    if step.repair_prompt:
-        return step.repair_prompt.render({**visit.scope, "error": rejection.error, "calls": visit.calls})
-    if rejection.kind == "cut_off":
-        return "Your reply was cut off because it was too long. Give the whole reply again, but much shorter."
-    orders = map(_order, rejection.problems[:PROBLEMS_SHOWN])
-    listed = "".join(f"\n- {line}{next(orders, '')}" for line in brief_list(rejection.problems))
-    if plan.mode == "tool":
-        request = f"Call {FINAL_TOOL} with the corrected result."
-    else:
-        request = "Reply with the whole corrected JSON." if step.output else "Give a corrected reply."
-    if step.tools:
-        request = f"Use a tool first if you need to. {request}"
-    return f"Your reply was not accepted:{listed}\n{request}"
-
-
-def _order(problem: Problem) -> str:
-    """What to do about it. Told only what is wrong, a small model gives the same reply again."""
-    if not problem.path or problem.kind == "not_allowed":
-        return ""
-    if problem.kind == "missing":
-        return f'\nAdd "{problem.path}".'
-    order = f'\nWrite a new "{problem.path}"'
-    if problem.kind == "not_in_enum":
-        return f"{order}: the one of these that fits best."
-    # No model counts characters.
-    if problem.kind == "too_long" and problem.bound and problem.bound >= _ROOM_FOR_A_WORD:
-        return f"{order} of only {max(2, problem.bound // _ROOM_FOR_A_WORD)} words."
-    return f"{order}."
-
-
-def repair_turns(turn: Turn, text: str) -> tuple[Message, ...]:
+def repair_turns(
+    visit: Visit, step: PromptStep, plan: Plan, turn: Turn, rejection: Degraded
+) -> tuple[Message, ...]:
     """The rejected reply, and the feedback on it. Every call is answered, as providers require."""
+    if step.repair_prompt:
+        text = step.repair_prompt.render(
+            {**visit.scope, "error": error_of(visit, rejection), "calls": visit.calls}
+        )
+    else:
+        text = CUT_OFF if rejection.kind == "cut_off" else feedback(step, plan, rejection.problems)
+    from_engine = step.repair_prompt is None
+    said = Message("user", text, from_engine=from_engine)
     if turn.in_history:
-        return (Message("user", text),)
-    answers = [Message("tool", text, answers=call) for call in turn.calls]
-    return (turn.as_message(), *(answers or [Message("user", text)]))
+        return (said,)
+    answers = [Message("tool", text, answers=call, from_engine=from_engine) for call in turn.calls]
+    return (turn.as_message(), *(answers or [said]))

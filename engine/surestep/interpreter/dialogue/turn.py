@@ -4,12 +4,13 @@ import zlib
 from dataclasses import dataclass, replace
 from functools import cache
 
-from surestep.interpreter.dialogue.brief import FINAL_TOOL, is_enveloped
-from surestep.interpreter.effects import OfferedTool, Plan, Replied
+from surestep.interpreter.effects import Replied
 from surestep.model import Message, ModelReply, ToolCall
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
 from surestep.structured.answer import answer_text, without_reasoning
+from surestep.structured.asking.instructions import FINAL_TOOL, is_enveloped
+from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.reader import Reading, read_reply, read_value
 from surestep.structured.wire import has_object_root
 from surestep.values import Json, Problem, dump_json
@@ -27,6 +28,8 @@ class Turn:
     """For people."""
     reading: Reading | None = None
     """None if the reply made no attempt at a value."""
+    faults: tuple[Problem, ...] = ()
+    """Why it can't be judged as the step's output."""
     in_history: bool = False
     """Whether it is there already, because it also called tools."""
 
@@ -42,7 +45,7 @@ class Turn:
         calls = tuple(replace(call, arguments=_replayable(call.arguments)) for call in self.calls)
         text = "" if calls and not self.reply.tool_calls else self.reply.text[:LONGEST_ECHO]
         native = self.reply.native if len(calls) == len(self.reply.tool_calls) else None
-        return Message("assistant", text, calls, native=native)
+        return Message("assistant", text, calls, native=native, from_engine=True)
 
 
 @cache

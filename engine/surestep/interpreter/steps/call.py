@@ -3,15 +3,15 @@ from surestep.interpreter.judge import accept
 from surestep.interpreter.routing import on_tool_result
 from surestep.interpreter.stops import Degraded, Diverted
 from surestep.interpreter.tool_use import look_up, use_tool
+from surestep.interpreter.verdicts import admit
 from surestep.spec.compiled import CallStep
-from surestep.structured.gate import gate
 from surestep.values import dump_json
 
 
 async def run_call(visit: Visit, step: CallStep) -> Produced:
     name = step.tool.name
     given = step.args.evaluate(visit.scope) if step.args else {}
-    args = gate(given, (await look_up(visit, step.tool)).input)
+    args = admit(visit, visit.key("verdict", "args"), given, (await look_up(visit, step.tool)).input)
     if not args.ok:
         raise Degraded.invalid(f"`args` for `{name}`", args.problems, dump_json(given))
     result = await use_tool(visit, visit.next_key("tool"), step.tool, args.value)

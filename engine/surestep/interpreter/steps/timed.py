@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from surestep.interpreter.budget import Budget
-from surestep.interpreter.context import BranchState, Produced, Visit
+from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.effects import Returned
+from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Errored
 from surestep.spec.compiled import Step
 
@@ -25,28 +26,26 @@ def timed(run: Runner[Kind]) -> Runner[Kind]:
     async def run_in_time(visit: Visit, step: Kind) -> Produced:
         if step.timeout is None:
             return await run(visit, step)
-        key = f"{visit.key}:timeout"
-        recorded = visit.recall(key)
-        if not isinstance(recorded, Returned):
+        key = visit.key("timeout")
+        recorded = visit.frame.run.journal.find(key)
+        if recorded is None or not isinstance(recorded.outcome, Returned):
             if produced := await _attempt(run, visit, step, key):
                 return produced
-        elif recorded.value is None:
+        elif recorded.outcome.value is None:
             return await run(visit, step)
         else:
-            for _ in range(recorded.value["steps"]):
-                visit.frame.budget.spend_step()
-            visit.frame.budget.spend_calls(recorded.value)
+            visit.branch.time = recorded.ended
+            visit.budget.spend(Budget.from_json(recorded.outcome.value))
         raise Errored("timeout", f"The step did not finish within {step.timeout:g} s.", [key])
 
     return run_in_time
 
 
-async def _attempt(run: Runner[Kind], visit: Visit, step: Kind, key: str) -> Produced | None:
+async def _attempt(run: Runner[Kind], visit: Visit, step: Kind, key: Key) -> Produced | None:
     """None if the time ran out. Then it leaves nothing behind but what it spent."""
     memories = ChainMap({}, visit.frame.memories)
-    frame = replace(visit.frame, budget=Budget({}, visit.frame.budget), memories=memories)
-    trial = replace(visit, frame=frame, branch=BranchState(visit.branch.replaying))
-    timer = asyncio.timeout(step.timeout)
+    trial = replace(visit, frame=replace(visit.frame, memories=memories), branch=visit.branch.fork())
+    timer = asyncio.timeout(None if visit.frame.run.retell else step.timeout)
     in_time = True
     try:
         async with timer:
@@ -55,12 +54,12 @@ async def _attempt(run: Runner[Kind], visit: Visit, step: Kind, key: str) -> Pro
         if not timer.expired():
             raise
         in_time = False
-        visit.record(key, Returned(frame.budget.spent()))
+        await visit.commit(key, Returned(visit.budget.to_json()))
         return None
     finally:
         if in_time:
             visit.branch.join([trial.branch])
             visit.numbered = trial.numbered
             visit.frame.memories.update(memories.maps[0])
-    frame.run.journal.record(key, Returned())
+    visit.note(key, Returned())
     return produced

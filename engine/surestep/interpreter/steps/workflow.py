@@ -1,23 +1,23 @@
 from surestep.interpreter.budget import Budget
-from surestep.interpreter.context import BranchState, Frame, Produced, Visit
+from surestep.interpreter.context import Frame, Produced, Visit
 from surestep.interpreter.judge import accept
 from surestep.interpreter.stops import Degraded, Errored, Fatal, Trouble
+from surestep.interpreter.verdicts import admit
 from surestep.spec.compiled import WorkflowStep
-from surestep.structured.gate import gate
 from surestep.values import dump_json
 
 
 async def run_workflow(visit: Visit, step: WorkflowStep) -> Produced:
     flow, run = step.workflow, visit.frame.run
     given = step.args.evaluate(visit.scope) if step.args else {}
-    args = gate(given, flow.input)
+    args = admit(visit, visit.key("verdict", "args"), given, flow.input)
     if not args.ok:
         raise Degraded.invalid(f"`args` for `{flow.name}`", args.problems, dump_json(given))
-    budget = Budget(flow.limits, visit.frame.budget)
-    branch = BranchState(visit.branch.replaying)
+    budget = Budget(flow.limits, visit.budget)
+    branch = visit.branch.fork()
     try:
         value, _ = await visit.run_flow(
-            Frame(run, flow, args.value, budget, branch, f"{visit.key}/", f"{visit.name}.", visit.is_last)
+            Frame(run, flow, args.value, budget, branch, f"{visit.id}/", f"{visit.name}.", visit.is_last)
         )
     except Degraded as inner:
         raise _as_own(Degraded("workflow", inner.message, inner.problems, inner.reply), inner) from None

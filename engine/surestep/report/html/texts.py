@@ -27,6 +27,12 @@ ROOMS = (Room(20_000, 200, 1000), Room(4000, 50, 400), Room(1000, 10, 40))
 """A report takes the first of these with which it is small enough."""
 
 
+class Abridged(str):
+    """The two ends of a text, of equal length."""
+
+    left_out: int
+
+
 class Texts:
     """The page's data names a text by its number here, so a prompt that many calls share is stored once."""
 
@@ -51,9 +57,21 @@ class Texts:
         return [self.text(str(line)) for line in (*head, *gap, *tail)]
 
     def clip(self, text: str) -> str:
+        kept = self.abridge(text)
+        if not isinstance(kept, Abridged):
+            return kept
+        half = len(kept) // 2
+        return f"{kept[:half]}\n[… {kept.left_out:,} characters left out …]\n{kept[half:]}"
+
+    def abridge(self, text: str) -> str:
+        earlier = text.left_out if isinstance(text, Abridged) else 0
         text = _DATA_URL.sub(lambda url: f"{url[1]}[{len(url[2]) * 3 // 4:,} bytes left out]", text)
         head, left_out, tail = both_ends(text, self.room.characters)
-        return f"{head}\n[… {left_out:,} characters left out …]\n{tail}" if left_out else text
+        if not (left_out or earlier):
+            return text
+        kept = Abridged(f"{head}{tail or ''}")
+        kept.left_out = earlier + left_out
+        return kept
 
 
 def both_ends(things: Sequence[Kept], most: int) -> tuple[Sequence[Kept], int, Sequence[Kept]]:

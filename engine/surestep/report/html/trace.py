@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from surestep.interpreter import events as told
 from surestep.interpreter.result import Result, Waiting
 from surestep.report.html.entries import Narrator
-from surestep.report.html.texts import Texts, both_ends
+from surestep.report.html.texts import ROOMS, Texts, both_ends
 from surestep.spec.compiled import Policy, Program, Route
 from surestep.values import Json, dump_json
 
 _PREVIEW = 80
+_ROOMIEST = Texts(ROOMS[0])
 _MARKS = ("failed", "degraded", "waiting", "repaired", "retried")
 """What can be said of a visit in one word, the gravest first."""
 _MARK_OF_EVENT = {
@@ -34,6 +35,16 @@ class TracedRun:
     """Of a test case."""
     notes: Sequence[str] = ()
     """Why a case failed."""
+
+
+def abridged(event: told.Event) -> told.Event:
+    """With no more of a request than a report can show, so that keeping all events takes little memory."""
+    if not isinstance(event, told.ModelCalled):
+        return event
+    messages = tuple(
+        replace(message, text=_ROOMIEST.abridge(message.text)) for message in event.request.messages
+    )
+    return event.model_copy(update={"request": replace(event.request, messages=messages)})
 
 
 @dataclass(eq=False)
@@ -98,7 +109,7 @@ def _sort_into_passes(events: Sequence[told.Event]) -> dict[str, _Pass]:
         for wait in event.result.waiting if isinstance(event, told.RunWaiting) else ():
             if wait.problems and (asker := _enclosing(passes, wait.id)):
                 asker.events.append(wait)
-        if event.visit is None or event.step is None or event.type.startswith("answer_"):
+        if event.visit is None or event.step is None or event.type.startswith(("answer_", "step_finished")):
             continue
         one = passes.get(event.visit)
         if one is None:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from surestep.adapters.models.local.host import Weights, host
 from surestep.adapters.models.relay import relay
 from surestep.errors import MissingExtraError, ModelError
-from surestep.model import Capabilities, ModelReply, ModelRequest
+from surestep.model import Capabilities, ModelReply, ModelRequest, Profile
 from surestep.values import Json
 
 DEFAULT_QUANTISATION = "Q8_0"
@@ -21,7 +21,7 @@ _ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", "
 
 
 class LocalModel:
-    capabilities = Capabilities(dialect="local")
+    capabilities = Capabilities(dialect="local", profile=Profile(repeats_calls=True))
 
     def __init__(self, model_id: str, params: Mapping[str, Json]) -> None:
         if not all(map(find_spec, ("mistralrs", "huggingface_hub"))):

@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from surestep.interpreter.effects import OfferedTool, Plan
 from surestep.model import ToolSpec
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
+from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.describe import describe, instruction
 from surestep.structured.wire import UnsupportedSchemaError, has_object_root, to_wire, tool_parameters
 from surestep.values import Json, dump_json
@@ -17,8 +17,8 @@ _ANSWER = {"type": "string", "description": "What you say to the person, in plai
 
 
 @dataclass(frozen=True, slots=True)
-class Brief:
-    instructions: str
+class Instructions:
+    text: str
     schema: Json
     tools: tuple[ToolSpec, ...]
     after_tools: str = ""
@@ -26,21 +26,21 @@ class Brief:
 
 
 @lru_cache(maxsize=1024)
-def brief_for(
+def instructions_for(
     step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan, has_results: bool = False
-) -> Brief:
+) -> Instructions:
     """Raises `UnsupportedSchemaError` if the plan has a schema enforced that its dialect cannot say."""
     emulated = () if plan.native_tools else tools
     if not (emulated and plan.mode == "schema" and step.output and not step.chat):
         return _with_reply_form(step, tools, plan)
-    if has_results:
+    if has_results or not plan.profile.needs_guidance:
         # Some dialects have no union of a call and a reply, so finishing stays a tool.
         with suppress(UnsupportedSchemaError):
             return _with_reply_form(step, tools, plan)
     return _first_choice(step, emulated, plan)
 
 
-def _with_reply_form(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
+def _with_reply_form(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Instructions:
     emulated = () if plan.native_tools else tools
     guide = _reply_guide(step, plan, bool(tools))
     specs = [
@@ -59,16 +59,19 @@ def _with_reply_form(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Pla
             Schema.compose({"anyOf": choices}) if emulated or not final else final, plan.dialect or "full"
         )
     if not emulated:
-        return Brief(guide, schema, tuple(specs))
+        return Instructions(guide, schema, tuple(specs))
     # A small model follows the form that it read last: at first a tool's, and after a result the reply's.
-    return Brief(f"{guide}\n\n{_tool_guide(emulated)}".lstrip(), schema, tuple(specs), after_tools=guide)
+    reminder = guide if plan.profile.needs_guidance else ""
+    return Instructions(
+        f"{guide}\n\n{_tool_guide(emulated)}".lstrip(), schema, tuple(specs), after_tools=reminder
+    )
 
 
-def _first_choice(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Brief:
+def _first_choice(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Instructions:
     """Finishing is one more tool. Offered the reply's own form at once, a small model never calls any."""
     final = OfferedTool(FINAL_TOOL, "Gives the result, when you need no other tool.", envelope(step), None)
     schema = Schema.compose({"anyOf": [_choice_of(tool) for tool in (*tools, final)]})
-    return Brief(_tool_guide(tools, final), to_wire(schema, plan.dialect or "full"), ())
+    return Instructions(_tool_guide(tools, final), to_wire(schema, plan.dialect or "full"), ())
 
 
 def is_enveloped(step: PromptStep, plan: Plan) -> bool:

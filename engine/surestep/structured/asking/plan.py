@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from surestep.interpreter.dialogue.brief import brief_for, envelope
-from surestep.interpreter.effects import OfferedTool, Plan
 from surestep.model import Capabilities
 from surestep.spec.compiled import Mode, PromptStep
+from surestep.structured.asking.instructions import envelope, instructions_for
+from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.wire import UnsupportedSchemaError, keeps_meaning_as_tool
 
 
@@ -16,7 +16,7 @@ def choose_plan(
 ) -> Plan:
     has_native = can.tools and mode != "prompted" and "tools" not in refused
     native = has_native and bool(tools)
-    weakest = Plan("prompted" if step.output else "text", can.dialect, native)
+    weakest = Plan("prompted" if step.output else "text", can.dialect, native, profile=can.profile)
     if mode == "prompted" or not (step.output or (tools and not native)):
         return weakest
 
@@ -26,9 +26,11 @@ def choose_plan(
     if "schema" not in refused and (mode == "schema" or (can.dialect and not talks_natively)):
         beside_tools = native and can.schema_with_tools
         if beside_tools or not native or mode == "schema":
-            candidates.append(Plan("schema", can.dialect, beside_tools))
+            candidates.append(Plan("schema", can.dialect, beside_tools, profile=can.profile))
     if has_native and step.output:
-        as_tool = Plan("tool", can.dialect, True, not step.chat and "tool_choice" not in refused)
+        as_tool = Plan(
+            "tool", can.dialect, True, not step.chat and "tool_choice" not in refused, profile=can.profile
+        )
         candidates.insert(0 if mode == "tool" else len(candidates), as_tool)
 
     lowered = "The model has no native tool calling." if mode == "tool" and not has_native else None
@@ -45,8 +47,8 @@ def _obstacle(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> s
     if plan.mode == "tool" and not keeps_meaning_as_tool(envelope(step, as_tool=True), plan.dialect):
         return "The provider cannot take this schema as a tool's parameters."
     try:
-        brief_for(step, tools, plan)
-        brief_for(step, (), plan)  # For a model that can only finish.
+        instructions_for(step, tools, plan)
+        instructions_for(step, (), plan)  # For a model that can only finish.
     except UnsupportedSchemaError as reason:
         return f"The provider cannot enforce this schema: {reason}"
     return None

@@ -1,57 +1,59 @@
 """From the step's own history to messages that every provider takes."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import takewhile
 
-from surestep.interpreter.dialogue.brief import FINAL_TOOL, brief_for
-from surestep.interpreter.effects import ModelCall, Plan
-from surestep.model import Message, ModelRequest
+from surestep.model import Chunk, Message, ModelRequest
+from surestep.structured.asking.instructions import FINAL_TOOL, instructions_for
+from surestep.structured.asking.terms import Plan, Prompt
 from surestep.values import Json, dump_json
 
 # Several providers refuse a conversation that does not open with a user turn.
 _OPENING = Message("user", "Please begin.")
 
 
-def build_request(call: ModelCall, plan: Plan, params: Mapping[str, Json]) -> ModelRequest:
+def build_request(
+    call: Prompt, plan: Plan, params: Mapping[str, Json], on_chunk: Callable[[Chunk], None] | None = None
+) -> ModelRequest:
     has_results = bool(call.tools) and any(map(_is_result, call.messages))
-    brief = brief_for(call.step, call.tools, plan, has_results)
+    instructions = instructions_for(call.step, call.tools, plan, has_results)
     if has_results and plan.mode == "schema" and not plan.native_tools and _is_stuck(call, plan):
-        finishing = brief_for(call.step, (), plan)
-        brief = replace(brief, schema=finishing.schema, after_tools=finishing.instructions)
+        finishing = instructions_for(call.step, (), plan)
+        instructions = replace(instructions, schema=finishing.schema, after_tools=finishing.text)
     messages = list(call.messages)
-    if brief.instructions:
+    if instructions.text:
         prompt = messages[call.prompt_index]
-        text = f"{prompt.text.rstrip()}\n\n{brief.instructions}".lstrip()
+        text = f"{prompt.text.rstrip()}\n\n{instructions.text}".lstrip()
         messages[call.prompt_index] = Message(prompt.role, text, attachments=prompt.attachments)
-    if brief.after_tools and _is_result(messages[-1]):
-        messages.append(Message("user", brief.after_tools))
+    if instructions.after_tools and _is_result(messages[-1]):
+        messages.append(Message("user", instructions.after_tools))
     if len(messages) > 1 or messages[0].role != "user":
-        messages = _alternating(messages if brief.tools else map(_as_text, messages))
+        messages = _alternating(messages if instructions.tools else map(_as_text, messages))
     return ModelRequest(
         tuple(messages),
         call.step_name,
-        brief.schema,
-        brief.tools,
+        instructions.schema,
+        instructions.tools,
         plan.require_tool,
         params,
         call.step.timeout,
-        call.on_chunk,
+        on_chunk,
     )
 
 
-def _is_stuck(call: ModelCall, plan: Plan) -> bool:
+def _is_stuck(call: Prompt, plan: Plan) -> bool:
     """Whether a model that had the same result of the same call twice running should only be able to finish.
 
-    It may be polling, so it has all its turns. But a small local model repeats a call out of habit, which
+    It may be polling, so it has all its turns. But a small model repeats a call out of habit, which
     only a tool that is idempotent can bear.
     """
     latest = [(m.answers.name, m.answers.arguments, m.text) for m in call.messages[-3::2] if m.answers]
     if len(latest) < 2 or latest[0] != latest[1]:
         return False
     tool = call.step.tools.get(latest[0][0])
-    if plan.dialect == "local" and not (tool and tool.idempotent):
+    if plan.profile.repeats_calls and not (tool and tool.idempotent):
         return True
     since_asked = takewhile(lambda message: message.role != "user", reversed(call.messages))
     return sum(bool(message.tool_calls) for message in since_asked) >= call.step.max_turns - 1

@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from surestep.batch.formats import UNREADABLE, Entry, Format
 from surestep.errors import SurestepError, UsageError
 from surestep.hosts.sql.locks import FileLock
-from surestep.rows.formats import UNREADABLE, Entry, Format
 
 
 class OutputError(SurestepError):

@@ -1,0 +1,73 @@
+"""A run's journal, written through to its store."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from surestep.hosts.sql.database import Database
+from surestep.interpreter.effects import Outcome
+from surestep.interpreter.journal import Entry, Journal, decode_outcome, encode_outcome
+from surestep.interpreter.keys import Key
+
+
+class StoredJournal(Journal):
+    def __init__(
+        self, database: Database, number: int, entries: Mapping[str, Entry], is_saved: bool = True
+    ) -> None:
+        super().__init__(entries, is_durable=True)
+        self.database = database
+        self.number = number
+        self._changed = dict.fromkeys(() if is_saved else entries)
+        self._was_migrated = not is_saved
+
+    def record(self, key: Key, entry: Entry) -> None:
+        self.entries[key.text] = entry
+        self._changed[key.text] = None
+
+    def forget(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            self.entries.pop(key.text, None)
+            self._changed[key.text] = None
+
+    async def commit(self) -> None:
+        await self.database.write(self.saving())
+
+    def saving(self) -> Callable[[], None]:
+        """A write of all that has changed so far."""
+        changed, self._changed = self._changed, {}
+        leaves_format_1, self._was_migrated = self._was_migrated, False
+        number, database = self.number, self.database
+        rows, dropped = [], []
+        for key in changed:
+            if entry := self.entries.get(key):
+                outcome = encode_outcome(entry.outcome)
+                rows.append((number, key, entry.kind, entry.request, entry.started, entry.ended, outcome))
+            else:
+                dropped.append((number, key))
+
+        def save() -> None:
+            database.each("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            if dropped:
+                database.each("DELETE FROM entries WHERE run = ? AND key = ?", dropped)
+            if leaves_format_1:
+                database.query("DELETE FROM effects WHERE run = ?", (number,))
+
+        return save
+
+
+def read_entries(database: Database, number: int) -> dict[str, Entry]:
+    if not database.has_table("entries"):
+        return {}
+    rows = database.query(
+        "SELECT key, kind, request, started, ended, outcome FROM entries WHERE run = ?", (number,)
+    )
+    return {
+        key: Entry(kind, request, started, ended, decode_outcome(outcome))
+        for key, kind, request, started, ended, outcome in rows
+    }
+
+
+def read_format_1(database: Database, number: int) -> dict[str, Outcome] | None:
+    """None in a store that never had that format."""
+    if not database.has_table("effects"):
+        return None
+    rows = database.query("SELECT key, outcome FROM effects WHERE run = ?", (number,))
+    return {key: decode_outcome(outcome) for key, outcome in rows}

@@ -1,0 +1,1 @@
+"""How a model is asked: the mode, the instructions, the request and the feedback. Pure functions."""

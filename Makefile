@@ -29,7 +29,7 @@ lock:
 		--no-header --no-annotate --output-file requirements.lock
 
 bench: $(PEERS)/.installed
-	for name in steps durable cold sloppy checker store batch; do $(PEERS)/bin/python benchmarks/$$name.py || exit; done
+	for name in steps durable cold sloppy checker store serving batch; do $(PEERS)/bin/python benchmarks/$$name.py || exit; done
 
 bench-model: $(PEERS)/.installed
 	$(PEERS)/bin/python benchmarks/real_model.py $(DATA)

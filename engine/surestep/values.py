@@ -102,12 +102,20 @@ def _copy_container(container: Any, depth: int) -> Json:
                     if not isinstance(key, str):
                         raise NotJsonError("is a key that is not text")
                     key = to_json(key)
-                # Most members are plain text, which is not worth a call.
-                copy[key] = member if type(member) is str and member.isascii() else to_json(member, depth)
+                # Most members are plain, which is not worth a call.
+                kind = type(member)
+                if (
+                    (kind is str and member.isascii())
+                    or kind is bool
+                    or ((kind is int or kind is float) and -1e300 < member < 1e300)
+                ):
+                    copy[key] = member
+                else:
+                    copy[key] = to_json(member, depth)
             return copy
         items = []
         for key, member in enumerate(container):  # noqa: B007 - the handler names the key
-            items.append(to_json(member, depth))
+            items.append(member if type(member) is str and member.isascii() else to_json(member, depth))
         return items
     except NotJsonError as error:
         error.parts.insert(0, key if isinstance(key, int) else str(key).encode(errors="replace").decode())

@@ -197,8 +197,16 @@ def _is_in_a_loop() -> bool:
 
 
 def _block_on(work: Coroutine[Any, Any, Result]) -> Result:
-    if not _is_in_a_loop():
-        return asyncio.run(work)
-    # A running loop cannot be entered again, so the run gets a loop of its own on another thread.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(contextvars.copy_context().run, asyncio.run, work).result()
+    # Not the task's own result, of which `asyncio.run` builds the whole `repr` twice.
+    results: list[Result] = []
+
+    async def finish() -> None:
+        results.append(await work)
+
+    if _is_in_a_loop():
+        # A running loop cannot be entered again, so the run gets a loop of its own on another thread.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(contextvars.copy_context().run, asyncio.run, finish()).result()
+    else:
+        asyncio.run(finish())
+    return results[0]

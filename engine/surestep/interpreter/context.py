@@ -74,6 +74,8 @@ class Run:
     async def share_the_loop(self) -> None:
         """All of the run's items and branches have one time slice between them."""
         while monotonic() > self.slice_ends:
+            if self.journal.is_behind:
+                await self.journal.commit()
             if not self._is_yielding:
                 self._is_yielding = True
                 asyncio.get_running_loop().call_soon(self._begin_slice)

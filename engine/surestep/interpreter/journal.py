@@ -51,6 +51,11 @@ class Journal:
         for key in keys:
             self.entries.pop(key.text, None)
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether so much is unwritten that a later commit would take long."""
+        return False
+
     async def commit(self) -> None:
         """When it returns, a crash loses nothing that has been recorded."""
 

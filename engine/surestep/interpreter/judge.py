@@ -19,10 +19,10 @@ async def judge(
     scope = {**visit.scope, "text": text, "calls": visit.calls} if step.rules else visit.scope
     # Numbered whether or not there are hooks, so that the keys after it don't depend on them.
     key = visit.next_key("response")
-    if step.output or step.rules:
+    if run.journal.is_durable and (step.output or step.rules):
         verdict = verdict_on(visit, key, value, lambda: gate(value, step.output, step.rules, scope))
     else:
-        verdict = gate(value, None)
+        verdict = gate(value, step.output, step.rules, scope)
     problems = list(verdict.problems)
     produced = Produced(verdict.value, text)
     if not problems and (run.resumed or run.output_models):

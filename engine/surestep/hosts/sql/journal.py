@@ -1,11 +1,15 @@
 """A run's journal, written through to its store."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping
 
 from surestep.hosts.sql.database import Database
 from surestep.interpreter.effects import Outcome
 from surestep.interpreter.journal import Entry, Journal, decode_outcome, encode_outcome
 from surestep.interpreter.keys import Key
+
+_ENTRIES_AT_A_TIME = 500
+"""A few milliseconds' worth, for which other tasks wait."""
 
 
 class StoredJournal(Journal):
@@ -26,6 +30,10 @@ class StoredJournal(Journal):
         for key in keys:
             self.entries.pop(key.text, None)
             self._changed[key.text] = None
+
+    @property
+    def is_behind(self) -> bool:
+        return len(self._changed) > _ENTRIES_AT_A_TIME
 
     async def commit(self) -> None:
         await self.database.write(self.saving())
@@ -53,16 +61,18 @@ class StoredJournal(Journal):
         return save
 
 
-def read_entries(database: Database, number: int) -> dict[str, Entry]:
+async def read_entries(database: Database, number: int) -> dict[str, Entry]:
     if not database.has_table("entries"):
         return {}
+    entries = {}
     rows = database.query(
         "SELECT key, kind, request, started, ended, outcome FROM entries WHERE run = ?", (number,)
     )
-    return {
-        key: Entry(kind, request, started, ended, decode_outcome(outcome))
-        for key, kind, request, started, ended, outcome in rows
-    }
+    for key, kind, request, started, ended, outcome in rows:
+        entries[key] = Entry(kind, request, started, ended, decode_outcome(outcome))
+        if not len(entries) % _ENTRIES_AT_A_TIME:
+            await asyncio.sleep(0)
+    return entries
 
 
 def read_format_1(database: Database, number: int) -> dict[str, Outcome] | None:

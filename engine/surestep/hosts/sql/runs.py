@@ -181,7 +181,7 @@ class Store:
             journal.database = database
             return journal
         with self._decoding(saved.result.run_id):
-            entries = read_entries(database, number)
+            entries = await read_entries(database, number)
             outcomes = None if entries else read_format_1(database, number)
         if outcomes is None or (not outcomes and saved.result.status == "running"):
             return StoredJournal(database, number, entries)

@@ -1,6 +1,7 @@
 """Jinja's parser, narrowed to the statements that the language has."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
@@ -13,7 +14,6 @@ from surestep.expr.lexer import RAW_HINT, TOO_NESTED, tokenize
 from surestep.expr.limits import MAX_NESTING
 from surestep.expr.vetting import TOO_DEEP
 
-_ENVIRONMENT = Environment()
 _BARE = "This is already an expression: write it without `{{ }}` or `{% %}`."
 _ONE_FILE = "A template is one file: put the text here, or share it through `system` or a YAML anchor."
 _REUSE = "Use `{% set name %}…{% endset %}` for text that repeats, or `{% for %}`."
@@ -84,6 +84,15 @@ class _Stream(TokenStream):
             "eof": "an operator or the end",
         }
         raise _unexpected(self.current, wanted.get(expr) or f"`{_SYMBOLS.get(expr, expr)}`")
+
+
+class _Syntax(Environment):
+    """Each parser is given its tokens, so Jinja's own lexer is not built or run."""
+
+    lexer: Any = SimpleNamespace(tokenize=lambda *_: TokenStream((), None, None))
+
+
+_ENVIRONMENT = _Syntax()
 
 
 class _Parser(Parser):

@@ -6,7 +6,7 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from surestep.expr import Expression, Template
+from surestep.expr import Expression, ObjectValue, Template, TextValue
 from surestep.position import Position
 from surestep.spec.compiled import Flow
 from surestep.spec.schema import Schema
@@ -35,7 +35,11 @@ def sources_in(part: object) -> Iterator[Template | Expression]:
             continue
         if kind is Template or kind is Expression:
             yield part
+        elif kind is TextValue:
+            yield part.template
+        elif kind is ObjectValue:
+            pending += part.members.values()
         elif kind is dict or kind is tuple:
             pending += part.values() if kind is dict else part
         else:
-            pending += _fields(kind)(part)
+            pending += filter(None, _fields(kind)(part))

@@ -222,7 +222,8 @@ class _LoopHead:
         news = [case.forgetting(("input", "steps")) for case in arriving if case not in self._seen]
         self._seen = set(arriving)
         news = [case for case in news if not any(map(case.is_like, self._rounds))]
-        if not news:
+        if not news or (len(news) == 1 and not self._rounds):
+            self._rounds |= dict.fromkeys(news, 1)
             return list(self._rounds)
         cases = [*self._rounds, *news]
         groups = by_outline(cases)

@@ -60,7 +60,7 @@ class Table:
         This never decides whether a route is dead: the default that a `max` calls for is no mistake.
         """
         for step, when in self._bounded[-_MOST_BOUNDED:]:
-            if _may_have_run_or_not(step, scope):
+            if any(step in case.steps for case in scope.cases) and _may_have_run_or_not(step, scope):
                 matching, others = scope, scope.having([])
                 if when:
                     matching, others = ExpressionChecker(when, self._log).guards.split(when.ast, scope)

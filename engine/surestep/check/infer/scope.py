@@ -205,6 +205,8 @@ class Scope:
         return Scope(self.cases, self.step, self.steps, aliases, self.is_dead, self.state_keys, self.counts)
 
     def reduced(self) -> "Scope":
+        if len(self.cases) <= 1:
+            return self
         cases = reduce_cases(self.cases)
         return self if cases is self.cases else self.having(cases)
 

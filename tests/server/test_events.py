@@ -39,7 +39,14 @@ def test_a_subscriber_gets_the_same_story_whenever_it_comes(serve, model):
     with following(serve(), flying) as late:
         stories.append(list(late))
     for story in stories:
-        assert outline(story) == ["run_started", "step_started", "model_called", "transition", "run_finished"]
+        assert outline(story) == [
+            "run_started",
+            "step_started",
+            "model_called",
+            "step_finished",
+            "transition",
+            "run_finished",
+        ]
         assert spoken(story) == "Hello Ada"
         assert story[-1]["result"]["structured"] == {"said": "Hello Ada"}
 
@@ -53,7 +60,7 @@ def test_a_subscriber_that_reconnects_goes_on_where_it_was(serve, model):
     with following(client, run, before[-1]["id"]) as events:
         model.go.set()
         after = list(events)
-    assert outline(after) == ["model_called", "transition", "run_finished"]
+    assert outline(after) == ["model_called", "step_finished", "transition", "run_finished"]
     assert spoken(before + after) == "Hello Ada"
     assert client.get(f"{run}/events", headers={"Last-Event-ID": after[-1]["id"]}).status_code == 204
     with following(serve(), run, before[-1]["id"]) as events:
@@ -71,6 +78,7 @@ def test_a_stream_lasts_through_a_wait_and_wrong_answers(serve):
             "run_resumed",
             "wait_ended",
             "structured_validated",
+            "step_finished",
             "transition",
             "run_finished",
         ]
@@ -87,6 +95,7 @@ def test_a_stream_tells_what_another_process_did(serve, flows, store):
             "run_resumed",
             "wait_ended",
             "structured_validated",
+            "step_finished",
             "transition",
             "run_finished",
         ]
@@ -112,7 +121,14 @@ def test_a_resumed_run_finishes_only_once_in_its_stream(serve, model):
     with following(client, run, "end") as events:
         model.go.set()
         story = list(events)
-    assert outline(story) == ["run_started", "step_started", "model_called", "transition", "run_finished"]
+    assert outline(story) == [
+        "run_started",
+        "step_started",
+        "model_called",
+        "step_finished",
+        "transition",
+        "run_finished",
+    ]
     assert story[-1]["result"]["status"] == "completed"
 
 

@@ -40,7 +40,8 @@ def test_a_run_gives_what_the_library_gives(serve, flows, model):
     result = response.json()
     direct = surestep.load(flows / "greet.yaml").run(ADA, model=model, run_id=result["run_id"])
     assert (response.status_code, result["structured"]) == (200, {"said": "Hello Ada"})
-    assert result == direct.model_dump(mode="json") == client.get(response.headers["location"]).json()
+    assert result == client.get(response.headers["location"]).json()
+    assert dict(surestep.Result.model_validate(result)) == dict(direct)
 
 
 def test_a_run_that_is_not_waited_for(serve, model):

@@ -56,13 +56,16 @@ def test_the_same_result_everywhere(case, temporal, world, tmp_path, monkeypatch
     in_memory = temporal.do(run_case(case))
     with Store(tmp_path / "runs.db") as store:
         on_sqlite = temporal.do(run_case(case, StoreHost(store), overheard.connect))
+        entries = temporal.do(StoreHost(store).record(case.run_id)).entries
     assert in_memory.notes == on_sqlite.notes == []
 
     # Calls go through activities and answers through updates. Only time is in the journal beforehand.
     log, first_state = overheard.log, temporal_host._first_state
-    times = {effect.key.text: outcome for effect, outcome in log if is_about_time(effect, outcome)}
+    times = {
+        effect.key.text: entries[effect.key.text] for effect, outcome in log if is_about_time(effect, outcome)
+    }
     monkeypatch.setattr(
-        temporal_host, "_first_state", lambda *given: replace(first_state(*given), outcomes=times)
+        temporal_host, "_first_state", lambda *given: replace(first_state(*given), entries=times)
     )
     world.port = WorkersPort(log)
     result = temporal.do(
@@ -74,4 +77,6 @@ def test_the_same_result_everywhere(case, temporal, world, tmp_path, monkeypatch
             result = temporal.do(
                 temporal.host.resume(case.run_id, Options(), replace(reply, wait=effect.key.text))
             )
-    assert dict(result) == dict(on_sqlite.result) == dict(in_memory.result)
+    timeless = {"steps": {"__all__": {"seconds"}}}
+    results = [one.model_dump(exclude=timeless) for one in (result, on_sqlite.result, in_memory.result)]
+    assert results[0] == results[1] == results[2]

@@ -28,9 +28,8 @@ def extended(message):
             message[name] = extended(message[name])
     if "waiting" in message:
         message["waiting"] = list(map(extended, message["waiting"]))
-    if "outcomes" in message:
-        outcomes = message["outcomes"].items()
-        message["outcomes"] = {key: json.dumps(extended(json.loads(text))) for key, text in outcomes}
+    for key, (*parts, outcome) in message.get("entries", {}).items():
+        message["entries"][key] = [*parts, json.dumps(extended(json.loads(outcome))), "a later part"]
     return message
 
 

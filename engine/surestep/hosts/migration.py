@@ -16,7 +16,7 @@ from surestep.interpreter.keys import Key
 _UNMATCHED = "unknown"
 """No request has this digest, so what it marks is never given to one, and never asked again."""
 _OUTPUT_MODEL = re.compile(r"(:response\.\d+):model$")
-_WITH_DIGESTS = re.compile(r":(model|tools?)\.\d|:confirm$")
+_WITH_DIGESTS = re.compile(r":(model|tools?)\.[\d.~]+(:start\.\d+|:confirm)?$")
 
 
 async def migrated(record: RunRecord, outcomes: Mapping[str, Outcome], time: float) -> dict[str, Entry]:

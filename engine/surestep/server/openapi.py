@@ -71,7 +71,7 @@ def openapi_document(catalog: Catalog, guard_status: int | None) -> Json:
 
 def _shared_schemas() -> dict[str, Json]:
     result = Result.model_json_schema(mode="serialization", ref_template=_COMPONENT + "{model}")
-    described = {name: result["$defs"][name] for name in ("Usage", "Waiting")}
+    described = {name: result["$defs"][name] for name in ("Usage", "StepUsage", "Waiting")}
     del result["$defs"]
     problems = {"type": "array", "items": _record(path=_TEXT, message=_TEXT)}
     return {"Result": result, **described, "Error": _record(error=_TEXT, problems=problems)}

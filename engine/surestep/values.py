@@ -61,6 +61,12 @@ def dump_json(value: Json, *, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
+def shorten(text: str, length: int = 60) -> str:
+    """Makes a user's text fit into a one-line message."""
+    line = " ".join(text[: length * 2].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
 def to_json(value: object, depth: int = 0) -> Json:
     """A deep copy as plain JSON. Pydantic models, dataclasses, dates, enums and tuples are converted."""
     if type(value) in (dict, list) and depth < MAX_DEPTH:

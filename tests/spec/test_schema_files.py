@@ -7,8 +7,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from surestep.spec.bundles import pack, unpack
-from surestep.spec.files import MAX_FILE_BYTES
 from surestep.spec.loader import compile_bundle, compile_file
+from surestep.text_files import MAX_FILE_BYTES
 
 API = """\
 openapi: 3.0.3

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 import surestep.spec.loader
 from surestep.expr import ExpressionError
 from surestep.spec.schema import Schema
-from surestep.structured.defaults import guaranteed_defaults
+from surestep.spec.schema.defaults import guaranteed_defaults
 from surestep.structured.gate import gate
 
 INTEGER = {"type": "integer"}

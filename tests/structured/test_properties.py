@@ -7,7 +7,7 @@ import pytest
 
 from support.schemas import damaged, oracle_accepts, random_schema, sloppy_text, valid_instance
 from surestep.spec.schema import Schema
-from surestep.structured.defaults import guaranteed_defaults
+from surestep.spec.schema.defaults import guaranteed_defaults
 from surestep.structured.gate import gate
 from surestep.structured.reader import read_reply
 

@@ -9,7 +9,7 @@ from dotenv.variables import parse_variables
 
 from surestep.cli.console import warn
 from surestep.errors import UsageError
-from surestep.spec.files import MAX_FILE_BYTES, UnreadableError, decode_text
+from surestep.text_files import MAX_FILE_BYTES, UnreadableError, decode_text
 
 _SINGLE_QUOTED = re.compile(r"[^=]*=\s*'")
 

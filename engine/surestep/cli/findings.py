@@ -13,7 +13,7 @@ from surestep.cli.console import counted, stderr
 from surestep.diagnostics import Diagnostic
 from surestep.report.findings import as_github, as_json, as_sarif
 from surestep.spec.discovery import find_workflows
-from surestep.spec.files import UnreadableError, read_text
+from surestep.text_files import UnreadableError, read_text
 
 _FOR_PROGRAMS = {"json": as_json, "github": as_github, "sarif": as_sarif}
 _CONTEXT = 80

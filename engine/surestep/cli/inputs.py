@@ -13,9 +13,9 @@ from surestep.rows.cells import TRUTHS, CellReader
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
 from surestep.spec.document import parse_document
-from surestep.spec.files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text
 from surestep.spec.schema import Schema
 from surestep.structured.cells import read_cell
+from surestep.text_files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text
 from surestep.values import Json, dump_json
 
 

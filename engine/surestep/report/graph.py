@@ -22,7 +22,7 @@ from surestep.spec.compiled import (
     Substitute,
     WorkflowStep,
 )
-from surestep.spec.nodes import shorten
+from surestep.values import shorten
 
 NodeKind = Literal["start", "end", "fail", "prompt", "set", "call", "ask", "workflow", "parallel"]
 EdgeKind = Literal["start", "route", "finish", "degrade", "on_error", "branch", "runs"]

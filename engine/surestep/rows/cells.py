@@ -8,9 +8,8 @@ from surestep.rows import dates
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
 from surestep.rows.numbers import DecimalMark, read_number
-from surestep.spec.nodes import shorten
 from surestep.structured.cells import read_cell
-from surestep.values import Json, dump_json
+from surestep.values import Json, dump_json, shorten
 
 TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _WANTED = {
@@ -27,6 +26,7 @@ class CellReader:
 
     def __init__(self, separator: str = ",", decimal: DecimalMark | None = None) -> None:
         self._decimal = decimal
+        self.decimal_advice = "Name the decimal mark, with --decimal . or --decimal ,"
         # Spreadsheets save with semicolons where the comma is the decimal mark, and 1.234 may be 1234.
         self._trusts_points = separator != ";"
         self._conventions: dict[Field, dict[str, str]] = {}
@@ -95,10 +95,7 @@ class CellReader:
             return with_point
         if "number" not in field.types and (with_point % 1 or with_comma % 1):
             return with_comma if with_point % 1 else with_point
-        raise RowError(
-            f"{field.name}: {text} may mean {with_point} or {with_comma}. "
-            "Name the decimal mark, with --decimal . or --decimal ,"
-        )
+        raise RowError(f"{field.name}: {text} may mean {with_point} or {with_comma}. {self.decimal_advice}")
 
     def _date(self, text: str, field: Field, format: str) -> str:
         cell = f"{field.name or 'The input'}: {dump_json(shorten(text))}"

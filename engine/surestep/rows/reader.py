@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NoReturn, TextIO
@@ -16,11 +17,12 @@ from surestep.rows.lines import Line, Lines, RowError, require_sound
 from surestep.rows.numbers import DecimalMark
 from surestep.rows.table import Record, Table
 from surestep.rows.totals import without_totals
-from surestep.spec.files import UnreadableError, require_file
+from surestep.text_files import UnreadableError, require_file
 from surestep.values import Json, NotJsonError, to_json
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+LINES_SUFFIXES = (".jsonl", ".ndjson")
+_JSON_SUFFIXES = (*LINES_SUFFIXES, ".json")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _SAVE_AS_UTF8 = 'Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
 
@@ -31,13 +33,21 @@ class Row:
     """From 1. The header and blank rows are not counted."""
     value: Json = None
     error: str | None = None
+    line: int = field(default=0, compare=False)
+    """Where it starts in its file."""
 
 
 class DataFile:
     def __init__(
-        self, path: Path, lines: Lines, is_known: Callable[[str], bool], decimal: DecimalMark | None
+        self,
+        path: Path,
+        lines: Lines,
+        reopen: Callable[[], TextIO],
+        is_known: Callable[[str], bool],
+        decimal: DecimalMark | None = None,
     ) -> None:
         self.path = path
+        self._reopen = reopen
         self.notes: list[str] = []
         """What the user should know about how the file was read."""
         self._lines = lines
@@ -62,16 +72,18 @@ class DataFile:
             )
             for number, one in enumerate(found, 1):
                 try:
-                    row = Row(number, convert(_parse(one) if isinstance(one, Line) else _cells(one)))
+                    row = Row(
+                        number, convert(_parse(one) if isinstance(one, Line) else _cells(one)), line=one[0]
+                    )
                 except RowError as error:
-                    row = Row(number, error=f"{self.path.name}:{one[0]}: {error}")
+                    row = Row(number, error=f"{self.path.name}:{one[0]}: {error}", line=one[0])
                 yield row
 
     def refuse(self, reason: str) -> NoReturn:
         raise UsageError(f"{self.path} {reason}")
 
     def _reread(self) -> Generator[Record]:
-        with _open(self.path) as file:
+        with self._reopen() as file:
             yield from Table(Lines(file), self._is_known).records()
 
     def _is_table(self) -> bool:
@@ -110,7 +122,7 @@ def open_data(
         raise UsageError(f"{path} {error.reason}") from None
     _require_utf8(path)
     with _open(path) as file:
-        yield DataFile(Path(path), Lines(file), is_known, decimal)
+        yield DataFile(Path(path), Lines(file), partial(_open, path), is_known, decimal)
 
 
 def _open(path: str | PathLike[str], errors: str = "strict") -> TextIO:

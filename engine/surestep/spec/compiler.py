@@ -18,10 +18,11 @@ from surestep.position import Position, Source
 from surestep.spec import format
 from surestep.spec.files import Files
 from surestep.spec.ignore import ignored_codes
-from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
+from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.spec.schema import Schema
 from surestep.spec.schema_files import compile_schema
 from surestep.spec.section import Section, refuse
+from surestep.values import shorten
 
 Compilable = TypeVar("Compilable", Template, Expression)
 

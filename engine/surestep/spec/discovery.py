@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from surestep.errors import UsageError
 from surestep.spec.document import parse_document
-from surestep.spec.files import MAX_FILE_BYTES
 from surestep.spec.format import STEP_KINDS, Workflow
 from surestep.spec.keys import fields_of
 from surestep.spec.section import nearest_key
+from surestep.text_files import MAX_FILE_BYTES
 from surestep.values import Json
 
 _SUFFIXES = (".yaml", ".yml", ".json")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from surestep.diagnostics import Correction, Diagnostic, correction, did_you_mean
 from surestep.position import TextFile
-from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
+from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.spec.scalars import plain_value
 from surestep.spec.syntax import Event, ParseError, json_events, unquoted_template, yaml_events
-from surestep.values import MAX_DEPTH, Json
+from surestep.values import MAX_DEPTH, Json, shorten
 
 __all__ = ["Document", "FaultyNode", "ListNode", "MappingNode", "Node", "ScalarNode", "parse_document"]
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from surestep.diagnostics import Diagnostic
 from surestep.position import Position, Source, TextFile
 from surestep.spec.scalars import file_offsets
-from surestep.values import Json, dump_json
+from surestep.values import Json, dump_json, shorten
 
 
 @dataclass(eq=False)
@@ -99,9 +99,3 @@ class FaultyNode(Node):
     @classmethod
     def replacing(cls, node: Node) -> "FaultyNode":
         return node if isinstance(node, cls) else cls(node.file, node.start, node.end, None)
-
-
-def shorten(text: str, length: int = 60) -> str:
-    """Makes a user's text fit into a one-line message."""
-    line = " ".join(text[: length * 2].split())
-    return line if len(line) <= length else line[: length - 1] + "…"

@@ -19,8 +19,9 @@ from surestep.spec.compiled import (
     Substitute,
 )
 from surestep.spec.compiler import Compiler, nothing_at
-from surestep.spec.nodes import FaultyNode, Node, shorten
+from surestep.spec.nodes import FaultyNode, Node
 from surestep.spec.section import Section
+from surestep.values import shorten
 
 _POLICY_HINTS = {
     "end": "For a value, use `value`; to end the run with one, `goto` a `set` step.",

@@ -10,7 +10,8 @@ from surestep.diagnostics import Correction, correction
 from surestep.position import Position
 from surestep.spec.files import Files
 from surestep.spec.keys import Keys, fields_of
-from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode, shorten
+from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
+from surestep.values import shorten
 
 # What other tools call the same thing.
 _SYNONYMS = {

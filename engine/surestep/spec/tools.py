@@ -17,9 +17,10 @@ from surestep.spec.compiled import (
     ToolSource,
 )
 from surestep.spec.compiler import Compiler
-from surestep.spec.nodes import ListNode, Node, shorten
+from surestep.spec.nodes import ListNode, Node
 from surestep.spec.schema import Schema
 from surestep.spec.section import Section, named_members, refuse
+from surestep.values import shorten
 
 _MAX_NAME_LENGTH = 64
 _HINTS = dict.fromkeys(("url", "method", "headers", "query", "body"), "It belongs under `http`.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import BOUNDS
 from surestep.spec.schema.shapes import Shape, Slot, root_slot
-from surestep.structured.wording import bound, counted, exactly, format_name, one_of
+from surestep.spec.schema.wording import bound, counted, exactly, format_name, one_of
 from surestep.values import Json, dump_json
 
 _TYPES = {

@@ -7,9 +7,9 @@ from types import MappingProxyType
 from surestep.expr import ExpressionError, Scope
 from surestep.spec.compiled import Rule
 from surestep.spec.schema import Schema
+from surestep.spec.schema.defaults import fill_defaults
+from surestep.spec.schema.problems import find_problems
 from surestep.spec.schema.shapes import type_of
-from surestep.structured.defaults import fill_defaults
-from surestep.structured.problems import find_problems
 from surestep.values import Json, NotJsonError, Problem, to_json
 
 

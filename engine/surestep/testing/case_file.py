@@ -16,12 +16,12 @@ from ruamel.yaml.representer import SafeRepresenter
 
 from surestep.errors import UsageError
 from surestep.spec.document import parse_document
-from surestep.spec.files import UnreadableError, decode_text, read_text
 from surestep.spec.nodes import ListNode, MappingNode
 from surestep.spec.paths import relative_path
 from surestep.spec.scalars import plain_value
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
+from surestep.text_files import UnreadableError, decode_text, read_text
 from surestep.values import Json, dump_json
 
 _WIDTH = 2**30

@@ -17,12 +17,13 @@ from surestep.spec.files import Files
 from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
 from surestep.spec.names import steps_by_name
-from surestep.spec.nodes import ListNode, MappingNode, Node, shorten
+from surestep.spec.nodes import ListNode, MappingNode, Node
 from surestep.spec.section import Section, listed, refuse
 from surestep.structured.gate import gate
 from surestep.testing import format, forms
 from surestep.testing.cases import Case, Cue, Said, Script
 from surestep.testing.matching import one_or_more, unnegated
+from surestep.values import shorten
 
 _CASE_HINTS = dict.fromkeys(fields_of(format.Expect), "It belongs under `expect`.")
 _EXPECT_HINTS = {

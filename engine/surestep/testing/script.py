@@ -28,13 +28,12 @@ from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply, ToolCall
 from surestep.position import Position
 from surestep.spec.compiled import PromptStep
-from surestep.spec.nodes import shorten
 from surestep.structured.asking.instructions import FINAL_TOOL, is_enveloped
 from surestep.structured.asking.terms import Plan
 from surestep.testing.cases import Case, Cue, Failure, Reply, Said, Script
 from surestep.testing.matching import excerpt, text_diff
 from surestep.testing.transcript import Transcript, tidy
-from surestep.values import Json, dump_json, to_json
+from surestep.values import Json, dump_json, shorten, to_json
 
 DEFAULT_NOW = "2030-01-01T00:00:00+00:00"
 PENDING = Unanswered("pending")

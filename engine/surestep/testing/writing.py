@@ -21,13 +21,12 @@ from surestep.interpreter.events import Event, ToolCalled
 from surestep.interpreter.result import Result
 from surestep.model import ModelReply, ToolCall
 from surestep.spec.compiled import Program
-from surestep.spec.nodes import shorten
 from surestep.testing.expectations import calls_of
 from surestep.testing.forms import UNANSWERED, is_form
 from surestep.testing.playing import Log
 from surestep.testing.script import PENDING, plan_for
 from surestep.testing.transcript import Transcript
-from surestep.values import Json, dump_json, to_json
+from surestep.values import Json, dump_json, shorten, to_json
 
 _END_OF_A_POSITION = re.compile(r":\d+:\d+: ")
 

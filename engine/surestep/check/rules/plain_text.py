@@ -15,9 +15,8 @@ from surestep.diagnostics import did_you_mean
 from surestep.expr import Expression, ExpressionSyntaxError, Template
 from surestep.position import Position, Source
 from surestep.spec.compiled import HttpSource, Program, PromptStep
-from surestep.spec.nodes import shorten
 from surestep.spec.steps import with_branches
-from surestep.values import dump_json
+from surestep.values import dump_json, shorten
 
 _READ = r"""(?P<name>[^\W\d]\w*)(?P<keys>(?:\.\w+|\[(?:-?\d+|'[\w -]+'|"[\w -]+"|\w+)\])*)"""
 _IN_BRACES = re.compile(

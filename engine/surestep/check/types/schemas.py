@@ -23,8 +23,8 @@ from surestep.check.types.atoms import (
 from surestep.check.types.lattice import tuple_of, union
 from surestep.check.types.narrowing import by_value, may_be
 from surestep.spec.schema import Schema
+from surestep.spec.schema.defaults import guaranteed_defaults
 from surestep.spec.schema.shapes import Nodes, Shape, Slot, root_slot
-from surestep.structured.defaults import guaranteed_defaults
 from surestep.values import Json
 
 

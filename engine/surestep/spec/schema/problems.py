@@ -12,7 +12,7 @@ from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
 from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
-from surestep.structured.wording import BOUNDS, bound, counted, format_name, one_of
+from surestep.spec.schema.wording import BOUNDS, bound, counted, format_name, one_of
 from surestep.values import Json, Problem, ProblemKind, dump_json, format_path
 
 MAX_PROBLEMS = 100

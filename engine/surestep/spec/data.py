@@ -1,0 +1,128 @@
+"""The content of a data file, read by its name's suffix. Rows are read as `batch` reads them."""
+
+import io
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from surestep.errors import SurestepError
+from surestep.expr.lexer import normalize_newlines
+from surestep.position import Position
+from surestep.rows.columns import InputColumns, listed, require_distinct
+from surestep.rows.fields import Field
+from surestep.rows.lines import Lines
+from surestep.rows.reader import LINES_SUFFIXES, TABLE_SUFFIXES, DataFile
+from surestep.spec.document import parse_document
+from surestep.spec.nodes import Node
+from surestep.spec.schema import Schema
+from surestep.spec.schema.defaults import fill_defaults
+from surestep.spec.schema.problems import find_problems
+from surestep.spec.schema.shapes import root_slot
+from surestep.values import Json, to_json
+
+DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
+
+_Locate = Callable[[list[str]], Position]
+
+
+class DataError(SurestepError):
+    def __init__(self, position: Position, reason: str, *, breaks_schema: bool = False) -> None:
+        super().__init__(f"{position.file}:{position.line}: {reason}")
+        self.position = position
+        self.reason = reason
+        self.breaks_schema = breaks_schema
+
+
+def parse_data(name: str, text: str, schema: Schema | None = None) -> Json:
+    """Raises DataError. A schema types the cells, and the value has passed it and has its defaults."""
+    text = normalize_newlines(text.removeprefix("\ufeff"))
+    schema = schema and schema_of_content(name, schema)
+    locate: _Locate
+    if name.lower().endswith(DOCUMENT_SUFFIXES):
+        root = _document(name, text)
+        value, locate = to_json(root.value), lambda path: root.find(*path).position
+    elif _has_rows(name):
+        value, lines = _rows(name, text, schema)
+        locate = lambda path: Position(name, lines[int(path[0])] if path else 1)  # noqa: E731
+    else:
+        value, locate = text, lambda _: Position(name)
+    if schema:
+        if not schema.is_valid(value):
+            problem = find_problems(value, schema)[0]
+            reason = f"This does not fit the schema: {problem}."
+            raise DataError(locate(re.findall(r"[^.\[\]]+", problem.path)), reason, breaks_schema=True)
+        fill_defaults(value, schema)
+    return value
+
+
+def schema_of_content(name: str, schema: Schema) -> Schema:
+    """For a file of rows, a schema that allows no list describes one row."""
+    is_of_a_row = _has_rows(name) and "array" not in root_slot(schema).types
+    return schema.derived(_list_schema) if is_of_a_row else schema
+
+
+def _has_rows(name: str) -> bool:
+    return name.lower().endswith(TABLE_SUFFIXES + LINES_SUFFIXES)
+
+
+def _list_schema(row: Schema) -> Schema:
+    return Schema.compose({"type": "array", "items": row})
+
+
+def _row_schema(rows: Schema) -> Schema:
+    # Composing gives `#` a name, so that it keeps its meaning under a new root.
+    named = Schema.compose({"allOf": [rows]})
+    items = [{"allOf": [True, *shape.item(0).nodes]} for shape in root_slot(named).shapes_of("array")]
+    return Schema({"anyOf": items or [True], "$defs": named.document.get("$defs", {})})
+
+
+def _document(name: str, text: str) -> Node:
+    document = parse_document(text, name)
+    for fault in document.diagnostics:
+        raise DataError(Position(name, fault.line, fault.column), fault.message)
+    assert document.root
+    return document.root
+
+
+class _Rows(DataFile):
+    def __init__(self, name: str, text: str, is_known: Callable[[str], bool]) -> None:
+        self._name = name
+        super().__init__(Path(name), Lines(io.StringIO(text)), partial(io.StringIO, text), is_known)
+        self.cells.decimal_advice = "Write it with no thousands mark, and with other than three decimals."
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise DataError(Position(self._name), f"The file {reason}")
+
+
+def _rows(name: str, text: str, schema: Schema | None) -> tuple[list[Json], list[int]]:
+    """The rows, and the line of each."""
+    root = Field(schema and schema.derived(_row_schema))
+    data = _Rows(name, text, root.declares)
+    rows = list(data.rows(lambda value: value) if data.header is None else data.rows(_converter(data, root)))
+    for row in rows:
+        if row.error:
+            reason = row.error.removeprefix(f"{data.path.name}:{row.line}: ")
+            raise DataError(Position(name, row.line), reason)
+    return [row.value for row in rows], [row.line for row in rows]
+
+
+def _converter(data: DataFile, root: Field) -> Callable[[list[str]], Json]:
+    header = {index: name for index, name in enumerate(data.header or ()) if name}
+    if root.schema is None:
+        require_distinct(data, {index: Field(None, (name,)) for index, name in header.items()})
+        return lambda cells: {name: cells[index] for index, name in header.items()}
+    if "object" in root.types:
+        columns = {index: field for index, name in header.items() if (field := root.find(name))}
+    elif len(header) == 1:
+        columns = dict.fromkeys(header, root)
+    else:
+        data.refuse("must have one column, since its schema's rows are not objects.")
+    for name in root.required:
+        if not any(field.path[:1] == (name,) for field in columns.values()):
+            data.refuse(
+                f"has no column `{name}`, which its schema requires. It has {listed(header.values())}."
+            )
+    data.survey(columns)
+    return InputColumns(data, root, columns).read

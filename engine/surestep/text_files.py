@@ -1,0 +1,66 @@
+"""Reading a text file, or saying why that can't be done."""
+
+import os
+import stat
+from pathlib import Path
+
+from surestep.diagnostics import Code, Correction, correction, did_you_mean
+from surestep.expr.lexer import normalize_newlines
+
+MAX_FILE_BYTES = 2_000_000
+
+
+class UnreadableError(Exception):
+    """`reason` ends a sentence that starts with the file's name."""
+
+    def __init__(
+        self, reason: str, code: Code = "missing-file", line: int | None = None, fix: Correction | None = None
+    ) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.code = code
+        self.fix = fix
+        self.line = line
+        """Set if the fault lies in the file itself, and not in the path to it."""
+
+
+def require_file(path: str | os.PathLike[str]) -> None:
+    try:
+        mode = os.stat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        name, others = Path(path).name, _names_in(Path(path).parent)
+        raise UnreadableError(
+            f"does not exist.{did_you_mean(name, others)}", fix=correction(name, others)
+        ) from None
+    except OSError as error:
+        raise UnreadableError(f"can't be read: {error.strerror}.") from None
+    if not stat.S_ISREG(mode):
+        raise UnreadableError(f"is {'a folder' if stat.S_ISDIR(mode) else 'a pipe or a device'}, not a file.")
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (OSError, ValueError):
+        return []
+
+
+def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
+    """The text of a regular file, with no byte order mark and only `\\n` between lines."""
+    require_file(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UnreadableError(f"can't be read: {error.strerror}.") from None
+    return decode_text(data, limit)
+
+
+def decode_text(data: bytes, limit: int = MAX_FILE_BYTES) -> str:
+    if len(data) > limit:
+        raise UnreadableError(f"is larger than {limit // 10**6} MB, which is the limit.", "syntax", 1)
+    try:
+        return normalize_newlines(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UnreadableError("is not UTF-8 text. Save it as UTF-8.", "syntax", line) from None

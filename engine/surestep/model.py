@@ -71,7 +71,8 @@ class ModelRequest:
 class ModelReply:
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
-    finish: Literal["stop", "length", "refusal"] = "stop"
+    finish: Literal["stop", "length", "refusal", "malformed"] = "stop"
+    """`malformed`: the provider could not read the tool call or the JSON that its model wrote."""
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None

@@ -6,7 +6,6 @@ from support.provider import Provider, Reply
 from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI
 from surestep.adapters.models.remote.credentials import may_have_our_credentials
 from surestep.adapters.models.remote.endpoint import find_endpoint
-from surestep.adapters.models.remote.library import load_litellm
 
 OWN_KEYS = {
     OPENAI: "OPENAI_API_KEY",
@@ -114,5 +113,4 @@ def test_a_401_says_how_to_pass_a_key(flow, server):
     ],
 )
 def test_a_vendors_own_address_is_known_without_a_request(model, address, is_own):
-    litellm = load_litellm()
-    assert may_have_our_credentials(litellm, find_endpoint(litellm, model, address, False, {})) is is_own
+    assert may_have_our_credentials(find_endpoint(model, address, False, {}, {})) is is_own

@@ -8,7 +8,7 @@ import pytest
 from support.provider import Provider
 from support.provider_calls import ANTHROPIC, OPENAI
 from support.socks_server import socks_proxy
-from surestep.adapters.models.remote.library import submit
+from surestep.adapters.models.remote.bridge.library import submit
 from surestep.errors import ModelError
 
 

@@ -1,6 +1,6 @@
 """Kills the process of a run with SIGKILL, resumes the run in another, and audits what was paid for.
 
-Processes are forked from a server that has imported LiteLLM and has no threads, which saves seconds on each.
+Processes are forked from a server that has imported the engine and has no threads, which saves time on each.
 """
 
 import json

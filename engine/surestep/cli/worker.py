@@ -45,7 +45,6 @@ def worker(
 
 
 async def _work(address: str | None, task_queue: str | None, concurrency: int, grace: int) -> None:
-    from surestep.adapters.models.remote.library import load_litellm
     from surestep.hosts.temporal.connection import chosen_task_queue, connect
     from surestep.hosts.temporal.worker import working
 
@@ -53,8 +52,6 @@ async def _work(address: str | None, task_queue: str | None, concurrency: int, g
     loop, stop, signals = asyncio.get_running_loop(), asyncio.Event(), (signal.SIGINT, signal.SIGTERM)
     for number in signals:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    # Left to the first call, this import would hold up the heartbeats of all the others.
-    await asyncio.to_thread(load_litellm)
     async with working(client, queue, concurrency, grace):
         server = client.service_client.config.target_host
         stderr.print(

@@ -106,7 +106,8 @@ def _reply(call: ModelCall, outcome: Outcome) -> dict[str, Json]:
 
 def _said(reply: ModelReply) -> dict[str, Json]:
     if reply.finish != "stop" or not reply.tool_calls:
-        return {{"stop": "$text", "length": "$cut_off", "refusal": "$refusal"}[reply.finish]: reply.text}
+        # A malformed reply is repaired unread, as one that is cut off is.
+        return {{"stop": "$text", "refusal": "$refusal"}.get(reply.finish, "$cut_off"): reply.text}
     calls = [{"tool": call.name, "args": _arguments(call)} for call in reply.tool_calls]
     return {"$calls": calls, **({"text": reply.text} if reply.text else {})}
 

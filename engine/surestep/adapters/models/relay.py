@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import TypeVar
 
-from surestep.model import Chunk, ModelReply
+from surestep.model import Chunk
 
+T = TypeVar("T")
 Listener = Callable[[Chunk], None]
 
 
-async def relay(start: Callable[[Listener], Future[ModelReply]], on_chunk: Listener | None) -> ModelReply:
+async def relay(start: Callable[[Listener], Future[T]], on_chunk: Listener | None) -> T:
     """The future that `start` returns is cancelled if the caller is, or if `on_chunk` raises."""
     loop = asyncio.get_running_loop()
     inbox: asyncio.Queue[Chunk | None] = asyncio.Queue()

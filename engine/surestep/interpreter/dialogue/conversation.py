@@ -202,6 +202,9 @@ async def _message(answer: Json) -> str:
 def _require_readable(turn: Turn) -> None:
     if turn.reply.finish == "length":
         raise Degraded("cut_off", "The reply was cut off before its end.", reply=turn.reply.text)
+    if turn.reply.finish == "malformed":
+        problem = Problem("", "has a tool call or JSON that the provider could not read")
+        raise Degraded.invalid("The reply", [problem], turn.reply.text)
     if turn.faults:
         raise Degraded.invalid("The reply", turn.faults, turn.written)
 

@@ -10,7 +10,12 @@ from surestep.spec.compiled import Policy, Route
 from surestep.values import Json, Problem
 
 _NEW_MESSAGES = 70
-_FINISHES = {"length": "Reply (cut off)", "refusal": "Refusal", "stop": "Reply"}
+_FINISHES = {
+    "malformed": "Reply (malformed)",
+    "length": "Reply (cut off)",
+    "refusal": "Refusal",
+    "stop": "Reply",
+}
 _OUTCOMES = {"answered": "A person answered", "declined": "A person declined", "timeout": "Nobody answered"}
 
 

@@ -5,14 +5,15 @@ Left with no key, LiteLLM looks for one, other vendors' included, and sends it t
 given one, except where it signs in to a cloud at that cloud's own address.
 """
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from surestep.adapters.models.addresses import origin_of
+from surestep.adapters.models.remote.bridge.library import load_litellm
 from surestep.adapters.models.remote.endpoint import Endpoint
+from surestep.adapters.models.remote.vendors import OPENAI_ACCOUNT
 from surestep.errors import ModelError
 from surestep.values import Json
 
@@ -76,29 +77,41 @@ _DOMAINS = {
 """A vendor's own hosts, with their subdomains, besides the one that LiteLLM has as its default."""
 
 
-def key_for(litellm: Any, endpoint: Endpoint, params: Mapping[str, Json]) -> str | None:
+def key_for(endpoint: Endpoint, params: Mapping[str, Json]) -> str | None:
     """None leaves it to LiteLLM to sign in."""
     given: str | None = params.get("api_key") or None
-    if not may_have_our_credentials(litellm, endpoint):
+    if not may_have_our_credentials(endpoint):
         _require_nothing_ambient(endpoint, params)
         if endpoint.provider == "azure" and not (given or params.get("azure_ad_token")):
-            raise ModelError(missing_key(litellm, endpoint), "auth")
+            raise ModelError(missing_key(endpoint), "auth")
         return given or NO_KEY
     if given or _row(_CLOUDS, endpoint) is not None:
         return given
     keys = _own_variables(endpoint, "APIKEY|APITOKEN|TOKEN|KEY")
-    if key := next(keys, None) or _defaults(litellm, endpoint)[0]:
+    if key := next(keys, None) or _defaults(endpoint)[0]:
         return key
     if endpoint.provider.startswith("azure") or _has_other_sign_in(endpoint):
         return None
     if endpoint.api_base or endpoint.provider.startswith(_KEYLESS):
         return NO_KEY
-    raise ModelError(missing_key(litellm, endpoint), "auth")
+    raise ModelError(missing_key(endpoint), "auth")
 
 
-def missing_key(litellm: Any, endpoint: Endpoint) -> str:
+def account_headers(endpoint: Endpoint, params: Mapping[str, Json]) -> dict[str, str]:
+    """OpenAI's organisation and project. Those from the environment go only where its key may."""
+    if endpoint.provider != "openai":
+        return {}
+    env = endpoint.env if may_have_our_credentials(endpoint) else {}
+    return {
+        header: str(value)
+        for header, (param, *variables) in OPENAI_ACCOUNT.items()
+        if (value := params.get(param) or next(filter(None, map(env.get, variables)), None))
+    }
+
+
+def missing_key(endpoint: Endpoint) -> str:
     name = re.sub(r"\W", "_", endpoint.provider.removesuffix("_chat")).upper() + "_API_KEY"
-    if may_have_our_credentials(litellm, endpoint):
+    if may_have_our_credentials(endpoint):
         return (
             f"{endpoint.id} needs a key: set {name} in the environment or in .env for the command, "
             f"or {HOW_TO_PASS_A_KEY}."
@@ -109,21 +122,21 @@ def missing_key(litellm: Any, endpoint: Endpoint) -> str:
     )
 
 
-def may_have_our_credentials(litellm: Any, endpoint: Endpoint) -> bool:
+def may_have_our_credentials(endpoint: Endpoint) -> bool:
     # Some providers take a URL in place of a model's name.
     in_name = re.search(r"https?://.*", endpoint.model)
     addresses = [in_name and in_name[0], None if endpoint.api_base_from_env else endpoint.api_base]
-    return all(_is_known(litellm, endpoint, address) for address in addresses if address)
+    return all(_is_known(endpoint, address) for address in addresses if address)
 
 
-def _is_known(litellm: Any, endpoint: Endpoint, address: str) -> bool:
+def _is_known(endpoint: Endpoint, address: str) -> bool:
     origin = origin_of(address)
     if origin is None:
         return False
     domains, parts = _row(_DOMAINS, endpoint), urlsplit(address)
     if domains and parts.scheme == "https" and re.fullmatch(rf"([\w-]+\.)*({domains})", parts.hostname or ""):
         return True
-    named = [*_own_variables(endpoint, "APIBASE|BASEURL|ENDPOINT|URL|HOST"), _defaults(litellm, endpoint)[1]]
+    named = [*_own_variables(endpoint, "APIBASE|BASEURL|ENDPOINT|URL|HOST"), _defaults(endpoint)[1]]
     return origin in map(origin_of, filter(None, named))
 
 
@@ -135,7 +148,7 @@ def _require_nothing_ambient(endpoint: Endpoint, params: Mapping[str, Json]) -> 
         other_way = f", or {HOW_TO_PASS_A_KEY}" if takes_a_key else ""
         raise ModelError(f"{lead}: {advice}{other_way}.", "auth")
     param, variables = _row(_SENT_BESIDE_A_KEY, endpoint) or ("", ())
-    for variable in filter(os.environ.get, () if params.get(param) else variables):
+    for variable in filter(endpoint.env.get, () if params.get(param) else variables):
         raise ModelError(f"{lead}: {advice}, or unset {variable}.", "auth")
 
 
@@ -150,27 +163,30 @@ def _row(table: Mapping[str, Any], endpoint: Endpoint) -> Any:
 def _own_variables(endpoint: Endpoint, endings: str) -> Iterator[str]:
     """Values, the provider's own name first. Vendors differ on underscores, and on a closing `AI`."""
     own = re.sub(r"_(chat|text)$", "", endpoint.provider)
-    names = {name.replace("_", ""): name for name in os.environ}
+    names = {name.replace("_", ""): name for name in endpoint.env}
     for stem in (own, *(_row(_OTHER_STEMS, endpoint) or ())):
         stem = re.sub(r"[\W_]", "", stem).upper()
         spellings = [stem, stem + "AI", *([stem[:-2]] if own.endswith("_ai") else [])]
         for wanted in (spelling + ending for ending in endings.split("|") for spelling in spellings):
-            if wanted in names and (value := os.environ[names[wanted]].strip()):
+            if wanted in names and (value := endpoint.env[names[wanted]].strip()):
                 yield value
 
 
-def _defaults(litellm: Any, endpoint: Endpoint) -> tuple[str | None, str | None]:
+def _defaults(endpoint: Endpoint) -> tuple[str | None, str | None]:
     """The key and the address that LiteLLM has for a vendor of OpenAI's API, under that vendor's names."""
+    if endpoint.vendor:
+        return None, None if endpoint.provider.startswith(_KEYLESS) else endpoint.vendor.address
     if _row(_CLOUDS, endpoint) is not None or endpoint.provider.startswith((*_KEYLESS, "azure")):
         return None, None
+    litellm = load_litellm()
     try:
         _, _, key, address = litellm.get_llm_provider(f"{endpoint.provider}/{endpoint.model}")
     except litellm.BadRequestError:
         return None, None
-    return None if key == os.environ.get("OPENAI_API_KEY") else key, address
+    return None if key == endpoint.env.get("OPENAI_API_KEY") else key, address
 
 
 def _has_other_sign_in(endpoint: Endpoint) -> bool:
     """A bearer token or a workload identity, in place of a key."""
     starts = {"anthropic": ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_IDENTITY_"), "openai": ("OPENAI_IDENTITY_",)}
-    return any(name.startswith(starts.get(endpoint.provider, ())) for name in os.environ)
+    return any(name.startswith(starts.get(endpoint.provider, ())) for name in endpoint.env)

@@ -1,21 +1,21 @@
-"""What a model id means to LiteLLM, and what that model can do. Nothing here contacts a server."""
+"""What a model id means, and what that model can do. Nothing here contacts a server."""
 
-import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from surestep.adapters.models.addresses import origin_of
+from surestep.adapters.models.remote.bridge.library import load_litellm
+from surestep.adapters.models.remote.catalog import Row, catalog_row
+from surestep.adapters.models.remote.vendors import OLLAMA, VENDORS, Vendor
 from surestep.errors import ModelError
 from surestep.model import Capabilities
 from surestep.spec.params import PRICES
 from surestep.structured.wire import dialect_of
 from surestep.values import Json
-
-OLLAMA = "ollama_chat"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +24,14 @@ class Endpoint:
     """As the user wrote it."""
     provider: str
     model: str
+    base_model: str
+    """The model behind a deployment's name, or else `model`."""
+    vendor: Vendor | None
+    """None where only LiteLLM knows the provider."""
     api_base: str | None
     api_base_from_env: bool
+    env: Mapping[str, str]
+    row: Row
     capabilities: Capabilities
 
     @property
@@ -35,41 +41,57 @@ class Endpoint:
 
     @property
     def server(self) -> str:
-        """For messages: without a path or query, which may be a secret."""
+        """For messages: without a password, path or query, which may be a secret."""
         if not self.api_base:
             return "Ollama" if self.provider == OLLAMA else f"the {self.provider} API"
-        return f"the server at {urlsplit(self.api_base).netloc}"
+        return f"the server at {urlsplit(self.api_base).netloc.rpartition('@')[2]}"
+
+
+@lru_cache(maxsize=256)
+def vendor_of(model_id: str) -> Vendor | None:
+    return VENDORS.get(_split_known(model_id)[0])
 
 
 def find_endpoint(
-    litellm: Any, model_id: str, api_base: str | None, from_env: bool, params: Mapping[str, Json]
+    model_id: str, api_base: str | None, from_env: bool, params: Mapping[str, Json], env: Mapping[str, str]
 ) -> Endpoint:
-    provider, model = _split(litellm, model_id)
-    prefix = provider.upper().removesuffix("_CHAT")
+    provider, model = _split_known(model_id)
+    vendor = VENDORS.get(provider)
+    if not (vendor and model):
+        provider, model = _split_by_litellm(model_id)
+        vendor = None
     if api_base and not origin_of(api_base):
         raise ModelError(
             f"The api_base of {model_id} must be an http:// or https:// URL, with no password in it.",
             "bad_request",
         )
-    if provider == OLLAMA:
-        # LiteLLM asks Ollama's default address about any model that its table lacks, whatever the api_base.
-        litellm.model_cost.setdefault(f"{OLLAMA}/{model}", {"litellm_provider": "ollama", "mode": "chat"})
-    row = litellm.model_cost.get(f"{provider}/{model}") or {}
-    if not row and litellm.model_cost.get(model, {}).get("litellm_provider", "").startswith(provider):
-        row = litellm.model_cost[model]
-    base = api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
-    base = base if base and origin_of(base) else None
+    base = api_base or _address_in(env, provider, strict=vendor is not None)
+    look_up = catalog_row if vendor else load_litellm().model_cost.get
+    base_model = str(params.get("base_model") or model).removeprefix(f"{provider}/")
+    base_model = base_model.removeprefix("responses/")
+    row = _row(look_up, provider, base_model)
+    if not row and params.get("base_model"):
+        row = look_up(base_model) or _row(look_up, provider, model)
+    capabilities = _capabilities(provider, model, row, params)
     return Endpoint(
-        model_id, provider, model, base, from_env or not api_base, _capabilities(provider, model, row, params)
+        model_id, provider, model, base_model, vendor, base, from_env or not api_base, env, row, capabilities
     )
 
 
-def _split(litellm: Any, model_id: str) -> tuple[str, str]:
+def _split_known(model_id: str) -> tuple[str, str]:
+    provider, slash, model = model_id.partition("/")
+    if not slash:
+        return "openai" if catalog_row(model_id).get("litellm_provider") == "openai" else "", model_id
+    # LiteLLM's `ollama/` is the raw completion API, which has no tools and reports a cut-off as a normal end.
+    return OLLAMA if provider == "ollama" else provider, model
+
+
+def _split_by_litellm(model_id: str) -> tuple[str, str]:
+    litellm = load_litellm()
     providers = [provider.value for provider in litellm.provider_list]
     provider, _, model = model_id.partition("/")
     if provider in providers and model:
-        # `ollama/` uses the raw completion API, which has no tools and reports a cut-off as a normal end.
-        return OLLAMA if provider == "ollama" else provider, model
+        return provider, model
     if "/" not in model_id:
         try:
             model, provider, *_ = litellm.get_llm_provider(model_id)
@@ -83,6 +105,26 @@ def _split(litellm: Any, model_id: str) -> tuple[str, str]:
         else "write it as PROVIDER/MODEL, such as openai/gpt-4o-mini, ollama_chat/llama3.2 or local/HUB_ID."
     )
     raise ModelError(f"The model id {model_id!r} names no known provider: {advice}", "bad_request")
+
+
+def _address_in(env: Mapping[str, str], provider: str, strict: bool) -> str | None:
+    """Unless `strict`, an address in another form is left for LiteLLM to read."""
+    prefix = provider.upper().removesuffix("_CHAT")
+    for name in (f"{prefix}_API_BASE", f"{prefix}_BASE_URL"):
+        if address := env.get(name, "").strip():
+            if origin_of(re.sub(r"(?<=://)[^/]*@", "", address, count=1) if strict else address):
+                return address
+            if strict:
+                raise ModelError(f"{name} must be an http:// or https:// URL.", "bad_request")
+            break
+    return None
+
+
+def _row(look_up: Callable[[str], Row | None], provider: str, model: str) -> Row:
+    if row := look_up(f"{provider}/{model}"):
+        return row
+    row = look_up(model) or {}
+    return row if row.get("litellm_provider", "").startswith(provider) else {}
 
 
 def _capabilities(

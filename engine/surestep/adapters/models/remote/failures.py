@@ -1,19 +1,17 @@
-"""LiteLLM's exceptions, as one plain sentence and a kind."""
+"""What went wrong with a call, on either transport, as one plain sentence and a kind."""
 
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from typing import Any, Literal
-
-import httpx
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from surestep.adapters.models.remote.credentials import HOW_TO_PASS_A_KEY, NO_KEY, missing_key
-from surestep.adapters.models.remote.endpoint import OLLAMA, Endpoint
-from surestep.adapters.retry_after import seconds_to_wait
+from surestep.adapters.models.remote.endpoint import Endpoint
+from surestep.adapters.models.remote.vendors import OLLAMA
+from surestep.adapters.retry_after import seconds_to_reset, seconds_to_wait
 from surestep.errors import ModelError, UnsupportedError
-from surestep.model import ModelRequest
+from surestep.model import ModelReply, ModelRequest
 from surestep.values import Json
 
 Feature = Literal["schema", "tools", "tool_choice"]
@@ -34,6 +32,7 @@ _ABOUT_TOOLS = _words(r"--enable-auto-tool-choice|schema for function|input_sche
 """These have the words of another feature in them."""
 _UNSUPPORTED = _words(
     r"not support|unsupported|requires --|invalid json schema|schema conversion|grammar|required for format"
+    r"|no endpoints found that"
 )
 """Ollama and llama.cpp answer 500 to a schema whose grammar they can't build."""
 _NAMES_A_CAUSE = _words(
@@ -43,94 +42,137 @@ _NAMES_A_CAUSE = _words(
 _TOO_LONG = _words(r"context[ _](length|window|size)|prompt is too long|input token count|too many tokens")
 _BAD_KEY = _words(r"api[ _-]?key (is )?(not valid|invalid|expired)|(invalid|incorrect) (x-)?api[ _-]?key")
 _NO_MODEL = _words(r"model\b.{0,100}\b(not found|does not exist)|(invalid|unknown) model|not a valid model")
-_NO_CREDENTIALS = _words(r"(missing|locate) credentials|credentials were not found|missing \w* ?api[ _]key")
-_NO_CREDIT = _words(r"insufficient_quota|credit balance")
+_NO_CREDIT = _words(
+    r"insufficient[_ ](quota|balance|credits)|credit balance|billing_(hard_limit|not_active)"
+    r"|exceeded_current_quota|key limit exceeded|(spending|spend|api usage) limit|budget_exceeded"
+)
 _POLICY = _words(r"content[ _](management |filtering )?policy|content_filter|usage polic|safety system")
+_NO_ROUTE = _words(r"no endpoints (found|available) (that|matching)|no allowed providers")
+"""OpenRouter knows the model, but none of its providers suits the request or the account."""
+_MODERATED = _words(r"moderation|flagged|guardrail")
+_BAD_GENERATION = _words(
+    r"tool_use_failed|json_validate_failed|output_parse_failed|error parsing tool call"
+    r"|invalid sequence as part of tool ?use|failed to parse tool call"
+)
+"""The server blames the request for what the model wrote."""
 _SECRET_NAME = _words(r"key|token|secret|password|credential|authorization")
-_MESSAGE = re.compile(r"""["'](?:message|error)["']: ?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
-_LIBRARY_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w*(?:Error|Exception)\w*(?::| -)? *)+")
 
 
-def is_refusal(litellm: Any, error: Exception) -> bool:
-    is_bad_request = isinstance(error, litellm.BadRequestError)
-    return isinstance(error, litellm.ContentPolicyViolationError) or (
-        is_bad_request and bool(_POLICY.search(str(error)))
-    )
+class Rejected(Exception):
+    """A provider's error. `status` is None for one that came inside a reply."""
+
+    def __init__(self, status: int | None, body: str, headers: Mapping[str, str] = {}) -> None:
+        super().__init__()  # No traceback shows the body, which may quote a key.
+        self.body = body
+        self.headers = headers
+        self.error = _error_in(body)
+        self.status = status or _implied_status(self.error, body)
+
+    @property
+    def message(self) -> str:
+        said = next(filter(None, map(self.error.get, ("message", "Message", "detail", "msg"))), self.body)
+        metadata = self.error.get("metadata")
+        # OpenRouter says only "Provider returned error", and keeps the provider's words apart.
+        if isinstance(metadata, dict) and isinstance(raw := metadata.get("raw"), str):
+            return f"{said}: {Rejected(self.status, raw).message}"
+        return str(said)
 
 
-def explain(
-    litellm: Any, error: Exception, endpoint: Endpoint, request: ModelRequest, key: str | None
-) -> ModelError:
-    model, server = endpoint.id, endpoint.server
-    causes = list(_causes(error))
-    if _has(causes, httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ConnectionRefusedError):
+def unreachable(endpoint: Endpoint, advice: str | None = None) -> ModelError:
+    if advice is None:
         advice = "check that it is running, and the api_base" if endpoint.api_base else "check the network"
         if endpoint.provider == OLLAMA:
             advice = "start it with `ollama serve`, or check the api_base"
-        return ModelError(f"Could not connect to {server} for {model}: {advice}.")
-    if _has(causes, litellm.Timeout, httpx.TimeoutException, TimeoutError):
-        return ModelError(
-            f"{model} did not answer in time: try again, or raise the step's `timeout`.", "timeout"
-        )
-    answer = _http_answer(causes)
-    status = answer.status_code if answer is not None else _unsent_status(litellm, error)
-    said = detail(error, request.params)
+    return ModelError(f"Could not connect to {endpoint.server} for {endpoint.id}: {advice}.")
+
+
+def timed_out(endpoint: Endpoint) -> ModelError:
+    return ModelError(
+        f"{endpoint.id} did not answer in time: try again, or raise the step's `timeout`.", "timeout"
+    )
+
+
+def disconnected(endpoint: Endpoint) -> ModelError:
+    return ModelError(f"The connection to {endpoint.server} was lost before {endpoint.id} had answered.")
+
+
+def unreadable(endpoint: Endpoint, reason: str) -> ModelError:
+    return ModelError(f"The answer from {endpoint.server} for {endpoint.id} could not be read: {reason}")
+
+
+def reply_in(rejected: Rejected, request: ModelRequest) -> ModelReply | None:
+    """A refusal, or a reply to repair, that came as an error."""
+    status, body = rejected.status, rejected.body
+    if status in (400, 422, 424, 500) and _BAD_GENERATION.search(body):
+        written = rejected.error.get("failed_generation")
+        return ModelReply(written if isinstance(written, str) else "", finish="malformed")
+    if (status in (400, 422) and _POLICY.search(body)) or (status == 403 and _MODERATED.search(body)):
+        return ModelReply(printable(rejected.message, request.params), finish="refusal")
+    return None
+
+
+def explain(rejected: Rejected, endpoint: Endpoint, request: ModelRequest, key: str | None) -> ModelError:
+    model, server, status = endpoint.id, endpoint.server, rejected.status
+    said = printable(rejected.message, request.params)
+    if status == 402 or (status != 401 and _NO_CREDIT.search(rejected.body)):
+        return ModelError(f"The account for {model} has no credit left: {said}", "auth")
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
         if key == NO_KEY:
-            return ModelError(missing_key(litellm, endpoint), "auth")
-        if answer is None:
-            return ModelError(f"Could not sign in for {model}: {said}", "auth")
+            return ModelError(missing_key(endpoint), "auth")
         # The provider's own words are left out: they often quote a part of the key.
         return ModelError(
             f"The key for {model} was refused by {server} (HTTP {status}): "
             f"check that it is valid, and may use this model, or {HOW_TO_PASS_A_KEY}.",
             "auth",
         )
-    if status is None:
-        if _has(causes, httpx.TransportError, ConnectionError):
-            return ModelError(f"The connection to {server} was lost before {model} had answered.")
-        return ModelError(f"The answer from {server} for {model} could not be read: {said}")
-    if status == 402 or _NO_CREDIT.search(str(error)):
-        return ModelError(f"The account for {model} has no credit left: {said}", "auth")
-    if status == 413 or (
-        status != 429 and (isinstance(error, litellm.ContextWindowExceededError) or _TOO_LONG.search(said))
-    ):
-        return ModelError(
-            f"The prompt is too long for {model}: shorten it, or use a model with a larger context. {said}",
-            "bad_request",
-        )
+    if status == 413 or (status != 429 and _TOO_LONG.search(f"{said} {rejected.error.get('code')}")):
+        larger = "raise `num_ctx` in `params`" if endpoint.provider == OLLAMA else None
+        advice = f"shorten it, or {larger or 'use a model with a larger context'}"
+        return ModelError(f"The prompt is too long for {model}: {advice}. {said}", "bad_request")
     may_be_feature = status in (400, 422) or (status in (404, 500, 501) and _UNSUPPORTED.search(said))
     if may_be_feature and not _NO_MODEL.search(said) and (feature := _refused_feature(said, request)):
         return UnsupportedError(f"{model} refused the request's {feature.replace('_', ' ')}: {said}", feature)
-    if status == 404 or (status == 400 and _NO_MODEL.search(said)):
+    if (status == 404 and not _NO_ROUTE.search(said)) or (status == 400 and _NO_MODEL.search(said)):
         advice = (
             "check its name, and the api_base (many end in /v1)" if endpoint.api_base else "check its name"
         )
         advice = f"run `ollama pull {endpoint.model}`" if endpoint.provider == OLLAMA else advice
         return ModelError(f"The model {model} is not known to {server}: {advice}.", "bad_request")
-    wait = _retry_after(answer.headers if answer is not None else {}, str(error))
     if status == 429:
-        return ModelError(f"{model} is rate-limited (HTTP 429): {said}", "rate_limit", wait)
-    if status >= 500 or status in (408, 409):
-        return ModelError(f"{model} is not available (HTTP {status}): {said}", "outage", wait)
+        return ModelError(f"{model} is rate-limited (HTTP 429): {said}", "rate_limit", _wait(rejected))
+    # Bedrock's 424 is a failure of the model behind it, and Groq's 498 a lack of capacity.
+    if status >= 500 or status in (408, 409, 424, 498):
+        return ModelError(f"{model} is not available (HTTP {status}): {said}", "outage", _wait(rejected))
     return ModelError(f"{model} refused the request: {said}", "bad_request")
 
 
-def detail(error: Exception, params: Mapping[str, Json]) -> str:
-    """The provider's own message, on one line, without secrets."""
-    text = re.split(
-        r"Traceback \(most recent|Original exception:|To drop these|Handle with `|File an issue",
-        str(error)[:20_000],
-    )[0]
-    if quoted := _MESSAGE.search(text):
-        text = quoted[1][1:-1]
-        with suppress(ValueError):
-            text = json.loads(quoted[1])
+def printable(text: str, params: Mapping[str, Json]) -> str:
+    """On one line, short, and without secrets."""
+    text = text[:20_000]
     for secret in sorted({*_secrets(params), *_secrets(os.environ)}, key=len, reverse=True):
         text = text.replace(secret, "[hidden]")
-    text = " ".join(_LIBRARY_PREFIX.sub("", text).split())
-    text = "".join(filter(str.isprintable, text))
+    text = "".join(filter(str.isprintable, " ".join(text.split())))
     return text if len(text) <= 400 else text[:400] + "…"
+
+
+def _error_in(body: str) -> dict[str, Json]:
+    """Servers send an object, a list of one or a plain string, under `error` or bare."""
+    try:
+        error = json.loads(body)
+    except (ValueError, RecursionError):
+        return {}
+    error = error[0] if isinstance(error, list) and error else error
+    error = error.get("error") or error if isinstance(error, dict) else error
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def _implied_status(error: Mapping[str, Json], body: str) -> int:
+    for name in ("code", "status_code", "status"):
+        if re.fullmatch(r"[45][0-9][0-9]", str(error.get(name))):
+            return int(error[name])
+    if re.search(r"rate[ _]limit", body, re.IGNORECASE):
+        return 429
+    return 400 if "invalid_request_error" in body or _POLICY.search(body) else 500
 
 
 def _secrets(settings: Mapping[str, Json]) -> Iterator[str]:
@@ -139,36 +181,6 @@ def _secrets(settings: Mapping[str, Json]) -> Iterator[str]:
             yield from _secrets(value)
         elif isinstance(value, str) and len(value) >= 6 and _SECRET_NAME.search(name):
             yield value.removeprefix("Bearer ")
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(20):
-        if error is None:
-            return
-        yield error
-        error = error.__cause__ or error.__context__ or getattr(error, "original_exception", None)
-
-
-def _has(causes: Iterable[BaseException], *kinds: type[BaseException]) -> bool:
-    return any(isinstance(cause, kinds) for cause in causes)
-
-
-def _http_answer(causes: list[BaseException]) -> Any:
-    """The server's own error response. LiteLLM's exceptions carry invented ones, with guessed statuses."""
-    for cause in causes:
-        if any(kind.__name__ == "HTTPStatusError" for kind in type(cause).__mro__):
-            return getattr(cause, "response", None)
-    return None
-
-
-def _unsent_status(litellm: Any, error: Exception) -> int | None:
-    """A status for a request that LiteLLM would not send, or for an error that came inside a stream."""
-    if isinstance(error, litellm.AuthenticationError) or _NO_CREDENTIALS.search(str(error)):
-        return 401
-    if isinstance(error, litellm.RateLimitError):
-        return 429
-    is_unread = _has(_causes(error), json.JSONDecodeError, UnicodeError, KeyError)
-    return 400 if isinstance(error, litellm.BadRequestError) and not is_unread else None
 
 
 def _refused_feature(said: str, request: ModelRequest) -> Feature | None:
@@ -186,8 +198,13 @@ def _refused_feature(said: str, request: ModelRequest) -> Feature | None:
     return features[0] if features and not _NAMES_A_CAUSE.search(said) else None
 
 
-def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+def _wait(rejected: Rejected) -> float | None:
+    metadata = rejected.error.get("metadata")
+    relayed = metadata.get("headers") if isinstance(metadata, dict) else None
+    given = {**(relayed if isinstance(relayed, dict) else {}), **rejected.headers}
+    headers = {name.lower(): str(value) for name, value in given.items()}
     if (milliseconds := seconds_to_wait(headers.get("retry-after-ms", ""))) is not None:
         return milliseconds / 1000
-    delay = re.search(r'"retryDelay":\s*"([\d.]+)s"', body)
-    return seconds_to_wait(headers.get("retry-after") or (delay[1] if delay else ""))
+    delay = re.search(r'"retryDelay":\s*"([\d.]+)s"', rejected.body)
+    wait = seconds_to_wait(headers.get("retry-after") or (delay[1] if delay else ""))
+    return seconds_to_reset(headers) if wait is None and rejected.status == 429 else wait

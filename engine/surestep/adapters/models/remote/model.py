@@ -1,29 +1,14 @@
-import asyncio
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any
+import json
+import os
+from collections.abc import Mapping
+from functools import lru_cache
 
-from surestep.adapters.models.relay import relay
-from surestep.adapters.models.remote import failures
-from surestep.adapters.models.remote.arguments import call_arguments
-from surestep.adapters.models.remote.credentials import key_for
-from surestep.adapters.models.remote.endpoint import OLLAMA, Endpoint, find_endpoint
-from surestep.adapters.models.remote.library import load_litellm, submit
-from surestep.adapters.models.remote.replies import (
-    forget_counts,
-    note_ollama_counts,
-    read_response,
-    read_stream,
-)
-from surestep.adapters.models.usage import with_token_counts
+from surestep.adapters.models.remote.bridge.library import import_litellm
+from surestep.adapters.models.remote.endpoint import find_endpoint, vendor_of
+from surestep.adapters.models.remote.route import Route
 from surestep.errors import ModelError
-from surestep.model import Capabilities, Chunk, ModelReply, ModelRequest
-from surestep.spec.params import PRICES
+from surestep.model import Capabilities, ModelReply, ModelRequest
 from surestep.values import Json
-
-DEFAULT_TIMEOUT = 300
-"""Seconds for a whole reply, or between two chunks of a streamed one."""
 
 
 class RemoteModel:
@@ -40,75 +25,59 @@ class RemoteModel:
         self._params = params
         self._api_base_from_env = api_base_from_env
         self._optional = optional
-
-    @cached_property
-    def _endpoint(self) -> Endpoint:
-        return find_endpoint(load_litellm(), self.name, self._api_base, self._api_base_from_env, self._params)
+        self._route: Route | None = None
 
     @property
     def capabilities(self) -> Capabilities:
         try:
-            return self._endpoint.capabilities
+            return self._find_route().endpoint.capabilities
         except ModelError:
             return Capabilities()  # `complete` says what is wrong with the id.
 
     async def prepare(self) -> None:
-        await asyncio.wrap_future(submit(self._import()))
+        try:
+            if vendor_of(self.name) is None or self._find_route().needs_litellm:
+                await import_litellm()
+            self._find_route().transport(has_tools=False)
+        except ModelError:
+            pass  # `complete` raises it again, as the failure of a call.
 
     async def complete(self, request: ModelRequest) -> ModelReply:
-        return await relay(lambda on_chunk: submit(self._complete(request, on_chunk)), request.on_chunk)
-
-    async def _import(self) -> None:
-        load_litellm()
-
-    async def _complete(self, request: ModelRequest, on_chunk: Callable[[Chunk], None]) -> ModelReply:
-        litellm, endpoint = load_litellm(), self._endpoint
-        arguments = call_arguments(request, endpoint)
-        arguments["timeout"] = request.timeout or request.params.get("timeout") or DEFAULT_TIMEOUT
-        if not isinstance(arguments["timeout"], int | float):
-            raise ModelError(f"The `timeout` in the params of {self.name} must be a number.", "bad_request")
-        key = arguments["api_key"] = key_for(litellm, endpoint, arguments)
-        if optional := self._optional & arguments.keys():
-            supported = litellm.get_supported_openai_params(endpoint.model, endpoint.provider) or ()
-            for name in optional.difference(supported):
-                del arguments[name]
-        unreported: set[str] = set()
-        if endpoint.provider == OLLAMA and not request.on_chunk:
-            arguments["logger_fn"] = partial(note_ollama_counts, unreported)
-        try:
-            async with asyncio.timeout(request.timeout if request.on_chunk else arguments["timeout"]):
-                response = await litellm.acompletion(**arguments)
-                if request.on_chunk:
-                    response = await read_stream(litellm, response, endpoint, on_chunk)
-            forget_counts(response, unreported)
-            return self._priced(read_response(response, endpoint), request, getattr(response, "usage", None))
-        except ModelError:
-            raise
-        except Exception as error:
-            if failures.is_refusal(litellm, error):
-                refusal = ModelReply(failures.detail(error, request.params), finish="refusal")
-                return self._priced(refusal, request, None)
-            failure = failures.explain(litellm, error, endpoint, request, key)
-        # Outside the handler, so that no traceback shows LiteLLM's error, which may quote a key.
-        raise failure
-
-    def _priced(self, reply: ModelReply, request: ModelRequest, usage: Any) -> ModelReply:
-        reply = with_token_counts(reply, request)
-        if not self._endpoint.capabilities.priced:
-            return reply
-        if reply.estimated:
-            return replace(reply, estimated_cost=self.price_of(reply.input_tokens, reply.output_tokens))
-        return replace(reply, cost=self.price_of(reply.input_tokens, reply.output_tokens, usage))
-
-    def price_of(self, input_tokens: int, output_tokens: int, usage: Any = None) -> float:
-        """`usage` is LiteLLM's, which also tells how many tokens were cached."""
-        own = {key: self._params[key] for key in PRICES if self._params.get(key) is not None}
-        costs = load_litellm().cost_per_token(
-            model=self._endpoint.model,
-            custom_llm_provider=self._endpoint.provider,
-            prompt_tokens=input_tokens,
-            completion_tokens=output_tokens,
-            usage_object=usage,
-            custom_cost_per_token=own if len(own) == len(PRICES) else None,
+        if self._route is None:
+            await self.prepare()
+        params = request.params
+        route = (
+            self._find_route()
+            if params is self._params or params == self._params
+            else self._route_for(params)
         )
-        return float(sum(costs))
+        return await route.complete(request)
+
+    def price_of(self, input_tokens: int, output_tokens: int) -> float:
+        return self._find_route().price_of(input_tokens, output_tokens)
+
+    def _find_route(self) -> Route:
+        if self._route is None:
+            self._route = self._route_for(self._params)
+        return self._route
+
+    def _route_for(self, params: Mapping[str, Json]) -> Route:
+        where = self.name, self._api_base, self._api_base_from_env
+        if vendor := vendor_of(self.name):
+            values = tuple(map(os.environ.get, vendor.variables))
+            written = json.dumps(dict(params)) if params else "{}"
+            return _shared_route(where, written, self._optional, vendor.variables, values)
+        return Route(find_endpoint(*where, params, os.environ), params, self._optional)
+
+
+@lru_cache(maxsize=256)
+def _shared_route(
+    where: tuple[str, str | None, bool],
+    params_as_json: str,
+    optional: frozenset[str],
+    variables: tuple[str, ...],
+    values: tuple[str | None, ...],
+) -> Route:
+    params = json.loads(params_as_json)
+    env = {name: value for name, value in zip(variables, values, strict=True) if value}
+    return Route(find_endpoint(*where, params, env), params, optional)

@@ -1,157 +1,135 @@
-"""LiteLLM's responses and streams, as a `ModelReply`."""
+"""The one reader of responses. Both transports bring theirs to the form of Chat Completions first."""
 
-import asyncio
-from collections.abc import Callable
-from typing import Any, Literal
+import json
+from typing import Literal
 from uuid import uuid4
 
 from surestep.adapters.models.remote.endpoint import Endpoint
+from surestep.adapters.models.remote.failures import Rejected
+from surestep.adapters.models.remote.prices import count
 from surestep.errors import ModelError
-from surestep.model import Chunk, ModelReply, ToolCall
-from surestep.values import Json, to_json
+from surestep.model import ModelReply, ModelRequest, ToolCall
+from surestep.values import Json, dump_json
 
-MAX_STREAM_CHUNKS = 500_000
+Finish = Literal["stop", "length", "refusal", "malformed"]
 
-_CUT_OFF = frozenset(
-    {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
+_ENDINGS_BY_FINISH: dict[Finish | None, str] = {
+    "stop": "stop stop_sequence end_turn eos eos_token complete completed tool_calls tool_call tool_use "
+    "function_call",
+    "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded pause_turn "
+    "compaction continuation",
+    "refusal": "content_filter content_filtered refusal safety recitation language blocklist spii sensitive "
+    "prohibited_content guardrail_intervened error_toxic escalation other image_safety image_recitation "
+    "image_prohibited_content image_other no_image",
+    "malformed": "malformed_function_call malformed_response unexpected_tool_call too_many_tool_calls "
+    "malformed_tool_use malformed_model_output",
+    None: "error network_error abort aborted cancelled failed timeout insufficient_system_resource "
+    "missing_thought_signature finish_reason_unspecified",
+}
+ENDINGS = {word: finish for finish, words in _ENDINGS_BY_FINISH.items() for word in words.split()}
+"""What each vendor's word means. None is a provider giving up, as is any word that is not here."""
+
+REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+_TURN_FIELDS = (
+    *REASONING_FIELDS,
+    *("reasoning_details", "thinking_blocks", "reasoning_items", "provider_specific_fields", "extra_content"),
 )
-_BROKEN = frozenset({"error", "network_error", "abort", "insufficient_system_resource"})
-"""Ways for a provider to give up midway, which LiteLLM reports as a normal end."""
-_COUNTS = ("prompt_tokens", "completion_tokens")
-_TURN_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields")
 _CALL_FIELDS = ("provider_specific_fields", "extra_content")
 
 
-async def read_stream(
-    litellm: Any, stream: Any, endpoint: Endpoint, on_chunk: Callable[[Chunk], None]
-) -> Any:
-    """The whole response that a stream adds up to."""
-    chunks = []
-    names: dict[int, str] = {}
-    refusals, counted = _watch(stream)
-    ending = None
-    try:
-        async for chunk in stream:
-            chunks.append(chunk)
-            if len(chunks) > MAX_STREAM_CHUNKS:
-                raise ModelError(
-                    f"The reply of {endpoint.id} did not end within {MAX_STREAM_CHUNKS:,} chunks."
-                )
-            for choice in chunk.choices[:1]:
-                ending = choice if choice.finish_reason and not ending else ending
-                if choice.delta.content:
-                    on_chunk(Chunk(choice.delta.content))
-                for call in choice.delta.tool_calls or ():
-                    # LiteLLM would drop a call with no id, as it does Ollama's calls with no arguments.
-                    if call.index not in names and not call.id:
-                        call.id = _new_id()
-                    name = names[call.index] = call.function.name or names.get(call.index, "")
-                    if call.function.arguments:
-                        on_chunk(Chunk(call.function.arguments, name))
-    finally:
-        await asyncio.shield(stream.aclose())
-    # LiteLLM makes up a last chunk that says "stop" when a stream just ends.
-    told = stream.received_finish_reason or stream.intermittent_finish_reason
-    if not told or not ending:
-        raise ModelError(f"The reply of {endpoint.id} broke off before its end.")
-    response = litellm.stream_chunk_builder(chunks)
-    forget_counts(response, set(_COUNTS) - counted)
-    choice = response.choices[0]
-    choice.finish_reason = ending.finish_reason
-    choice.provider_specific_fields = {"native_finish_reason": told} | _provider_fields(ending)
-    if refusal := "".join(refusals):
-        choice.message.provider_specific_fields = {"refusal": refusal}
-    return response
-
-
-def read_response(response: Any, endpoint: Endpoint) -> ModelReply:
-    choice = response.choices[0]
-    message = choice.message
-    reasons = {
-        str(reason).lower()
-        for reason in (choice.finish_reason, _provider_fields(choice).get("native_finish_reason"))
-    }
-    if reasons & _BROKEN:
-        raise ModelError(f"The provider of {endpoint.id} gave up in the middle of the reply.")
-    refusal = _refusal(message)
-    finish: Literal["stop", "length", "refusal"] = (
-        "refusal" if refusal or "content_filter" in reasons else "length" if reasons & _CUT_OFF else "stop"
-    )
+def read_response(response: Json, endpoint: Endpoint, request: ModelRequest) -> ModelReply:
+    """Raises `LookupError`, `TypeError` or `AttributeError` where it has another form."""
+    raise_reported_error(response)
+    choice = response["choices"][0]
+    message = choice["message"]
+    text, refusal, thinking = read_content(message.get("content"))
+    refusal = str(message.get("refusal") or refusal)
+    finish = "refusal" if refusal else _finish(choice, endpoint)
     calls: dict[str, ToolCall] = {}
     call_fields = {}
-    for call in message.tool_calls or ():
+    for call in message.get("tool_calls") or ():
         # Some servers give no ids, or the same one to every call.
-        call_id = call.id if call.id and call.id not in calls else _new_id()
-        calls[call_id] = ToolCall(call_id, call.function.name or "", call.function.arguments or "")
+        call_id = str(call.get("id") or "")
+        call_id = call_id if call_id and call_id not in calls else f"call_{uuid4().hex[:24]}"
+        function = call["function"]
+        calls[call_id] = ToolCall(call_id, str(function.get("name") or ""), arguments_of(function))
         call_fields[call_id] = _fields(call, _CALL_FIELDS)
-    turn_fields = _fields(message, _TURN_FIELDS)
-    usage = getattr(response, "usage", None)
-    return ModelReply(
-        text=refusal or message.content or "",
-        tool_calls=tuple(calls.values()),
-        finish=finish,
-        input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
-        output_tokens=getattr(usage, "completion_tokens", 0) or 0,
-        native={"speaker": endpoint.speaker, "turn": turn_fields, "calls": call_fields}
-        if calls or turn_fields
-        else None,
-    )
+    turn = _fields(message, _TURN_FIELDS)
+    if finish == "stop" and not calls:
+        if request.tools and str(choice["finish_reason"]).startswith(("tool_", "function_")) and not text:
+            finish = "malformed"  # The server could not parse the call, and dropped it.
+        elif turn and (request.schema is not None or request.require_tool) and not text.strip():
+            text = _take_json_from_reasoning(turn) or text
+    native = None
+    if calls or turn or thinking:
+        native = {"speaker": endpoint.speaker, "turn": turn, "calls": call_fields}
+        if thinking:
+            native["chunks"] = [{"type": "thinking", "thinking": thinking}]
+    usage = response.get("usage") or {}
+    read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
+    reasoned = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
+    if reasoned and usage.get("total_tokens") == read + written + reasoned:
+        written += reasoned  # xAI counts them apart, and bills them alike.
+    return ModelReply(refusal or text, tuple(calls.values()), finish, read, written, native=native)
 
 
-def forget_counts(response: Any, unreported: set[str]) -> None:
-    """LiteLLM passes its own token counts off as the server's."""
-    for count in unreported:
-        setattr(response.usage, count, 0)
+def raise_reported_error(response: Json) -> None:
+    """An error that comes with HTTP 200, since the reply had begun."""
+    for holder in (response, *(response.get("choices") or ())[:1]):
+        if holder.get("error") or holder.get("object") == "error":
+            raise Rejected(None, dump_json({"error": holder.get("error") or holder}))
 
 
-def note_ollama_counts(unreported: set[str], call: dict[str, Any]) -> None:
-    """For LiteLLM's `logger_fn`, the one place that shows the body of Ollama's response."""
-    body = call.get("original_response")
-    if isinstance(body, str):
-        names = zip(_COUNTS, ('"prompt_eval_count"', '"eval_count"'), strict=True)
-        unreported.update(count for count, name in names if name not in body)
+def read_content(content: Json) -> tuple[str, str, list[Json]]:
+    """The text, a refusal, and the parts of any thinking."""
+    if content is None or isinstance(content, str):
+        return content or "", "", []
+    text, refusal, thinking = [], [], []
+    for chunk in content:
+        kind = chunk.get("type", "text")
+        if kind in ("text", "output_text"):
+            text.append(chunk["text"])
+        elif kind == "refusal":
+            refusal.append(chunk["refusal"])
+        elif kind == "thinking":
+            parts = chunk.get("thinking") or []
+            thinking += [{"type": "text", "text": parts}] if isinstance(parts, str) else parts
+    return "".join(text), "".join(refusal), thinking
 
 
-def _watch(stream: Any) -> tuple[list[str], set[str]]:
-    """The pieces of a refusal, and the token counts that the server gave, read on their way in.
+def arguments_of(function: Json) -> str:
+    """Ollama, and some servers of Chat Completions, send an object."""
+    arguments = function.get("arguments")
+    return arguments or "" if arguments is None or isinstance(arguments, str) else dump_json(arguments)
 
-    LiteLLM discards the chunks of an OpenAI refusal as empty, and fills in missing counts.
-    """
-    pieces: list[str] = []
-    counted: set[str] = set()
-    convert = stream.chunk_creator
 
-    def chunk_creator(chunk: Any) -> Any:
-        pieces.extend(
-            _refusal(getattr(choice, "delta", None)) for choice in getattr(chunk, "choices", None) or ()
+def _finish(choice: Json, endpoint: Endpoint) -> Finish:
+    reason, upstream = choice.get("finish_reason"), choice.get("native_finish_reason")
+    if not reason:
+        raise ModelError(f"The reply of {endpoint.id} broke off before its end.")
+    finish = ENDINGS.get(str(reason).lower())
+    # A router passes on its provider's own word, which may know better.
+    if upstream and finish in ("stop", None) and ENDINGS.get(str(upstream).lower(), "stop") != "stop":
+        reason, finish = upstream, ENDINGS[upstream.lower()]
+    if finish is None:
+        raise ModelError(
+            f"The provider of {endpoint.id} gave up in the middle of the reply: it ended with {reason!r:.60}."
         )
-        usage = _member(chunk, "usage")
-        counted.update(count for count in _COUNTS if _member(usage, count))
-        return convert(chunk=chunk)
-
-    stream.chunk_creator = chunk_creator
-    return pieces, counted
+    return finish
 
 
-def _member(holder: Any, name: str) -> Any:
-    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
+def _take_json_from_reasoning(turn: dict[str, Json]) -> str | None:
+    """A server's grammar can bind a model from its first token, so that the answer passes for reasoning."""
+    text = next((turn[name] for name in REASONING_FIELDS if isinstance(turn.get(name), str)), "")
+    try:
+        if not isinstance(json.loads(text), dict | list):
+            return None
+    except (ValueError, RecursionError):
+        return None
+    for name in REASONING_FIELDS:
+        turn.pop(name, None)
+    return str(text)
 
 
-def _new_id() -> str:
-    return f"call_{uuid4().hex[:24]}"
-
-
-def _provider_fields(holder: Any) -> dict[str, Json]:
-    return getattr(holder, "provider_specific_fields", None) or {}
-
-
-def _refusal(message: Any) -> str:
-    return getattr(message, "refusal", None) or _provider_fields(message).get("refusal") or ""
-
-
-def _fields(holder: Any, names: tuple[str, ...]) -> dict[str, Json]:
-    fields = {name: getattr(holder, name, None) for name in names}
-    fields["provider_specific_fields"] = {
-        key: value for key, value in _provider_fields(holder).items() if value
-    }
-    return {name: to_json(value) for name, value in fields.items() if value}
+def _fields(holder: Json, names: tuple[str, ...]) -> dict[str, Json]:
+    return {name: holder[name] for name in names if holder.get(name)}

@@ -1,56 +1,46 @@
-"""A request, as the arguments of one LiteLLM call."""
+"""A request in the form of Chat Completions, which both transports start from."""
 
 import hashlib
 import re
 from collections.abc import Sequence
-from copy import deepcopy
 
-from surestep.adapters.models.remote.endpoint import OLLAMA, Endpoint
+from surestep.adapters.models.remote.endpoint import Endpoint
+from surestep.adapters.models.remote.vendors import OLLAMA
 from surestep.errors import ModelError
 from surestep.model import Attachment, Message, ModelRequest
 from surestep.spec.attachments import PDF
-from surestep.spec.params import objection_to
 from surestep.values import Json
+
+STREAMED = {"stream": True, "stream_options": {"include_usage": True}}
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
-def call_arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
-    arguments = {key: value for key, value in request.params.items() if not objection_to(key)}
-    if isinstance(body := arguments.get("extra_body"), dict):
-        arguments["extra_body"] = {k: v for k, v in body.items() if not objection_to(k, in_extra_body=True)}
-    arguments |= {
-        "model": f"{endpoint.provider}/{endpoint.model}",
-        "messages": _messages(request.messages, endpoint),
-        "max_retries": 0,
-    }
-    if endpoint.api_base:
-        arguments["api_base"] = endpoint.api_base
+def chat_request(request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
+    """The messages, the schema and the tools."""
+    body: dict[str, Json] = {"messages": _messages(request.messages, endpoint)}
+    is_openai = endpoint.capabilities.dialect == "openai"
     if request.schema is not None:
         # Only OpenAI's dialect meets the rules of `strict`. The others are enforced without it.
-        strict = {"strict": True} if endpoint.capabilities.dialect == "openai" else {}
-        arguments["response_format"] = {
+        strict = {"strict": True} if is_openai else {}
+        body["response_format"] = {
             "type": "json_schema",
             "json_schema": {"name": "reply", "schema": request.schema, **strict},
         }
     if request.tools:
-        arguments["tools"] = [
+        # Unless told otherwise, OpenAI's Responses makes every optional argument a required one.
+        loose = {"strict": False} if is_openai else {}
+        body["tools"] = [
             {
                 "type": "function",
-                "function": {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": tool.parameters,
-                },
+                "function": {"name": tool.name, "description": tool.description}
+                | {"parameters": tool.parameters, **loose},
             }
             for tool in request.tools
         ]
         if request.require_tool and endpoint.provider != OLLAMA:
-            arguments["tool_choice"] = "required"
-    if request.on_chunk:
-        arguments |= {"stream": True, "stream_options": {"include_usage": True}}
-    # LiteLLM rewrites schemas and messages in place.
-    return deepcopy(arguments)
+            body["tool_choice"] = "required"
+    return body
 
 
 def _messages(messages: Sequence[Message], endpoint: Endpoint) -> list[Json]:
@@ -60,7 +50,10 @@ def _messages(messages: Sequence[Message], endpoint: Endpoint) -> list[Json]:
         turn: dict[str, Json] = {"role": message.role, "content": _content(message, endpoint)}
         is_own = isinstance(message.native, dict) and message.native.get("speaker") == endpoint.speaker
         native = message.native if is_own else {}
-        turn |= native.get("turn", {})
+        if native:
+            turn |= native.get("turn", {})
+            if thinking := native.get("chunks"):
+                turn["content"] = thinking + [{"type": "text", "text": message.text}] * bool(message.text)
         for call in message.tool_calls:
             if not is_own and not _PORTABLE_ID.fullmatch(call.id):
                 renamed[call.id] = "call_" + hashlib.sha256(call.id.encode()).hexdigest()[:24]

@@ -13,7 +13,6 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from functools import cache
 from typing import Any, TypeVar
-from urllib.request import getproxies
 
 T = TypeVar("T")
 
@@ -36,12 +35,24 @@ def load_litellm() -> Any:
         return _import()
 
 
+async def import_litellm() -> None:
+    """On LiteLLM's thread, since the seconds that it takes would hold up every other call."""
+    if not _import.cache_info().currsize:
+        await asyncio.wrap_future(submit(_load()))
+
+
+async def _load() -> None:
+    load_litellm()
+
+
 @cache
 def _import() -> Any:
     for name, value in _IMPORT_SETTINGS.items():
         os.environ.setdefault(name, value)
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").disabled = True
+    from urllib.request import getproxies
+
     import litellm
 
     litellm.suppress_debug_info = True

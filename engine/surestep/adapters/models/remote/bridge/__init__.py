@@ -1,0 +1,1 @@
+"""Every other wire, through LiteLLM."""

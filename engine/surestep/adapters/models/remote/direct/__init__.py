@@ -1,0 +1,1 @@
+"""Chat Completions and Ollama's chat route, on aiohttp."""

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 _HOMES = (
     "errors",
     "diagnostics",
+    "api.loading",
     "model",
     "interpreter.result",
     "interpreter.events",
     "interpreter.transitions",
-    "api.loading",
     "api.workflow",
     "batch.formats",
 )

@@ -10,7 +10,7 @@ DegradeKind = Literal["invalid_output", "cut_off", "refusal", "max_turns", "decl
 """`error.kind` inside `degrade`."""
 
 ErrorKind = Literal[
-    "timeout", "rate_limit", "outage", "auth", "bad_request", "attachment", "tool", "workflow"
+    "timeout", "rate_limit", "outage", "auth", "bad_request", "attachment", "file", "tool", "workflow"
 ]
 """`error.kind` inside `on_error`."""
 

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 
-from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, ToolUse
+from surestep.interpreter.effects import Effect, FileRead, ModelCall, Outcome, Port, ToolUse
 from surestep.spec.compiled import (
     CallStep,
     CommandSource,
@@ -17,8 +17,10 @@ from surestep.spec.compiled import (
     ParallelStep,
     Program,
     PromptStep,
+    ReadStep,
     Step,
     Tool,
+    WorkflowSource,
     WorkflowStep,
 )
 
@@ -115,12 +117,16 @@ def _width(step: Step) -> int:
             one = sum(map(_width, step.branches.values()))
         case WorkflowStep():
             one = max(map(_width, step.workflow.steps.values()))
+        case ReadStep():
+            one = 1
         case _:
             one = 0
     return one * step.concurrency if step.each else one
 
 
 def _per_call(tool: Tool) -> int:
+    if isinstance(tool.source, WorkflowSource):
+        return max(map(_width, tool.source.flow.steps.values()))
     return PER_PROGRAM if isinstance(tool.source, CommandSource) else 1
 
 
@@ -130,7 +136,7 @@ class _BoundedPort:
     places: asyncio.Semaphore
 
     async def perform(self, effect: Effect) -> Outcome:
-        if not isinstance(effect, ModelCall | ToolUse):
+        if not isinstance(effect, ModelCall | ToolUse | FileRead):
             return await self.port.perform(effect)
         async with self.places:
             return await self.port.perform(effect)

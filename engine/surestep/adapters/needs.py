@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from surestep.spec.compiled import CallStep, Flow, Goto, Program, PromptStep, Step, Tool, WorkflowStep
+from surestep.spec.compiled import Flow, Goto, Program, PromptStep, Step, Tool
+from surestep.spec.names import called_by, tools_of
 from surestep.spec.steps import with_branches
 
 
@@ -19,8 +20,7 @@ def needs_of(program: Program, start: str | None = None) -> Needs:
     """With `start`, only those of that step and of the steps that it leads to."""
     ahead = list(steps_ahead(program, start))
     steps = tuple(step for step in ahead if isinstance(step, PromptStep))
-    called = [step.tool for step in ahead if isinstance(step, CallStep)]
-    return Needs(steps, tuple(dict.fromkeys([*called, *(t for step in steps for t in step.tools.values())])))
+    return Needs(steps, tuple(dict.fromkeys(tool for step in ahead for tool in tools_of(step))))
 
 
 def steps_ahead(program: Program, start: str | None) -> Iterable[Step]:
@@ -35,8 +35,9 @@ def _steps_from(flow: Flow, start: str) -> Iterable[Step]:
         for step in () if outer in found else with_branches(outer):
             found[step] = None
             pending += [(flow, flow.steps[name]) for name in _destinations(step)]
-            if isinstance(step, WorkflowStep):
-                pending += [(step.workflow, inner) for inner in step.workflow.steps.values()]
+            pending += [
+                (called, inner) for called in called_by(step).values() for inner in called.steps.values()
+            ]
     return found
 
 

@@ -20,6 +20,7 @@ from surestep.interpreter.effects import (
     ClockReading,
     Effect,
     Failed,
+    FileRead,
     ModelCall,
     Outcome,
     Pause,
@@ -32,7 +33,8 @@ from surestep.interpreter.effects import (
     Wait,
 )
 from surestep.model import Capabilities, Model, ModelReply, ModelRequest
-from surestep.spec.compiled import Mode, Program, PromptStep
+from surestep.spec.compiled import Mode, Program, PromptStep, WorkflowSource
+from surestep.spec.reading import read_file
 from surestep.structured.asking.plan import can_do_without, choose_plan
 from surestep.structured.asking.request import build_request
 from surestep.structured.asking.terms import Plan
@@ -82,6 +84,10 @@ class LivePort:
                     is_supplied = effect.tool.name in self._supplied
                     responder = None if is_supplied else self._responders.of_tool(effect.tool)
                     return Returned(self._secrets.mask(result), responder)
+                case FileRead():
+                    return Returned(
+                        self._secrets.mask(await asyncio.to_thread(read_file, effect.step, effect.path))
+                    )
                 case Wait():
                     return answer_to(effect, self._answers, datetime.now(UTC))
                 case ClockReading():
@@ -136,6 +142,8 @@ class LivePort:
                 if needs_prices and not (await asyncio.to_thread(getattr, target, "capabilities")).priced:
                     raise UsageError(f"A `cost` limit cannot be kept: `{target.name}` has no known price.")
         for tool in needs.tools:
+            if isinstance(tool.source, WorkflowSource) and tool.name not in self._supplied:
+                continue
             for template in () if tool.name in self._supplied else templates_of(tool.source):
                 require_env(template, os.environ)
             self._toolbox.check(tool)

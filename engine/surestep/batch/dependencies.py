@@ -2,22 +2,29 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.secrets import secrets_of, templates_of
 from surestep.adapters.targets import addresses_of
-from surestep.errors import ModelError
-from surestep.expr import ExpressionError
+from surestep.errors import CallError
+from surestep.expr import ExpressionError, TextValue, Value
 from surestep.hosts.options import Options
 from surestep.model import Attachment
 from surestep.spec.compiled import (
     ModelSettings,
     Program,
     PromptStep,
+    ReadStep,
 )
+from surestep.spec.reading import content_of
+from surestep.spec.sources import sources_in
+from surestep.structured.gate import with_item
 from surestep.values import Json
+
+_STORE = re.compile(r"\.db(-wal|-shm|-locks.*)?$|[/\\]\.(git|surestep|venv)[/\\]")
 
 
 def settings_of(program: Program, options: Options) -> Json:
@@ -47,38 +54,47 @@ def _model_id(settings: ModelSettings) -> str:
     return os.environ.get("SURESTEP_MODEL", "")
 
 
-class AttachedFiles:
-    """Digests of what the steps attach: `shared` for every row alike, and `of_row` for one."""
+class UsedFiles:
+    """Digests of what the steps attach and read: `shared` for every row alike, and `of_row` for one."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, output: str) -> None:
         self.shared: list[str] = []
-        self._by_input: list[PromptStep] = []
+        self._by_input: list[PromptStep | ReadStep] = []
         for step in program.steps.values():
-            if not isinstance(step, PromptStep) or not step.attach:
+            if not isinstance(step, PromptStep | ReadStep) or not _paths(step):
                 continue
-            names = {name for entry in step.attach for part in entry.templates() for name in part.names}
-            if step.each and names & {"item", "index"}:
-                names = names - {"item", "index"} | step.each.names
-            if not names:
-                self.shared += _contents(step, _attached(step, {}))
-            elif names == {"input"} and step in program.flow.steps.values():
+            names = {name for source in sources_in(_paths(step)) for name in source.names}
+            if step.each and names & (of_an_item := {step.item_name, "index"}):
+                names = names - of_an_item | step.each.names
+            if names == {"input"} and step in program.flow.steps.values():
                 self._by_input.append(step)
-            else:
+                continue
+            self.shared += _contents(step, _named(step, {}))
+            if names:
                 # Which files it takes is known only as it runs, so all that it could take count.
                 held = (path for folder in step.files for path in sorted((step.folder / folder).rglob("*")))
-                self.shared += _contents(step, (Attachment(str(path)) for path in held))
-                self.shared += _contents(step, _attached(step, {}))
+                others = (str(path) for path in held if not _is_ours(str(path), output))
+                self.shared += _contents(step, (Attachment(path, from_data=True) for path in others))
 
     def of_row(self, input: Json) -> list[str]:
-        return [one for step in self._by_input for one in _contents(step, _attached(step, {"input": input}))]
+        return [one for step in self._by_input for one in _contents(step, _named(step, {"input": input}))]
 
 
-def _attached(step: PromptStep, scope: Json) -> Iterator[Attachment]:
+def _is_ours(path: str, output: str) -> bool:
+    """What the batch itself writes: its output and the copies of that, and a store."""
+    return bool(output and os.path.realpath(path).startswith(output)) or bool(_STORE.search(path))
+
+
+def _paths(step: PromptStep | ReadStep) -> tuple[Value, ...]:
+    return step.attach if isinstance(step, PromptStep) else (TextValue(step.position, step.path),)
+
+
+def _named(step: PromptStep | ReadStep, scope: Json) -> Iterator[Attachment]:
     scopes = [scope]
     with suppress(ExpressionError, TypeError):
         items = step.each.evaluate(scope) if step.each else ()
-        scopes += [{**scope, "item": item, "index": index} for index, item in enumerate(items)]
-    for entry in step.attach:
+        scopes += [with_item(scope, step.item_name, item, index) for index, item in enumerate(items)]
+    for entry in _paths(step):
         for one in scopes:
             with suppress(ExpressionError):
                 value = entry.evaluate(one)
@@ -87,8 +103,11 @@ def _attached(step: PromptStep, scope: Json) -> Iterator[Attachment]:
                         yield Attachment(source, from_data=not entry.is_constant)
 
 
-def _contents(step: PromptStep, attachments: Iterable[Attachment]) -> Iterator[str]:
-    for attachment in attachments:
-        with suppress(ModelError):
-            content = resolve_attachment(attachment, step.folder, step.files).source
-            yield hashlib.sha256(f"{os.path.basename(attachment.source)} {content}".encode()).hexdigest()
+def _contents(step: PromptStep | ReadStep, files: Iterable[Attachment]) -> Iterator[str]:
+    for file in files:
+        with suppress(CallError):
+            if isinstance(step, ReadStep):
+                content = content_of(step, file.source)
+            else:
+                content = resolve_attachment(file, step.folder, step.files).source.encode()
+            yield hashlib.sha256(os.fsencode(os.path.basename(file.source)) + b" " + content).hexdigest()

@@ -55,8 +55,9 @@ class _Endings:
                     yield self._of_value(flow, step, route.action.value)
 
     def _of_step(self, flow: Flow, step: Step) -> Json:
-        one = step.output or _either([self._of_kind(flow, step), *[_ANYTHING] * _has_stand_in(step)])
-        return {"type": "array", "items": one} if step.each else one
+        is_open = _has_stand_in(step) or step.carry is not None
+        one = step.output or _either([self._of_kind(flow, step), *[_ANYTHING] * is_open])
+        return {"type": "array", "items": one} if step.each and not step.carry else one
 
     def _of_kind(self, flow: Flow, step: Step) -> Json:
         match step:

@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from surestep.adapters.tools.code import code_of
-from surestep.batch.dependencies import AttachedFiles, settings_of
+from surestep.batch.dependencies import UsedFiles, settings_of
 from surestep.batch.fingerprints import Fingerprint
 from surestep.hosts.options import Options
 from surestep.rows.reader import Row
@@ -41,7 +41,7 @@ class RunIds:
         self, program: Program, options: Options, place: str, scratch: sqlite3.Connection, kept: bool = True
     ):
         """Unless results are `kept`, no Python object needs to be recognised later."""
-        self._attached = AttachedFiles(program)
+        self._attached = UsedFiles(program, place)
         self._objects = _fingerprint(options) if kept else None
         setup = _setup(program, options), self._attached.shared, self._objects and self._objects.digest
         self.setup = _digest(setup)[:12]

@@ -91,6 +91,12 @@ class Progress:
                     "blue",
                     dump_json(event.answer) if event.outcome == "answered" else "",
                 )
+            case events.RouteSkipped():
+                return (
+                    f"↷ skipped {event.to or 'a route'}",
+                    "yellow",
+                    f"its `max` of {event.taken} is used up",
+                )
             case events.TransitionTaken():
                 return f"→ {event.to or event.action}", "blue", f"when {event.when}" if event.when else ""
             case events.ModelCalled(mode="text", reply=ModelReply(text=text)) if (

@@ -73,7 +73,7 @@ class Terminal(ExitStack):
     def conclude(self, result: Result, as_json: bool) -> typer.Exit:
         seen = sys.stdout.isatty() and stderr.is_terminal and self._was_spoken(result.raw_answer)
         print_result(result, as_json, self._how_to_resume, answer_seen=seen, brief=self._progress is None)
-        return typer.Exit(EXIT_CODES[result.status])
+        return typer.Exit(result.exit or EXIT_CODES[result.status])
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
         with tools_aside():

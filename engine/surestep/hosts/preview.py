@@ -44,6 +44,9 @@ async def preview_request(
     step = _prompt_step(program, name, outputs)
     scope = {**scope, "input": admit_input(program.flow, scope["input"])}
     if "item" in scope:
+        scope[step.item_name] = scope["item"]
+        if step.carry and step.carry.is_constant:
+            scope["carry"] = step.carry.evaluate({})
         step = replace(step, each=None)
     live = LivePort(program, model, api_base)
     run = Run(id="preview", program=program, input=scope["input"], port=_UpToTheCall(live), journal=Journal())

@@ -52,6 +52,7 @@ async def execute(
         answered=answers or (),
         slice_ends=monotonic() + TIME_SLICE if options.shares_loop else math.inf,
         limits=options.limits,
+        supplied=options.tools,
         on_response=options.on_response,
         output_models=options.output_models,
         listener=options.on_event,

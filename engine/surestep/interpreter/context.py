@@ -44,6 +44,8 @@ class Run:
     """The ids of the waits that the port has an answer for, where that is known."""
     limits: Mapping[str, float] = field(default_factory=dict)
     """These replace the file's own."""
+    supplied: Collection[str] = ()
+    """The tools for which the port has a function."""
     on_response: Mapping[str, Hook] = field(default_factory=dict)
     output_models: Mapping[str, type[BaseModel]] = field(default_factory=dict)
     listener: Callable[[Event], object] | None = None
@@ -131,6 +133,7 @@ class Frame:
     name_prefix: str = ""
     is_last: bool = True
     """Whether the run ends with it."""
+    exit: int | None = None
     path: list[str] = field(default_factory=list)
     steps: dict[str, Json] = field(default_factory=dict)
     taken: dict[str, int] = field(default_factory=dict)

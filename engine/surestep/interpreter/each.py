@@ -12,6 +12,9 @@ from surestep.interpreter.keys import Key
 from surestep.interpreter.policies import report
 from surestep.interpreter.stops import Degraded, Fatal, Stop, Suspended
 from surestep.interpreter.timing import Span
+from surestep.interpreter.verdicts import verdict_on
+from surestep.spec.compiled import Rule
+from surestep.structured.gate import gate, with_item
 from surestep.values import Json, dump_json
 
 _Item = tuple[BranchState, ItemBudget, Mapping[str, list[Json]]]
@@ -21,34 +24,44 @@ _Item = tuple[BranchState, ItemBudget, Mapping[str, list[Json]]]
 async def run_each(
     visit: Visit, each: Expression, run_one: Callable[[Visit], Awaitable[Produced]]
 ) -> Produced:
-    items = each.evaluate(visit.scope)
+    step, items = visit.step, each.evaluate(visit.scope)
     if not isinstance(items, list):
         raise Fatal("expression", f"{each.position}: `each` must give a list, not {dump_json(items)[:200]}")
     outcomes, left_behind = _unchanged(visit)
+    carried = {"carry": step.carry.evaluate(visit.scope)} if step.carry else {}
 
     async def run_item(index: int) -> Produced:
         fork = visit.fork(f"{visit.id}.{index}", budget := ItemBudget({}, visit.budget))
-        fork.scope = {**visit.scope, "item": items[index], "index": index}
+        fork.scope = with_item(visit.scope, step.item_name, items[index], index) | carried
+        fork.is_last &= not carried or index == len(items) - 1
         fork.calls, fork.is_item = {tool: [] for tool in visit.calls}, True
+        if carried and index:
+            fork.branch = left_behind[index - 1][0].fork()
         left_behind[index] = fork.branch, budget, fork.calls
         span, is_finished = Span(fork), False
         try:
             fork.emit(ItemStarted, index=index, item=items[index])
             produced = await run_one(fork)
             is_finished = True
+            if carried and not produced.skipped:
+                carried["carry"] = produced.output
             return produced
         finally:
             span.end(is_finished)
 
     try:
-        stop = await side_by_side(
-            visit, visit.key("items"), len(items), visit.step.concurrency, run_item, outcomes
-        )
+        if carried:
+            stop = await _in_order(visit, len(items), run_item, outcomes)
+        else:
+            stop = await side_by_side(
+                visit, visit.key("items"), len(items), step.concurrency, run_item, outcomes
+            )
     finally:
         left_behind = dict(sorted(left_behind.items()))
         visit.branch.join([branch for branch, _, _ in left_behind.values()])
     if isinstance(stop, Suspended):
-        visit.frame.run.journal.checkpoints[visit.id] = outcomes, left_behind
+        if not carried:
+            visit.frame.run.journal.checkpoints[visit.id] = outcomes, left_behind
         raise stop
     for _, _, made in left_behind.values():
         for tool, calls in made.items():
@@ -61,6 +74,8 @@ async def run_each(
         raise stop
     kept = [outcome for outcome in ended.values() if isinstance(outcome, Produced) and not outcome.skipped]
     produced = Produced([one.output for one in kept], "\n\n".join(one.text for one in kept if one.text))
+    if carried:
+        produced = Produced(kept[-1].output, kept[-1].text) if kept else _first_carry(visit, carried["carry"])
     produced.error = next((entry["error"] for entry in visit.items if entry["error"]), None)
     if problems := await consult_hook(visit, Key("response", visit.id), produced, produced.error is not None):
         # The step's policies are for one item, so none of them can take over here.
@@ -68,6 +83,43 @@ async def run_each(
         report(visit, rejection)
         raise rejection
     return produced
+
+
+async def _in_order(
+    visit: Visit, count: int, work: Callable[[int], Awaitable[Produced]], outcomes: dict[int, Produced | Stop]
+) -> Stop | None:
+    """Unlike `side_by_side`, it starts no item after one that waits."""
+    for index in range(count):
+        await visit.frame.run.share_the_loop()
+        try:
+            outcomes[index] = await work(index)
+        except Stop as stop:
+            outcomes[index] = stop
+            return stop
+    return None
+
+
+def _first_carry(visit: Visit, value: Json) -> Produced:
+    """It is the output where no item gave one, so it passes the schema, and the rules that need no item."""
+    step = visit.step
+    of_an_item = {step.item_name, "index"}
+    rules = [rule for rule in step.rules if not _names_in(rule) & of_an_item]
+    scope = {**visit.scope, "carry": value, "text": "", "calls": visit.calls}
+    verdict = verdict_on(
+        visit, visit.key("verdict", "carry"), value, lambda: gate(value, step.output, rules, scope)
+    )
+    if not verdict.ok:
+        invalid = Degraded.invalid(
+            "No item gave an output, and the first `carry`", verdict.problems, dump_json(value)
+        )
+        report(visit, invalid)
+        raise invalid
+    return Produced(verdict.value)
+
+
+def _names_in(rule: Rule) -> frozenset[str]:
+    read = rule.check.names | rule.message.names
+    return read if rule.each is None else read - {rule.item_name, "index"} | rule.each.names
 
 
 def _unchanged(visit: Visit) -> tuple[dict[int, Produced | Stop], dict[int, _Item]]:

@@ -11,7 +11,7 @@ from surestep.errors import ErrorKind
 from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting
 from surestep.model import Chunk, ModelReply
-from surestep.spec.compiled import Tool
+from surestep.spec.compiled import ReadStep, Tool
 from surestep.structured.asking.terms import Plan, Prompt
 from surestep.values import Json
 
@@ -58,6 +58,16 @@ class ToolUse:
 
 
 @dataclass(slots=True)
+class FileRead:
+    """Gives `Returned` with the file's content, or `Failed`."""
+
+    key: Key
+    step_name: str
+    step: ReadStep
+    path: str
+
+
+@dataclass(slots=True)
 class Wait:
     """Gives `Returned` with an answer, or `Unanswered`. It never blocks."""
 
@@ -80,7 +90,7 @@ class Pause:
     seconds: float
 
 
-Effect = Preflight | ModelCall | ToolLookup | ToolUse | Wait | ClockReading | Pause
+Effect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead | Wait | ClockReading | Pause
 
 
 @dataclass(slots=True)

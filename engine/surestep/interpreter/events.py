@@ -151,6 +151,15 @@ class TransitionTaken(Event):
     when: str | None = None
 
 
+class RouteSkipped(Event):
+    """A route or a policy would have been taken, but its `max` is used up."""
+
+    type: Literal["route_skipped"] = "route_skipped"
+    route: str
+    to: str | None
+    taken: int
+
+
 class RunWaiting(Event):
     type: Literal["run_waiting"] = "run_waiting"
     result: Result

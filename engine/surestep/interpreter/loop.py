@@ -10,6 +10,7 @@ from typing import Any
 from surestep.errors import InputError
 from surestep.expr import ConstantValue, ExpressionError, TextValue
 from surestep.interpreter.budget import DEFAULT_LIMITS, Budget
+from surestep.interpreter.choices import with_choices
 from surestep.interpreter.context import BranchState, Frame, Produced, Run, Visit
 from surestep.interpreter.each import run_each
 from surestep.interpreter.effects import Returned
@@ -76,6 +77,7 @@ async def interpret(run: Run) -> Result:
         value, is_text = await _run_flow(frame)
         ending = {"status": "degraded" if branch.degraded else "completed"}
         ending["structured"] = None if is_text else value
+        ending["exit"] = None if branch.degraded else frame.exit
     except Suspended as stop:
         ending = {"status": "waiting", "waiting": stop.waits}
     except Degraded as stop:
@@ -125,7 +127,7 @@ async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[s
     frame = run.frame = Frame(
         run, run.program.flow, run.input, Budget({}), BranchState(False, run.journal.clock())
     )
-    frame.steps = dict.fromkeys(frame.flow.steps, _UNVISITED)
+    frame.steps = _unvisited(frame.flow)
     for name in outputs.keys() & frame.steps.keys():
         text = outputs[name] if isinstance(outputs[name], str) else ""
         _finish(_visit(frame, frame.flow.steps[name], Go(name)), Produced(outputs[name], text))
@@ -160,7 +162,7 @@ async def _run_flow(frame: Frame) -> tuple[Json, bool]:
 
 async def _walk(frame: Frame) -> tuple[Json, bool]:
     flow, run = frame.flow, frame.run
-    frame.steps = dict.fromkeys(flow.steps, _UNVISITED)
+    frame.steps = _unvisited(flow)
     arrival = Go(flow.start)
     while True:
         if monotonic() > run.slice_ends:
@@ -183,6 +185,10 @@ async def _walk(frame: Frame) -> tuple[Json, bool]:
             stop.step = stop.step or visit.name
             raise
         arrival = transition
+
+
+def _unvisited(flow: Flow) -> dict[str, Json]:
+    return dict.fromkeys(flow.steps, {**_UNVISITED, "history": []} if flow.keeps_history else _UNVISITED)
 
 
 def _visit(frame: Frame, step: Step, arrival: Go) -> Visit:
@@ -253,9 +259,14 @@ async def _execute(visit: Visit) -> Produced:
 
 
 async def _run_one(visit: Visit) -> Produced:
+    step = visit.step
     try:
-        return await RUNNERS[type(visit.step)](visit, visit.step)
+        if step.choices:
+            visit.step = with_choices(step, visit.scope)
+        return await RUNNERS[type(step)](visit, visit.step)
     except Trouble as trouble:
+        # A policy's value stands in where there is no choice, so it is held to the schema alone.
+        visit.step = step
         return await recover(visit, trouble)
 
 
@@ -274,6 +285,8 @@ def _finish(visit: Visit, produced: Produced) -> None:
         "degraded": produced.error is not None,
         "visits": frame.steps[name]["visits"] + 1,
     }
+    if frame.flow.keeps_history:
+        finished["history"] = [*frame.steps[name]["history"], produced.output]
     if visit.items is not None:
         finished["items"] = visit.items
     # A new mapping, because an earlier one may live on in a value.
@@ -282,6 +295,7 @@ def _finish(visit: Visit, produced: Produced) -> None:
 
 def _take(visit: Visit, decision: Decision) -> Go | Finish | Abort:
     transition, taken = decision.transition, visit.frame.taken
+    visit.frame.exit = decision.exit
     if decision.edge:
         taken[decision.edge] = taken.get(decision.edge, 0) + 1
     if visit.heard:

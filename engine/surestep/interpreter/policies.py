@@ -3,7 +3,7 @@
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.events import ErrorHandled, StructuredDegraded, TransitionTaken
 from surestep.interpreter.judge import judge
-from surestep.interpreter.routing import is_open, transition_of
+from surestep.interpreter.routing import is_open, tell_skipped, transition_of
 from surestep.interpreter.stops import Degraded, Diverted, Fatal, Trouble
 from surestep.interpreter.transitions import Decision
 from surestep.interpreter.verdicts import error_of
@@ -14,6 +14,8 @@ async def recover(visit: Visit, trouble: Trouble) -> Produced:
     """Applies the step's policy. With none, the trouble goes on up."""
     policy = visit.step.degrade if isinstance(trouble, Degraded) else visit.step.on_error
     if policy is None or not is_open(visit.frame, policy):
+        if policy:
+            tell_skipped(visit, policy)
         report(visit, trouble)
         raise trouble
     report(visit, trouble, policy)

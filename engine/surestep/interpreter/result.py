@@ -67,6 +67,7 @@ class Result(Frozen):
     error: str | None = None
     stopped_at: str | None = Field(default=None, description="The step where the run stopped short.")
     rejected: str | None = Field(default=None, description="The reply that it stopped on.")
+    exit: int | None = Field(default=None, description="The `exit` of the route that completed the run.")
     waiting: list[Waiting] = Field(default_factory=list)
     path: list[str] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)

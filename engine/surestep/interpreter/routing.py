@@ -1,7 +1,10 @@
 """A step's routing table as its `on_response`: from a validated response to a transition."""
 
-from surestep.expr import Expression, Scope
+from contextlib import suppress
+
+from surestep.expr import Expression, ExpressionError, Scope
 from surestep.interpreter.context import Frame, Produced, Visit
+from surestep.interpreter.events import RouteSkipped
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Abort, Decision, Finish, Go
 from surestep.spec.compiled import End, Fail, Goto, Policy, Route
@@ -32,15 +35,22 @@ def on_tool_result(visit: Visit, tool: str, args: Json, result: Json) -> Decisio
 
 def _first_match(visit: Visit, after: str | None, scope: Scope) -> Decision | None:
     for route in visit.step.routes:
-        if (
-            route.after == after
-            and is_open(visit.frame, route)
-            and (not route.when or route.when.test(scope))
-        ):
-            return Decision(
-                transition_of(route.action, scope), route.id, route.when.source.text if route.when else None
-            )
+        if route.after != after:
+            continue
+        if not is_open(visit.frame, route):
+            # Only to tell of it: a route that is used up has no say, and so no faults.
+            with suppress(ExpressionError):
+                if visit.heard and (not route.when or route.when.test(scope)):
+                    tell_skipped(visit, route)
+        elif not route.when or route.when.test(scope):
+            when, exit = route.when.source.text if route.when else None, getattr(route.action, "exit", None)
+            return Decision(transition_of(route.action, scope), route.id, when, exit)
     return None
+
+
+def tell_skipped(visit: Visit, edge: Route | Policy) -> None:
+    to = edge.action.step if isinstance(edge.action, Goto) else None
+    visit.emit(RouteSkipped, route=edge.id, to=to, taken=visit.frame.taken.get(edge.id, 0))
 
 
 def is_open(frame: Frame, edge: Route | Policy) -> bool:

@@ -11,9 +11,10 @@ from surestep.interpreter.events import ToolCalled
 from surestep.interpreter.keys import Key, key_of
 from surestep.interpreter.people import Question, matching, wait_for_person
 from surestep.interpreter.retry import with_retries
-from surestep.interpreter.stops import Degraded, Errored
+from surestep.interpreter.stops import Degraded, Errored, Trouble
+from surestep.interpreter.subflows import run_subflow
 from surestep.interpreter.verdicts import admit
-from surestep.spec.compiled import CommandSource, HttpSource, Tool
+from surestep.spec.compiled import CommandSource, Flow, HttpSource, Tool, WorkflowSource
 from surestep.spec.schema import Schema, SchemaError
 from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json, dump_json
@@ -41,7 +42,7 @@ async def look_up(visit: Visit, tool: Tool) -> OfferedTool:
     if tool.id not in offered:
         own: Json = {}
         declared = tool.description and tool.input and tool.output
-        if not declared and not isinstance(tool.source, HttpSource | CommandSource):
+        if not declared and not isinstance(tool.source, HttpSource | CommandSource | WorkflowSource):
             own = await _ask_source(visit, tool)
         try:
             offered[tool.id] = OfferedTool(
@@ -77,6 +78,37 @@ async def use_tool(visit: Visit, key: Key, tool: Tool, args: Json) -> Json:
     if tool.confirm:
         await _confirm(visit, key.then("confirm"), tool, args, request)
 
+    try:
+        if isinstance(tool.source, WorkflowSource) and not _is_replaced(visit, key, tool):
+            result = await _run_workflow(visit, key, tool.name, tool.source.flow, args)
+        else:
+            result = await _call(visit, key, tool, args, request, schema)
+    except Trouble as trouble:
+        visit.emit(ToolCalled, tool=tool.name, args=args, error=trouble.message)
+        raise
+    verdict = admit(visit, key.then("verdict"), result, schema)
+    if not verdict.ok:
+        invalid = Degraded.invalid(f"The result of `{tool.name}`", verdict.problems, dump_json(result))
+        visit.emit(ToolCalled, tool=tool.name, args=args, error=invalid.message)
+        raise invalid
+    visit.emit(ToolCalled, tool=tool.name, args=args, result=verdict.value)
+    return verdict.value
+
+
+def _is_replaced(visit: Visit, key: Key, tool: Tool) -> bool:
+    return tool.name in visit.frame.run.supplied or visit.has(key.then("start", 0))
+
+
+async def _run_workflow(visit: Visit, key: Key, name: str, flow: Flow, args: Json) -> Json:
+    """What it writes is a result, and no text for people."""
+    said = visit.branch.answer, visit.branch.withheld
+    try:
+        return (await run_subflow(visit, flow, args, key.text, f"{visit.name}.{name}", is_last=False))[0]
+    finally:
+        visit.branch.answer, visit.branch.withheld = said
+
+
+async def _call(visit: Visit, key: Key, tool: Tool, args: Json, request: str, schema: Schema | None) -> Json:
     crash: Failed | None = None
 
     async def call(attempt_key: Key) -> Outcome:
@@ -98,16 +130,9 @@ async def use_tool(visit: Visit, key: Key, tool: Tool, args: Json) -> Json:
         error.detail = crash.message if crash else None
         if not tool.idempotent:
             error.retry_keys = _keys_to_retry(visit, key, error)
-        visit.emit(ToolCalled, tool=tool.name, args=args, error=error.message)
         raise
     assert isinstance(outcome, Returned)
-    verdict = admit(visit, key.then("verdict"), outcome.value, schema)
-    if not verdict.ok:
-        invalid = Degraded.invalid(f"The result of `{tool.name}`", verdict.problems, dump_json(outcome.value))
-        visit.emit(ToolCalled, tool=tool.name, args=args, error=invalid.message)
-        raise invalid
-    visit.emit(ToolCalled, tool=tool.name, args=args, result=verdict.value)
-    return verdict.value
+    return outcome.value
 
 
 async def _confirm(visit: Visit, key: Key, tool: Tool, args: Json, request: str) -> None:

@@ -62,6 +62,7 @@ class Decision:
     transition: Go | Finish | Abort
     edge: str | None = None
     when: str | None = None
+    exit: int | None = None
 
 
 def go(step: str) -> Go:

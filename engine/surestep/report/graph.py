@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from surestep.expr import Expression
+from surestep.expr import Expression, TextValue
 from surestep.spec.compiled import (
     AskStep,
     CallStep,
+    End,
     Fail,
     Flow,
     Goto,
@@ -16,12 +17,15 @@ from surestep.spec.compiled import (
     Policy,
     Program,
     PromptStep,
+    ReadStep,
     Route,
     Skip,
     Step,
     Substitute,
+    WaitStep,
     WorkflowStep,
 )
+from surestep.spec.names import called_by
 from surestep.values import shorten
 
 NodeKind = Literal["start", "end", "fail", "prompt", "set", "call", "ask", "workflow", "parallel"]
@@ -80,7 +84,13 @@ _STOPS: tuple[NodeKind, ...] = ("end", "fail")
 def _nodes(step: Step, flow: Flow) -> Iterator[GraphNode]:
     kind, details = _describe(step)
     if step.each:
-        details.append(f"each {shorten(step.each.source.text)}")
+        details.append(
+            f"each {shorten(step.each.source.text)}" + f" as {step.item_name}" * (step.item_name != "item")
+        )
+    if step.carry:
+        details.append("in order, with carry")
+    if step.choices:
+        details.append(f"choices: {shorten(', '.join(choice.field for choice in step.choices))}")
     yield GraphNode(step.id, flow.id, kind, step.name, tuple(details))
     for branch in step.branches.values() if isinstance(step, ParallelStep) else ():
         yield from _nodes(branch, flow)
@@ -99,6 +109,12 @@ def _describe(step: Step) -> tuple[NodeKind, list[str]]:
             return "parallel", ["parallel"]
         case AskStep():
             return "ask", ["ask"]
+        case ReadStep():
+            return "call", [f"read {shorten(step.path.source.text)}"]
+        case WaitStep(seconds=TextValue(template=template)):
+            return "set", [f"wait {shorten(template.source.text)}"]
+        case WaitStep():
+            return "set", [f"wait {step.seconds.evaluate({})} s"]
     return "set", ["set"]
 
 
@@ -110,14 +126,18 @@ def _edges(step: Step, flow: Flow) -> Iterator[GraphEdge]:
             words.append(shorten(route.when.source.text, 120))
         elif is_conditional and not route.after:
             words.append("otherwise")
+        if isinstance(route.action, End) and route.action.exit is not None:
+            words.append(f"exit {route.action.exit}")
         is_conditional |= not route.after
         yield GraphEdge(route.id, step.id, _target(route, step, flow), "route", _label(words, route))
     if step.degrade:
         yield _policy_edge(step.degrade, "degrade", step, flow)
     if step.on_error:
         yield _policy_edge(step.on_error, "on_error", step, flow)
-    if isinstance(step, WorkflowStep):
-        yield GraphEdge(f"{step.id}/runs", step.id, f"{step.workflow.id}/start", "runs", "runs")
+    for tool, called in called_by(step).items():
+        yield GraphEdge(
+            f"{step.id}/runs{tool}", step.id, f"{called.id}/start", "runs", f"runs {tool}".strip()
+        )
     for branch in step.branches.values() if isinstance(step, ParallelStep) else ():
         yield GraphEdge(f"{branch.id}/branch", step.id, branch.id, "branch")
         yield from _edges(branch, flow)

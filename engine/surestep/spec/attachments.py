@@ -30,9 +30,7 @@ def load_attachment(source: str, folder: Path, files: Sequence[Path] | None = No
     else:
         require_no_url(source)
         label = f"The attachment {source[:200]!r}"
-        content = _read(
-            folder / source if files is None else _allowed_path(source, label, folder, files), label
-        )
+        content = file_content(source, label, folder, files, MAX_BYTES)
     if len(content) > MAX_BYTES:
         raise _too_big(label)
     for media_type, signature in _SIGNATURES.items():
@@ -41,6 +39,20 @@ def load_attachment(source: str, folder: Path, files: Sequence[Path] | None = No
     raise _refusal(
         f"{label} is not a PNG, JPEG, GIF or WebP image, or a PDF. Text belongs in the prompt or the input."
     )
+
+
+def file_content(source: str, label: str, folder: Path, files: Sequence[Path] | None, most: int) -> bytes:
+    path = folder / source if files is None else _allowed_path(source, label, folder, files)
+    if not os.path.isfile(path):
+        raise _refusal(f"{label} is not a file. A path is relative to the workflow that names it.")
+    try:
+        with path.open("rb") as file:
+            content = file.read(most + 1)
+    except OSError as error:
+        raise _refusal(f"{label} cannot be read: {error.strerror}.") from None
+    if len(content) > most:
+        raise _too_big(label, most)
+    return content
 
 
 def is_data_url(source: str) -> bool:
@@ -88,18 +100,8 @@ def _allowed_path(source: str, label: str, folder: Path, files: Sequence[Path]) 
     return found[0]
 
 
-def _read(path: Path, label: str) -> bytes:
-    if not os.path.isfile(path):
-        raise _refusal(f"{label} is not a file. A path is relative to the workflow that names it.")
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise _refusal(f"{label} cannot be read: {error.strerror}.") from None
-
-
-def _too_big(label: str) -> ModelError:
-    return _refusal(f"{label} is larger than the limit of {MAX_BYTES // 1_000_000} MB.")
+def _too_big(label: str, most: int = MAX_BYTES) -> ModelError:
+    return _refusal(f"{label} is larger than the limit of {most // 1_000_000} MB.")
 
 
 def _refusal(message: str) -> ModelError:

@@ -24,6 +24,16 @@ class Rule:
     check: Expression
     message: Template
     each: Expression | None = None
+    item_name: str = "item"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Choice:
+    field: str
+    """As it is written."""
+    path: tuple[str, ...]
+    options: Expression
+    position: Position
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,6 +47,7 @@ class Goto:
 @dataclass(frozen=True, eq=False)
 class End:
     value: Value
+    exit: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +134,14 @@ class SuppliedSource:
     """The embedding program passes the function."""
 
 
-ToolSource = PythonSource | HttpSource | CommandSource | McpSource | SuppliedSource
+@dataclass(frozen=True, eq=False)
+class WorkflowSource:
+    """The interpreter runs it, unless a function is supplied in its place."""
+
+    flow: "Flow"
+
+
+ToolSource = PythonSource | HttpSource | CommandSource | McpSource | WorkflowSource | SuppliedSource
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -137,6 +155,9 @@ class Tool:
     description_position: Position | None = None
     input: Schema | None = None
     output: Schema | None = None
+    ok: tuple[int, ...] = ()
+    content: Schema | None = None
+    """What is printed or sent back. It is `output`, or with `ok` a part of that."""
     idempotent: bool = False
     confirm: bool = False
     timeout: float | None = None
@@ -156,7 +177,10 @@ class Step:
     retries: int = 2
     timeout: float | None = None
     each: Expression | None = None
+    item_name: str = "item"
+    carry: Value | None = None
     concurrency: int = 8
+    choices: tuple[Choice, ...] = ()
     reads_run: bool = False
     """Whether a template of this step, or of one of its tools, names `run`: only then is the clock read."""
 
@@ -203,6 +227,22 @@ class AskStep(Step):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class ReadStep(Step):
+    path: Template
+    folder: Path
+    files: tuple[Path, ...] = ()
+
+    @property
+    def is_from_data(self) -> bool:
+        return not self.path.names <= {"vars"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WaitStep(Step):
+    seconds: Value
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class WorkflowStep(Step):
     workflow: "Flow"
     args: Value | None = None
@@ -233,6 +273,8 @@ class Flow:
     tools: Mapping[str, Tool]
     start: str
     steps: Mapping[str, Step]
+    keeps_history: bool = False
+    """Whether anything may read `steps.NAME.history`. Otherwise no outputs are gathered."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,8 +63,9 @@ class Compiler:
 
     def expression_in(self, section: Section, key: str) -> Expression | None:
         node = section.node(key)
-        if node is None:
-            return None
+        return None if node is None else self.expression(node, key)
+
+    def expression(self, node: Node, key: str) -> Expression:
         if isinstance(node, ScalarNode) and node.value is not None:
             if node not in self._expressions:
                 self._expressions[node] = self._compile(Expression, node.source)

@@ -6,6 +6,7 @@ from surestep.spec.keys import Expected, Keys, Nested, json_schema, key
 from surestep.values import Json
 
 DEFAULT_STEP_LIMIT = 1_000
+MAX_SECONDS = 10**9
 
 
 Text = Annotated[str, Expected("text")]
@@ -15,8 +16,10 @@ Flag = Annotated[bool, Expected("true or false")]
 Count = Annotated[int, Expected("a whole number, 0 or more", minimum=0)]
 PositiveCount = Annotated[int, Expected("a whole number, 1 or more", minimum=1)]
 Seconds = Annotated[
-    float, Expected("a number of seconds, above 0 and at most 1e9", exclusiveMinimum=0, maximum=10**9)
+    float, Expected("a number of seconds, above 0 and at most 1e9", exclusiveMinimum=0, maximum=MAX_SECONDS)
 ]
+ItemName = Annotated[str, Expected("a name of letters, digits and `_`", pattern="^[A-Za-z_][A-Za-z0-9_]*$")]
+ExitCode = Annotated[int, Expected("a whole number from 0 to 255", minimum=0, maximum=255)]
 Bound = Annotated[Count | str, Expected("a whole number, 0 or more, or an expression")]
 Template: TypeAlias = str | float | bool
 Expression: TypeAlias = str | bool
@@ -38,6 +41,7 @@ class Rule(Keys):
     check: Nested[Expression] = key("An expression that must be true. `output` is the value.", ...)
     message: Nested[Template] = key("What to say when the check fails. A model sees it in a repair.", ...)
     each: Nested[str] = key("An expression that gives a list: the check must hold for every `item`.")
+    as_: ItemName = key("With `each`: the name of the item, in place of `item`.", alias="as")
 
 
 class _Jump(Keys):
@@ -54,6 +58,7 @@ class Route(_Jump):
     when: Nested[Expression] = key("An expression. The route is taken only if it is true.")
     after: Name = key("A tool of this step. The route is tried only right after that tool returns.")
     end: Json = key("Ends the run with this value. Every string is a template.")
+    exit: ExitCode = key("With `end`: the exit code of `run` or `resume`, if the run is `completed`.")
 
 
 class Policy(_Jump):
@@ -122,9 +127,19 @@ class AnyStep(_Policies):
     routes: Nested[list[Route]] = key("Where to go next. The first match wins. With none, the run ends.")
     each: Nested[str] = key("An expression that gives a list. The step runs once for each `item`.")
     concurrency: PositiveCount = key("With `each`: how many items are worked on at a time.", 8)
+    as_: ItemName = key("With `each`: the name of the item, in place of `item`.", alias="as")
+    carry: Json = key(
+        "With `each`: the first `carry`. Each item's output is the next, and the last is the step's."
+    )
 
 
-class PromptStep(_ModelSettings, AnyStep):
+class _Choosing(Keys):
+    choices: Nested[dict[str, str]] = key(
+        "By field of the output, an expression that lists its allowed values, or `{value, description}`s."
+    )
+
+
+class PromptStep(_ModelSettings, _Choosing, AnyStep):
     """Asks a model."""
 
     prompt: Nested[Prompt] = key("The prompt: a file, or `{text: ...}`.", ...)
@@ -150,10 +165,26 @@ class CallStep(AnyStep):
     args: Nested[dict[str, Any] | str] = key("The tool's arguments. Every string is a template.")
 
 
-class AskStep(AnyStep):
+class AskStep(_Choosing, AnyStep):
     """Waits for a person."""
 
     ask: Nested[Template] = key("The question, as a template.", ...)
+
+
+class ReadStep(AnyStep):
+    """Reads a file."""
+
+    read: PathText = key(
+        "The file's path, as a template. One that comes from data must lie under `files`.", ...
+    )
+
+
+class WaitStep(AnyStep):
+    """Pauses, as between two polls."""
+
+    wait: Annotated[Seconds | str, Expected("a number of seconds above 0, or a template that gives one")] = (
+        key("The seconds to pause for.", ...)
+    )
 
 
 class WorkflowStep(AnyStep):
@@ -169,13 +200,17 @@ class ParallelStep(AnyStep):
     parallel: "Nested[dict[str, Step]]" = key("The branches by name: steps without routes.", ...)
 
 
-Step: TypeAlias = PromptStep | SetStep | CallStep | AskStep | WorkflowStep | ParallelStep
+Step: TypeAlias = (
+    PromptStep | SetStep | CallStep | AskStep | ReadStep | WaitStep | WorkflowStep | ParallelStep
+)
 
 STEP_KINDS: dict[str, type[AnyStep]] = {
     "prompt": PromptStep,
     "set": SetStep,
     "call": CallStep,
     "ask": AskStep,
+    "read": ReadStep,
+    "wait": WaitStep,
     "workflow": WorkflowStep,
     "parallel": ParallelStep,
 }
@@ -209,7 +244,7 @@ class Mcp(Keys):
 
 
 class Tool(Keys):
-    """A tool. With none of `python`, `http`, `command` and `mcp`, the embedding program supplies it."""
+    """A tool. With no `python`, `http`, `command`, `mcp` or `workflow`, the embedding program supplies it."""
 
     description: Text = key("What the tool does. The model reads it.")
     python: Text = key("A function, as `file.py:function` or `package.module:function`.")
@@ -218,6 +253,13 @@ class Tool(Keys):
     stdin: Nested[Template] = key("With `command`: the program's standard input.")
     env: Nested[dict[str, Template]] = key("With `command`: environment variables for the program.")
     mcp: Nested[Mcp] = key("A tool of an MCP server.")
+    workflow: PathText = key("A workflow's file. The arguments are its input.")
+    ok: Annotated[
+        list[Annotated[int, Expected("", minimum=0, maximum=599)]],
+        Expected("a list of exit codes or HTTP statuses", minItems=1),
+    ] = key(
+        "More exit codes or statuses that are no error. The result then has `status`, and `stdout` or `body`."
+    )
     input: Nested[Schema] = key("The JSON Schema of the arguments: a file, or inline.")
     output: Nested[Schema] = key("The JSON Schema of the result: a file, or inline.")
     idempotent: Flag = key("Whether a second call does no harm, so that a call may be retried.", False)
@@ -246,7 +288,7 @@ class Workflow(Keys):
     defaults: Nested[Defaults] = key("Model settings and policies for every step.")
     limits: Nested[Limits] = key("Caps on a whole run.")
     tools: Nested[dict[str, Tool]] = key("The tools, by name.")
-    files: Nested[list[str]] = key("The folders in which a path from data may lie, for `attach`.")
+    files: Nested[list[str]] = key("The folders in which a path from data may lie, for `attach` and `read`.")
     start: Name = key("The first step. Without it, the run starts at the top.")
     steps: Nested[dict[str, Step]] = key("The steps, by name.", ...)
     schema_: Text = key("For editors: where this format's JSON Schema lies.", alias="$schema")

@@ -9,10 +9,11 @@ from pathlib import Path
 from surestep.diagnostics import Diagnostic
 from surestep.position import Position
 from surestep.spec import format
-from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, WorkflowStep
+from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step
 from surestep.spec.compiler import Compiler
 from surestep.spec.files import Buffers, Files
 from surestep.spec.keys import fields_of
+from surestep.spec.names import called_by
 from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
 from surestep.spec.routes import Exits
@@ -121,13 +122,11 @@ class _Loader:
         levels = count = 0
         for step in steps:
             count += 1
-            if isinstance(step, WorkflowStep):
-                inner = self._extents[step.workflow]
-            elif isinstance(step, ParallelStep):
-                inner = self._extent(step.branches.values())
-            else:
-                continue
-            levels, count = max(levels, inner.levels + 1), count + inner.steps
+            within = [self._extents[flow] for flow in called_by(step).values()]
+            if isinstance(step, ParallelStep):
+                within.append(self._extent(step.branches.values()))
+            for inner in within:
+                levels, count = max(levels, inner.levels + 1), count + inner.steps
         return _Extent(levels, count)
 
     def _flow(self, name: str, named_at: Position, depth: int) -> Flow | None:
@@ -148,7 +147,9 @@ class _Loader:
         section = Section(self._files, root, format.Workflow, "a workflow", _HINTS)
         input_schema, output_schema = (self._compiler.schema_in(section, key) for key in ("input", "output"))
         limits = self._limits(section)
-        tools = Tools(self._compiler, section, flow_id, path.parent)
+        tools = Tools(
+            self._compiler, section, flow_id, path.parent, lambda node: self._called_flow(node, depth + 1)
+        )
         table = section.mapping("steps", "a mapping of names to steps", allow_empty=False)
         if table is None:
             return None
@@ -171,6 +172,7 @@ class _Loader:
             tools=tools.declared,
             start=(start or "") if "start" in section else next(iter(steps)),
             steps=steps,
+            keeps_history=any("history" in text for text in self._files.texts.values()),
         )
 
     def _limits(self, workflow: Section) -> dict[str, float]:

@@ -50,8 +50,12 @@ class Exits:
         action: Goto | End | Fail
         if choice == "end" and (value := self._compiler.value_in(section, "end")):
             self._reject_beside(section, "end", "with", "message")
-            action = End(value)
+            action = End(value, section.get("exit"))
         else:
+            if choice:
+                section.reject(
+                    "exit", f"`exit` goes with `end`, and means nothing beside `{choice}`. Remove it."
+                )
             action = self._goto_or_fail(section, choice)
         when = self._compiler.expression_in(section, "when")
         after = self._after(section, offered)

@@ -9,6 +9,7 @@ from typing import Any
 from surestep.expr import Expression
 from surestep.position import Position
 from surestep.spec import format
+from surestep.spec.choices import choices_in
 from surestep.spec.compiled import (
     AskStep,
     BrokenStep,
@@ -18,11 +19,13 @@ from surestep.spec.compiled import (
     ParallelStep,
     Policy,
     PromptStep,
+    ReadStep,
     Route,
     Rule,
     SetStep,
     Skip,
     Step,
+    WaitStep,
     WorkflowStep,
 )
 from surestep.spec.compiler import Compiler, nothing_at
@@ -40,6 +43,11 @@ MAX_NESTING = 20
 TOO_DEEP = f"`parallel` and `workflow` steps may be nested at most {MAX_NESTING} levels deep."
 
 _ROUTE_KEYS = ("goto", "next", "then", "end", "when", "fail")
+_TAKEN_NAMES = frozenset(
+    {"input", "state", "steps", "run", "vars", "data", "env", "index", "carry", "output", "text", "calls"}
+    | {"args", "result", "error", "loop", "range", "and", "or", "not", "in", "is", "if", "else"}
+    | {"true", "false", "none", "True", "False", "None"}
+)
 _POLICIES = ("degrade", "on_error")
 
 Built = tuple[type[Step], dict[str, Any]]
@@ -101,10 +109,15 @@ class Steps:
         if place.is_branch:
             section.reject("routes", "A branch has no `routes`. Move them to the `parallel` step.")
         if "each" not in section and not section.strays:
-            section.reject("concurrency", "`concurrency` goes with `each`. Add one, or remove this.")
+            for key in ("concurrency", "as", "carry"):
+                section.reject(key, f"`{key}` goes with `each`. Add one, or remove this.")
+        elif "carry" in section:
+            section.reject("concurrency", "With `carry` the items run in order. Remove `concurrency`.")
         place = replace(place, under_each=place.under_each or "each" in section)
         step_class, own = _KINDS[kind](self, section, place) if kind else (BrokenStep, {})
         fields = self._shared_fields(section, place, kind) | own
+        if kind in ("prompt", "ask"):
+            fields["choices"] = tuple(choices_in(self._compiler, section, fields["output"]))
         fields["routes"] = self._routes(
             section, place, None if step_class is BrokenStep else own.get("tools", ())
         )
@@ -141,7 +154,7 @@ class Steps:
 
     def _shared_fields(self, section: Section, place: _Place, kind: str | None) -> dict[str, Any]:
         fields = dict(self._call_defaults)
-        if kind in ("ask", "workflow", "parallel"):
+        if kind in ("ask", "read", "wait", "workflow", "parallel"):
             fields.pop("timeout", None)
         if kind in ("workflow", "parallel") and "retry" in section:
             message = f"`retry` does nothing on a `{kind}` step. Set it on the steps within."
@@ -155,11 +168,15 @@ class Steps:
             "output": self._compiler.schema_in(section, "output"),
             "rules": tuple(self._rule(node, f"{place.id}/rules/{index}") for index, node in rules),
             "each": self._compiler.expression_in(section, "each"),
+            "item_name": self._item_name(section),
+            "carry": self._compiler.value_in(section, "carry"),
             "concurrency": section.get("concurrency"),
         }
 
     def _rule(self, node: Node, rule_id: str) -> Rule:
         section = Section(self._files, node, format.Rule, "a rule")
+        if "each" not in section and not section.strays:
+            section.reject("as", "`as` goes with `each`. Add one, or remove this.")
         return Rule(
             id=rule_id,
             position=section.position,
@@ -167,7 +184,19 @@ class Steps:
             or Expression.broken(nothing_at(node.position)),
             message=self._compiler.template(section.node("message"), "`message`", node.position),
             each=self._compiler.expression_in(section, "each"),
+            item_name=self._item_name(section),
         )
+
+    def _item_name(self, section: Section) -> str:
+        name: str = section.get("as") or "item"
+        if name in _TAKEN_NAMES:
+            self._files.fail(
+                section.value_position("as"),
+                "format",
+                f"`{name}` has a meaning already. Choose another name.",
+            )
+            return "item"
+        return name
 
     def _routes(
         self, section: Section, place: _Place, offered: Mapping[str, Any] | None
@@ -199,7 +228,7 @@ class Steps:
                 return replace(own, action=unknown_way(own.position))
             return own
         default = self._policy_defaults.get(key)
-        if default is None or place.is_branch or (key == "on_error" and kind in ("set", "ask")):
+        if default is None or place.is_branch or (key == "on_error" and kind in ("set", "ask", "wait")):
             return None
         if isinstance(default.action, Skip) and "each" not in section:
             return None
@@ -225,6 +254,12 @@ class Steps:
 
     def _ask(self, section: Section, place: _Place) -> Built:
         return AskStep, {"question": self._compiler.template_in(section, "ask")}
+
+    def _read_file(self, section: Section, place: _Place) -> Built:
+        return ReadStep, {"path": self._compiler.template_in(section, "read"), **self._folders}
+
+    def _wait(self, section: Section, place: _Place) -> Built:
+        return WaitStep, {"seconds": self._compiler.value_in(section, "wait")}
 
     def _workflow(self, section: Section, place: _Place) -> Built:
         args = self._compiler.value_in(section, "args")
@@ -272,6 +307,8 @@ _KINDS: dict[str, Callable[[Steps, Section, _Place], Built]] = {
     "set": Steps._set,
     "call": Steps._call,
     "ask": Steps._ask,
+    "read": Steps._read_file,
+    "wait": Steps._wait,
     "workflow": Steps._workflow,
     "parallel": Steps._parallel,
 }

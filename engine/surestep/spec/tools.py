@@ -1,6 +1,6 @@
 """A workflow's `tools`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from surestep.diagnostics import correction, did_you_mean
@@ -9,25 +9,35 @@ from surestep.position import Position
 from surestep.spec import format
 from surestep.spec.compiled import (
     CommandSource,
+    Flow,
     HttpSource,
     McpSource,
     PythonSource,
     SuppliedSource,
     Tool,
     ToolSource,
+    WorkflowSource,
 )
 from surestep.spec.compiler import Compiler
 from surestep.spec.nodes import ListNode, Node
 from surestep.spec.schema import Schema
 from surestep.spec.section import Section, named_members, refuse
-from surestep.values import shorten
+from surestep.values import Json, shorten
 
 _MAX_NAME_LENGTH = 64
 _HINTS = dict.fromkeys(("url", "method", "headers", "query", "body"), "It belongs under `http`.")
 
 
 class Tools:
-    def __init__(self, compiler: Compiler, workflow: Section, flow_id: str, folder: Path) -> None:
+    def __init__(
+        self,
+        compiler: Compiler,
+        workflow: Section,
+        flow_id: str,
+        folder: Path,
+        load_flow: Callable[[Node], Flow | None],
+    ) -> None:
+        self._load_flow = load_flow
         self._compiler = compiler
         self._files = compiler.files
         self._flow_id = flow_id
@@ -73,24 +83,52 @@ class Tools:
         section = Section(self._files, node, format.Tool, "a tool", _HINTS)
         if not section.is_mapping:
             return self._stand_in(name, position)
+        source = self._source(name, section)
+        if source is None:
+            return self._stand_in(name, position)
+        flow = source.flow if isinstance(source, WorkflowSource) else None
+        content = self._compiler.schema_in(section, "output") or (flow.output if flow else None)
+        ok = self._ok(section, source)
         return Tool(
             id=f"{self._flow_id}#tools/{name}",
             name=name,
             position=position,
             folder=self._folder,
-            source=self._source(name, section),
-            description=section.get("description"),
+            source=source,
+            description=section.get("description") or (flow.description if flow else None),
             description_position=section.value_position("description") if "description" in section else None,
-            input=self._compiler.schema_in(section, "input"),
-            output=self._compiler.schema_in(section, "output"),
+            input=flow.input if flow else self._compiler.schema_in(section, "input"),
+            output=_with_status(source, ok, content) if ok else content,
+            ok=ok,
+            content=content,
             idempotent=section.get("idempotent"),
             confirm=section.get("confirm"),
             timeout=section.get("timeout"),
         )
 
-    def _source(self, name: str, section: Section) -> ToolSource:
+    def _ok(self, section: Section, source: ToolSource) -> tuple[int, ...]:
+        if not isinstance(source, HttpSource | CommandSource):
+            section.reject("ok", "`ok` goes with `command` or `http`. Remove it.")
+        ok = tuple(map(int, section.get("ok") or ()))
+        is_http = isinstance(source, HttpSource)
+        if wrong := [code for code in ok if (code < 200 if is_http else code > 255)]:
+            expected = "HTTP status, from 200 to 599" if is_http else "exit code, from 0 to 255"
+            self._files.fail(section.value_position("ok"), "format", f"{wrong[0]} is no {expected}.")
+        return ok
+
+    def _workflow(self, section: Section, node: Node) -> WorkflowSource | None:
+        section.reject("input", "The arguments are that workflow's `input`. Describe them there.")
+        for key in ("idempotent", "timeout"):
+            section.reject(
+                key, f"`{key}` does nothing beside `workflow`. Set it on the tools and steps within."
+            )
+        flow = self._load_flow(node) if section.get("workflow") else None
+        return WorkflowSource(flow) if flow else None
+
+    def _source(self, name: str, section: Section) -> ToolSource | None:
+        """None for a workflow whose fault is already reported."""
         has_command = "command" in section
-        kind = section.one_of("python", "http", "command", "mcp", required=False)
+        kind = section.one_of("python", "http", "command", "mcp", "workflow", required=False)
         if not has_command:
             section.reject("stdin", "`stdin` goes with `command`. Remove it.")
             advice = "Move it under `mcp`." if kind == "mcp" else "Remove it."
@@ -100,6 +138,8 @@ class Tools:
             return SuppliedSource()
         if kind == "python":
             return self._python(node)
+        if kind == "workflow":
+            return self._workflow(section, node)
         if kind == "http":
             return self._http(Section(self._files, node, format.Http, "`http`"))
         if kind == "mcp":
@@ -156,6 +196,29 @@ class Tools:
         table = section.mapping(key)
         members = table.members if table else {}
         return {name: self._compiler.template(node, f"`{shorten(name)}`") for name, node in members.items()}
+
+
+def _with_status(source: ToolSource, ok: tuple[int, ...], content: Schema | None) -> Schema:
+    text = {"type": "string"}
+    members: dict[str, Json]
+    if isinstance(source, CommandSource):
+        members = {
+            "status": {"enum": sorted({0, *ok})},
+            "stdout": content or text,
+            "stderr": {**text, "default": ""},
+        }
+    else:
+        others = [{"const": status} for status in ok if status > 299]
+        members = {
+            "status": {"anyOf": [{"type": "integer", "minimum": 200, "maximum": 299}, *others]},
+            "headers": {"type": "object", "additionalProperties": text, "default": {}},
+            "body": content or {},
+        }
+    # The defaults spare a test from scripting what it has no use for.
+    required = [name for name in members if name not in ("stderr", "headers")]
+    return Schema.compose(
+        {"type": "object", "properties": members, "required": required, "additionalProperties": False}
+    )
 
 
 def _is_dotted_name(text: str) -> bool:

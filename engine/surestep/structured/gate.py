@@ -43,6 +43,13 @@ def gate(
     return Verdict(plain, tuple(problem for rule in rules for problem in _breaches(rule, scope)))
 
 
+def with_item(scope: Scope, name: str, item: Json, index: int) -> dict[str, Json]:
+    """An item with a name of its own leaves an outer `each` its `item` and `index`."""
+    return (
+        {**scope, "item": item, "index": index} if name == "item" else {"index": index, **scope, name: item}
+    )
+
+
 def _breaches(rule: Rule, scope: Scope) -> Iterator[Problem]:
     for each in _scopes(rule, scope):
         if not rule.check.test(each):
@@ -57,4 +64,4 @@ def _scopes(rule: Rule, scope: Scope) -> Iterator[Scope]:
     if not isinstance(items, list):
         raise ExpressionError(f"a rule's `each` must give a list, not {type_of(items)}", rule.each.position)
     for index, item in enumerate(items):
-        yield {**scope, "item": item, "index": index}
+        yield with_item(scope, rule.item_name, item, index)

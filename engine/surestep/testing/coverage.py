@@ -16,11 +16,13 @@ from surestep.spec.compiled import (
     ParallelStep,
     Policy,
     Program,
+    ReadStep,
     Route,
     SetStep,
     Skip,
     Step,
     Substitute,
+    WaitStep,
 )
 
 EdgeKind = Literal["route", "rule", "degrade", "on_error"]
@@ -115,13 +117,13 @@ def _can_degrade(step: Step) -> bool:
         return True
     if isinstance(step, ParallelStep):
         return any(_can_degrade(one) and not _always(one.degrade) for one in step.branches.values())
-    return not isinstance(step, SetStep)
+    return not isinstance(step, SetStep | ReadStep | WaitStep)
 
 
 def _can_err(step: Step) -> bool:
     if isinstance(step, ParallelStep):
         return any(_can_err(one) and not _always(one.on_error) for one in step.branches.values())
-    return not isinstance(step, SetStep | AskStep)
+    return not isinstance(step, SetStep | AskStep | WaitStep)
 
 
 def _always(policy: Policy | None) -> bool:

@@ -96,6 +96,7 @@ class Expect(Keys):
     ] = key("The run's status.")
     path: Annotated[list[str], Expected("a list of step names")] = key("Every step visited, in order.")
     structured: Json = key("The run's value. Keys that are not named here may be there too.")
+    exit: Annotated[int | None, Expected("a whole number or null")] = key("The `exit` of the last route.")
     raw_answer: OptionalText = key("The whole of the latest text for people.")
     stopped_at: OptionalText = key("The step where the run stopped short.")
     rejected: OptionalText = key("The whole of the reply that it stopped on.")
@@ -132,6 +133,9 @@ class Case(Keys):
         "By tool: what its function or server would say about it."
     )
     replies: Nested[dict[str, list[ReplyForm | Plain]]] = key("By step: the model's replies, in order.")
+    reads: Nested[dict[str, list[ResultForm | Plain]]] = key(
+        "By `read` step: its files' contents, in order. Without any, it reads the disk."
+    )
     tools: Nested[dict[str, list[ResultForm | Plain]]] = key("By tool: its results, in order.")
     answers: Nested[dict[str, list[AnswerForm | Plain]]] = key("By step: what people say, in order.")
     expect: Nested[Expect] = key("What must be true at the end.")

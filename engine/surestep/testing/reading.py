@@ -12,7 +12,7 @@ from surestep.interpreter.effects import Outcome
 from surestep.interpreter.events import Event
 from surestep.interpreter.result import Usage, Waiting
 from surestep.position import Position
-from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, Step
+from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, ReadStep, Step
 from surestep.spec.files import Files
 from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
@@ -26,6 +26,11 @@ from surestep.testing.matching import one_or_more, unnegated
 from surestep.values import shorten
 
 _CASE_HINTS = dict.fromkeys(fields_of(format.Expect), "It belongs under `expect`.")
+_LACKS = {
+    **dict.fromkeys(("replies", "prompts"), "calls no model"),
+    "answers": "never waits for a person",
+    "reads": "reads no file",
+}
 _EXPECT_HINTS = {
     **dict.fromkeys(("output", "value", "result"), "The run's value is `structured`."),
     **dict.fromkeys(("text", "answer"), "The text for people is `raw_answer`."),
@@ -60,6 +65,10 @@ def read_cases(path: str | os.PathLike[str]) -> list[Case]:
 
 def _has_a_model(step: Step) -> bool:
     return isinstance(step, PromptStep)
+
+
+def _reads_a_file(step: Step) -> bool:
+    return isinstance(step, ReadStep)
 
 
 def _can_wait(step: Step) -> bool:
@@ -97,6 +106,7 @@ class _CaseReader:
             live=self._live(),
             signatures=self._signatures(),
             replies=self._scripts(self._by_step(case, "replies", _has_a_model), forms.read_reply),
+            reads=self._scripts(self._by_step(case, "reads", _reads_a_file), forms.read_result),
             tools=self._scripts(self._by_tool(case, "tools"), forms.read_result),
             answers=self._scripts(self._by_step(case, "answers", _can_wait), forms.read_answer),
             expect=self._expectations(),
@@ -164,7 +174,7 @@ class _CaseReader:
     ) -> Iterator[tuple[str, Position, Node]]:
         for name, position, node in _members(section, key, "step"):
             if self._require(name, position, self._steps, "step") and not fits(self._steps[name]):
-                lack = "calls no model" if fits is _has_a_model else "never waits for a person"
+                lack = _LACKS[key]
                 inner = [n for n, step in self._steps.items() if n.startswith(f"{name}.") and fits(step)]
                 advice = f" Name a step within it: {listed(inner[:5])}." if inner else ""
                 self._files.report(position, "format", f"`{name}` {lack}, so it has no {key}.{advice}")

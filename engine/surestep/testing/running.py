@@ -61,7 +61,9 @@ async def run_case(
         events.append(event)
         script.hear(event)
 
-    options = Options(intercept=intercept, on_event=on_event, limits=case.limits)
+    # A workflow that is a tool runs, unless a function is in its place. The script answers for that.
+    scripted = {name: dict for name in case.tools if name not in case.live}
+    options = Options(intercept=intercept, on_event=on_event, limits=case.limits, tools=scripted)
     result = await play(MemoryHost(), program, case.input, case.run_id, options, script.can_answer)
     failures = script.failures
     if not script.broke_off:

@@ -10,6 +10,7 @@ from surestep.interpreter.effects import (
     ClockReading,
     Effect,
     Failed,
+    FileRead,
     ModelCall,
     Outcome,
     Pause,
@@ -76,6 +77,7 @@ class ScriptPort:
         self._case = case
         self._replies = _Queues(case.replies)
         self._results = _Queues(case.tools)
+        self._reads = _Queues(case.reads)
         self._answers = _Queues(case.answers)
         self._signatures = _Queues(case.signatures)
         self._readings = 0
@@ -88,6 +90,15 @@ class ScriptPort:
         match effect:
             case ToolUse() | ToolLookup() if self.live and effect.tool.name in self._case.live:
                 return await self.live.perform(effect)
+            case FileRead() if self.live and effect.step_name not in self._case.reads:
+                return await self.live.perform(effect)
+            case FileRead():
+                cue = self._reads.take(effect.step_name)
+                return (
+                    _fresh(cue.said)
+                    if cue
+                    else self._run_out(self._reads, effect.step_name, "reads", effect.path)
+                )
             case ModelCall():
                 return self._reply(effect)
             case ToolUse():
@@ -114,6 +125,7 @@ class ScriptPort:
         return [
             *self._replies.unused("reply"),
             *self._results.unused("result"),
+            *self._reads.unused("file"),
             *self._answers.unused("answer"),
         ]
 

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from surestep.interpreter.effects import (
     ClockReading,
     Failed,
+    FileRead,
     ModelCall,
     Outcome,
     Replied,
@@ -46,13 +47,21 @@ def _words(value: Json) -> Iterator[str]:
 
 def scripts_of(program: Program, log: Log) -> dict[str, Json]:
     times: list[str] = []
-    scripts: dict[str, dict[str, list[Json]]] = {"signatures": {}, "replies": {}, "tools": {}, "answers": {}}
+    scripts: dict[str, dict[str, list[Json]]] = {
+        "signatures": {},
+        "replies": {},
+        "reads": {},
+        "tools": {},
+        "answers": {},
+    }
     transcript, left_open = Transcript(), set()
     for effect, outcome in log:
         match effect:
             case ModelCall():
                 reply = _reply(effect, outcome) | {"request": transcript.news_in(effect)}
                 scripts["replies"].setdefault(effect.step_name, []).append(reply)
+            case FileRead():
+                scripts["reads"].setdefault(effect.step_name, []).append(_entry(outcome))
             case ToolUse():
                 scripts["tools"].setdefault(effect.tool.name, []).append(_entry(outcome))
             case ToolLookup(tool=tool):
@@ -124,6 +133,7 @@ def _arguments(call: ToolCall) -> Json:
 def expectations_of(result: Result, events: Sequence[Event]) -> dict[str, Json]:
     tools = dict.fromkeys(event.tool for event in events if isinstance(event, ToolCalled))
     details = {
+        "exit": result.exit,
         "raw_answer": result.raw_answer,
         "stopped_at": result.stopped_at,
         "error": result.error and _portable(result.error),

@@ -41,10 +41,18 @@ class CommandRunner(Runner[CommandSource]):
         async with started(command, tool.folder, environment, collect, spare_on_success=True) as child:
             child.stdin.write(stdin)
             child.stdin.close()
-            if status := await child.wait():
+            if (status := await child.wait()) and status not in tool.ok:
                 report = child.report(status, output.rstrip())
                 raise ToolError(f"`{command[0]}` {report}", "outage" if status < 0 else "tool")
-        return text_or_json(decode(output).rstrip("\r\n"), tool.output)
+        text = decode(output).rstrip("\r\n")
+        if not tool.ok:
+            return text_or_json(text, tool.content)
+        stdout = text_or_json(text, tool.content) if tool.content else text
+        return {
+            "status": status,
+            "stdout": stdout,
+            "stderr": child.stderr.decode(errors="replace").rstrip("\r\n"),
+        }
 
 
 def _render_command(templates: Sequence[Template], scope: dict[str, Json], tool: Tool) -> list[str]:

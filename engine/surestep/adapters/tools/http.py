@@ -55,8 +55,9 @@ class HttpRunner(Runner[HttpSource]):
                 with _explained():
                     response = await self._transport(request.url).handle_async_request(request)
                     async with aclosing(response):
-                        if not response.has_redirect_location:
-                            return await _result(response, tool)
+                        if not response.has_redirect_location or response.status_code in tool.ok:
+                            body = await _result(response, tool)
+                            return _with_status(response, body) if tool.ok else body
                         request = _redirected(request, response, tool)
             raise ToolError(f"the server redirected more than {MAX_REDIRECTS} times")
         except ToolError as error:
@@ -147,9 +148,15 @@ def _moved_error(method: str, status: int, tool: Tool) -> ToolError:
     )
 
 
+def _with_status(response: httpx.Response, body: Json) -> Json:
+    """A cookie is a credential, and is of no use without a jar."""
+    headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
+    return {"status": response.status_code, "headers": headers, "body": body}
+
+
 async def _result(response: httpx.Response, tool: Tool) -> Json:
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    if not response.is_success:
+    if not response.is_success and response.status_code not in tool.ok:
         try:
             # An error page is markup, and tends to quote the URL.
             detail = "" if media_type == "text/html" else (await _read(response)).decode(errors="replace")
@@ -159,9 +166,9 @@ async def _result(response: httpx.Response, tool: Tool) -> Json:
     body, is_json = await _read(response), media_type.endswith(("/json", "+json"))
     text = (_decode_json if is_json else decode)(body, response.charset_encoding)
     if not text:
-        return "" if tool.output is not None and not tool.output.is_valid(None) else None
+        return "" if tool.content is not None and not tool.content.is_valid(None) else None
     if not is_json:
-        return text_or_json(text, tool.output)
+        return text_or_json(text, tool.content)
     try:
         return parse_json(text)
     except ValueError as error:

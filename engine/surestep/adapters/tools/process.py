@@ -17,6 +17,7 @@ from surestep.errors import ToolError
 from surestep.expr import Template
 from surestep.values import Json
 
+_STDERR_KEPT = 100_000
 LINGER = 1.0
 """Seconds that a program's output may stay open after it has exited, held by something that it started."""
 
@@ -44,7 +45,7 @@ def find_program(name: str, folder: Path, environment: Mapping[str, str]) -> str
 class Child(asyncio.SubprocessProtocol):
     def __init__(self, on_output: Callable[[bytes], None]) -> None:
         self._on_output = on_output
-        self._stderr = b""
+        self.stderr = b""
         self._refusal: ToolError | None = None
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
@@ -57,7 +58,7 @@ class Child(asyncio.SubprocessProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
-            self._stderr = (self._stderr + data)[-MAX_DETAIL:]
+            self.stderr = (self.stderr + data)[-_STDERR_KEPT:]
         elif self._refusal is None:
             try:
                 self._on_output(data)
@@ -87,7 +88,7 @@ class Child(asyncio.SubprocessProtocol):
     def report(self, status: int, stdout: bytes | bytearray = b"") -> str:
         """How it ended, with the end of its standard error and of the standard output that was kept."""
         ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        output, errors = _tail(stdout), _tail(self._stderr)
+        output, errors = _tail(stdout), _tail(self.stderr)
         if output and errors:
             return f"{ending}.\nStandard output: {output}\nStandard error: {errors}"
         return with_detail(ending, output or errors)

@@ -1,5 +1,6 @@
 """What each kind of step reads and gives. What all kinds share is in `work.py`."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -16,12 +17,14 @@ from surestep.check.types.atoms import (
     FAULTY,
     NEVER,
     NULL,
+    NUMBER,
     TEXT,
     Object,
     Type,
     Unknown,
     at_least,
     list_of,
+    unknown,
 )
 from surestep.check.types.display import kind_of, kinds
 from surestep.check.types.lattice import union
@@ -34,11 +37,16 @@ from surestep.spec.compiled import (
     Flow,
     ParallelStep,
     PromptStep,
+    ReadStep,
     SetStep,
     Step,
     Tool,
+    WaitStep,
+    WorkflowSource,
     WorkflowStep,
 )
+from surestep.spec.names import tools_of
+from surestep.spec.reading import DATA_SUFFIXES
 from surestep.spec.schema import Schema
 
 OWN_SCHEMA = "the step's `output`"
@@ -81,12 +89,6 @@ class Context(Protocol):
     def perform(self, step: Step, scope: Scope) -> Done: ...
 
 
-def tools_of(step: Step) -> list[Tool]:
-    if isinstance(step, PromptStep):
-        return list(step.tools.values())
-    return [step.tool] if isinstance(step, CallStep) else []
-
-
 @lru_cache(maxsize=256)
 def _calls_of(*tools: Tool) -> Type:
     return names.calls_of(tools)
@@ -124,7 +126,28 @@ def _call(work: Context, step: CallStep, scope: Scope) -> Product:
     tool = step.tool
     _check_args(work, step, step.args, scope, tool.input, f"the `input` of the tool `{tool.name}`")
     calls = names.calls_of([tool], {tool.name: at_least(1)})
-    return Product(_passed_on(work, step, names.result_of(tool), f"The tool `{tool.name}`"), calls=calls)
+    flow = tool.source.flow if isinstance(tool.source, WorkflowSource) else None
+    result = work.result_of(flow) if flow and not tool.output else names.result_of(tool)
+    return Product(_passed_on(work, step, result, f"The tool `{tool.name}`"), calls=calls)
+
+
+def _read(work: Context, step: ReadStep, scope: Scope) -> Product:
+    check_template(step.path, scope, work.log)
+    ending = re.search(r"(\.\w+)$", step.path.source.text.strip())
+    suffix = ending[1].lower() if ending else "" if step.path.constant else None
+    if suffix is None or suffix in DATA_SUFFIXES:
+        content = unknown(
+            f"the step `{step.name}` does not say what its file holds. Give it an `output`", step
+        )
+    else:
+        content = _passed_on(work, step, TEXT, "This file")
+    return Product(content, frozenset({"on_error"}))
+
+
+def _wait(work: Context, step: WaitStep, scope: Scope) -> Product:
+    found = type_of_value(step.seconds, scope, work.log)
+    check_type(found, step.seconds.position, work.log, NUMBER, "`wait`", step.seconds)
+    return Product(_passed_on(work, step, NULL, "A `wait` step"), frozenset())
 
 
 def _workflow(work: Context, step: WorkflowStep, scope: Scope) -> Product:
@@ -184,6 +207,8 @@ KINDS: Mapping[type[Step], Callable[[Context, Any, Scope], Product]] = {
     SetStep: _set,
     AskStep: _ask,
     CallStep: _call,
+    ReadStep: _read,
+    WaitStep: _wait,
     WorkflowStep: _workflow,
     ParallelStep: _parallel,
     BrokenStep: lambda work, step, scope: Product(FAULTY, degraded=BOOLEAN),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from surestep.check.flow.kinds import DEGRADED, Done, calls_of, tools_of
+from surestep.check.flow.kinds import DEGRADED, Done, calls_of
 from surestep.check.flow.routes import Table
 from surestep.check.flow.work import Jump, Work
 from surestep.check.infer import names
@@ -24,13 +24,16 @@ from surestep.check.types.atoms import (
     Type,
     at_least,
     counts,
+    list_of,
     record,
 )
 from surestep.check.types.lattice import union
 from surestep.check.types.members import field as field_of
+from surestep.check.types.members import items_of
 from surestep.check.types.narrowing import by_truth
 from surestep.check.types.schemas import type_for_schema
 from surestep.spec.compiled import AskStep, BrokenStep, End, Flow, Goto, PromptStep, Route, SetStep, Step
+from surestep.spec.names import tools_of
 from surestep.spec.sources import sources_in
 
 _RESULT_SCHEMA = "the workflow's `output`"
@@ -158,14 +161,24 @@ class _Visitor:
         key = Visits(self._step.name)
         if isinstance(self._step, BrokenStep):
             items = FAULTY
+        before = case.get(key)
+        outputs = union(items_of(field_of(before, "history")), output) if self._flow.keeps_history else None
         finished = _record(
-            form, field_of(case.get(key), "visits"), output, degraded, case.get("calls"), items
+            form, field_of(before, "visits"), output, degraded, case.get("calls"), items, outputs
         )
         return after_a_visit(case, self._step.name).narrow(key, finished)
 
 
 @lru_cache(maxsize=4096)
-def _record(form: str, before: Type, output: Type, degraded: Type, calls: Type, items: Type | None) -> Type:
+def _record(
+    form: str,
+    before: Type,
+    output: Type,
+    degraded: Type,
+    calls: Type,
+    items: Type | None,
+    outputs: Type | None,
+) -> Type:
     """`steps.NAME` after a visit, where `before` is the count of visits until then."""
     visits = union(
         *(count for was, count in ((False, counts(1, 1)), (True, counts(2))) if by_truth(before, was))
@@ -174,6 +187,7 @@ def _record(form: str, before: Type, output: Type, degraded: Type, calls: Type, 
         "visits": Type(visits, COUNT),
         "degraded": Type(degraded, BOOLEAN),
         **({"items": items} if items else {}),
+        **({"history": list_of(outputs, Type(visits, COUNT))} if outputs else {}),
     }
     return record(form, output=output, text=TEXT, calls=calls, **fields)
 

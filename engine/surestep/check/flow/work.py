@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from surestep.check.flow.choices import check_choices
 from surestep.check.flow.kinds import DEGRADED, KINDS, OWN_SCHEMA, Done, calls_of
 from surestep.check.infer import names
-from surestep.check.infer.assignability import check_value
+from surestep.check.infer.assignability import check_type, check_value
 from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
@@ -27,14 +28,16 @@ from surestep.check.types.atoms import (
     bounds,
     list_of,
     record,
+    unknown,
 )
-from surestep.check.types.lattice import union
+from surestep.check.types.lattice import union, widen
 from surestep.check.types.members import items_of
 from surestep.check.types.narrowing import by_truth, lengths
-from surestep.check.types.schemas import type_of_schema
+from surestep.check.types.schemas import type_for_schema, type_of_schema
 from surestep.expr import ConstantValue, Expression, ObjectValue
 from surestep.spec.compiled import Fail, Flow, Goto, Policy, Route, Rule, Skip, Step, Substitute
 
+_CARRY_ROUNDS = 8
 _ERRORS = {"degrade": names.DEGRADE_ERROR, "on_error": names.CALL_ERROR}
 
 
@@ -75,7 +78,7 @@ class Work:
                     edge.max.ast, only_input, (Number,), "`max` must be a number"
                 )
 
-    def _list(self, each: Expression, scope: Scope) -> tuple[Type, Scope]:
+    def _list(self, each: Expression, name: str, scope: Scope) -> tuple[Type, Scope]:
         """The list, and the scope of one of its items."""
         found, filled = FAULTY, scope
         self.log.enter(each, scope)
@@ -83,30 +86,65 @@ class Work:
             check = ExpressionChecker(each, self.log)
             found = check.needing(each.ast, scope, (Array,), "`each` must give a list")
             filled = check.guards.split(each.ast, scope)[0].reduced() or scope
-        return found, filled.bind(item=items_of(found) or FAULTY, index=COUNT)
+        return found, filled.bind(**{name: items_of(found) or FAULTY}, index=COUNT)
 
     def _each(self, step: Step, each: Expression, scope: Scope) -> Done:
-        source, inner = self._list(each, scope)
+        source, inner = self._list(each, step.item_name, scope)
+        first = type_of_value(step.carry, scope, self.log) if step.carry else NEVER
+        if step.carry:
+            inner = inner.bind(carry=self._carried(step, first, inner))
         one = self._one(step, inner)
         output, length = one.scope.read("output"), union(*lengths(source))
         is_degraded = one.skips or bool(by_truth(one.scope.read(DEGRADED), True))
 
         def entry(form: str, held: Type, error: Type) -> Type:
-            return record(form, item=inner.read("item"), index=COUNT, output=held, error=error)
+            return record(form, item=inner.read(step.item_name), index=COUNT, output=held, error=error)
 
         error = union(*_ERRORS.values())
         given = union(
             entry("given", output, NULL), entry("stood in", output, error) if is_degraded else NEVER
         )
         with_lost = union(given, entry("lost", NULL, error))
+        whole = list_of(output, COUNT if one.skips else length)
+        if step.carry:
+            whole = output
+            if one.skips or bounds(length)[0] < 1:
+                whole = type_of_schema(step.output) if step.output else union(output, first)
+                if step.output:
+                    lead = "If no item gives an output, this is the step's own, but it"
+                    check_type(
+                        first,
+                        step.carry.position,
+                        self.log,
+                        type_for_schema(step.output),
+                        OWN_SCHEMA,
+                        step.carry,
+                        lead,
+                    )
         done = scope.bind(
-            output=list_of(output, COUNT if one.skips else length),
+            output=whole,
             text=TEXT,
             calls=calls_of(step),
             **{DEGRADED: BOOLEAN if is_degraded else FALSE},
         )
         items = list_of(with_lost if one.skips else given, length)
         return Done(done, one.failures, False, items, list_of(with_lost), bounds(length)[0] < 1)
+
+    def _carried(self, step: Step, first: Type, scope: Scope) -> Type:
+        """All that `carry` can be, from the first item to the last."""
+        if step.output:
+            return union(first, type_of_schema(step.output))
+        carried = first
+        for _ in range(_CARRY_ROUNDS):
+            given = Work(Log(), self.result_of)._one(step, scope.bind(carry=carried)).scope.read("output")
+            if given.is_faulty:
+                # The pass that counts reports it.
+                return carried
+            grown = widen(carried, union(carried, given), ())
+            if grown == carried:
+                return carried
+            carried = grown
+        return unknown(f"the `carry` of `{step.name}` changes its shape. Give the step an `output`", step)
 
     def _one(self, step: Step, scope: Scope) -> Done:
         product = KINDS[type(step)](self, step, scope)
@@ -127,13 +165,14 @@ class Work:
             if policy.max is None:
                 failures.discard(name)
         declared = step.output and type_of_schema(step.output)
-        cases = [
-            case
+        scopes = [
+            scope.bind(output=declared or output, text=TEXT, calls=calls, **{DEGRADED: degraded})
             for output, calls, degraded in outcomes
-            for case in scope.bind(
-                output=declared or output, text=TEXT, calls=calls, **{DEGRADED: degraded}
-            ).cases
         ]
+        # A policy's value is not held to the choices.
+        if step.choices and (chosen := check_choices(step, scope, self.log)) and product.output:
+            scopes[0] = Work(Log(), self.result_of)._passing(tuple(chosen), scopes[0])
+        cases = [case for one in scopes for case in one.cases]
         return Done(self._passing(step.rules, scope.having(cases)), frozenset(failures), skips)
 
     def _policy(self, step: Step, name: str, policy: Policy, scope: Scope) -> Type:
@@ -155,7 +194,7 @@ class Work:
         """Every rule is tried, so none guards another. Together they guard all that comes after them."""
         passing = scope
         for rule in rules if scope else ():
-            inner = scope if rule.each is None else self._list(rule.each, scope)[1]
+            inner = scope if rule.each is None else self._list(rule.each, rule.item_name, scope)[1]
             self.log.enter(rule.check, inner)
             check = ExpressionChecker(rule.check, self.log)
             holds, fails = check.split(rule.check.ast, inner)
@@ -163,7 +202,7 @@ class Work:
             if rule.each is None:
                 passing = check.guards.split(rule.check.ast, passing)[0].reduced() or passing
             elif rule.each.ast and holds:
-                guards, item = ExpressionChecker(rule.each, self.log).guards, holds.read("item")
+                guards, item = ExpressionChecker(rule.each, self.log).guards, holds.read(rule.item_name)
                 passing = guards.assume(rule.each.ast, partial(_with_item, item), passing) or passing
         return passing
 

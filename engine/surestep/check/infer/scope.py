@@ -12,7 +12,18 @@ from typing import NamedTuple, TypeAlias
 from jinja2 import nodes
 
 from surestep.check.types import members
-from surestep.check.types.atoms import BOOLEAN, COUNT, FALSE, Absent, Object, Type, counts, record
+from surestep.check.types.atoms import (
+    BOOLEAN,
+    COUNT,
+    FALSE,
+    NEVER,
+    Absent,
+    Object,
+    Type,
+    counts,
+    list_of,
+    record,
+)
 from surestep.check.types.lattice import union
 from surestep.expr.tree import names_in
 
@@ -47,6 +58,7 @@ UNVISITED = record(
     "unvisited",
     visits=Type(counts(0, 0), COUNT),
     degraded=Type(FALSE, BOOLEAN),
+    history=list_of(NEVER, Type(counts(0, 0), COUNT)),
     **dict.fromkeys(("output", "text", "calls", "items"), _NOT_YET),
 )
 

@@ -1,4 +1,4 @@
-"""`bad-attachment`: an entry of `attach` that every run would refuse."""
+"""`bad-attachment`: an entry of `attach`, or the path of a `read`, that every run would refuse."""
 
 import os
 
@@ -8,11 +8,14 @@ from surestep.check.infer.log import Log
 from surestep.errors import ModelError
 from surestep.expr import ConstantValue, TextValue, Value
 from surestep.spec.attachments import is_data_url, load_attachment, require_files, require_no_url
-from surestep.spec.compiled import Program, PromptStep
+from surestep.spec.compiled import Program, PromptStep, ReadStep
 
 
 def check_attachments(program: Program, log: Log) -> None:
     for step in program.steps.values():
+        if isinstance(step, ReadStep) and step.is_from_data and not step.files:
+            message = "This path comes from data, so the workflow must list its folder under `files`."
+            log.report(step.path.position, "bad-attachment", message)
         if not isinstance(step, PromptStep):
             continue
         for value in step.attach:

@@ -19,7 +19,7 @@ def check_hidden_names(program: Program, log: Log) -> None:
 def _check(rule: Rule, log: Log) -> None:
     """A rule that only looks at its own item is what the key is for."""
     root = rule.check.ast
-    if root is None or rule.each is None:
+    if root is None or rule.each is None or rule.item_name != "item":
         return
     everything = [root, *root.find_all(nodes.Node)]
     suspects: list[nodes.Node] = [
@@ -39,6 +39,6 @@ def _check(rule: Rule, log: Log) -> None:
     for node in suspects[:1]:
         message = (
             "The rule's `each` hides the step's `item` and `index`, so this is of the rule's own list. "
-            "To use the step's, drop the rule's `each` and test the list with `selectattr` or `rejectattr`."
+            "To keep the step's in scope, give the rule's item a name with `as`."
         )
         log.report(rule.check.locate(node), "hidden-name", message)

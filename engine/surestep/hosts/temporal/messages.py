@@ -1,20 +1,21 @@
 """Effects and events as JSON. Steps and tools go by id, since both ends have the program."""
 
+from dataclasses import replace
 from functools import cache
 
 from pydantic import TypeAdapter
 
 from surestep.hosts.temporal.state import result_to_json
-from surestep.interpreter.effects import Effect, ModelCall, Preflight, ToolLookup, ToolUse
+from surestep.interpreter.effects import Effect, FileRead, ModelCall, Preflight, ToolLookup, ToolUse
 from surestep.interpreter.events import Event, ModelCalled, RunFinished, RunWaiting
 from surestep.interpreter.keys import Key
 from surestep.interpreter.tool_use import schema_from_text
 from surestep.model import Message, ModelRequest
-from surestep.spec.compiled import Program, PromptStep, Tool
+from surestep.spec.compiled import Program, PromptStep, ReadStep, Tool
 from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json, dump_json
 
-WorkerEffect = Preflight | ModelCall | ToolLookup | ToolUse
+WorkerEffect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead
 """The effects that touch the world, and so are activities."""
 
 
@@ -24,6 +25,13 @@ def effect_to_json(effect: WorkerEffect) -> Json:
             return {"type": "preflight", "needs_prices": effect.needs_prices, "start": effect.start}
         case ToolLookup():
             return {"type": "lookup", "tool": effect.tool.id}
+        case FileRead():
+            return {
+                "type": "file",
+                "step_name": effect.step_name,
+                "step": effect.step.id,
+                "path": effect.path,
+            }
         case ToolUse():
             return {
                 "type": "tool",
@@ -38,6 +46,9 @@ def effect_to_json(effect: WorkerEffect) -> Json:
                 "type": "model",
                 "step_name": effect.step_name,
                 "step": effect.step.id,
+                "output": dump_json(effect.step.output.document)
+                if effect.step.choices and effect.step.output
+                else None,
                 "choice": effect.choice,
                 "messages": _messages().dump_python(effect.messages, mode="json", exclude_defaults=True),
                 "prompt_index": effect.prompt_index,
@@ -57,7 +68,11 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
             tool = program.tools[sent["tool"]]
             return ToolUse(key, sent["step_name"], tool, sent["args"], sent["run"], sent["timeout"])
     step = program.steps[sent["step"]]
+    if isinstance(step, ReadStep):
+        return FileRead(key, sent["step_name"], step, sent["path"])
     assert isinstance(step, PromptStep)
+    if sent.get("output"):
+        step = replace(step, output=schema_from_text(sent["output"]))
     return ModelCall(
         step,
         sent["step_name"],

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from surestep.position import Position
 from surestep.report.graph import GraphEdge, build_graph
-from surestep.spec.compiled import Flow, ParallelStep, Step, WorkflowStep
+from surestep.spec.compiled import Flow, ParallelStep, Step
+from surestep.spec.names import called_by
 from surestep.testing.coverage import Edge, WorkflowCoverage
 from surestep.values import Json
 
@@ -77,8 +78,12 @@ class _Nesting:
         inner = None
         if isinstance(step, ParallelStep):
             inner = self._branches(step, f"{name}.")
-        elif isinstance(step, WorkflowStep):
-            inner = self.flow(step.workflow, f"{name}.")
+        elif called := called_by(step):
+            flows = [
+                self.flow(flow, f"{name}.{tool}." if tool else f"{name}.") for tool, flow in called.items()
+            ]
+            inner = {key: [part for flow in flows for part in flow[key]] for key in ("nodes", "edges")}
+            inner["start"] = flows[0]["start"] if len(flows) == 1 else None
         own = (edge.id for edge in (*step.rules, *step.routes, step.degrade, step.on_error) if edge)
         return {
             "name": name,

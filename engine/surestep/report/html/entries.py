@@ -64,6 +64,9 @@ class Narrator:
                 return self._entry(
                     "Valid", self._value("Output", event.value), tone="good", note=", ".join(how)
                 )
+            case told.RouteSkipped():
+                title = f"Skipped: goto {event.to}" if event.to else "A route was skipped"
+                return self._entry(title, tone="warn", note=f"its max of {event.taken} is used up")
             case told.TransitionTaken():
                 return self._transition(event)
         return self._setback(event)

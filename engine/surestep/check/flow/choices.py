@@ -1,0 +1,70 @@
+"""What `choices` must give, and the rules that a value is then known to keep."""
+
+from surestep.check.infer.expressions import ExpressionChecker
+from surestep.check.infer.log import Log
+from surestep.check.infer.scope import Scope
+from surestep.check.types.atoms import FAULTY, Array, Gap, Object, Type, Unknown
+from surestep.check.types.display import kind_of, kinds
+from surestep.check.types.lattice import union
+from surestep.check.types.members import field, items_of, keys_of
+from surestep.check.types.schemas import type_of_schema
+from surestep.expr import Expression, Template
+from surestep.position import Source
+from surestep.spec.choices import ITEMS
+from surestep.spec.compiled import Choice, Rule, Step
+from surestep.values import dump_json
+
+_ITEM = "chosen_item"
+
+
+def check_choices(step: Step, scope: Scope, log: Log) -> list[Rule]:
+    rules = []
+    for choice in step.choices:
+        log.enter(choice.options, scope)
+        if choice.options.ast is None:
+            continue
+        lead = f"The choices of `{choice.field}` must be a list"
+        items = items_of(
+            ExpressionChecker(choice.options, log).needing(choice.options.ast, scope, (Array,), lead)
+        )
+        described = items.only(Object) if "value" in keys_of(items) else Type()
+        values = union(field(described, "value"), items.without(Object)) if described else items
+        _compare(step, choice, values, log)
+        if choice.path.count(ITEMS) < 2 and not (described and items.without(Object)):
+            rules.append(_as_rule(choice, bool(described)))
+    return rules
+
+
+def _compare(step: Step, choice: Choice, values: Type, log: Log) -> None:
+    wanted = type_of_schema(step.output) if step.output else FAULTY
+    for part in choice.path:
+        wanted = items_of(wanted) if part == ITEMS else field(wanted, part)
+    values, wanted = values.without(Gap), wanted.without(Gap)
+    if not values or values.has(Unknown) or wanted.has(Unknown):
+        return
+    if not set(map(kind_of, values)) & set(map(kind_of, wanted)):
+        advice = " Give `{value, description}`, or pick a key with `map(attribute=…)`." * values.has(Object)
+        message = f"`{choice.field}` is {kinds(wanted)}, but each of its choices is {kinds(values)}.{advice}"
+        log.report(choice.options.position, "type-mismatch", message)
+
+
+def _as_rule(choice: Choice, is_described: bool) -> Rule:
+    def source(text: str) -> Source:
+        return Source(text, lambda *_: choice.position)
+
+    def read(root: str, path: tuple[str, ...]) -> str:
+        return root + "".join(f".{part}" if part.isidentifier() else f"[{dump_json(part)}]" for part in path)
+
+    each, value = None, read("output", choice.path)
+    if ITEMS in choice.path:
+        at = choice.path.index(ITEMS)
+        each, value = Expression(source(read("output", choice.path[:at]))), read(_ITEM, choice.path[at + 1 :])
+    listed = f"({choice.options.source.text})" + " | map(attribute='value') | list" * is_described
+    return Rule(
+        id="",
+        position=choice.position,
+        check=Expression(source(f"{value} is not defined or {value} is none or {value} in ({listed})")),
+        message=Template(source("")),
+        each=each,
+        item_name=_ITEM,
+    )

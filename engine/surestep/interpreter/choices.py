@@ -1,0 +1,60 @@
+"""A step's schema with its `choices` written in, for the model, the wire and the gate alike."""
+
+import json
+from dataclasses import replace
+from functools import lru_cache
+
+from surestep.expr import ExpressionError, Scope
+from surestep.interpreter.stops import Degraded
+from surestep.spec.choices import ITEMS, slots_at
+from surestep.spec.compiled import Choice, Step
+from surestep.spec.schema import Schema
+from surestep.structured.wire import has_object_root
+from surestep.values import Json, dump_json
+
+MAX_CHOICES = 10_000
+
+
+def with_choices(step: Step, scope: Scope) -> Step:
+    """Raises `Degraded` if a field has nothing to choose from."""
+    return _narrowed(step, dump_json([_options(choice, scope) for choice in step.choices]))
+
+
+def _options(choice: Choice, scope: Scope) -> list[tuple[Json, Json]]:
+    """Each value, with its description or None."""
+    listed = choice.options.evaluate(scope)
+    if not isinstance(listed, list) or len(listed) > MAX_CHOICES:
+        found = f"{len(listed):,}" if isinstance(listed, list) else dump_json(listed)[:200]
+        message = f"the choices of `{choice.field}` must be a list of at most {MAX_CHOICES:,}, not {found}"
+        raise ExpressionError(message, choice.options.position)
+    return [
+        (one["value"], one.get("description")) if isinstance(one, dict) and "value" in one else (one, None)
+        for one in listed
+    ]
+
+
+@lru_cache(maxsize=256)
+def _narrowed(step: Step, options: str) -> Step:
+    assert step.output
+    limits = [_limit(step.output, *pair) for pair in zip(step.choices, json.loads(options), strict=True)]
+    root = {"type": "object"} if has_object_root(step.output) else {}
+    return replace(step, output=Schema.compose({**root, "allOf": [step.output, *limits]}))
+
+
+def _limit(schema: Schema, choice: Choice, options: list[Json]) -> Json:
+    slots = slots_at(schema, choice.path)
+    allowed = {
+        dump_json(value): (value, description)
+        for value, description in options
+        if value is not None and any(slot.accepts(value) for slot in slots)
+    }
+    if not allowed:
+        why = "none of them fits its schema" if options else "the list is empty"
+        raise Degraded("invalid_output", f"There are no choices for `{choice.field}`: {why}.")
+    null = [None] if any(slot.accepts(None) for slot in slots) else []
+    limit: Json = {"enum": [value for value, _ in allowed.values()] + null}
+    if meanings := [f"{name}: {description}" for name, (_, description) in allowed.items() if description]:
+        limit["description"] = "; ".join(meanings)
+    for part in reversed(choice.path):
+        limit = {"items": limit} if part == ITEMS else {"properties": {part: limit}}
+    return limit

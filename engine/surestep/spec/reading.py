@@ -1,0 +1,38 @@
+"""The file of a `read` step, for a run and for a batch that asks whether it has changed."""
+
+from pathlib import Path
+
+from surestep.errors import CallError, SurestepError
+from surestep.expr.lexer import normalize_newlines
+from surestep.spec.attachments import file_content
+from surestep.spec.compiled import ReadStep
+from surestep.spec.data import parse_data
+from surestep.spec.schema.shapes import root_slot
+from surestep.values import Json
+
+MAX_BYTES = 10_000_000
+DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv")
+
+
+def content_of(step: ReadStep, path: str) -> bytes:
+    files = step.files if step.is_from_data else None
+    return file_content(path, f"The path {path[:200]!r}", step.folder, files, MAX_BYTES)
+
+
+def read_file(step: ReadStep, path: str) -> Json:
+    try:
+        text = normalize_newlines(content_of(step, path).decode("utf-8-sig"))
+        return text if _is_text(step, path) else parse_data(path, text, step.output)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise CallError(
+            f"{path[:200]}:{line}: the file is not UTF-8 text. Save it as UTF-8.", "file"
+        ) from None
+    except SurestepError as error:
+        raise CallError(str(error), "file") from None
+
+
+def _is_text(step: ReadStep, path: str) -> bool:
+    """A step whose `output` is text takes any file as it is written."""
+    wants_text = step.output is not None and root_slot(step.output).types == {"string"}
+    return wants_text or Path(path).suffix.lower() not in DATA_SUFFIXES

@@ -1,4 +1,4 @@
-"""Whole runs through real LiteLLM, counting HTTP requests."""
+"""Whole runs on each wire, counting HTTP requests."""
 
 import json
 

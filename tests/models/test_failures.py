@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from support.provider import Provider, Reply
-from support.provider_calls import ADD, ANTHROPIC, GEMINI, MODELS, OLLAMA, OPENAI, call
+from support.provider_calls import ADD, ANTHROPIC, GEMINI, MODELS, OLLAMA, OPENAI, call, failure
 from surestep.errors import ModelError, UnsupportedError
 
 each_model = pytest.mark.parametrize("model", MODELS)
@@ -17,15 +17,6 @@ both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stre
 SCHEMA = {"schema": {"type": "object", "properties": {}, "required": [], "additionalProperties": False}}
 TOOLS = {"tools": (ADD,)}
 FORCED = TOOLS | {"require_tool": True}
-
-
-def failure(model, reply, **fields):
-    with Provider([reply], repeat=True) as provider, pytest.raises(ModelError) as caught:
-        call(model, provider.url, **fields)
-    assert len(provider.requests) == 1
-    assert "\n" not in str(caught.value)
-    assert "litellm" not in str(caught.value).lower()
-    return caught.value
 
 
 @each_model

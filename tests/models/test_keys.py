@@ -1,11 +1,14 @@
 """Where a key from the environment goes. Every address here is a loopback server's."""
 
+from contextlib import suppress
+
 import pytest
 
 from support.provider import Provider, Reply
-from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI
+from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI, call
 from surestep.adapters.models.remote.credentials import may_have_our_credentials
 from surestep.adapters.models.remote.endpoint import find_endpoint
+from surestep.errors import ModelError
 
 OWN_KEYS = {
     OPENAI: "OPENAI_API_KEY",
@@ -114,3 +117,28 @@ def test_a_401_says_how_to_pass_a_key(flow, server):
 )
 def test_a_vendors_own_address_is_known_without_a_request(model, address, is_own):
     assert may_have_our_credentials(find_endpoint(model, address, False, {}, {})) is is_own
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("model", [OPENAI, OLLAMA, ANTHROPIC, GEMINI, "azure/m", "mistral/m"])
+def test_a_redirect_takes_no_key_to_another_server(server, model, stream):
+    params = {"api_key": "canary-key", "extra_headers": {"X-Gateway": "canary-header"}}
+    with (
+        Provider(lambda request: Reply(status=307, headers={"Location": server.url + request.path})) as first,
+        suppress(ModelError),
+    ):
+        call(model, first.url, params=params, stream=stream)
+    assert "canary-key" in str(first.requests) and "canary" not in str(server.requests)
+
+
+@pytest.mark.parametrize("model", [OPENAI, "openai/responses/m", "custom_openai/m", "deepinfra/m", "groq/m"])
+def test_the_organisation_and_project_go_only_where_the_key_may(server, model, monkeypatch):
+    for name in ("OPENAI_ORGANIZATION", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "canary-account")
+    with Provider([Reply(status=500)], repeat=True) as other:
+        for is_named in (False, True):
+            monkeypatch.setenv("OPENAI_BASE_URL", other.url if is_named else server.url)
+            with pytest.raises(ModelError):
+                call(model, other.url)
+            sent = [value for value in other.requests.pop().headers.values() if value == "canary-account"]
+            assert len(sent) == 2 * (is_named and model.startswith("openai/"))

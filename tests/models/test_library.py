@@ -4,11 +4,12 @@ import os
 import threading
 
 import pytest
+import tiktoken
 
-from support.provider import Provider
-from support.provider_calls import ANTHROPIC, OPENAI
+from support.provider import Provider, Reply
+from support.provider_calls import ANTHROPIC, GEMINI, OPENAI, answer
 from support.socks_server import socks_proxy
-from surestep.adapters.models.remote.bridge.library import submit
+from surestep.adapters.models.remote.bridge.library import load_litellm, submit
 from surestep.errors import ModelError
 
 
@@ -40,3 +41,14 @@ def test_a_call_goes_through_a_socks_proxy(cli, write, model):
         env |= dict.fromkeys(["ALL_PROXY", "all_proxy"], f"socks5://{proxy.address}")
         ran = cli("run", "flow.yaml", "--no-store", "--model", model, "--api-base", provider.url, env=env)
     assert "Hello" in ran.stdout and proxy.hosts == ["127.0.0.1"]
+
+
+@pytest.mark.parametrize("model", [ANTHROPIC, GEMINI, "mistral/m"])
+@pytest.mark.parametrize("omit", [(), ("usage", "usageMetadata")])
+def test_a_stream_needs_no_tokenizer(monkeypatch, model, omit):
+    counted = []
+    monkeypatch.setattr(tiktoken.Encoding, "encode", lambda _, text, **options: counted.append(text) or [])
+    assert answer(model, Reply("Hello", thinking="Hm", omit=omit), stream=True)[0].text == "Hello"
+    assert counted == []
+    load_litellm().token_counter(text="The program's own")
+    assert counted == ["The program's own"]

@@ -24,7 +24,9 @@ PRICES = {"input_cost_per_token": 1, "output_cost_per_token": 1}
         (OPENAI, ("completion_tokens",)),
         (OPENAI, ("prompt_tokens",)),
         (ANTHROPIC, ("input_tokens",)),
+        (ANTHROPIC, ("usage",)),
         (GEMINI, ("promptTokenCount",)),
+        (GEMINI, ("usageMetadata",)),
         (OLLAMA, ("prompt_eval_count", "eval_count")),
     ],
 )

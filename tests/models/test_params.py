@@ -7,7 +7,8 @@ import pytest
 
 import surestep
 from support.provider import Provider
-from support.provider_calls import ANTHROPIC, OPENAI, call
+from support.provider_calls import ANTHROPIC, HELLO, OPENAI, answer, call
+from surestep.model import Message
 from surestep.testing import ScriptedModel
 
 FREE = "input_cost_per_token: 0, output_cost_per_token: 0"
@@ -103,3 +104,34 @@ def test_checking_params_does_not_import_litellm(write):
     subprocess.run(
         [sys.executable, "-c", code, write("f.yaml", "version: 1\n" + text_with("temprature: 0"))], check=True
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "more", "sent"),
+    [
+        (OPENAI, {}, {"temperature", "max_tokens"}),
+        ("openai/o3", {}, {"max_completion_tokens"}),
+        ("openai/gpt-5-mini", {}, {"max_completion_tokens"}),
+        ("openai/gpt-5.1", {}, {"temperature", "max_completion_tokens"}),
+        ("openai/gpt-5.1", {"reasoning_effort": "low"}, {"max_completion_tokens"}),
+        ("openai/gpt-oss-20b", {}, {"temperature", "max_tokens"}),
+        ("openai/o1-distilled-by-me", {}, {"temperature", "max_tokens"}),
+        ("azure/o3", {"api_key": "k"}, {"max_completion_tokens"}),
+        (ANTHROPIC, {"thinking": {"type": "enabled", "budget_tokens": 1024}}, {"max_tokens"}),
+    ],
+)
+def test_a_model_that_refuses_a_temperature_is_sent_none(model, more, sent):
+    _, request = answer(model, "Hi", params={"temperature": 0, "max_tokens": 2000, **more})
+    assert request.body.keys() & {"temperature", "max_tokens", "max_completion_tokens"} == sent
+
+
+def test_a_param_that_asks_something_of_litellm_still_works():
+    with Provider(["Hi"]) as provider:
+        call(
+            OPENAI,
+            provider.url,
+            Message("system", "Be brief"),
+            HELLO,
+            params={"supports_system_message": False},
+        )
+    assert [message["role"] for message in provider.requests[0].messages] == ["user"]

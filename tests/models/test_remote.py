@@ -1,4 +1,4 @@
-"""Replies through real LiteLLM, in each provider's format."""
+"""Replies in each provider's format."""
 
 import asyncio
 import base64

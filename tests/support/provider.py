@@ -1,4 +1,4 @@
-"""A loopback model provider that speaks the OpenAI, Anthropic, Gemini and Ollama formats.
+"""A loopback model provider that speaks the formats of OpenAI, Anthropic, Gemini and Ollama.
 
     with Provider(["prose", {"n": 1}, Reply(calls=[("add", {"a": 2})]), Reply(status=500)]) as provider:
         workflow.run(ticket, model="openai/test", api_base=provider.url)
@@ -11,6 +11,7 @@ up no reply. `provider_calls.MODELS` has a model id for each format.
 import json
 import select
 import socket
+import ssl
 import struct
 import threading
 import time
@@ -44,6 +45,10 @@ class Reply:
     output_tokens: int = 7
     omit: tuple = ()
     """Keys that are left out of the response, at any depth, such as "usage"."""
+    body: object = None
+    """The exact JSON of a response that is not streamed, or of an error. Bytes are sent as they are."""
+    events: list | None = None
+    """The exact events of a stream. Bytes are sent as they are."""
 
 
 @dataclass
@@ -60,6 +65,7 @@ class Request:
     """The parameters of each tool, by name."""
     forced: bool = False
     stream: bool = False
+    client_port: int = 0
     refused: str | None = None
     """Why it got a 400 that was not scripted."""
     hung_up: threading.Event = field(default_factory=threading.Event)
@@ -73,7 +79,8 @@ class Request:
 class Provider:
     """`replies` is a list, or a function of the Request. Each is a Reply, a text or a JSON value."""
 
-    def __init__(self, replies=(), *, repeat=False):
+    def __init__(self, replies=(), *, repeat=False, identity=None):
+        """`identity` is the paths of a certificate and its key, for https."""
         self.requests = []
         self.strays = []
         """The paths of requests that were not for a completion."""
@@ -85,7 +92,11 @@ class Provider:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         self.port = self._server.server_address[1]
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"{'https' if identity else 'http'}://127.0.0.1:{self.port}"
+        if identity:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*identity)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -152,6 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self.do_GET()
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(speaker.name, self.path, headers, json.loads(content))
+        request.client_port = self.client_address[1]
         speaker.read(request)
         provider.requests.append(request)
         try:
@@ -166,6 +178,11 @@ class _Handler(BaseHTTPRequestHandler):
         signatures = self.server.provider.signatures
         if reply.fault == "garbage":
             self.send(reply.status, b"<html>\xff Bad gateway", content_type="text/html")
+        elif request.stream and reply.events is not None:
+            self.stream(speaker, request, reply, reply.events, [])
+        elif reply.body is not None:
+            content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+            self.send(reply.status, content, reply.headers)
         elif reply.status != 200:
             self.send(reply.status, json.dumps(speaker.error(reply)).encode(), reply.headers)
         elif request.stream and reply.fault != "reset":
@@ -185,7 +202,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         for event in body if reply.fault else body + ending:
-            data = speaker.frame(_without(reply.omit, event)).encode()
+            data = event if isinstance(event, bytes) else speaker.frame(_without(reply.omit, event)).encode()
             try:
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
             except ConnectionError:

@@ -2,7 +2,11 @@
 
 import asyncio
 
+import pytest
+
+from support.provider import Provider, Reply
 from surestep.adapters.models import open_model
+from surestep.errors import ModelError
 from surestep.model import Message, ModelRequest, ToolSpec
 
 OPENAI = "openai/gpt-4o-mini"
@@ -20,3 +24,37 @@ def call(model_id, api_base, *messages, stream=False, **fields):
         fields["on_chunk"] = lambda chunk: None
     model = open_model(model_id, api_base, fields.get("params", {}))
     return asyncio.run(model.complete(ModelRequest(messages or (HELLO,), **fields)))
+
+
+def failure(model_id, reply, **fields):
+    """The error of a call that made exactly one request."""
+    with Provider([reply], repeat=True) as provider, pytest.raises(ModelError) as caught:
+        call(model_id, provider.url, **fields)
+    assert len(provider.requests) == 1
+    assert "\n" not in str(caught.value)
+    assert "litellm" not in str(caught.value).lower()
+    return caught.value
+
+
+def answer(model_id, reply, **fields):
+    """The reply, and the one request for it."""
+    with Provider([reply]) as provider:
+        result = call(model_id, provider.url, **fields)
+    [request] = provider.requests
+    return result, request
+
+
+def completion(*deltas, finish="stop", usage=None, **top):
+    """A reply of Chat Completions. Its message is the deltas, with their texts and lists joined."""
+    message = {}
+    for delta in deltas:
+        message |= {key: message[key] + value if key in message else value for key, value in delta.items()}
+    top = {"id": "c1", "created": 1, "model": "m", **top}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100} | (usage or {})
+    ending = finish if isinstance(finish, dict) else {"finish_reason": finish}
+    chunk = top | {"object": "chat.completion.chunk"}
+    events = [chunk | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    events += [chunk | {"choices": [{"index": 0, "delta": {}, **ending}]}]
+    events += [chunk | {"choices": [], "usage": usage}, "[DONE]"]
+    choice = {"index": 0, "message": {"role": "assistant", **message}, **ending}
+    return Reply(body=top | {"object": "chat.completion", "choices": [choice], "usage": usage}, events=events)

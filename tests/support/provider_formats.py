@@ -9,7 +9,12 @@ from support import provider_rules as rules
 def format_of(path):
     path = path.partition("?")[0]
     return next(
-        (speaker for speaker in (OpenAI, Anthropic, Gemini, Ollama) if path.endswith(speaker.paths)), None
+        (
+            speaker
+            for speaker in (OpenAI, Responses, Anthropic, Gemini, Ollama)
+            if path.endswith(speaker.paths)
+        ),
+        None,
     )
 
 
@@ -77,7 +82,8 @@ class OpenAI:
                 }
                 for name, arguments in reply.calls
             ]
-        finish = "length" if reply.finish == "length" else "tool_calls" if reply.calls else "stop"
+        normal = "tool_calls" if reply.calls else "stop"
+        finish = normal if reply.finish in ("stop", "refusal") else reply.finish
         return {
             "id": "chatcmpl-1",
             "object": "chat.completion",
@@ -113,6 +119,25 @@ class OpenAI:
         if request.body.get("stream_options", {}).get("include_usage"):
             ending.append(whole | {"choices": [], "usage": usage})
         return body, [*ending, "[DONE]"]
+
+
+class Responses:
+    """OpenAI's other API. A test gives the reply's `body` and `events` itself."""
+
+    name = "responses"
+    paths = ("/responses",)
+    stream_type = "text/event-stream"
+    frame = server_sent
+    error = OpenAI.error
+
+    @staticmethod
+    def read(request):
+        request.model = request.body["model"]
+        request.stream = bool(request.body.get("stream"))
+
+    @staticmethod
+    def check(request, signatures):
+        pass
 
 
 class Anthropic:

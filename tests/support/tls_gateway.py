@@ -23,14 +23,14 @@ UNAUTHENTICATED = {
 }
 
 
-def write_identity(folder, stem):
-    """A self-signed certificate for `NAME`, and its key. Gives their paths."""
+def write_identity(folder, stem, name=None):
+    """A self-signed certificate for `name` or else `NAME`, and its key. Gives their paths."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     subject = x509.Name.from_rfc4514_string(f"CN={stem}")
     day = timedelta(days=1)
     certificate = (
         x509.CertificateBuilder(subject, subject, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName(NAME)]), critical=False)
+        .add_extension(x509.SubjectAlternativeName([name or x509.DNSName(NAME)]), critical=False)
         .sign(key, hashes.SHA256())
     )
     pem, paths = serialization.Encoding.PEM, (folder / f"{stem}.pem", folder / f"{stem}.key")

@@ -18,3 +18,11 @@ def origin_of(url: str) -> tuple[str, str, int] | None:
     except ValueError:
         pass
     return None
+
+
+def keeps_credentials(url: str, redirect: str) -> bool:
+    """Whether a redirect stays on the server, or only moves it from http to https."""
+    here, there = origin_of(url), origin_of(redirect)
+    if here is None or there is None:
+        return False
+    return here == there or (here, there) == (("http", here[1], 80), ("https", here[1], 443))

@@ -14,6 +14,8 @@ from surestep.errors import ModelError, UnsupportedError
 from surestep.model import ModelReply, ModelRequest
 from surestep.values import Json
 
+MAX_REDIRECTS = 5
+
 Feature = Literal["schema", "tools", "tool_choice"]
 
 
@@ -114,6 +116,12 @@ def reply_in(rejected: Rejected, request: ModelRequest) -> ModelReply | None:
 def explain(rejected: Rejected, endpoint: Endpoint, request: ModelRequest, key: str | None) -> ModelError:
     model, server, status = endpoint.id, endpoint.server, rejected.status
     said = printable(rejected.message, request.params)
+    if status < 400:
+        return ModelError(
+            f"The request for {model} was redirected by {server} (HTTP {status}): "
+            "give the address that it leads to as the api_base.",
+            "bad_request",
+        )
     if status == 402 or (status != 401 and _NO_CREDIT.search(rejected.body)):
         return ModelError(f"The account for {model} has no credit left: {said}", "auth")
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):

@@ -61,7 +61,7 @@ def price_of_searches(row: Row, model: str, usage: Json, params: Mapping[str, Js
 
 def charged(usage: Json) -> float | None:
     """What the provider says that it charged."""
-    cost = usage.get("cost")
+    cost: Json = usage.get("cost")
     cost = cost.get("total_cost") if isinstance(cost, dict) else cost
     if type(cost) not in (int, float) or not 0 <= cost < math.inf:
         return None

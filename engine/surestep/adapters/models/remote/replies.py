@@ -60,7 +60,7 @@ def read_response(response: Json, endpoint: Endpoint, request: ModelRequest) -> 
             finish = "malformed"  # The server could not parse the call, and dropped it.
         elif turn and (request.schema is not None or request.require_tool) and not text.strip():
             text = _take_json_from_reasoning(turn) or text
-    native = None
+    native: Json = None
     if calls or turn or thinking:
         native = {"speaker": endpoint.speaker, "turn": turn, "calls": call_fields}
         if thinking:
@@ -84,7 +84,8 @@ def read_content(content: Json) -> tuple[str, str, list[Json]]:
     """The text, a refusal, and the parts of any thinking."""
     if content is None or isinstance(content, str):
         return content or "", "", []
-    text, refusal, thinking = [], [], []
+    text, refusal = [], []
+    thinking: list[Json] = []
     for chunk in content:
         kind = chunk.get("type", "text")
         if kind in ("text", "output_text"):

@@ -83,10 +83,12 @@ class Route:
         # The clouds have rules of their own, such as regional surcharges.
         litellm = load_litellm()
         counts = {"prompt_tokens": read, "completion_tokens": written}
-        is_deployment = endpoint.base_model != endpoint.model
+        # A `base_model` may be another provider's.
+        seller = endpoint.row.get("litellm_provider", "")
+        is_own = endpoint.base_model == endpoint.model or seller.startswith(endpoint.provider)
         costs = litellm.cost_per_token(
             model=endpoint.base_model,
-            custom_llm_provider=endpoint.row["litellm_provider"] if is_deployment else endpoint.provider,
+            custom_llm_provider=endpoint.provider if is_own else seller,
             usage_object=litellm.Usage(**usage | counts | {"cost": None}) if usage else None,
             service_tier=tier,
             **counts,

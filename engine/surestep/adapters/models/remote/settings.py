@@ -68,7 +68,11 @@ def needs_litellm(endpoint: Endpoint, settings: Mapping[str, Json], has_tools: b
 
 
 def is_openai_reasoner(endpoint: Endpoint) -> bool:
-    return endpoint.provider in ("openai", "azure") and bool(_OPENAI_REASONER.match(endpoint.base_model))
+    # An unknown name on another server may be anybody's model.
+    is_theirs = endpoint.provider == "azure" or (
+        endpoint.provider == "openai" and (endpoint.row or not endpoint.api_base)
+    )
+    return bool(is_theirs and _OPENAI_REASONER.match(endpoint.base_model))
 
 
 def _lacking(endpoint: Endpoint, names: frozenset[str]) -> set[str]:

@@ -34,11 +34,7 @@ def translate(
     if _has(causes, litellm.Timeout, httpx.TimeoutException, TimeoutError):
         return failures.timed_out(endpoint)
     said = _provider_message(error)
-    if (answer := _http_answer(causes)) is not None:
-        with suppress(RuntimeError):  # The body of a stream may be unread.
-            said = answer.text or said
-        return Rejected(answer.status_code, said, answer.headers)
-    # The rest were never sent, or came inside a stream.
+    # The request was never sent, or the error came inside a stream.
     if isinstance(error, litellm.AuthenticationError) or _NO_CREDENTIALS.search(str(error)):
         if arguments["api_key"] == NO_KEY:
             return ModelError(missing_key(endpoint), "auth")
@@ -85,11 +81,3 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def _has(causes: Iterable[BaseException], *kinds: type[BaseException]) -> bool:
     return any(isinstance(cause, kinds) for cause in causes)
-
-
-def _http_answer(causes: list[BaseException]) -> Any:
-    """The server's own error response. LiteLLM's exceptions carry invented ones, with guessed statuses."""
-    for cause in causes:
-        if any(kind.__name__ == "HTTPStatusError" for kind in type(cause).__mro__):
-            return getattr(cause, "response", None)
-    return None

@@ -23,6 +23,7 @@ _IMPORT_SETTINGS = {
 }
 """Without these, LiteLLM fetches two tables from GitHub and reads `.env`."""
 _DROPPED_CALL = r"coroutine '\S+\.(acompletion|async_completion|async_streaming)\w*' was never awaited"
+_CONTENT_IN_CHUNKS = r"(?s)Pydantic serializer warnings.*field_name='content', input_value=\[\{'type'"
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process id: a forked child inherits the loop, but not its thread."""
@@ -61,6 +62,7 @@ def _import() -> Any:
     warnings.filterwarnings("ignore", module=r"litellm\b")
     # LiteLLM makes each call's coroutine on a thread, and drops it if the call is cancelled meanwhile.
     warnings.filterwarnings("ignore", _DROPPED_CALL, RuntimeWarning)
+    warnings.filterwarnings("ignore", _CONTENT_IN_CHUNKS, UserWarning)
     return litellm
 
 

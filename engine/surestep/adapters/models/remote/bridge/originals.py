@@ -4,12 +4,11 @@ LiteLLM turns endings that it does not know into `stop`, drops refusals, makes u
 commentary of OpenAI's Responses for the answer.
 """
 
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from surestep.adapters.models.remote.replies import raise_reported_error, read_content
+from surestep.adapters.models.remote.failures import Rejected
+from surestep.adapters.models.remote.replies import ENDINGS, raise_reported_error, read_content
 from surestep.adapters.models.remote.streams import worse_ending
 from surestep.model import Chunk
 from surestep.values import Json
@@ -21,23 +20,24 @@ class Original:
         """Whether the wire is OpenAI's Responses, whose text is passed to `on_chunk` from here."""
         self.body: Json = None
         """Of a reply that is not streamed."""
+        self.rejection: Rejected | None = None
+        """The server's own error. LiteLLM's exceptions carry invented ones, with guessed statuses."""
+        self.network_error: Exception | None = None
         self._on_chunk = on_chunk
-        self._is_chat = False
+        self._tells_ending = False
         self._reason: str | None = None
         self._upstream_reason: str | None = None
         self._refusal = ""
+        self._text: str | None = None
         self._usage: dict[str, Json] = {}
         self._tier: str | None = None
         self._output: list[Json] | None = None
         self._in_commentary = False
 
-    def log(self, call: dict[str, Any]) -> None:
-        """For LiteLLM's `logger_fn`, the one place that shows the body of a response."""
-        body = call.get("original_response")
-        with suppress(ValueError):
-            body = json.loads(body) if isinstance(body, str) else body
-        if isinstance(body, dict):
-            self.body = body
+    @property
+    def ended_badly(self) -> bool:
+        """LiteLLM raises on some of these endings, but they are the reader's to judge."""
+        return bool(self._reason) and ENDINGS.get(str(self._reason).lower()) != "stop"
 
     def note(self, document: Any) -> None:
         """A whole response or an event, in any provider's form."""
@@ -45,7 +45,7 @@ class Original:
             document = document.model_dump(mode="json", warnings=False)
         if not isinstance(document, dict):
             return
-        if str(document.get("type")).startswith("response."):
+        if isinstance(kind := document.get("type"), str) and kind.startswith("response."):
             self._note_responses_event(document)
             return
         raise_reported_error(document)
@@ -55,19 +55,19 @@ class Original:
         elif "choices" in document:
             self._note_chat(document)
         else:
-            for holder in (document, document.get("delta"), *(document.get("candidates") or ())[:1]):
-                for name in ("stop_reason", "stopReason", "finishReason") if isinstance(holder, dict) else ():
-                    self._reason = worse_ending(self._reason, holder.get(name))
+            self._note_ending(document)
 
     def correct(self, response: Json) -> None:
         """Puts the facts back into LiteLLM's response."""
         choice = response["choices"][0]
         message, usage = choice["message"], response.setdefault("usage", {})
-        if self._reason or self._is_chat or self.is_responses:
+        if self._tells_ending or self.is_responses:
             choice |= {"finish_reason": self._reason, "native_finish_reason": self._upstream_reason}
         response["service_tier"] = self._tier or response.get("service_tier") or usage.get("service_tier")
         usage.pop("cost", None)  # LiteLLM's own reckoning.
         usage |= {key: self._usage[key] for key in ("cost", "cost_details", "is_byok") if key in self._usage}
+        if self._text is not None:
+            message["content"] = self._text
         if self._refusal:
             message["refusal"] = self._refusal
         if self._output:
@@ -78,22 +78,35 @@ class Original:
                     message[name] = message.get(name) or other["message"].get(name)
             answers = [item for item in messages if item.get("phase") != "commentary"]
             message["content"] = [part for item in answers for part in item.get("content") or ()]
+            if answers and (fields := message.get("provider_specific_fields")) and "phase" in fields:
+                fields["phase"] = answers[-1].get("phase")
             message["refusal"] = "".join(read_content(item.get("content"))[1] for item in messages)
             if searches := sum(item.get("type") == "web_search_call" for item in self._output):
                 usage["server_tool_use"] = {"web_search_requests": searches}
 
     def _note_chat(self, document: Json) -> None:
-        self._is_chat = True
+        self._tells_ending = True
         self._usage |= document.get("usage") or {}
         for choice in (document["choices"] or ())[:1]:
             self._reason = worse_ending(self._reason, choice.get("finish_reason"))
             self._upstream_reason = worse_ending(self._upstream_reason, choice.get("native_finish_reason"))
+            if isinstance(chunks := (choice.get("message") or {}).get("content"), list):
+                self._text = read_content(chunks)[0]  # LiteLLM keeps only the last.
             self._refusal += (choice.get("delta") or choice.get("message") or {}).get("refusal") or ""
+
+    def _note_ending(self, document: Json) -> None:
+        """Of Anthropic, Bedrock or Gemini."""
+        endings = [candidate.get("finishReason") for candidate in (document.get("candidates") or ())[:1]]
+        for holder in (document, document.get("delta")):
+            if isinstance(holder, dict):
+                endings += [holder[name] for name in ("stop_reason", "stopReason") if name in holder]
+        for ending in endings:
+            self._tells_ending = True
+            self._reason = worse_ending(self._reason, ending)
 
     def _note_responses(self, response: Json) -> None:
         self.is_responses = True
         self._output = response.get("output") or self._output
-        self._usage |= response.get("usage") or {}
         self._reason = (response.get("incomplete_details") or {}).get("reason") or response.get("status")
 
     def _note_responses_event(self, event: Json) -> None:

@@ -8,11 +8,13 @@ from typing import Any
 
 from surestep.adapters.models.relay import relay
 from surestep.adapters.models.remote.bridge.exceptions import translate
+from surestep.adapters.models.remote.bridge.hooks import current_call, install_hooks
 from surestep.adapters.models.remote.bridge.library import load_litellm, submit
 from surestep.adapters.models.remote.bridge.originals import Original
 from surestep.adapters.models.remote.chat import STREAMED, chat_request
 from surestep.adapters.models.remote.credentials import account_headers
 from surestep.adapters.models.remote.endpoint import Endpoint
+from surestep.adapters.models.remote.replies import read_content
 from surestep.adapters.models.remote.streams import StreamedResponse
 from surestep.adapters.models.remote.vendors import OPENAI_ACCOUNT
 from surestep.model import Chunk, ModelRequest
@@ -43,6 +45,8 @@ class LiteLLMTransport:
 
     async def _call(self, request: ModelRequest, timeout: float, on_chunk: Listener) -> Json:
         litellm, original = load_litellm(), Original(on_chunk)
+        install_hooks()
+        current_call.set(original)
         # LiteLLM rewrites schemas and messages in place.
         arguments = deepcopy(self._fixed | chat_request(request, self._endpoint)) | {"timeout": timeout}
         try:
@@ -55,19 +59,22 @@ class LiteLLMTransport:
             original.correct(response)
             return response
         except Exception as error:
-            failure = translate(litellm, error, self._endpoint, arguments)
+            failure = original.rejection or translate(litellm, error, self._endpoint, arguments)
         # Outside the handler, so that no traceback shows LiteLLM's error, which may quote a key.
         raise failure from None
 
     async def _read_whole(self, litellm: Any, arguments: Json, original: Original) -> Json:
         try:
-            result = await litellm.acompletion(**arguments, logger_fn=original.log)
+            result = await litellm.acompletion(**arguments)
         except Exception:
+            if original.rejection or not isinstance(original.body, dict):
+                raise
+            original.note(original.body)
             # LiteLLM fails on some forms that the reader knows, such as content in chunks.
-            if original.body and original.body.get("choices"):
-                original.note(original.body)
+            if original.body.get("choices"):
                 return original.body
-            original.note(original.body if original.body and "output" in original.body else None)
+            if original.ended_badly:
+                return {"choices": [{"message": {}}]}
             raise
         original.note(original.body)
         response = result.model_dump(mode="json", warnings=False)
@@ -82,14 +89,18 @@ class LiteLLMTransport:
                 on_chunk(chunk)
 
         streamed, chunks = StreamedResponse(self._endpoint, tell), []
+        counted: set[str] = set()
         try:
-            counted = await _watch(stream, original)
+            await _watch(stream, original, counted)
             async for chunk in stream:
                 chunks.append(chunk)
                 document = chunk.model_dump(mode="json", warnings=False)
                 for choice in document["choices"]:
                     _restore_ending(choice)
                 streamed.add(document)
+        except Exception:
+            if not original.ended_badly:
+                raise
         finally:
             await asyncio.shield(stream.aclose())
         response = streamed.whole()
@@ -107,9 +118,8 @@ class LiteLLMTransport:
         return response
 
 
-async def _watch(stream: Any, original: Original) -> set[str]:
-    """Shows `original` each event before LiteLLM reads it. Gives the token counts that the server reports."""
-    counted: set[str] = set()
+async def _watch(stream: Any, original: Original, counted: set[str]) -> None:
+    """Shows `original` each event before LiteLLM reads it, and notes which token counts the server gives."""
     await stream.fetch_stream()
     source, convert = stream.completion_stream, stream.chunk_creator
     parse = getattr(source, "chunk_parser", None)
@@ -121,6 +131,8 @@ async def _watch(stream: Any, original: Original) -> set[str]:
     def chunk_creator(chunk: Any) -> Any:
         if type(chunk).__module__.startswith("openai"):
             original.note(chunk)
+            for delta in filter(None, (_member(choice, "delta") for choice in chunk.choices or ())):
+                delta.content = delta.content and read_content(delta.content)[0]
         usage = _member(chunk, "usage")
         counted.update(count for count in _COUNTS if _member(usage, count))
         return convert(chunk=chunk)
@@ -129,7 +141,6 @@ async def _watch(stream: Any, original: Original) -> set[str]:
         source.chunk_parser = chunk_parser
     stream.chunk_creator = chunk_creator
     stream.raise_on_model_repetition = lambda: None  # A list of zeros is a fair reply.
-    return counted
 
 
 def _member(holder: Any, name: str) -> Any:

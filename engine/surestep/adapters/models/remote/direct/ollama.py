@@ -35,12 +35,12 @@ class OllamaChat:
         self._fixed["options"] = options
 
     def body(self, request: ModelRequest) -> dict[str, Json]:
-        body = self._fixed | chat_request(request, self._endpoint) | {"stream": bool(request.on_chunk)}
+        body: Json = self._fixed | chat_request(request, self._endpoint) | {"stream": bool(request.on_chunk)}
         if body.pop("response_format", None):
             body["format"] = request.schema
         for turn, message in zip(body["messages"], request.messages, strict=True):
             self._rewrite(turn, message)
-        return body | self._extra
+        return {**body, **self._extra}
 
     def response(self, document: Json) -> Json:
         return _completion(document, "message")

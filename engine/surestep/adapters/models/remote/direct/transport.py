@@ -11,6 +11,7 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
+from surestep.adapters.models.addresses import keeps_credentials
 from surestep.adapters.models.remote import failures
 from surestep.adapters.models.remote.credentials import account_headers
 from surestep.adapters.models.remote.direct.chat_completions import ChatCompletions
@@ -26,7 +27,6 @@ from surestep.model import ModelRequest
 from surestep.values import Json
 
 MAX_RESPONSE_BYTES = 256 * 2**20
-MAX_REDIRECTS = 5
 
 _PLAIN_HEADERS = {"Content-Type": "application/json", "User-Agent": "surestep"}
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -86,7 +86,7 @@ class DirectTransport:
 
     async def _post(self, content: bytes) -> aiohttp.ClientResponse:
         url, origin, headers = self._url, self._origin, self._headers
-        for _ in range(MAX_REDIRECTS + 1):
+        for _ in range(failures.MAX_REDIRECTS + 1):
             session = await session_for(origin, self._verify)
             response = await session.post(url, data=content, headers=headers, allow_redirects=False)
             if not 300 <= response.status < 400:
@@ -96,15 +96,10 @@ class DirectTransport:
             # The other redirects would turn the request into a GET.
             if response.status not in (307, 308) or target.scheme not in ("http", "https"):
                 break
-            is_upgrade = (url.host, url.port, target.port, target.scheme) == (target.host, 80, 443, "https")
-            if target.origin() != url.origin() and not is_upgrade:
+            if not keeps_credentials(str(url), str(target)):
                 headers = CIMultiDict(_PLAIN_HEADERS)  # Any of the others may be a key.
             url, origin = target, str(target.origin())
-        raise ModelError(
-            f"The request for {self._endpoint.id} was redirected by {self._endpoint.server} "
-            f"(HTTP {response.status}): give the address that it leads to as the api_base.",
-            "bad_request",
-        )
+        raise failures.Rejected(response.status, "")
 
     async def _read(self, response: aiohttp.ClientResponse) -> bytes:
         pieces = []

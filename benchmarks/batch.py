@@ -8,7 +8,6 @@ Each measurement runs in a process of its own, through the command's own code. A
 import argparse
 import asyncio
 import json
-import multiprocessing
 import resource
 import statistics
 import sys
@@ -17,6 +16,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+
+from loopback import SPAWN, provider
 
 import surestep
 from surestep.batch.endings import result_field
@@ -32,7 +33,6 @@ from surestep.rows.columns import read_inputs
 WORKFLOW = Path(__file__).parent.parent / "workflows" / "triage.yaml"
 VERDICT = json.dumps({"kind": "bug", "refund": 0})
 LATENCY = 1.0
-SPAWN = multiprocessing.get_context("spawn")
 
 
 class SameReply:
@@ -61,15 +61,11 @@ def run_batch(rows, concurrency, stored, api_base=None):
             await surestep.load(WORKFLOW).arun(
                 {"text": "x", "paid": 0}, model=options.model, api_base=api_base
             )
-            began, cpu, own_thread = time.monotonic(), time.process_time(), time.thread_time()
+            began, cpu = time.monotonic(), time.process_time()
             ledger.plan(read_inputs(str(data), program.flow.input, []))
             ledger.clear_the_way()
             await ledger.work_through(lambda result: None)
-            return {
-                "seconds": time.monotonic() - began,
-                "cpu": time.process_time() - cpu,
-                "engine_cpu": time.thread_time() - own_thread,
-            }
+            return {"seconds": time.monotonic() - began, "cpu": time.process_time() - cpu}
 
         figures = asyncio.run(measure())
         with out.open() as file:
@@ -81,33 +77,6 @@ def run_batch(rows, concurrency, stored, api_base=None):
 def apart(*arguments):
     with ProcessPoolExecutor(1, SPAWN) as pool:
         return pool.submit(run_batch, *arguments).result()
-
-
-def serve(ports):
-    """An OpenAI-style provider that costs next to nothing itself, so that the client is what saturates."""
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": VERDICT}}
-    usage = {"prompt_tokens": 90, "completion_tokens": 14, "total_tokens": 104}
-    body = json.dumps(
-        {"id": "1", "object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}
-    )
-    reply = f"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n{body}"
-
-    async def answer(reader, writer):
-        with closing(writer):
-            try:
-                while head := (await reader.readuntil(b"\r\n\r\n")).lower():
-                    await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
-                    await asyncio.sleep(LATENCY)
-                    writer.write(reply.encode())
-            except (asyncio.IncompleteReadError, ConnectionError):
-                return
-
-    async def listen():
-        server = await asyncio.start_server(answer, "127.0.0.1", 0, backlog=2048)
-        ports.put(server.sockets[0].getsockname()[1])
-        await server.serve_forever()
-
-    asyncio.run(listen())
 
 
 def scale(rows):
@@ -136,8 +105,7 @@ def rate(api_base, concurrency, rows):
     share = reached / (concurrency / LATENCY)
     print(
         f"concurrency {concurrency:>4}: {reached:6.1f} rows/s, {share:.1%} of the ideal; "
-        f"{one['cpu'] / rows * 1000:.2f} ms CPU a row, {one['engine_cpu'] / rows * 1000:.2f} of it outside "
-        f"LiteLLM; {one['cpu'] / one['seconds']:.0%} of a core"
+        f"{one['cpu'] / rows * 1000:.2f} ms CPU a row, {one['cpu'] / one['seconds']:.0%} of a core"
     )
     return share
 
@@ -153,16 +121,12 @@ def main():
     parser.add_argument("--only", choices=["scale", "rate", "saturation"])
     arguments = parser.parse_args()
     met = scale(arguments.rows) if arguments.only in (None, "scale") else True
-    ports = SPAWN.Queue()
-    provider = SPAWN.Process(target=serve, args=(ports,), daemon=True)
-    provider.start()
-    api_base = f"http://127.0.0.1:{ports.get()}"
-    if arguments.only in (None, "rate"):
-        met &= rate(api_base, 50, 50 * arguments.seconds) >= 0.9
-    if arguments.only in (None, "saturation"):
-        for concurrency in (100, 200, 400):
-            rate(api_base, concurrency, concurrency * max(arguments.seconds // 3, 1))
-    provider.terminate()
+    with provider(VERDICT, LATENCY) as api_base:
+        if arguments.only in (None, "rate"):
+            met &= rate(api_base, 50, 50 * arguments.seconds) >= 0.9
+        if arguments.only in (None, "saturation"):
+            for concurrency in (200, 500, 1000):
+                rate(api_base, concurrency, concurrency * max(arguments.seconds // 3, 1))
     sys.exit(0 if met else 1)
 
 

@@ -5,16 +5,22 @@ Run: python benchmarks/cold.py [PYTHON], where PYTHON has LangGraph. It exits 1 
 
 import compileall
 import json
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 TRIAGE = Path(__file__).resolve().parents[1] / "workflows/triage.yaml"
 SURESTEP = Path(sys.executable).with_name("surestep")
 TARGET = 1 / 3
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 CASE = {
     "name": "a bug",
     "input": {"text": "It crashes", "paid": 0},
@@ -23,10 +29,26 @@ CASE = {
 }
 
 
-def seconds(command: list[str | Path]) -> float:
-    began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(command, check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - began
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost_of(command: list[str | Path]) -> Cost:
+    # A child's peak memory starts at its parent's, so a small process stands between.
+    printed = subprocess.run(
+        [sys.executable, "-Sc", MEASURE, *command], check=True, capture_output=True
+    ).stdout
+    seconds, peak = map(float, printed.split())
+    return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def costs(*commands: list[str | Path]) -> list[Cost]:
+    """The medians of interleaved rounds."""
+    # An installed package has its bytecode, and a checkout may not. The first round warms the disk cache.
+    compileall.compile_dir(TRIAGE.parents[1] / "engine", quiet=1)
+    rounds = [[cost_of(command) for command in commands] for _ in range(8)][1:]
+    return [Cost(*map(statistics.median, zip(*column, strict=True))) for column in zip(*rounds, strict=True)]
 
 
 def main(folder: Path, peers: str = sys.executable) -> int:
@@ -37,10 +59,7 @@ def main(folder: Path, peers: str = sys.executable) -> int:
         "`surestep validate`": [SURESTEP, "validate", TRIAGE],
         "`surestep test`": [SURESTEP, "test", cases],
     }
-    # An installed package has its bytecode, and a checkout may not. The first round warms the disk cache.
-    compileall.compile_dir(TRIAGE.parents[1] / "engine", quiet=1)
-    rounds = [[seconds(command) for command in commands.values()] for _ in range(8)][1:]
-    medians = [statistics.median(column) for column in zip(*rounds, strict=True)]
+    medians = [cost.seconds for cost in costs(*commands.values())]
     print("| | Seconds | Times LangGraph's import |\n|---|---|---|")
     for name, median in zip(commands, medians, strict=True):
         print(f"| {name} | {median:.2f} | {median / medians[0]:.2f} |")

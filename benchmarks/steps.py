@@ -7,18 +7,19 @@ import time
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import penguiflow
 import pydantic_ai
 from burr.core import ApplicationBuilder, GraphBuilder, action
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from pydantic_ai.models.function import FunctionModel
 from workload import (
     INPUT,
     REPLY,
     STEPS,
     InstantModel,
+    Verdict,
     bare_step,
     compare,
     langgraph_of,
@@ -96,15 +97,6 @@ def with_untyped_penguiflow() -> Run:
         return (await flow.fetch())["output"]
 
     return run
-
-
-class Verdict(BaseModel, extra="forbid"):
-    kind: Literal["billing", "bug", "question"]
-    summary: str = Field(max_length=200)
-    refund: float = Field(ge=0)
-    priority: int = Field(ge=1, le=5)
-    urgent: bool
-    tags: list[str]
 
 
 def with_pydantic_ai() -> Run:

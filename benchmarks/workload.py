@@ -4,16 +4,18 @@ import asyncio
 import inspect
 import json
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import jsonschema_rs
 from jinja2.sandbox import SandboxedEnvironment
+from pydantic import BaseModel, Field
 
 import surestep
 
+MODEL = "gpt-4o-mini"
 STEPS = ("first", "second", "third")
 PROMPT = "Classify this ticket from {{ input.customer }}: {{ input.text }}"
 INPUT = {"customer": "a shop", "text": "I was charged twice for my order."}
@@ -40,6 +42,15 @@ template = SandboxedEnvironment().from_string(PROMPT)
 validator = jsonschema_rs.validator_for(SCHEMA)
 
 
+class Verdict(BaseModel, extra="forbid"):
+    kind: Literal["billing", "bug", "question"]
+    summary: str = Field(max_length=200)
+    refund: float = Field(ge=0)
+    priority: int = Field(ge=1, le=5)
+    urgent: bool
+    tags: list[str]
+
+
 def bare_step(input: Any) -> Any:
     """The floor. The engines that have no prompts or schemas of their own run exactly this in each node."""
     template.render(input=input)
@@ -53,13 +64,13 @@ class InstantModel:
         return surestep.ModelReply(REPLY)
 
 
-def write_workflow(folder: Path) -> Path:
-    steps: dict[str, Any] = {name: {"prompt": {"text": PROMPT}, "output": SCHEMA} for name in STEPS}
-    for name, following in pairwise(STEPS):
+def write_workflow(folder: Path, names: Sequence[str] = STEPS) -> Path:
+    steps: dict[str, Any] = {name: {"prompt": {"text": PROMPT}, "output": SCHEMA} for name in names}
+    for name, following in pairwise(names):
         steps[name]["routes"] = [{"goto": following}]
     texts = {key: {"type": "string"} for key in INPUT}
     input_schema = {"type": "object", "properties": texts, "required": list(INPUT)}
-    file = folder / "three.json"
+    file = folder / "steps.json"
     file.write_text(json.dumps({"version": 1, "input": input_schema, "steps": steps}))
     return file
 

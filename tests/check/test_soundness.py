@@ -13,7 +13,7 @@ import pytest
 
 import surestep
 from check.generators.data import RECORD, sample
-from check.generators.expressions import Writer
+from check.generators.expressions import FILTERS, Writer
 from check.generators.workflows import Author
 from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
@@ -105,13 +105,22 @@ def holds(type_, value):
     )
 
 
-def test_a_template_that_passes_gives_a_value_of_its_type():
+def any_template(writer, seed):
+    return writer.template(seed % 4 // 2 + 1) if seed % 2 else f"{{{{ {writer.expression(3)} }}}}"
+
+
+def combination(writer, seed):
+    last = f" | {writer.random.choice(FILTERS)}" if seed % 3 == 0 else ""
+    return f"{{{{ {writer.combination(seed % 5 // 2)}{last} }}}}"
+
+
+@pytest.mark.parametrize("write_text", [any_template, combination])
+def test_a_template_that_passes_gives_a_value_of_its_type(write_text):
     scope = Scope.of(input=type_of_schema(Schema.from_json(RECORD)))
     inputs = [sample(RECORD, Random(seed)) for seed in range(40)]
     passed = 0
     for seed in range(SEEDS * 20):
-        writer = Writer(Random(seed))
-        text = writer.template(seed % 4 // 2 + 1) if seed % 2 else f"{{{{ {writer.expression(3)} }}}}"
+        text = write_text(Writer(Random(seed)), seed)
         value, log = TextValue(Position("t"), Template(Source.of_file(text, "t"))), Log()
         found = type_of_value(value, scope, log)
         if any(finding.code not in ("constant-condition", "lost-set") for finding, _ in log.findings):
@@ -121,6 +130,9 @@ def test_a_template_that_passes_gives_a_value_of_its_type():
             try:
                 result = value.evaluate({"input": given})
             except ExpressionError as error:
+                # The length of a list that is not fixed is left to the run.
+                if "pairs, but item" in error.message and "is a list of" in error.message:
+                    continue
                 raise AssertionError(f"seed {seed}: {text} on {given}: {error}") from None
             assert holds(found, result), f"seed {seed}: {text} on {given} gives {result!r}"
     assert passed >= SEEDS * 4

@@ -1,11 +1,14 @@
 """Refuses, straight after parsing, all that Jinja's grammar allows and the language does not."""
 
+import re
+from collections.abc import Iterable
+
 from jinja2 import nodes
 
 from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
-from surestep.expr.filters.patterns import compile_pattern
+from surestep.expr.filters.patterns import compile_pattern, require_replacement
 from surestep.expr.limits import MAX_TREE_DEPTH, Budget
 from surestep.expr.tree import children, name_of
 
@@ -31,6 +34,18 @@ _FILTER_FOR = {
     "strftime": "date_format",
     "search": "matches",
     "regex_search": "matches",
+    **dict.fromkeys(
+        ("loads", "load_json", "parse_json", "json_parse", "json_decode", "json_loads"), "fromjson"
+    ),
+    **dict.fromkeys(("parse_yaml", "load_yaml", "yaml_decode", "safe_load"), "fromyaml"),
+    **dict.fromkeys(("findall", "find_all"), "regex_findall"),
+    **dict.fromkeys(("sub", "regex_sub"), "regex_replace"),
+    **dict.fromkeys(("dict2items", "to_items", "to_entries"), "items"),
+    **dict.fromkeys(("items2dict", "from_entries"), "from_items"),
+    **dict.fromkeys(("merge", "update"), "combine"),
+    "counter": "tally",
+    "to_nice_json": "tojson",
+    "to_nice_yaml": "toyaml",
 }
 _INSTEAD = {
     "namespace": _NO_NAMESPACE,
@@ -41,7 +56,13 @@ _INSTEAD = {
     "now": "Use `run.now` or `run.today`.",
     "random": "An expression always gives the same result: use a tool for chance.",
     "safe": "Nothing is escaped, so leave it out.",
+    "union": "Write `(A + B) | unique(case_sensitive=true)`.",
+    "symmetric_difference": "Write `(A | difference(B)) + (B | difference(A))`.",
+    **dict.fromkeys(("date_sub", "date_subtract"), "Give `date_add` a negative number."),
 }
+_NEGATES = re.compile(r"not|^non.{2}|^neq")
+_UNDOES = re.compile(r"from|parse|load|read|decode|^un|^de(?!f)|^dis")
+_MAKES = re.compile(r"^(?:to|as)|dump|encode|write")
 
 
 def vet(root: nodes.Node) -> None:
@@ -96,8 +117,18 @@ def _look_up(kind: str, name: str) -> Builtin:
     elif name in FILTERS:
         hint = f" It is a filter: write `VALUE | {name}`."
     else:
-        hint, fix = did_you_mean(name, known), correction(name, known)
+        alike = _of_like_sense(name.lower(), known)
+        hint, fix = did_you_mean(name, alike), correction(name, alike)
     raise Fault(f"There is no {kind} `{name}`.{hint}", code="unknown-name", fix=fix)
+
+
+def _of_like_sense(name: str, known: Iterable[str]) -> list[str]:
+    """A name is spelt much like its opposite, as `urldecode` is like `urlencode`."""
+    if _NEGATES.search(name):
+        return []
+    if _UNDOES.search(name):
+        return [each for each in known if _UNDOES.search(each)]
+    return [each for each in known if not (_MAKES.search(name) and _UNDOES.search(each))]
 
 
 def _function(call: nodes.Call) -> Builtin:
@@ -147,13 +178,16 @@ def _vet_call(builtin: Builtin, arguments: list[nodes.Expr], keywords: dict[str,
     pattern = next(iter(arguments), keywords.get("pattern") or keywords.get("format"))
     if isinstance(pattern, nodes.Const) and isinstance(pattern.value, str):
         try:
-            if builtin.name == "matches":
+            if builtin.name in ("matches", "regex_findall", "regex_replace"):
                 compile_pattern(pattern.value)
             elif builtin.name == "date_format":
                 builtin.call(Budget(), ["2000-01-01", pattern.value], {})
         except Fault as fault:
             fault.blame(pattern)
             raise
+        match builtin.name, next(iter(arguments[1:]), keywords.get("replacement")):
+            case "regex_replace", nodes.Const(value=str(replacement)):
+                require_replacement(pattern.value, replacement)
 
 
 def _vet_applied(

@@ -49,6 +49,28 @@ FILTERS = [
     *("map(attribute='off')", "map(attribute='price')", "selectattr('off')", "rejectattr('off', 'defined')"),
     *("selectattr('price', 'gt', 0)", "reject('string')", "groupby('sku')", "min(attribute='price')"),
     *("map('abs')", "map('first')", "map(attribute='off', default=none)", "dictsort"),
+    *("chunks(2)", "chunks(3, 1)", "tally", "tally(attribute='sku')", "tally | keys | first", "from_items"),
+    *("items | from_items", "from_items('sku', 'price')", "groupby('sku') | from_items", "combine", "toyaml"),
+    *(
+        "regex_findall('a|t')",
+        "regex_findall('(n)(x)?')",
+        "regex_replace('(a)', '\\1b')",
+        "tojson | fromjson",
+    ),
+    *("combine(recursive=true)", "toyaml | fromyaml"),
+]
+COMBINERS = [
+    *("zip({})", "zip({}) | from_items", "difference({})", "intersect({})", "combine({})"),
+    *("combine({}, recursive=true)", "combine({}, list_merge='append')", "combine({}, list_merge='keep')"),
+]
+COLLECTIONS = [
+    *("input", "input.act", "input.prices", "input.lines", "input.prices | keys", "[input.kind, input.name]"),
+    *("['a', 'b']", "[input.ok, input.owner]", "[input.act, {'what': [1]}]", "{input.name: input.lines}"),
+    *(
+        "{'act': {'type': 1}, 'lines': ['a']}",
+        "{'extra': input.prices}",
+        "input.lines | map(attribute='sku')",
+    ),
 ]
 
 
@@ -81,6 +103,14 @@ class Writer:
                 ),
             ]
         )
+
+    def combination(self, depth):
+        """Few expressions that are written blindly give two lists or two objects to one filter."""
+        choose = self.random.choice
+        if depth == 0:
+            return choose(COLLECTIONS)
+        applied = choose(COMBINERS).format(self.combination(choose(range(depth))))
+        return f"({self.combination(depth - 1)}) | {applied}"
 
     def template(self, depth):
         if depth == 0:

@@ -1,4 +1,4 @@
-"""Text that is known beforehand, where a filter has to read a number or a date from it."""
+"""Text that is known beforehand, where a filter has to read a number, a date or a value from it."""
 
 from collections.abc import Mapping
 
@@ -14,6 +14,8 @@ from surestep.expr.limits import Budget
 _READERS = {
     "int": "int",
     "float": "float",
+    "fromjson": "fromjson",
+    "fromyaml": "fromyaml",
     **dict.fromkeys(("date", "date_add", "date_format", "weekday"), "date"),
     **dict.fromkeys(("days_until", "days_since", "seconds_until"), "date"),
 }

@@ -6,11 +6,12 @@ from typing import Any, get_args, get_origin
 from jinja2 import nodes
 
 from surestep.check.infer import comparisons, reads
+from surestep.check.infer.calls import Call
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.conversions import check_readable
 from surestep.check.infer.guards import one_side
 from surestep.check.infer.scope import Scope
-from surestep.check.infer.signatures import RESULTS, Call
+from surestep.check.infer.signatures import RESULTS
 from surestep.check.infer.syntax import arguments_of, comparisons_in
 from surestep.check.types.atoms import (
     BOOLEAN,

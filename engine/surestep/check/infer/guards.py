@@ -68,6 +68,8 @@ _ANY_OUTCOME = "<=>"
 _OF_NOTHING = {
     **dict.fromkeys(("select", "reject", "selectattr", "rejectattr", "map", "flatten"), tuple_of()),
     **dict.fromkeys(("sort", "unique", "groupby", "batch", "keys", "values", "items"), tuple_of()),
+    **dict.fromkeys(("chunks", "zip", "difference", "intersect"), tuple_of()),
+    **dict.fromkeys(("tally", "from_items"), Type([Object({}, closed=True)])),
     **dict.fromkeys(("join", "trim", "truncate"), written("")),
     "wordcount": written(0),
     "any": written(False),

@@ -1,16 +1,15 @@
 """What each filter and function gives. A new one in the language needs a row in `RESULTS`."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 
 from jinja2 import nodes
 
-from surestep.check.infer.checker import Checker
+from surestep.check.infer import combining
+from surestep.check.infer.calls import GROUP, Call, filtered
 from surestep.check.infer.comparisons import ORDERED, have_an_order
 from surestep.check.infer.facts import is_shown_in
-from surestep.check.infer.scope import Scope
-from surestep.check.infer.syntax import COMPARISON_TESTS, label
+from surestep.check.infer.syntax import COMPARISON_TESTS
 from surestep.check.types.atoms import (
     BOOLEAN,
     COUNT,
@@ -38,112 +37,14 @@ from surestep.check.types.atoms import (
     unknown,
     written,
 )
-from surestep.check.types.display import listed
 from surestep.check.types.lattice import tuple_of, union
-from surestep.check.types.members import any_field, element, items_of, parts
-from surestep.check.types.narrowing import lengths
+from surestep.check.types.members import any_field, element, parts
 from surestep.check.types.text_filters import TEXT_FILTERS, apply_filter
+from surestep.expr.errors import Fault
+from surestep.expr.filters.patterns import compile_pattern
 from surestep.expr.tree import name_of
 
-GROUP = "group"
-"""The origin of what `groupby` gives, which unpacks as a pair."""
-
 _PLACEHOLDER = re.compile(r"%(?:\((\w*)\))?[-+ 0#]*\d*(?:\.\d+)?(.?)", re.ASCII)
-_COMPUTED_NAME = unknown("the name of the attribute is computed. Write it out")
-
-
-@dataclass(frozen=True)
-class Call:
-    """One use of a filter whose arguments have been checked."""
-
-    check: Checker
-    node: nodes.Filter | nodes.Call
-    scope: Scope
-    given: Mapping[str, nodes.Expr]
-    types: Mapping[str, Type]
-
-    @property
-    def subject(self) -> Type:
-        return self.types["value"]
-
-    @property
-    def item(self) -> Type:
-        return items_of(self.subject)
-
-    @property
-    def length(self) -> Type:
-        return parts(self.subject, lambda atom: lengths(Type([atom])))
-
-    @property
-    def fewer(self) -> Type:
-        """The length of a result that is empty only if the subject is."""
-        return at_least(min(bounds(self.length)[0], 1) if self.length else 0)
-
-    @property
-    def item_name(self) -> nodes.Name:
-        subject = name_of(self.given["value"])
-        return nodes.Name(
-            f"({subject})[]" if " " in subject else f"{subject}[]", "load", lineno=self.node.lineno
-        )
-
-    @property
-    def item_scope(self) -> Scope:
-        """Work on every item is checked as the expression that would do it for one."""
-        return self.scope.bind(**{self.item_name.name: self.item})
-
-    def attributes(self, attribute: nodes.Expr | None, separator: str | None = None) -> list[nodes.Expr]:
-        """An item's value at each path that an `attribute` argument names."""
-        if attribute is None:
-            return [self.item_name]
-        paths = self.check.quiet.infer(attribute, self.scope)
-        if not (one := constant(paths)):
-            self.check.note_unknown(attribute, self.scope, _COMPUTED_NAME)
-            return []
-        if one[0] is None:
-            return [self.item_name]
-        found = []
-        for path in str(one[0]).split(separator) if separator else [str(one[0])]:
-            node: nodes.Expr = self.item_name
-            for key in path.strip().split("."):
-                if re.fullmatch(r"-?\d{1,18}", key, re.ASCII):
-                    node = nodes.Getitem(node, nodes.Const(int(key)), "load", lineno=attribute.lineno)
-                else:
-                    node = nodes.Getattr(node, key, "load", lineno=attribute.lineno)
-            found.append(node)
-        return found
-
-    def pluck(self, attribute: nodes.Expr | None, default: nodes.Expr | None = None) -> nodes.Expr | None:
-        node = next(iter(self.attributes(attribute)), None)
-        return _filtered(node, "default", [default]) if node and default else node
-
-    def keys(self, node: nodes.Expr | None, wanted: tuple[type[Atom], ...], need: str) -> Type:
-        return self.check.needing(node, self.item_scope, wanted, need) if node else _COMPUTED_NAME
-
-    def values(self, node: nodes.Expr | None) -> Type:
-        return self.check.value(node, self.item_scope) if node else _COMPUTED_NAME
-
-    def order(self, node: nodes.Expr | None, *also: type[Atom]) -> Type:
-        need = f"`{self.name}` needs all numbers or all text"
-        found = self.keys(node, (*ORDERED, *also), need)
-        if node and not (have_an_order(found) and not (found.has(Boolean) and found.has(*ORDERED))):
-            return self.check.fault(node, self.scope, "type-mismatch", f"{need}, but {label(node)} is a mix.")
-        return found
-
-    def choice(self, name: str, *choices: str) -> None:
-        for word in self.types.get(name, NEVER).each(Word):
-            if word.value not in choices:
-                message = f"`{name}` must be {listed(choices)}, not `{word.value}`."
-                self.check.fault(self.given[name], self.scope, "type-mismatch", message)
-
-    @property
-    def name(self) -> str:
-        return self.node.name if isinstance(self.node, nodes.Filter) else "range"
-
-
-def _filtered(
-    node: nodes.Expr, name: str, args: list[nodes.Expr], kwargs: Sequence[nodes.Node] = ()
-) -> nodes.Filter:
-    return nodes.Filter(node, name, args, list(kwargs), None, None, lineno=node.lineno)
 
 
 def _end(call: Call) -> Type:
@@ -233,7 +134,7 @@ def _map(call: Call) -> Type:
     node = call.node
     if node.args:
         assert isinstance(node.args[0], nodes.Const)
-        applied: nodes.Expr | None = _filtered(call.item_name, node.args[0].value, node.args[1:], node.kwargs)
+        applied: nodes.Expr | None = filtered(call.item_name, node.args[0].value, node.args[1:], node.kwargs)
     else:
         named = {str(keyword.key): keyword.value for keyword in node.kwargs}
         call.check.needing(named["attribute"], call.scope, ORDERED, "`map` needs text for `attribute`")
@@ -259,7 +160,7 @@ def _is_sure_lookup(call: Call) -> bool:
     """Whether it selects by a value that a guard has found among the items' own."""
     match call.name, call.node.args:
         case "selectattr", [attribute, nodes.Const(value=test), value] if COMPARISON_TESTS.get(test) == "eq":
-            column = _filtered(call.given["value"], "map", [], [nodes.Keyword("attribute", attribute)])
+            column = filtered(call.given["value"], "map", [], [nodes.Keyword("attribute", attribute)])
             return is_shown_in(value, column, call.scope)
     return False
 
@@ -308,6 +209,34 @@ def _split(call: Call) -> Type:
     return list_of(TEXT, Type(counts(2), counts(1)) if is_split else counts(1))
 
 
+def _chunks(call: Call) -> Type:
+    size, overlap = bounds(call.types["size"])[1], bounds(call.types.get("overlap", written(0)))
+    if (size <= max(overlap[0], 0) or overlap[1] < 0) and call.check.is_sure():
+        message = "`chunks` needs a `size` of 1 or more, and an `overlap` from 0 to less than that."
+        return call.check.fault(call.node, call.scope, "type-mismatch", message)
+    return list_of(Type([Text(at_least(1))], TEXT), call.fewer)
+
+
+def _findall(call: Call) -> Type:
+    """A match is text, unless the pattern has several groups."""
+
+    def match_of(pattern: Atom) -> Type:
+        if not isinstance(pattern, Word):
+            return union(TEXT, list_of(TEXT, at_least(2)))
+        try:
+            groups = compile_pattern(pattern.value).groups
+        except Fault as fault:
+            return call.check.fault(call.given["pattern"], call.scope, "type-mismatch", fault.message)
+        return tuple_of(*[TEXT] * groups) if groups > 1 else TEXT
+
+    return list_of(union(*map(match_of, call.types["pattern"])))
+
+
+def _parsed(call: Call) -> Type:
+    advice = "Make it the value of a `set` step that has an `output` schema"
+    return unknown(f"`{call.name}` may give any value. {advice}", call.site)
+
+
 def _range(call: Call) -> Type:
     if "step" in call.types:
         return list_of(INTEGER)
@@ -322,7 +251,7 @@ def _range(call: Call) -> Type:
 
 
 RESULTS: Mapping[str, Type | Callable[[Call], Type]] = {
-    **dict.fromkeys(("string", "tojson", "replace"), TEXT),
+    **dict.fromkeys(("string", "tojson", "toyaml", "replace", "regex_replace"), TEXT),
     **dict.fromkeys(TEXT_FILTERS, _text_filter),
     **dict.fromkeys(("truncate", "indent", "center", "wordwrap", "escape", "e", "urlencode"), TEXT),
     **dict.fromkeys(("date", "date_add", "date_format"), TEXT),
@@ -336,22 +265,31 @@ RESULTS: Mapping[str, Type | Callable[[Call], Type]] = {
     **dict.fromkeys(("list", "keys"), lambda call: list_of(call.item, call.length)),
     **dict.fromkeys(("items", "dictsort"), _pairs),
     **dict.fromkeys(("select", "reject", "selectattr", "rejectattr"), _choose),
+    **dict.fromkeys(("fromjson", "fromyaml"), _parsed),
     "abs": lambda call: numbers(0, whole=not _fractions(call)),
     "batch": _batch,
+    "chunks": _chunks,
+    "combine": combining.combine,
+    "difference": combining.difference,
     "flatten": _flatten,
     "format": _format,
+    "from_items": combining.from_items,
     "groupby": _groupby,
     "int": lambda call: union(INTEGER, call.types.get("default", NEVER).only(Number)),
+    "intersect": combining.intersect,
     "join": _join,
     "map": _map,
     "range": _range,
+    "regex_findall": _findall,
     "reverse": _reverse,
     "round": _round,
     "sort": _sort,
     "split": _split,
     "sum": _sum,
+    "tally": combining.tally,
     "unique": _unique,
     "values": lambda call: list_of(_members(call), call.length),
     "weekday": counts(1, 7),
     "wordcount": COUNT,
+    "zip": combining.zip_lists,
 }

@@ -82,12 +82,14 @@ def subject_of(node: nodes.Filter | nodes.Test) -> nodes.Expr:
 
 def arguments_of(builtin: Builtin, node: nodes.Filter | nodes.Test | nodes.Call) -> dict[str, nodes.Expr]:
     """By the names of the parameters, the subject too. What `*` or `**` would take is left out."""
-    names = [
-        each.name for each in builtin.parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    parameters = [
+        each for each in builtin.parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     ]
+    names = [each.name for each in parameters]
+    in_order = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
     given = node.args if isinstance(node, nodes.Call) else [subject_of(node), *node.args]
     named = {str(keyword.key): keyword.value for keyword in node.kwargs if keyword.key in names}
-    return named | dict(zip(names, given, strict=False))
+    return named | dict(zip(in_order, given, strict=False))
 
 
 def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:

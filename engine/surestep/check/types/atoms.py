@@ -103,6 +103,8 @@ class Object:
     """Whether other keys are refused."""
     doubt: Unknown | None = None
     """Set if its schema has no `type`, and so lets other values by."""
+    least: int = 0
+    """How many keys it is sure to have, where its fields don't say which."""
 
     def __hash__(self) -> int:
         return hash((frozenset(self.fields.items()), self.rest, self.origin))

@@ -135,6 +135,7 @@ def _merged_object(objects: Sequence[Object], origin: object, depth: int = 0) ->
         origin,
         all(each.closed for each in objects),
         next((each.doubt for each in objects if each.doubt), None),
+        min(each.least for each in objects),
     )
 
 

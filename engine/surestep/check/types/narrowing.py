@@ -189,7 +189,7 @@ def _size(atom: Word | Text | Array | Object | Unknown) -> Type:
         return COUNT
     if not isinstance(atom, Object):
         return length_of(atom)
-    least = sum(not held.has(Absent) for held in atom.fields.values())
+    least = max(atom.least, sum(not held.has(Absent) for held in atom.fields.values()))
     return counts(least, len(atom.fields)) if atom.closed and atom.rest is None else counts(least)
 
 

@@ -1,6 +1,7 @@
 """A filter, test or function. Its annotations are its argument types, and every call is held to them."""
 
 import inspect
+import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,16 +51,22 @@ class Builtin:
 
     @cached_property
     def _typed(self) -> list[tuple[int, str, tuple[type, ...]]]:
-        return [(index, name, types) for index, (name, types) in enumerate(self._types.items()) if types]
+        """With the index of each among the arguments, which is past them all if it is given only by name."""
+        return [
+            (sys.maxsize if each.kind is each.KEYWORD_ONLY else index, each.name, types)
+            for index, each in enumerate(self.parameters)
+            if (types := self._types.get(each.name))
+        ]
 
     def check_arguments(self, count: int, keywords: Collection[str]) -> None:
         parameters = self.parameters[self.has_subject :]
         named = [each for each in parameters if each.name in self._types]
         names = [each.name for each in named]
-        if len(named) == len(parameters):
-            if count > len(names):
-                takes = f"at most {len(names)}: {', '.join(names)}" if names else "none"
-                raise Fault(f"`{self.name}` has too many arguments. It takes {takes}.")
+        if len(named) == len(parameters) and count > len(names):
+            takes = f"at most {len(names)}: {', '.join(names)}" if names else "none"
+            raise Fault(f"`{self.name}` has too many arguments. It takes {takes}.")
+        count = min(count, sum(each.kind is not each.KEYWORD_ONLY for each in named))
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
             for keyword in keywords:
                 if keyword not in names:
                     raise Fault(f"`{self.name}` has no argument `{keyword}`.{did_you_mean(keyword, names)}")

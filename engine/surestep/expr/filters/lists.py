@@ -34,7 +34,7 @@ def _indexed(item: Json, key: str) -> Json:
     return member(item, int(key) if key.removeprefix("-").isdecimal() and len(key) < 20 else key)
 
 
-def _pluck(
+def pluck(
     budget: Budget, items: list[Json], attribute: str | int | None, fallback: Json = _NO_DEFAULT
 ) -> list[Json]:
     found = _read(budget, items, attribute)
@@ -101,7 +101,7 @@ def reverse(value: str | list[Json]) -> str | list[Json]:
 @register(FILTERS)
 def join(budget: Budget, value: list[Json], d: str = "", attribute: str | int | None = None) -> str:
     pieces = [
-        item if type(item) is str else printed(item, budget) for item in _pluck(budget, value, attribute)
+        item if type(item) is str else printed(item, budget) for item in pluck(budget, value, attribute)
     ]
     require_text_size(sum(map(len, pieces)) + len(d) * (len(pieces) - 1))
     return d.join(pieces)
@@ -109,7 +109,7 @@ def join(budget: Budget, value: list[Json], d: str = "", attribute: str | int | 
 
 @register(FILTERS, "sum")
 def total(budget: Budget, value: list[Json], attribute: str | int | None = None, start: float = 0) -> float:
-    numbers = [start, *_pluck(budget, value, attribute)]
+    numbers = [start, *pluck(budget, value, attribute)]
     kinds = set(map(type, numbers))
     if not kinds.issubset(NUMBERS):
         stray = next(number for number in numbers if type(number) not in NUMBERS)
@@ -125,7 +125,7 @@ def _register_extreme(name: str, choose: Callable[..., int]) -> None:
     def extreme(
         budget: Budget, value: list[Json], case_sensitive: bool = False, attribute: str | int | None = None
     ) -> Json:
-        keys = _ordered(budget, _pluck(budget, value, attribute), case_sensitive)
+        keys = _ordered(budget, pluck(budget, value, attribute), case_sensitive)
         return value[choose(range(len(value)), key=keys.__getitem__)] if value else Absent(_EMPTY)
 
 
@@ -154,7 +154,7 @@ def sort(
     paths = [path.strip() for path in attribute.split(",")] if isinstance(attribute, str) else [attribute]
     for path in reversed(paths):
         budget.spend(10)
-        value = _sorted_by(value, _ordered(budget, _pluck(budget, value, path), case_sensitive), reverse)
+        value = _sorted_by(value, _ordered(budget, pluck(budget, value, path), case_sensitive), reverse)
     return value
 
 
@@ -164,7 +164,7 @@ def unique(
 ) -> list[Json]:
     seen: dict[Hashable, Json] = {}
     for key, item in zip(
-        _folded(budget, _pluck(budget, value, attribute), case_sensitive), value, strict=True
+        _folded(budget, pluck(budget, value, attribute), case_sensitive), value, strict=True
     ):
         seen.setdefault(identity(key), item)
     return list(seen.values())
@@ -178,7 +178,7 @@ def groupby(
     default: Json = _NO_DEFAULT,
     case_sensitive: bool = False,
 ) -> list[Json]:
-    labels = _pluck(budget, value, attribute, default)
+    labels = pluck(budget, value, attribute, default)
     # Booleans have no order elsewhere, but they make natural groups.
     keys = (
         labels if all(type(label) is bool for label in labels) else _ordered(budget, labels, case_sensitive)
@@ -239,7 +239,7 @@ def map_items(budget: Budget, value: list[Json], /, *arguments: Json, **keywords
         attribute = keywords["attribute"]
         if type(attribute) not in (str, int):
             raise Fault(f"`map` needs text or a whole number for `attribute`, not {kind_of(attribute)}.")
-        return _pluck(budget, value, attribute, keywords.get("default", _NO_DEFAULT))
+        return pluck(budget, value, attribute, keywords.get("default", _NO_DEFAULT))
     name, *rest = arguments
     results = [FILTERS[name].call(budget, [item, *rest], keywords) for item in value]
     for index, result in enumerate(results):

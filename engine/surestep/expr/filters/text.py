@@ -1,7 +1,6 @@
 """Filters on text. One that can grow its input much checks the size before it builds the result."""
 
 import html
-import json
 import re
 import textwrap
 from urllib.parse import quote, urlencode
@@ -10,7 +9,7 @@ from surestep.expr.data import NUMBERS, excerpt, printed, to_text
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, register
 from surestep.expr.filters.numbers import rounded
-from surestep.expr.limits import Budget, require_text_size, weight
+from surestep.expr.limits import Budget, require_text_size
 from surestep.values import Json
 
 _WORD = re.compile(r"\w+")
@@ -19,7 +18,7 @@ _PLACEHOLDER = re.compile(r"%(?:\((\w*)\))?([-+ 0#]*)(\d*)(?:\.(\d+))?(.?)", re.
 _MAX_WIDTH = 1_000
 
 
-def _require_width(width: int) -> None:
+def require_width(width: int) -> None:
     if not 0 <= width <= _MAX_WIDTH:
         raise Fault(f"A width must be from 0 to {_MAX_WIDTH:,}.")
 
@@ -27,19 +26,6 @@ def _require_width(width: int) -> None:
 @register(FILTERS)
 def string(budget: Budget, value: Json) -> str:
     return printed(value, budget)
-
-
-@register(FILTERS)
-def tojson(budget: Budget, value: Json, indent: int | None = None) -> str:
-    budget.spend((20 + weight(value)) * (1 if indent is None else 3))
-    if indent is None:
-        return json.dumps(value, ensure_ascii=False)
-    _require_width(indent)
-    pieces, length = [], 0
-    for piece in json.JSONEncoder(ensure_ascii=False, indent=indent).iterencode(value):
-        pieces.append(piece)
-        require_text_size(length := length + len(piece))
-    return "".join(pieces)
 
 
 @register(FILTERS)
@@ -98,7 +84,7 @@ def truncate(
 
 @register(FILTERS)
 def indent(value: str, width: int | str = 4, first: bool = False, blank: bool = False) -> str:
-    _require_width(width if isinstance(width, int) else len(width))
+    require_width(width if isinstance(width, int) else len(width))
     margin = " " * width if isinstance(width, int) else width
     require_text_size(len(value) + value.count("\n") * len(margin))
     head, *lines = value.split("\n")
@@ -108,7 +94,7 @@ def indent(value: str, width: int | str = 4, first: bool = False, blank: bool = 
 
 @register(FILTERS)
 def center(value: str, width: int = 80) -> str:
-    _require_width(width)
+    require_width(width)
     return value.center(width)
 
 
@@ -167,7 +153,7 @@ def fill_in(budget: Budget, value: str, /, *values: Json, **named: Json) -> str:
 def _formatted(value: Json, placeholder: re.Match[str]) -> str:
     _, flags, width, precision, kind = placeholder.groups()
     for digits in (width, precision):
-        _require_width(int((digits or "0")[:10]))
+        require_width(int((digits or "0")[:10]))
     if not kind or kind not in "sdifeEgGxXo":
         raise Fault(f"`format` has no `{placeholder[0]}`. Write a percent sign as `%%`.")
     if kind == "s":

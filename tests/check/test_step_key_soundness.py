@@ -1,4 +1,4 @@
-"""What passes `--strict` with `carry`, `as`, `history`, `choices`, `read`, `wait` and `ok` never fails on wiring."""
+"""What passes `--strict` with `carry`, `choices` and the other step keys never fails on wiring."""
 
 import json
 from collections import Counter

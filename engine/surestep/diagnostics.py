@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
 from surestep.position import Position
@@ -45,6 +45,7 @@ WarningCode = Literal[
 Code = ErrorCode | WarningCode
 
 
+_USERS_NAMED = 5
 _NEEDS_NO_QUOTING = re.compile(r"[\w$][\w ./-]*")
 
 
@@ -79,6 +80,8 @@ class Diagnostic:
     end_line: int = field(default=0, compare=False)
     end_column: int = field(default=0, compare=False)
     fix: Fix | None = field(default=None, compare=False)
+    users: tuple[str, ...] = field(default=(), compare=False)
+    """If its file is shared: the files that use it, which `message` ends with."""
 
     def __post_init__(self) -> None:
         if not self.end_line:
@@ -91,8 +94,32 @@ class Diagnostic:
         start, end = (position.file, position.line, position.column), position.end
         return cls(*start, severity, code, message, end.line, end.column, fix and _fix(position, fix))
 
+    @property
+    def spot(self) -> tuple[str, int, int, Code]:
+        """Equal for one fault, however it is worded."""
+        return self.file, self.line, self.column, self.code
+
+    def used_by(self, users: Iterable[str]) -> "Diagnostic":
+        """With these users in place of its own."""
+        users = tuple(sorted(set(users)))
+        message = self.message.removesuffix(_used_by(self.users)) + _used_by(users)
+        return replace(self, message=message, users=users)
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}: {self.severity}[{self.code}]: {self.message}"
+
+
+def _used_by(users: tuple[str, ...]) -> str:
+    more = f" and {len(users) - _USERS_NAMED} more" if len(users) > _USERS_NAMED else ""
+    return f" Used by {', '.join(users[:_USERS_NAMED])}{more}." if users else ""
+
+
+def merged(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Of several workflows, in order. A fault in a file that they share is there once, with all its users."""
+    users: dict[Diagnostic, set[str]] = {}
+    for found in diagnostics:
+        users.setdefault(found.used_by(()), set()).update(found.users)
+    return sorted(found.used_by(names) for found, names in users.items())
 
 
 def _fix(position: Position, correction: Correction) -> Fix | None:

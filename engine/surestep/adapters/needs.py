@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from surestep.expr import ExpressionError
 from surestep.spec.compiled import Flow, Goto, Program, PromptStep, Step, Tool
 from surestep.spec.names import called_by, tools_of
 from surestep.spec.steps import with_branches
+from surestep.values import Json
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,22 @@ def needs_of(program: Program, start: str | None = None) -> Needs:
     ahead = list(steps_ahead(program, start))
     steps = tuple(step for step in ahead if isinstance(step, PromptStep))
     return Needs(steps, tuple(dict.fromkeys(tool for step in ahead for tool in tools_of(step))))
+
+
+def foreseen_scopes(step: PromptStep, choice: int) -> list[dict[str, Json] | None] | None:
+    """Each set of values that a step's `model` may read. None if only a run can tell."""
+    settings, each = step.models[choice], step.each
+    if not settings.varies:
+        return [None]
+    if each is None or not each.names <= each.constants.keys():
+        return None
+    try:
+        scopes = [{"item": item, "index": index} for index, item in enumerate(each.evaluate({}))]
+    except (ExpressionError, TypeError):
+        return None
+    return (
+        None if any(settings.given(scope).varies for scope in scopes) else [*map(settings.read_from, scopes)]
+    )
 
 
 def steps_ahead(program: Program, start: str | None) -> Iterable[Step]:

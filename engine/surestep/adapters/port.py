@@ -10,7 +10,7 @@ from typing import Any
 
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.models.usage import with_token_counts
-from surestep.adapters.needs import needs_of
+from surestep.adapters.needs import foreseen_scopes, needs_of
 from surestep.adapters.responders import Responders
 from surestep.adapters.secrets import MaskedStream, Secrets, secrets_of, templates_of
 from surestep.adapters.targets import NoModelError, Target, require_env, resolve_target
@@ -39,6 +39,7 @@ from surestep.structured.asking.plan import can_do_without, choose_plan
 from surestep.structured.asking.request import build_request
 from surestep.structured.asking.terms import Plan
 from surestep.structured.reader import MAX_REPLY_LENGTH
+from surestep.values import Json, dump_json
 
 Answers = Mapping[str, Returned | Unanswered]
 """What people have said, by the id of the wait."""
@@ -67,7 +68,7 @@ class LivePort:
         self._answers = answers or {}
         self._mode = mode
         self._responders = Responders(hash_key, os.environ)
-        self._targets: dict[tuple[str, int], Target] = {}
+        self._targets: dict[tuple[str, int, str], Target] = {}
 
     async def perform(self, effect: Effect) -> Outcome:
         try:
@@ -103,7 +104,7 @@ class LivePort:
     def preview(self, call: ModelCall) -> tuple[str, str, ModelRequest]:
         """The model's name, the mode and the request, with secrets masked."""
         try:
-            target = self._target(call.step, call.choice)
+            target = self._target(call.step, call.choice, call.model_scope)
             name, can, params = target.name, target.capabilities, target.params
         except NoModelError:
             name, can, params = "(none named)", Capabilities(), {}
@@ -122,14 +123,15 @@ class LivePort:
     def _secrets(self) -> Secrets:
         return secrets_of(self._program, self._api_key, self._api_base)
 
-    def _target(self, step: PromptStep, choice: int) -> Target:
-        target = self._targets.get((step.id, choice))
+    def _target(self, step: PromptStep, choice: int, scope: Mapping[str, Json] | None) -> Target:
+        key = step.id, choice, dump_json(scope) if scope else ""
+        target = self._targets.get(key)
         if target is None:
             model, api_base, api_key = (
                 (None, None, None) if choice else (self._model, self._api_base, self._api_key)
             )
-            target = self._targets[step.id, choice] = resolve_target(
-                step.models[choice], model, api_base, os.environ, api_key
+            target = self._targets[key] = resolve_target(
+                step.models[choice].given(scope), model, api_base, os.environ, api_key
             )
         return target
 
@@ -137,10 +139,10 @@ class LivePort:
         needs, needs_prices = needs_of(self._program, check.start), check.needs_prices
         for step in needs.steps:
             for choice in range(len(step.models)):
-                target = self._target(step, choice)
-                # A model's prices may be in a library that takes seconds to import.
-                if needs_prices and not (await asyncio.to_thread(getattr, target, "capabilities")).priced:
-                    raise UsageError(f"A `cost` limit cannot be kept: `{target.name}` has no known price.")
+                for scope in foreseen_scopes(step, choice) or ():
+                    target = self._target(step, choice, scope)
+                    if needs_prices:
+                        await _require_price(target)
         for tool in needs.tools:
             if isinstance(tool.source, WorkflowSource) and tool.name not in self._supplied:
                 continue
@@ -150,7 +152,9 @@ class LivePort:
 
     async def _call_model(self, call: ModelCall) -> Outcome:
         step = call.step
-        target = self._target(step, call.choice)
+        target = self._target(step, call.choice, call.model_scope)
+        if call.needs_price:
+            await _require_price(target)
         name = self._secrets.mask(target.name)
         mode = self._mode or step.mode
         plan: Plan | None = None
@@ -201,6 +205,12 @@ def answer_to(wait: Wait, answers: Answers, now: datetime) -> Outcome:
     if deadline is not None and now >= deadline:
         return Unanswered("timeout")
     return answers.get(wait.key.text) or Unanswered("pending")
+
+
+async def _require_price(target: Target) -> None:
+    # A model's prices may be in a library that takes seconds to import.
+    if not (await asyncio.to_thread(getattr, target, "capabilities")).priced:
+        raise UsageError(f"A `cost` limit cannot be kept: `{target.name}` has no known price.")
 
 
 async def _complete(model: Model, request: ModelRequest) -> ModelReply:

@@ -44,7 +44,8 @@ def _as_written(part: object) -> Json:
     """What the author wrote for a tool's source, whichever file or line it stands in."""
     match part:
         case Template():
-            return part.source.text
+            read = part.constants and part.read_from(part.constants)
+            return [part.source.text, read] if read else part.source.text
         case Position():
             return None
         case Path():

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from pydantic import BaseModel
 
 from surestep.adapters.descriptors import Admission
+from surestep.api.variants import with_settings
 from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError
 from surestep.hosts.answers import NO_ANSWER, Reply
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
 
 StoreLike = Store | str | PathLike[str]
 
+_NOT_OPTIONS = ("store", "profile", "vars")
+"""These choose the host and the program."""
+
 
 class RunOptions(TypedDict, total=False):
     model: str | Model | None
@@ -43,6 +47,9 @@ class RunOptions(TypedDict, total=False):
     on_response: Mapping[str, Hook]
     output_models: Mapping[str, type[BaseModel]]
     store: StoreLike | None
+    profile: str | None
+    """Without it, SURESTEP_PROFILE names the profile."""
+    vars: Mapping[str, object] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +77,7 @@ class Workflow:
     async def arun(
         self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
     ) -> Result:
-        return await self._start(input, Options(**_given(options)), run_id, options.get("store"))
+        return await self._start(input, Options(**_given(options)), run_id, options)
 
     async def stream(
         self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
@@ -87,7 +94,7 @@ class Workflow:
                 chosen.on_event(event)
 
         streaming = replace(chosen, on_event=on_event, stream_all_text=True)
-        task = asyncio.create_task(self._start(input, streaming, run_id, options.get("store")))
+        task = asyncio.create_task(self._start(input, streaming, run_id, options))
         task.add_done_callback(lambda _: queue.put_nowait(None))
         try:
             while event := await queue.get():
@@ -114,7 +121,12 @@ class Workflow:
         with nullcontext() if store is None else _opened(store, create=True) as opened:
             host = StoreHost(opened) if opened else None
             batch = Batch(
-                self.program, chosen, host, concurrency=concurrency, requests_per_minute=rpm, budget=budget
+                self._program(options),
+                chosen,
+                host,
+                concurrency=concurrency,
+                requests_per_minute=rpm,
+                budget=budget,
             )
             async with aclosing(stream_rows(batch, rows)) as results:
                 async for result in results:
@@ -144,6 +156,10 @@ class Workflow:
         wait: str | None = None,
         **options: Unpack[RunOptions],
     ) -> Result:
+        if options.get("profile") is not None or options.get("vars"):
+            raise UsageError(
+                "A run keeps the `profile` and `vars` that it began with. Leave them out to resume."
+            )
         reply, given = Reply(answer, decline, wait), _given(options)
         if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and wait is None:
             reply = replace(reply, wait=run.waiting[0].id)
@@ -167,15 +183,17 @@ class Workflow:
                     run if isinstance(run, str) else run.run_id, chosen, reply
                 )
 
-    async def _start(
-        self, input: object, options: Options, run_id: str | None, store: StoreLike | None
-    ) -> Result:
+    def _program(self, given: RunOptions) -> Program:
+        return with_settings(self.program, given.get("profile"), given.get("vars"))
+
+    async def _start(self, input: object, options: Options, run_id: str | None, given: RunOptions) -> Result:
         input = {} if input is None else input
-        async with Admission(self.program):
+        program, store = self._program(given), given.get("store")
+        async with Admission(program):
             if store is None:
-                return await start_in_memory(self.program, input, options, run_id)
+                return await start_in_memory(program, input, options, run_id)
             with _opened(store, create=True) as opened:
-                return await StoreHost(opened).start(self.program, input, options, run_id)
+                return await StoreHost(opened).start(program, input, options, run_id)
 
 
 def _opened(store: StoreLike, create: bool) -> AbstractContextManager[Store]:
@@ -186,7 +204,7 @@ def _given(options: RunOptions) -> dict[str, Any]:
     for name in options:
         if name not in RunOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {name!r}")
-    return {name: value for name, value in options.items() if value is not None and name != "store"}
+    return {name: value for name, value in options.items() if value is not None and name not in _NOT_OPTIONS}
 
 
 def _is_in_a_loop() -> bool:

@@ -20,7 +20,7 @@ from surestep.batch.fingerprints import Fingerprint
 from surestep.hosts.options import Options
 from surestep.rows.reader import Row
 from surestep.spec.bundles import root_of
-from surestep.spec.compiled import ModelSettings, Program, PromptStep, PythonSource
+from surestep.spec.compiled import ModelSettings, Program, PromptStep, PythonSource, Variant
 from surestep.spec.paths import relative_path
 from surestep.values import Json
 
@@ -91,7 +91,8 @@ def _setup(program: Program, options: Options) -> Json:
     bundle, root = program.bundle, root_of(program)
     texts = {relative_path(Path(bundle.base, name), root.parent): text for name, text in bundle.texts.items()}
     code = {tool.id: code_of(tool) for tool in program.tools.values() if tool.name not in options.tools}
-    return [root.name, texts, code, settings_of(program, options)]
+    variant = [] if bundle.variant == Variant() else [bundle.variant.profile, bundle.variant.vars]
+    return [root.name, texts, code, settings_of(program, options), *variant]
 
 
 def _format_1(program: Program, options: Options) -> set[str]:

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from surestep.adapters.needs import foreseen_scopes, needs_of
 from surestep.adapters.port import LivePort
 from surestep.adapters.targets import Target, resolve_target
 from surestep.batch.spending import Pricing
@@ -26,6 +27,13 @@ async def require_ready(program: Program, options: Options) -> None:
 
 def require_prices(program: Program, options: Options) -> Pricing | None:
     """Gives the dearest model's rates, unless there is a model that alone knows its own."""
+    for step in needs_of(program).steps:
+        for choice in range(bool(options.model), len(step.models)):
+            if foreseen_scopes(step, choice) is None:
+                raise UsageError(
+                    f"A `cost` budget cannot be kept: the model of `{step.name}` is chosen as each row runs. "
+                    "Use a `tokens` budget, or a `cost` limit for each row."
+                )
     targets = _targets(program, options, fallbacks=True)
     for target in targets:
         if not target.capabilities.priced:
@@ -52,7 +60,7 @@ async def warm_up(program: Program, options: Options) -> None:
 def _targets(program: Program, options: Options, fallbacks: bool) -> list[Target]:
     return [
         resolve_target(
-            settings,
+            settings.given(scope),
             None if choice else options.model,
             None if choice else options.api_base,
             os.environ,
@@ -61,4 +69,5 @@ def _targets(program: Program, options: Options, fallbacks: bool) -> list[Target
         for step in program.steps.values()
         if isinstance(step, PromptStep)
         for choice, settings in enumerate(step.models if fallbacks else step.models[:1])
+        for scope in ([None] if options.model and not choice else foreseen_scopes(step, choice) or ())
     ]

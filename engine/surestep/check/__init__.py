@@ -5,6 +5,9 @@ Imports point one way: `rules`, `flow`, `infer`, `types`. To add a step kind, gi
 """
 
 import gc
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 
 from surestep.check.checked import CheckedProgram
@@ -12,12 +15,13 @@ from surestep.check.findings import distinct
 from surestep.check.flow.dataflow import analyse_all
 from surestep.check.infer.log import Log
 from surestep.check.rules import FLOW_RULES, PROGRAM_RULES
-from surestep.spec.compiled import Program
+from surestep.diagnostics import Diagnostic
+from surestep.spec.compiled import Program, Variant
 from surestep.spec.files import Buffers
 from surestep.spec.ignore import without_ignored
-from surestep.spec.loader import Compiled, compile_file
+from surestep.spec.loader import Compiled, compile_file, compile_variant
 
-__all__ = ["CheckedProgram", "check_file"]
+__all__ = ["CheckedProgram", "check_file", "check_variant"]
 
 
 def check_file(path: str | PathLike[str], buffers: Buffers | None = None) -> CheckedProgram:
@@ -26,15 +30,41 @@ def check_file(path: str | PathLike[str], buffers: Buffers | None = None) -> Che
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return _checked(compile_file(path, buffers))
+        return _with_profiles(compile_file(path, buffers), partial(compile_file, path, buffers))
     finally:
         if was_collecting:
             gc.enable()
 
 
+def check_variant(program: Program, variant: Variant) -> CheckedProgram:
+    """Checks a program again, with a profile or overrides."""
+    return _checked(compile_variant(program.bundle, variant))
+
+
+def _with_profiles(compiled: Compiled, compile: Callable[[Variant], Compiled]) -> CheckedProgram:
+    """The program is the one with no profile. What is found only with one says so."""
+    checked = _checked(compiled)
+    known = {each.spot for each in checked.diagnostics}
+    profiles: dict[Diagnostic, list[str]] = {}
+    for name in compiled.program.profiles if compiled.program else ():
+        other = _checked(compile(Variant(name)))
+        checked.texts = {**other.texts, **checked.texts}
+        for found in other.diagnostics:
+            if found.spot not in known:
+                profiles.setdefault(found, []).append(f"`{name}`")
+    for found, names in profiles.items():
+        lead = f"With the profile{'s' * (len(names) > 1)} {', '.join(names)}: "
+        checked.diagnostics.append(replace(found, message=lead + found.message))
+    checked.diagnostics.sort()
+    return checked
+
+
 def _checked(compiled: Compiled) -> CheckedProgram:
     logs = _logs_of(compiled.program) if compiled.program else []
     found = [*compiled.diagnostics, *distinct(logs, compiled.texts)]
+    found = [
+        each.used_by(compiled.users[each.file]) if each.file in compiled.users else each for each in found
+    ]
     return CheckedProgram(compiled.program, without_ignored(found, compiled.texts), compiled.texts, logs)
 
 

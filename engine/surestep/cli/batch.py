@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from surestep.api.loading import load
 from surestep.batch.endings import result_field
 from surestep.batch.formats import RowResult, format_for
 from surestep.batch.identity import scratch_database
@@ -18,6 +17,7 @@ from surestep.batch.spending import Spending
 from surestep.cli import flags, many
 from surestep.cli.console import counted, one_line, stderr, warn
 from surestep.cli.hosting import open_host
+from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.terminal import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.errors import UsageError
@@ -48,13 +48,15 @@ def batch(
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
+    profile: flags.Profile = None,
+    vars: flags.Vars = None,
     quiet: flags.Quiet = False,
     store: flags.StorePath = None,
     no_store: flags.NoStore = False,
     temporal: flags.TemporalAddress = None,
 ) -> None:
     """Run a workflow for each row, and go on when run again. Exits 1, 4, 3 or 0, as its worst row does."""
-    program = load(file).program
+    program = load_program(file, profile, vars)
     options = Options(
         model=model,
         api_base=api_base,

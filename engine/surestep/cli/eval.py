@@ -3,10 +3,10 @@ from typing import Annotated, cast, get_args
 
 import typer
 
-from surestep.api.loading import load
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many
 from surestep.cli.console import one_line, printable, stderr, tools_aside, warn
+from surestep.cli.loading import load_program
 from surestep.cli.outputs import announce_report, require_writable, sources_of
 from surestep.cli.scoreboard import as_text
 from surestep.errors import UsageError
@@ -34,6 +34,8 @@ def eval(
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
+    profile: flags.Profile = None,
+    vars: flags.Vars = None,
     max_rows: Annotated[
         int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
     ] = None,
@@ -57,7 +59,7 @@ def eval(
     quiet: flags.Quiet = False,
 ) -> None:
     """Measure models on labelled rows. Exits 0, 1 below a threshold, 2 bad workflow, data or usage."""
-    program = load(file).program
+    program = load_program(file, profile, vars)
     thresholds = _thresholds(min_valid, min_accuracy or [])
     contenders = [
         Options(

@@ -1,6 +1,6 @@
 """Prints findings. For people, each has its line of source, with its range marked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from os import PathLike
 
@@ -8,9 +8,10 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from surestep.api import loading
+from surestep.api.variants import Overrides, require_known, variant_for
+from surestep.check import check_file, check_variant
 from surestep.cli.console import counted, stderr
-from surestep.diagnostics import Diagnostic
+from surestep.diagnostics import Diagnostic, merged
 from surestep.report.findings import as_github, as_json, as_sarif
 from surestep.spec.discovery import find_workflows
 from surestep.text_files import UnreadableError, read_text
@@ -20,10 +21,16 @@ _CONTEXT = 80
 """How many characters of a long line are shown on either side of the caret."""
 
 
-def check_and_print(paths: Iterable[str | PathLike[str]], strict: bool, format: str = "text") -> int:
+def check_and_print(
+    paths: Iterable[str | PathLike[str]],
+    strict: bool,
+    format: str = "text",
+    profile: str | None = None,
+    vars: Overrides | None = None,
+) -> int:
     """Gives the exit code."""
     workflows = find_workflows(paths)
-    findings = sorted({finding for workflow in workflows for finding in loading.validate(workflow)})
+    findings = merged(_findings(workflows, profile, vars))
     has_failed = any(strict or finding.severity == "error" for finding in findings)
     if format == "text":
         print_findings(findings, Console())
@@ -31,6 +38,24 @@ def check_and_print(paths: Iterable[str | PathLike[str]], strict: bool, format: 
     elif report := _FOR_PROGRAMS[format](findings):
         print(report)
     return int(has_failed)
+
+
+def _findings(workflows: Iterable[str], profile: str | None, vars: Overrides | None) -> Iterator[Diagnostic]:
+    """Every profile is checked in any case. Overrides are checked on top of the one that is named."""
+    programs, is_sound = [], True
+    for workflow in workflows:
+        checked = check_file(workflow)
+        yield from checked.diagnostics
+        if checked.program is None or checked.has_errors:
+            is_sound = False
+            continue
+        programs.append(checked.program)
+        if vars:
+            known = {found.spot for found in checked.diagnostics}
+            varied = check_variant(checked.program, variant_for(checked.program, profile, vars))
+            yield from (found for found in varied.diagnostics if found.spot not in known)
+    if is_sound:
+        require_known(programs, profile, vars)
 
 
 def _summary(workflows: int, findings: Sequence[Diagnostic]) -> str:

@@ -36,6 +36,15 @@ Limits = Annotated[
         "--limit", metavar="KEY=VALUE", help="Replaces a limit: steps, model_calls, tokens, cost, seconds."
     ),
 ]
+Profile = Annotated[
+    str | None,
+    typer.Option(
+        "--profile", metavar="NAME", help="One of the workflow's profiles. Or set SURESTEP_PROFILE."
+    ),
+]
+Vars = Annotated[
+    list[str] | None, typer.Option("--var", metavar="KEY=VALUE", help="Gives a var another value.")
+]
 EventsFile = Annotated[
     Path | None, typer.Option("--events", metavar="FILE", help="Writes the events there, as JSON Lines.")
 ]

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from surestep.api.loading import load
 from surestep.cli import flags
 from surestep.cli.console import tools_aside
 from surestep.cli.inputs import read_argument, read_input
+from surestep.cli.loading import load_program
 from surestep.hosts.preview import preview_request
 from surestep.model import ModelRequest
 from surestep.values import Json, dump_json
@@ -27,10 +27,12 @@ def render(
     ] = None,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
+    profile: flags.Profile = None,
+    vars: flags.Vars = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Print the request that a step would send. No model is called."""
-    program = load(file).program
+    program = load_program(file, profile, vars)
     scope = {
         "input": read_input(input, settings, program.flow.input),
         "state": read_argument("--state", state),

@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from surestep.api.loading import load
 from surestep.cli import flags
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_input
+from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.recording import Recording
 from surestep.cli.reporting import report_run
@@ -25,6 +25,8 @@ def run(
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
+    profile: flags.Profile = None,
+    vars: flags.Vars = None,
     as_json: flags.AsJson = False,
     quiet: flags.Quiet = False,
     events: flags.EventsFile = None,
@@ -41,7 +43,7 @@ def run(
     ] = None,
 ) -> None:
     """Run a workflow. Exits 0 completed, 1 failed, 2 bad workflow or input, 3 degraded, 4 waiting."""
-    program = load(file).program
+    program = load_program(file, profile, vars)
     value = admit_input(program.flow, read_input(input, settings, program.flow.input))
     options = Options(
         model=model,

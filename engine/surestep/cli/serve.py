@@ -8,6 +8,7 @@ import typer
 from surestep.cli import flags
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_store
+from surestep.cli.loading import parse_vars
 
 
 def serve(
@@ -20,6 +21,8 @@ def serve(
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
+    profile: flags.Profile = None,
+    vars: flags.Vars = None,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="How many runs go on at once.")] = 100,
     queue: Annotated[
         int, typer.Option(metavar="N", min=0, help="How many more may wait for their turn.")
@@ -43,6 +46,8 @@ def serve(
             api_base=api_base,
             api_key=flags.key_for(api_key, api_base),
             limits=flags.parse_limits(limits),
+            profile=profile,
+            vars=parse_vars(vars),
             concurrency=concurrency,
             queue=queue,
             max_body=max_body,

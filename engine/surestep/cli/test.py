@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from surestep.api.variants import require_known
 from surestep.cli import flags
 from surestep.cli.console import one_line, printable, stderr
 from surestep.cli.findings import print_findings
+from surestep.cli.loading import parse_vars
 from surestep.cli.outputs import announce_report, require_writable, sources_of
 from surestep.errors import UsageError
 from surestep.spec.discovery import files_within
@@ -51,13 +53,18 @@ def test(
         typer.Option("--fail-under", metavar="PERCENT", help="Fails if the route coverage is lower."),
     ] = None,
     report: flags.ReportFile = None,
+    profile: flags.Profile = None,
+    vars: flags.Vars = None,
 ) -> None:
     """Run the cases in *.test.yaml files, offline. Exits 1 if any fails or there is none."""
     if fail_under is not None and not 0 <= fail_under <= 100:
         raise UsageError(f"--fail-under takes a percentage from 0 to 100, not {fail_under:g}.")
     paths = paths or [Path()]
     files = _test_files(paths)
-    found = [case for file in files for case in read_cases(file)]
+    overrides = parse_vars(vars)
+    found = [case for file in files for case in read_cases(file, profile, overrides)]
+    if found and all(case.program for case in found):
+        require_known([case.program for case in found if case.program], profile, overrides)
     sources = {
         path for program in {case.program for case in found} if program for path in sources_of(program)
     }

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from surestep.cli import flags
 from surestep.cli.findings import check_and_print
+from surestep.cli.loading import parse_vars
 
 
 def validate(
@@ -16,6 +18,8 @@ def validate(
     format: Annotated[
         Literal["text", "json", "github", "sarif"], typer.Option(help="How to print the findings.")
     ] = "text",
+    profile: flags.Profile = None,
+    vars: flags.Vars = None,
 ) -> None:
     """Check workflows without running them. Needs no key, model or network."""
-    raise typer.Exit(check_and_print(paths, strict, format))
+    raise typer.Exit(check_and_print(paths, strict, format, profile, parse_vars(vars)))

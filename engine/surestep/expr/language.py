@@ -1,7 +1,9 @@
 """Expressions and templates: parsed and vetted at once, turned into closures on first use."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from types import MappingProxyType
 from typing import Any, Generic, Self, TypeVar
 
 from jinja2 import TemplateSyntaxError, nodes
@@ -11,7 +13,7 @@ from surestep.expr.errors import ExpressionError, ExpressionSyntaxError, Fault
 from surestep.expr.evaluator import Code, Frame, optional, required
 from surestep.expr.lexer import TAG_START, normalize_newlines
 from surestep.expr.limits import require_weight
-from surestep.expr.names import env_reads, free_names
+from surestep.expr.names import env_reads, free_names, keys_read
 from surestep.expr.parser import parse_expression, parse_template
 from surestep.expr.renderer import Escape, Page, Statement, block
 from surestep.expr.tree import offset_of, offsets_in, span_of
@@ -40,6 +42,8 @@ class _Parsed(Generic[Root]):
     source: Source
     ast: Root | None = None
     """The tree as it was written; None in a stand-in. Ask `locate` for a node's place, never its `lineno`."""
+    constants: Scope = MappingProxyType({})
+    """Names that have one value wherever this is evaluated. The scope's own names hide them."""
 
     @classmethod
     def broken(cls, source: Source) -> Self:
@@ -47,6 +51,20 @@ class _Parsed(Generic[Root]):
         stand_in = cls.__new__(cls)
         stand_in.source = source
         return stand_in
+
+    def given(self, constants: Scope) -> Self:
+        """A copy that knows these names too."""
+        bound = copy.copy(self)
+        bound.constants = {**self.constants, **constants} if self.constants else constants
+        return bound
+
+    def read_from(self, scope: Scope) -> dict[str, Json]:
+        """The part of a scope that this can read: of an object, only the keys that it names."""
+        keys = keys_read(self.ast) if self.ast else {}
+        return {name: _part(scope[name], keys.get(name)) for name in sorted(self.names) if name in scope}
+
+    def _whole(self, scope: Scope) -> Scope:
+        return {**self.constants, **scope} if self.constants else scope
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.source.text!r})"
@@ -98,7 +116,7 @@ class _Parsed(Generic[Root]):
 
     def _value(self, code: Code, scope: Scope) -> Json:
         try:
-            return to_json(require_weight(code(Frame(scope))))
+            return to_json(require_weight(code(Frame(self._whole(scope)))))
         except Fault as fault:
             raise ExpressionError(fault.message, self._place_of(fault)) from None
         except NotJsonError as error:
@@ -118,7 +136,7 @@ class Expression(_Parsed[nodes.Expr]):
 
     def test(self, scope: Scope) -> bool:
         try:
-            return bool(self._optional(Frame(scope)))
+            return bool(self._optional(Frame(self._whole(scope))))
         except Fault as fault:
             raise ExpressionError(fault.message, self._place_of(fault)) from None
 
@@ -152,7 +170,7 @@ class Template(_Parsed[nodes.Template]):
         """`escape` is applied to what each `{{ }}` prints, and not to the text around it."""
         if self.constant is not None:
             return self.constant
-        page = Page(scope, escape)
+        page = Page(self._whole(scope), escape)
         try:
             self._body(page)
         except Fault as fault:
@@ -170,6 +188,10 @@ class Template(_Parsed[nodes.Template]):
     @cached_property
     def _sole_code(self) -> Code | None:
         return required(self.sole) if self.sole else None
+
+
+def _part(value: Json, keys: list[str] | None) -> Json:
+    return {key: value[key] for key in keys if key in value} if keys and isinstance(value, dict) else value
 
 
 def _sole(root: nodes.Template, text: str) -> nodes.Expr | None:

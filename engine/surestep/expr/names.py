@@ -48,6 +48,20 @@ def free_names(root: nodes.Node) -> list[nodes.Name]:
     return found
 
 
+def keys_read(root: nodes.Node) -> dict[str, list[str]]:
+    """The free names that are read only as `name.KEY`, with those keys."""
+    keys = {id(node.node): node.attr for node in root.find_all(nodes.Getattr)}
+    if isinstance(root, nodes.Getattr):
+        keys[id(root.node)] = root.attr
+    reads = free_names(root)
+    whole = {read.name for read in reads if id(read) not in keys}
+    found: dict[str, list[str]] = {}
+    for read in reads:
+        if read.name not in whole:
+            found.setdefault(read.name, []).append(keys[id(read)])
+    return found
+
+
 def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:
     """Each `env.NAME`, and whether it must be set: not if it is only tested, or if `env` guards it."""
     free = {id(name) for name in free_names(root) if name.name == "env"}

@@ -64,11 +64,14 @@ class Run:
     refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
     _is_yielding: bool = field(default=False, init=False)
 
+    @property
+    def needs_prices(self) -> bool:
+        return "cost" in self.limits or any("cost" in flow.limits for flow in self.program.flows.values())
+
     async def get_ready(self) -> None:
-        needs_prices = "cost" in self.limits or any("cost" in f.limits for f in self.program.flows.values())
         # A hook may send the run anywhere.
         start = self.frame.path[-1] if self.frame.path and not self.on_response else None
-        outcome = await self.port.perform(Preflight(PREFLIGHT, needs_prices, start))
+        outcome = await self.port.perform(Preflight(PREFLIGHT, self.needs_prices, start))
         if isinstance(outcome, Failed):
             raise Fatal("setup", outcome.message)
         self.ready = True

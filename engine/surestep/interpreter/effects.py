@@ -35,6 +35,10 @@ class ModelCall(Prompt):
     """An index into `step.models`."""
     refused: frozenset[str] = frozenset()
     on_chunk: Callable[[Chunk], None] | None = None
+    model_scope: Mapping[str, Json] | None = None
+    """The values of the run that `model` reads, if it reads any."""
+    needs_price: bool = False
+    """Set for such a model under a `cost` limit, since no preflight could look its price up."""
 
 
 @dataclass(slots=True)

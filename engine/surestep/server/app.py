@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from surestep.adapters.descriptors import runs_that_fit
 from surestep.api.loading import load
+from surestep.api.variants import Overrides, require_known, with_own_settings
 from surestep.api.workflow import StoreLike, Workflow
 from surestep.errors import SurestepError, UsageError
 from surestep.hosts.options import Options
@@ -46,6 +47,8 @@ def create_app(
     api_base: str | None = None,
     api_key: str | None = None,
     limits: Mapping[str, float] | None = None,
+    profile: str | None = None,
+    vars: Overrides | None = None,
     tools: Mapping[str, Callable[..., Any]] | None = None,
     on_response: Mapping[str, Mapping[str, Hook]] | None = None,
     output_models: Mapping[str, Mapping[str, type[BaseModel]]] | None = None,
@@ -77,7 +80,10 @@ def create_app(
         on_event=on_event,
         stream_all_text=True,
     )
-    catalog = Catalog(_programs(workflows), options, on_response or {}, output_models or {})
+    programs = _programs(workflows)
+    require_known(programs, profile, vars)
+    programs = [with_own_settings(program, profile, vars) for program in programs]
+    catalog = Catalog(programs, options, on_response or {}, output_models or {})
     token = token_from(token) if guard else None
     if temporal is not None:
         host = _on_temporal(temporal, catalog)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from surestep.errors import WorkflowError
-from surestep.spec.compiled import Bundle, Program
+from surestep.spec.compiled import Bundle, Program, Variant
 from surestep.spec.files import Files
 from surestep.spec.loader import compile_bundle
 from surestep.spec.paths import relative_path
@@ -18,13 +18,15 @@ from surestep.spec.paths import relative_path
 def pack(program: Program) -> tuple[str, str]:
     """The text's digest, and the text."""
     bundle = program.bundle
-    text = json.dumps({**vars(bundle), "texts": dict(bundle.texts)}, sort_keys=True)
+    saved = {**vars(bundle), "texts": dict(bundle.texts), "variant": vars(bundle.variant)}
+    text = json.dumps(saved, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest(), text
 
 
 @lru_cache(maxsize=64)
 def unpack(text: str) -> Program:
     saved = json.loads(text)
+    saved["variant"] = Variant(**saved.get("variant", {}))
     return _compiled(Bundle(**{each.name: saved[each.name] for each in fields(Bundle) if each.name in saved}))
 
 

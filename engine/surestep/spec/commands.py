@@ -15,7 +15,7 @@ def data_in_program(source: CommandSource) -> Iterator[tuple[Template, str]]:
     """Each template that is refused, and why."""
     for template in (*source.command[:1], source.env.get("PATH")):
         if template and reads_data(template):
-            yield template, "data can't choose the program: its name and PATH may read only `env`"
+            yield template, "data can't choose the program: its name and PATH may read only `env` and `vars`"
 
 
 def data_in_script(program: str, command: Sequence[Template]) -> Iterator[tuple[Template, str]]:

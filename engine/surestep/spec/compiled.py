@@ -4,12 +4,13 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from surestep.expr import Expression, Template, Value
 from surestep.position import Position
+from surestep.spec.constants import Constants
 from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
 from surestep.values import Json
@@ -87,12 +88,25 @@ class Policy:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ModelSettings:
-    """Templates over `env` alone. Adapters render them, so that no secret enters the interpreter."""
+    """Templates over `env`. Adapters render them, so that no secret enters the interpreter."""
 
     position: Position
     model: Template | None = None
     api_base: Template | None = None
     params: Value | None = None
+
+    @property
+    def varies(self) -> bool:
+        """Whether `model` reads values of the run."""
+        return self.model is not None and not self.model.names <= {"env", *self.model.constants}
+
+    def read_from(self, scope: Mapping[str, Json]) -> dict[str, Json] | None:
+        """The values of the run that `model` reads, if it reads any."""
+        return self.model.read_from(scope) if self.model and self.varies else None
+
+    def given(self, scope: Mapping[str, Json] | None) -> "ModelSettings":
+        """With those values."""
+        return replace(self, model=self.model.given(scope)) if self.model and scope else self
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -273,8 +287,20 @@ class Flow:
     tools: Mapping[str, Tool]
     start: str
     steps: Mapping[str, Step]
+    constants: Constants
+    """Each of its templates and expressions has these too."""
+    profiles: tuple[str, ...]
     keeps_history: bool = False
     """Whether anything may read `steps.NAME.history`. Otherwise no outputs are gathered."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What a caller chose about a program."""
+
+    profile: str | None = None
+    vars: str = "{}"
+    """Overrides of the first file's vars. It is JSON text, which can be hashed and keeps its keys' order."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -287,6 +313,7 @@ class Bundle:
     texts: Mapping[str, str]
     nullable: bool = False
     """Whether `nullable` counts in schemas. A run that began without it goes on judging as it did."""
+    variant: Variant = Variant()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -300,3 +327,8 @@ class Program:
     bundle: Bundle
     schema_files: Mapping[Schema, Mapping[str, Node]] = field(default_factory=dict)
     """Where each written schema stands: its root and the files that it refers to, by URI."""
+
+    @property
+    def profiles(self) -> list[str]:
+        """Those of its sub-workflows too."""
+        return list(dict.fromkeys(name for flow in self.flows.values() for name in flow.profiles))

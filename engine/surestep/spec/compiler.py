@@ -16,6 +16,7 @@ from surestep.expr import (
 )
 from surestep.position import Position, Source
 from surestep.spec import format
+from surestep.spec.constants import Constants
 from surestep.spec.files import Files
 from surestep.spec.ignore import ignored_codes
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
@@ -39,6 +40,7 @@ class Compiler:
 
     def __init__(self, files: Files) -> None:
         self.files = files
+        self.constants = Constants()
         self._templates: dict[Node | str, Template] = {}
         self._expressions: dict[Node, Expression] = {}
         self._values: dict[Node, Value] = {}
@@ -46,6 +48,12 @@ class Compiler:
         self.reads_run = False
         """Whether anything so far names `run`."""
         self.schema_files: dict[Schema, dict[str, Node]] = {}
+
+    def within(self, constants: Constants) -> "Compiler":
+        """For a workflow that has vars or data. A file that it shares with another is compiled for each."""
+        inner = Compiler(self.files)
+        inner.constants, inner._schemas, inner.schema_files = constants, self._schemas, self.schema_files
+        return inner
 
     def template(self, node: Node | None, what: str, parent: Position | None = None) -> Template:
         """`node` is None for a required key that is reported as missing, in `parent`."""
@@ -87,7 +95,7 @@ class Compiler:
             self.files.fail(at, "syntax" if silenced else error.code, error.message, error.fix)
             return kind.broken(source)
         self.reads_run |= "run" in source.text and "run" in compiled.names
-        return compiled
+        return compiled.given(self.constants) if self.constants else compiled
 
     def value(self, node: Node) -> Value:
         if node not in self._values:

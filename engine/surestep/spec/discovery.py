@@ -77,11 +77,7 @@ def _has_workflow_shape(contents: Json) -> bool:
     )
     has_only_our_keys = contents.keys() - {steps_key} <= fields_of(Workflow).keys()
     if steps_key is None:
-        return (
-            contents.get("version") == 1
-            and has_only_our_keys
-            and bool(contents.keys() & {"input", "defaults"})
-        )
+        return contents.get("version") == 1 and has_only_our_keys and "input" in contents
     steps = contents[steps_key]
     members = list(steps.values()) if isinstance(steps, dict) else steps if isinstance(steps, list) else []
     has_kind = any(isinstance(step, dict) and step.keys() & STEP_KINDS.keys() for step in members)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from surestep.diagnostics import Code, Correction, Diagnostic
 from surestep.position import Position, TextFile
-from surestep.spec.compiled import Bundle
+from surestep.spec.compiled import Bundle, Variant
+from surestep.spec.constants import Constants
 from surestep.spec.document import MAX_VALUES, parse_document
 from surestep.spec.large_documents import MAX_LARGE_BYTES, LargeDocument
 from surestep.spec.nodes import Node
@@ -29,6 +30,10 @@ class Files:
         self.texts: dict[str, str] = {}
         self.is_bundled = bundle is not None
         self.reads_nullable = bundle is None or bundle.nullable
+        self.constants: Constants | None = None
+        """Those of the workflow that is being compiled, from which its counts may come."""
+        self.users: dict[str, set[str]] = {}
+        """For each library and data file, the files that use it."""
         self._bundled = None if bundle is None else bundle.texts
         self._large: dict[str, LargeDocument] = {}
         self._is_relative = not os.path.isabs(root)
@@ -105,21 +110,29 @@ class Files:
                 self.fail(file.locate(error.offset), "syntax", error.message)
         return self._large.get(name)
 
-    def bundle(self) -> Bundle:
+    def bundle(self, variant: Variant) -> Bundle:
         """Of a file over the usual limit, only what was referred to is kept."""
         excerpts = {
             name: large.excerpt()
             for name, large in self._large.items()
             if len(large.file.text) > MAX_FILE_BYTES and name not in self._documents and not self.is_bundled
         }
+        texts = self.texts | excerpts
         return Bundle(
-            root=self.root, base=self.base, texts=self.texts | excerpts, nullable=self.reads_nullable
+            root=self.root, base=self.base, texts=texts, nullable=self.reads_nullable, variant=variant
         )
 
     def is_file(self, name: str) -> bool:
         if self._bundled is not None:
             return name in self._bundled
         return name in self._buffers or os.path.isfile(self.path(name))
+
+    def is_too_large(self, name: str) -> bool:
+        return (
+            name not in self._buffers
+            and self.is_file(name)
+            and self.path(name).stat().st_size > MAX_FILE_BYTES
+        )
 
     def require(self, name: str, named_at: Position) -> None:
         """For a file that a run opens, and that so is no part of a bundle."""

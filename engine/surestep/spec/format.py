@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from surestep.spec.keys import Expected, Keys, Nested, json_schema, key
+from surestep.spec.keys import Expected, Keys, Nested, Quantity, json_schema, key
 from surestep.values import Json
 
 DEFAULT_STEP_LIMIT = 1_000
@@ -13,14 +13,14 @@ Text = Annotated[str, Expected("text")]
 Name = Annotated[str, Expected("a name", minLength=1)]
 PathText = Annotated[str, Expected("the path of a file", minLength=1)]
 Flag = Annotated[bool, Expected("true or false")]
-Count = Annotated[int, Expected("a whole number, 0 or more", minimum=0)]
-PositiveCount = Annotated[int, Expected("a whole number, 1 or more", minimum=1)]
+Count = Annotated[int, Quantity("a whole number, 0 or more", minimum=0)]
+PositiveCount = Annotated[int, Quantity("a whole number, 1 or more", minimum=1)]
 Seconds = Annotated[
-    float, Expected("a number of seconds, above 0 and at most 1e9", exclusiveMinimum=0, maximum=MAX_SECONDS)
+    float, Quantity("a number of seconds, above 0 and at most 1e9", exclusiveMinimum=0, maximum=MAX_SECONDS)
 ]
 ItemName = Annotated[str, Expected("a name of letters, digits and `_`", pattern="^[A-Za-z_][A-Za-z0-9_]*$")]
 ExitCode = Annotated[int, Expected("a whole number from 0 to 255", minimum=0, maximum=255)]
-Bound = Annotated[Count | str, Expected("a whole number, 0 or more, or an expression")]
+Bound = Annotated[Count | str, Quantity("a whole number, 0 or more, or an expression")]
 Template: TypeAlias = str | float | bool
 Expression: TypeAlias = str | bool
 Schema: TypeAlias = str | dict[str, Any] | bool
@@ -48,7 +48,7 @@ class _Jump(Keys):
     goto: Name = key("The step to go to.")
     with_: Json = key("With `goto`: that step's whole `state`. Every string is a template.", alias="with")
     message: Nested[Template] = key("With `goto` to a prompt step: a user turn for it.")
-    max: Bound = key("How often a run may go this way: a number, or an expression over `input`.")
+    max: Bound = key("How often a run may go this way: a number, or an expression over `input` and `vars`.")
     fail: Nested[Template] = key("Fails the run with this message.")
 
 
@@ -82,15 +82,15 @@ class Retry(Keys):
 
 
 class _Endpoint(Keys):
-    model: Name = key("A LiteLLM model id, or `local/` and a hub id or folder. May read `env`.")
-    api_base: Text = key("The URL of the model's server. May read `env`.")
-    params: Nested[dict[str, Any]] = key("Settings for the model, such as `temperature`. May read `env`.")
+    model: Name = key("A LiteLLM model id, or `local/` and a hub id or folder. It is a template.")
+    api_base: Text = key("The URL of the model's server. May read `env` and `vars`.")
+    params: Nested[dict[str, Any]] = key("Settings such as `temperature`. May read `env` and `vars`.")
 
 
 class Fallback(_Endpoint):
     """Another model to try. It inherits neither `api_base` nor `params`."""
 
-    model: Name = key("The id of the model. May read `env`.", ...)
+    model: Name = key("The id of the model. It is a template.", ...)
 
 
 class _ModelSettings(_Endpoint):
@@ -217,7 +217,7 @@ STEP_KINDS: dict[str, type[AnyStep]] = {
 
 
 class Http(Keys):
-    """An HTTP request. Its templates read `args`, `env` and `run`."""
+    """An HTTP request. Its templates read `args`, `env`, `run`, `vars` and `data`."""
 
     method: Annotated[
         str,
@@ -234,7 +234,7 @@ class Http(Keys):
 
 
 class Mcp(Keys):
-    """A tool of an MCP server. It has `command` or `url`. Its templates read `env`."""
+    """A tool of an MCP server. It has `command` or `url`. Its templates read `env`, `vars` and `data`."""
 
     command: Nested[list[Template]] = key("The server's program and its arguments.")
     env: Nested[dict[str, Template]] = key("With `command`: environment variables for the server.")
@@ -267,31 +267,61 @@ class Tool(Keys):
     timeout: Seconds = key("Seconds to wait for the result.")
 
 
+TOOL_SOURCES = ("python", "http", "command", "mcp", "workflow")
+
+
 class Limits(Keys):
     """Caps on a whole run, repairs and sub-workflows included."""
 
     steps: PositiveCount = key("Visits to steps. The items of an `each` count as one.", DEFAULT_STEP_LIMIT)
     model_calls: Count = key("Calls to models.", 10_000)
     tokens: Count = key("Input and output tokens together.")
-    cost: Annotated[float, Expected("a number, 0 or more", minimum=0)] = key("US dollars.")
+    cost: Annotated[float, Quantity("a number, 0 or more", minimum=0)] = key("US dollars.")
     seconds: Seconds = key("Running time, in seconds.")
 
 
-class Workflow(Keys):
-    """A Surestep workflow. Paths are relative to the file that names them."""
+class TypedData(Keys):
+    """A data file with a schema."""
+
+    file: PathText = key("The file.", ...)
+    schema: Nested[Schema] = key("The JSON Schema of its content, or of one row: a file, or inline.")
+
+
+class Profile(Keys):
+    """Settings that `--profile` chooses. Each name replaces the workflow's own."""
+
+    description: Text = key("What the profile is for.")
+    vars: Nested[dict[str, Any]] = key("Other values for vars.")
+    defaults: Nested[Defaults] = key("Other model settings and policies.")
+    limits: Nested[Limits] = key("Other caps on a whole run.")
+    tools: Nested[dict[str, Tool]] = key("Other keys for tools. A source replaces the tool's source.")
+
+
+class Library(Keys):
+    """What workflows share. Paths are relative to the file that names them."""
 
     version: Annotated[int, Expected("1", minimum=1, maximum=1)] = key("The version of the format.", 1)
+    description: Text = key("What the file is for.")
+    use: Nested[list[str]] = key("Libraries: files that bring vars, data, profiles, tools and defaults.")
+    vars: Nested[dict[str, Any]] = key("Settings with their defaults, read as `vars.NAME`.")
+    data: Nested[dict[str, str | TypedData]] = key("Files whose content is read as `data.NAME`.")
+    profiles: Nested[dict[str, Profile]] = key("Sets of settings, by the name that `--profile` takes.")
+    defaults: Nested[Defaults] = key("Model settings and policies for every step.")
+    tools: Nested[dict[str, Tool]] = key("The tools, by name.")
+    schema_: Text = key("For editors: where this format's JSON Schema lies.", alias="$schema")
+
+
+class Workflow(Library):
+    """A Surestep workflow. Paths are relative to the file that names them."""
+
     name: Name = key("The workflow's name. Without it, the file's name stands in.")
     description: Text = key("What the workflow is for.")
     input: Nested[Schema] = key("The JSON Schema of the run's input: a file, or inline.")
     output: Nested[Schema] = key("The JSON Schema of the run's result: a file, or inline.")
-    defaults: Nested[Defaults] = key("Model settings and policies for every step.")
     limits: Nested[Limits] = key("Caps on a whole run.")
-    tools: Nested[dict[str, Tool]] = key("The tools, by name.")
     files: Nested[list[str]] = key("The folders in which a path from data may lie, for `attach` and `read`.")
     start: Name = key("The first step. Without it, the run starts at the top.")
     steps: Nested[dict[str, Step]] = key("The steps, by name.", ...)
-    schema_: Text = key("For editors: where this format's JSON Schema lies.", alias="$schema")
 
 
 def format_schema(file: type[Keys] = Workflow) -> Json:

@@ -34,6 +34,8 @@ Nested = Annotated[_T, "nested"]
 class Keys:
     """Each annotated attribute of a subclass is a `key`."""
 
+    takes_vars = True
+
 
 class Expected:
     """`phrase` ends the sentence "`key` must be ...". `keywords` are JSON Schema's, beyond the type."""
@@ -41,6 +43,13 @@ class Expected:
     def __init__(self, phrase: str, **keywords: Json) -> None:
         self.phrase = phrase
         self.keywords = keywords
+
+
+class Quantity(Expected):
+    """A number that a workflow may also take from `vars` or `data`."""
+
+
+READS_CONSTANTS = r"\b(vars|data)\b"
 
 
 class _Declared(NamedTuple):
@@ -63,6 +72,7 @@ class Key:
         notes = [note for note in get_args(annotation)[1:] if isinstance(note, Expected)]
         self.expected = notes[-1].phrase if notes else None
         """None if the value is not judged here."""
+        self.is_quantity = any(isinstance(note, Quantity) for note in notes)
 
     @property
     def is_text(self) -> bool:
@@ -107,11 +117,10 @@ def _object(model: type[Keys], definitions: dict[str, Json]) -> Json:
     properties = {}
     for name, field in fields_of(model).items():
         default = {} if field.default is None else {"default": field.default}
-        properties[name] = {
-            "description": field.description,
-            **_schema(field.annotation, definitions),
-            **default,
-        }
+        schema = _schema(field.annotation, definitions)
+        if field.is_quantity and "string" not in field.types and model.takes_vars:
+            schema = {"anyOf": [schema, {"type": "string", "pattern": READS_CONSTANTS}]}
+        properties[name] = {"description": field.description, **schema, **default}
     required = [name for name, field in fields_of(model).items() if field.is_required]
     return {
         "title": model.__name__,

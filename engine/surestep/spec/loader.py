@@ -9,13 +9,15 @@ from pathlib import Path
 from surestep.diagnostics import Diagnostic
 from surestep.position import Position
 from surestep.spec import format
-from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step
+from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, Variant
 from surestep.spec.compiler import Compiler
 from surestep.spec.files import Buffers, Files
 from surestep.spec.keys import fields_of
+from surestep.spec.libraries import Libraries
 from surestep.spec.names import called_by
 from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
+from surestep.spec.profiles import constants_of, settle_tables
 from surestep.spec.routes import Exits
 from surestep.spec.section import Section
 from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps, with_branches
@@ -25,6 +27,7 @@ MAX_CALLED_STEPS = 10_000
 """A sub-workflow counts once for each step that calls it, as its steps are named and drawn for each."""
 
 _HINTS = dict.fromkeys(fields_of(format.Defaults), "It belongs under `defaults`, or in a step.")
+_SHARED = ("use", "vars", "data", "profiles", "tools", "defaults")
 _OTHER_FILES = {
     "cases": "a test file. Run it with `surestep test`.",
     "properties": "a schema. It is checked with the workflow that names it.",
@@ -39,17 +42,27 @@ class Compiled:
     diagnostics: list[Diagnostic]
     texts: Mapping[str, str]
     """Each file that was read, by its name in `diagnostics`."""
+    users: Mapping[str, set[str]]
+    """For each library and data file, the files that use it."""
 
 
-def compile_file(path: str | os.PathLike[str], buffers: Buffers | None = None) -> Compiled:
+def compile_file(
+    path: str | os.PathLike[str], buffers: Buffers | None = None, variant: Variant | None = None
+) -> Compiled:
     root = os.fspath(path)
     base = os.path.dirname(root) if os.path.isabs(root) else os.getcwd()
-    return _Loader(Files(root, base, buffers=buffers)).compile()
+    return _Loader(Files(root, base, buffers=buffers), variant or Variant()).compile()
+
+
+def compile_variant(bundle: Bundle, variant: Variant) -> Compiled:
+    """Takes each file from the bundle if it is there, and reports every fault."""
+    buffers = {os.path.join(bundle.base, name): text for name, text in bundle.texts.items()}
+    return _Loader(Files(bundle.root, bundle.base, buffers=buffers), variant).compile()
 
 
 def compile_bundle(bundle: Bundle) -> Compiled:
     """Reads nothing from disk, and reports only the faults that leave no program to run."""
-    return _Loader(Files(bundle.root, bundle.base, bundle)).compile()
+    return _Loader(Files(bundle.root, bundle.base, bundle), bundle.variant).compile()
 
 
 @dataclass(frozen=True)
@@ -61,8 +74,10 @@ class _Extent:
 
 
 class _Loader:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, variant: Variant) -> None:
         self._files = files
+        self._variant = variant
+        self._libraries = Libraries(files)
         self._compiler = Compiler(files)
         self._flows: dict[str, Flow | None] = {}
         self._chain: list[str] = []
@@ -73,7 +88,7 @@ class _Loader:
     def compile(self) -> Compiled:
         files = self._files
         flow = self._flow(files.root, Position(files.root), 0)
-        return Compiled(self._program(flow) if flow else None, files.diagnostics, files.texts)
+        return Compiled(self._program(flow) if flow else None, files.diagnostics, files.texts, files.users)
 
     def _program(self, root: Flow) -> Program:
         flows = {flow.id: flow for flow in (root, *self._flows.values()) if flow}
@@ -83,7 +98,7 @@ class _Loader:
             flows=flows,
             steps={step.id: step for top in top_steps for step in with_branches(top)},
             tools={tool.id: tool for flow in flows.values() for tool in flow.tools.values()},
-            bundle=self._files.bundle(),
+            bundle=self._files.bundle(self._variant),
             schema_files=self._compiler.schema_files,
         )
 
@@ -133,7 +148,9 @@ class _Loader:
         root = self._files.document(name, named_at)
         if root is not None and name not in self._flows:
             self._chain.append(name)
+            outer = self._files.constants
             self._flows[name] = self._compile_flow(name, root, depth)
+            self._files.constants = outer
             self._chain.pop()
         return self._flows.get(name)
 
@@ -142,19 +159,32 @@ class _Loader:
         if "steps" not in keys and (other := next(filter(None, map(_OTHER_FILES.get, keys)), None)):
             self._files.fail(root.position, "format", f"This is not a workflow, but {other}")
             return None
+        if "steps" not in keys and keys.keys() & _SHARED and keys.keys() <= fields_of(format.Library).keys():
+            message = (
+                "A workflow needs `steps`. A library is checked with each workflow that has it in `use`."
+            )
+            self._files.fail(root.position, "format", message)
+            return None
         path = self._files.path(name)
         flow_id = Path(relative_path(path, self._files.path(self._files.root).parent)).as_posix()
         section = Section(self._files, root, format.Workflow, "a workflow", _HINTS)
+        declared = self._libraries.declared_by(section, (name,))
+        for library in declared.libraries:
+            self._files.users.setdefault(library, set()).add(name)
+        profile, overrides = self._variant.profile or "", "{}" if self._chain[1:] else self._variant.vars
+        self._files.constants = constants = constants_of(self._compiler, declared, profile, overrides)
+        settle_tables(self._files, section, declared, profile)
+        compiler = self._compiler.within(constants) if constants else self._compiler
         input_schema, output_schema = (self._compiler.schema_in(section, key) for key in ("input", "output"))
         limits = self._limits(section)
         tools = Tools(
-            self._compiler, section, flow_id, path.parent, lambda node: self._called_flow(node, depth + 1)
+            compiler, section, flow_id, path.parent, lambda node: self._called_flow(node, depth + 1)
         )
         table = section.mapping("steps", "a mapping of names to steps", allow_empty=False)
         if table is None:
             return None
-        exits = Exits(self._compiler, table.members)
-        steps = Steps(self._compiler, section, exits, tools, path.parent, self._called_flow).compile(
+        exits = Exits(compiler, table.members)
+        steps = Steps(compiler, section, exits, tools, path.parent, self._called_flow).compile(
             table, flow_id, depth
         )
         exits.check_messages(steps)
@@ -172,6 +202,8 @@ class _Loader:
             tools=tools.declared,
             start=(start or "") if "start" in section else next(iter(steps)),
             steps=steps,
+            constants=constants,
+            profiles=tuple(declared.of("profiles")),
             keeps_history=any("history" in text for text in self._files.texts.values()),
         )
 

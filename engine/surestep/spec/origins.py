@@ -8,7 +8,7 @@ from jinja2 import nodes
 from surestep.expr import Template
 
 Origin = Literal["literal", "setting", "data"]
-"""A setting is a `{{ }}` that can print only `env` values, or text that the author wrote."""
+"""A setting is a `{{ }}` that can print only `env` values, vars, or text that the author wrote."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Segment:
 
 
 def reads_data(template: Template) -> bool:
-    return bool(template.names & {"args", "run"})
+    return bool(template.names & {"args", "data", "run"})
 
 
 def origin_of(node: nodes.Node) -> Origin:
@@ -31,5 +31,5 @@ def origin_of(node: nodes.Node) -> Origin:
         is_data = any(origin_of(branch) == "data" for branch in (node.expr1, node.expr2) if branch)
     else:
         names = [node] if isinstance(node, nodes.Name) else node.find_all(nodes.Name)
-        is_data = any(name.name != "env" for name in names)
+        is_data = any(name.name not in ("env", "vars") for name in names)
     return "data" if is_data else "setting"

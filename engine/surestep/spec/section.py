@@ -11,6 +11,7 @@ from surestep.position import Position
 from surestep.spec.files import Files
 from surestep.spec.keys import Keys, fields_of
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
+from surestep.spec.quantities import evaluated
 from surestep.values import shorten
 
 # What other tools call the same thing.
@@ -101,6 +102,10 @@ class Section:
             return node.value
         return self._fields[key].default
 
+    def put(self, key: str, node: Node) -> None:
+        """Serves this in place of what is written."""
+        self._members[key] = node
+
     def key_position(self, key: str) -> Position:
         return self._keys[key].position
 
@@ -185,6 +190,8 @@ class Section:
     def _judge_values(self) -> None:
         for name, field in self._fields.items():
             node = self._members.get(name)
+            if node is not None and field.is_quantity and isinstance(node.value, str):
+                node = self._members[name] = evaluated(self._files, node, name, field)
             if node is None:
                 if field.is_required and not self.strays:
                     self._report_missing(f"`{name}`")

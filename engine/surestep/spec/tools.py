@@ -93,7 +93,7 @@ class Tools:
             id=f"{self._flow_id}#tools/{name}",
             name=name,
             position=position,
-            folder=self._folder,
+            folder=self._folder_of(section),
             source=source,
             description=section.get("description") or (flow.description if flow else None),
             description_position=section.value_position("description") if "description" in section else None,
@@ -105,6 +105,11 @@ class Tools:
             confirm=section.get("confirm"),
             timeout=section.get("timeout"),
         )
+
+    def _folder_of(self, section: Section) -> Path:
+        """That of the file which gives its source, and which may be a library."""
+        source = next(filter(None, map(section.node, format.TOOL_SOURCES)), None)
+        return self._files.path(source.file.name).parent if source else self._folder
 
     def _ok(self, section: Section, source: ToolSource) -> tuple[int, ...]:
         if not isinstance(source, HttpSource | CommandSource):
@@ -128,7 +133,7 @@ class Tools:
     def _source(self, name: str, section: Section) -> ToolSource | None:
         """None for a workflow whose fault is already reported."""
         has_command = "command" in section
-        kind = section.one_of("python", "http", "command", "mcp", "workflow", required=False)
+        kind = section.one_of(*format.TOOL_SOURCES, required=False)
         if not has_command:
             section.reject("stdin", "`stdin` goes with `command`. Remove it.")
             advice = "Move it under `mcp`." if kind == "mcp" else "Remove it."

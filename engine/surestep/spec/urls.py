@@ -19,13 +19,13 @@ _SERVER = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
 class DataInHostError(ToolError):
     def __init__(self) -> None:
         super().__init__(
-            "data can't choose the server: write the host in `url`, or take it from `env`, "
+            "data can't choose the server: write the host in `url`, or take it from `env` or `vars`, "
             "and put a / after it"
         )
 
 
 def join_url(segments: Iterable[Segment]) -> str:
-    """Before the `?`, `env` is taken as it is, so that it can hold a base URL. The rest is escaped."""
+    """Before the `?`, a setting is taken as it is, so that it can hold a base URL. The rest is escaped."""
     url = ""
     data_offsets = []
     previous = None
@@ -74,7 +74,7 @@ def host_header_with_data(headers: Mapping[str, Template]) -> tuple[Template, st
     """The header, and why it is refused."""
     for name, value in headers.items():
         if name.lower() == "host" and reads_data(value):
-            return value, "data can't choose the server: the `Host` header may read only `env`"
+            return value, "data can't choose the server: the `Host` header may read only `env` and `vars`"
     return None
 
 

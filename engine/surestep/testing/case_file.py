@@ -147,7 +147,8 @@ def _is_superseded(earlier: Json, case: dict[str, Json]) -> bool:
     ):
         return False
     # Other answers make another run of the same input.
-    return all(dump_json(earlier.get(key)) == dump_json(case.get(key)) for key in ("input", "answers"))
+    keys = ("input", "answers", "profile", "vars")
+    return all(dump_json(earlier.get(key)) == dump_json(case.get(key)) for key in keys)
 
 
 class _Representer(SafeRepresenter):

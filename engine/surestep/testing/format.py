@@ -40,6 +40,8 @@ class Call(Keys):
 class Usage(Keys):
     """What a reply cost."""
 
+    takes_vars = False
+
     input_tokens: Count = key("The tokens of the request.", 0)
     output_tokens: Count = key("The tokens of the reply.", 0)
     cost: Amount = key("US dollars.")
@@ -122,6 +124,8 @@ class Case(Keys):
     name: Name = key("What the case shows.", ...)
     recorded: Text = key("A recording's fingerprint. While it matches, recording again replaces the case.")
     input: Json = key("The run's input.")
+    profile: Name = key("The workflow's profile for this run.")
+    vars: Nested[dict[str, Any]] = key("Other values for the workflow's vars.")
     run_id: Name = key("`run.id`.", "test")
     now: Nested[str | list[str]] = key("`run.now`, or each reading of the clock in turn.")
     limits: Nested[Limits] = key("Replaces the workflow's limits.")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from surestep.api.loading import load
+from surestep.api.variants import Overrides, with_own_settings
 from surestep.diagnostics import Code, Diagnostic, did_you_mean
 from surestep.errors import UsageError, WorkflowError
 from surestep.hosts.options import checked_run_id
@@ -13,6 +14,7 @@ from surestep.interpreter.events import Event
 from surestep.interpreter.result import Usage, Waiting
 from surestep.position import Position
 from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, ReadStep, Step
+from surestep.spec.constants import misfit
 from surestep.spec.files import Files
 from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
@@ -38,8 +40,13 @@ _EXPECT_HINTS = {
 }
 
 
-def read_cases(path: str | os.PathLike[str]) -> list[Case]:
-    """A file that can't be read, or whose workflow has an error, gives one case that holds the faults."""
+def read_cases(
+    path: str | os.PathLike[str], profile: str | None = None, vars: Overrides | None = None
+) -> list[Case]:
+    """A file that can't be read, or whose workflow has an error, gives one case that holds the faults.
+
+    A case's own `profile` and `vars` win over these.
+    """
     files = Files(os.fspath(path), os.getcwd())
     start = Position(files.root)
     root = files.document(files.root, start)
@@ -59,7 +66,7 @@ def read_cases(path: str | os.PathLike[str]) -> list[Case]:
             else:
                 steps = steps_by_name(program.flow)
                 names: dict[str, Position] = {}
-                return [_CaseReader(program, steps, node).read(names) for node in nodes]
+                return [_CaseReader(program, steps, node).read(names, profile, vars or {}) for node in nodes]
     return [Case(name="(the file)", position=start, faults=faults)]
 
 
@@ -87,13 +94,14 @@ class _CaseReader:
         self._files = Files(node.file.name, os.getcwd())
         self._case = Section(self._files, node, format.Case, "a case", _CASE_HINTS)
 
-    def read(self, names: dict[str, Position]) -> Case:
+    def read(self, names: dict[str, Position], profile: str | None, vars: Overrides) -> Case:
         case = self._case
         name = case.get("name") or f"(line {case.position.line})"
         if name in names:
             message = f"The case on line {names[name].line} has the same name. Rename one of them."
             self._files.report(case.position, "format", message)
         names[name] = case.position
+        self._program = self._variant(profile, vars)
         return Case(
             name=name,
             position=case.position,
@@ -112,6 +120,29 @@ class _CaseReader:
             expect=self._expectations(),
             faults=self._files.diagnostics,
         )
+
+    def _variant(self, profile: str | None, vars: Overrides) -> Program:
+        case, program = self._case, self._program
+        if name := case.get("profile"):
+            profile = name
+            self._require(name, case.value_position("profile"), program.profiles, "profile")
+        own, defaults = {}, program.flow.constants.defaults
+        for name, position, node in _members(case, "vars", "var"):
+            if not self._require(name, position, defaults, "var"):
+                continue
+            if reason := misfit(node.value, defaults[name], name):
+                self._files.report(node.position, "type-mismatch", f"The var {reason}")
+            else:
+                own[name] = node.value
+        try:
+            return with_own_settings(program, profile, {**vars, **own})
+        except WorkflowError as error:
+            found = next(each for each in error.diagnostics if each.severity == "error")
+            message = (
+                f"With these vars the workflow has an error, at {found.file}:{found.line}: {found.message}"
+            )
+            self._files.report((case.node("vars") or case).position, found.code, message)
+            return program
 
     def _input(self) -> object:
         node = self._case.node("input")

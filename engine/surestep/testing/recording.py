@@ -1,9 +1,11 @@
 """Turns a live run into a case.
 
 The run's outcomes are cleared of secrets and then played again as a test plays them. The case is written
+import json
 from that second run, so its lists are in the order in which a test will use them.
 """
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -73,8 +75,11 @@ class Recorder:
             raise NotRecordedError(
                 "The run does not replay to the same result. It depends on a secret's value or on real time."
             )
+        variant = self._program.bundle.variant
+        settings = {"profile": variant.profile, "vars": json.loads(variant.vars)}
         case = {
             "input": input,
+            **{key: chosen for key, chosen in settings.items() if chosen},
             "run_id": result.run_id,
             **({"limits": {k: _whole(v) for k, v in options.limits.items()}} if options.limits else {}),
             **({"order": replay.order} if replay.order else {}),
@@ -82,7 +87,9 @@ class Recorder:
             "expect": expectations_of(replayed, replay.events),
         }
         name, replaced = CaseFile(self._path, self._workflow).put(name_of(input), case)
-        written = next(case for case in read_cases(self._path) if case.name == name or case.program is None)
+        written = next(
+            case for case in read_cases(self._path, profile="") if case.name == name or case.program is None
+        )
         notes = (await run_case(written)).notes
         said = f"Recorded `{name}` in {self._path}{', in place of its earlier recording' * replaced}."
         return "\n".join([said, "But it does not pass as it stands:", *notes]) if notes else said

@@ -33,7 +33,7 @@ def render_segments(template: Template, scope: dict[str, Json]) -> list[Segment]
 @lru_cache(maxsize=1024)
 def _marked(template: Template) -> tuple[Template, list[nodes.Expr]]:
     """The same template with a numbered mark around each `{{ }}`, and the expressions by number."""
-    marked = Template.broken(template.source)
+    marked = Template.broken(template.source).given(template.constants)
     marked.ast = copy.deepcopy(template.ast)
     printed: list[nodes.Expr] = []
 

@@ -29,6 +29,7 @@ from surestep.check.infer.scope import (
     reduce_cases,
 )
 from surestep.check.types.atoms import FAULTY, Type
+from surestep.check.types.constants import types_of
 from surestep.check.types.lattice import union, widen
 from surestep.check.types.members import keys_of
 from surestep.check.types.schemas import type_of_schema
@@ -112,6 +113,7 @@ class _Solver:
             "state": names.NO_STATE,
             "run": names.RUN,
         }
+        self._at_start.update(types_of(flow.constants).items())
         self._arrivals: dict[str, dict[str | None, list[Case]]] = {name: {} for name in flow.steps}
         """For each step, the cases that come from each other step."""
         self._arrivals.get(flow.start, {})[None] = [Case(self._at_start)]

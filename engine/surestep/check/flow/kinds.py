@@ -109,7 +109,7 @@ def _prompt(work: Context, step: PromptStep, scope: Scope) -> Product:
         found = type_of_value(value, scope, work.log)
         check_type(found, value.position, work.log, _ATTACHMENTS, "`attach`", value)
     for settings in step.models:
-        check_settings(settings, work.log)
+        check_settings(settings, scope, work.log)
     return Product(NEVER if step.chat and step.output is None else TEXT)
 
 

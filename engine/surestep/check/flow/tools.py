@@ -8,17 +8,18 @@ from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import check_template, type_of_value
 from surestep.check.types.atoms import FAULTY, Object, Type
+from surestep.check.types.constants import types_of
 from surestep.expr import Template, Value
 from surestep.spec.compiled import CommandSource, Flow, HttpSource, McpSource, ModelSettings
 
-_ENV_ALONE = Scope.of(env=names.ENV)
 _ANY_OBJECT = Type([Object({}, FAULTY)])
 
 
 def check_tools(flow: Flow) -> Log:
     log = Log()
+    settings = Scope.of(env=names.ENV, **types_of(flow.constants))
     for tool in flow.tools.values():
-        scope = Scope.of(args=names.args_of(tool), env=names.ENV, run=names.RUN)
+        scope = settings.bind(args=names.args_of(tool), run=names.RUN)
         match source := tool.source:
             case HttpSource():
                 _check([source.url, *source.headers.values(), source.body], scope, log)
@@ -29,14 +30,19 @@ def check_tools(flow: Flow) -> Log:
             case McpSource():
                 _check(
                     [*source.command, *source.env.values(), source.url, *source.headers.values()],
-                    _ENV_ALONE,
+                    settings,
                     log,
                 )
     return log
 
 
-def check_settings(settings: ModelSettings, log: Log) -> None:
-    _check([settings.model, settings.api_base, settings.params], _ENV_ALONE, log)
+def check_settings(settings: ModelSettings, scope: Scope, log: Log) -> None:
+    """Only `model` may read values of the run."""
+    if settings.model and settings.model.constant is None:
+        check_template(settings.model, scope.bind(env=names.ENV), log)
+    for part in filter(None, (settings.api_base, settings.params)):
+        template = part if isinstance(part, Template) else next(part.templates(), None)
+        _check([part], Scope.of(env=names.ENV, **types_of(template.constants if template else {})), log)
 
 
 def _check(parts: Iterable[Template | Value | None], scope: Scope, log: Log) -> None:

@@ -30,6 +30,7 @@ from surestep.check.types.atoms import (
     record,
     unknown,
 )
+from surestep.check.types.constants import types_of
 from surestep.check.types.lattice import union, widen
 from surestep.check.types.members import items_of
 from surestep.check.types.narrowing import by_truth, lengths
@@ -71,7 +72,8 @@ class Work:
 
     def check_max(self, edge: Route | Policy, scope: Scope) -> None:
         if isinstance(edge.max, Expression):
-            only_input = replace(Scope.of(input=scope.read("input")), is_dead=scope.is_dead)
+            fixed = Scope.of(input=scope.read("input"), **types_of(edge.max.constants))
+            only_input = replace(fixed, is_dead=scope.is_dead)
             self.log.enter(edge.max, only_input)
             if edge.max.ast:
                 ExpressionChecker(edge.max, self.log).needing(

@@ -44,10 +44,14 @@ _WHERE = {
     "env": "in tool definitions and model settings",
     "args": "in a tool's definition and in `after` routes",
     "result": "in `after` routes",
+    "vars": "in a workflow that declares some under a top-level `vars`",
+    "data": "in a workflow that names files under a top-level `data`",
     "loop": "inside `{% for %}`",
-    "input": "in steps, and not in tool definitions or model settings",
-    **dict.fromkeys(("state", "steps"), "in steps, and not in a `max`, tool definitions or model settings"),
-    "run": "in steps and in `http` and `command` tools, and not in a `max` or model settings",
+    "input": "in steps, and not in tool definitions, `api_base` or `params`",
+    **dict.fromkeys(
+        ("state", "steps"), "in steps, and not in a `max`, tool definitions, `api_base` or `params`"
+    ),
+    "run": "in steps and in `http` and `command` tools, and not in a `max`, `api_base` or `params`",
 }
 
 

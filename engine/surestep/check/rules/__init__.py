@@ -11,6 +11,7 @@ from surestep.check.rules.plain_text import check_descriptions, check_plain_text
 from surestep.check.rules.provider_limit import check_provider_limits
 from surestep.check.rules.step_limit import check_step_limit
 from surestep.check.rules.unbounded_loop import check_loops
+from surestep.check.rules.unlisted_model import check_models
 from surestep.check.rules.unreachable_step import check_reach
 from surestep.check.rules.unsent_argument import check_arguments
 from surestep.check.rules.written_schemas import check_schemas
@@ -30,6 +31,7 @@ PROGRAM_RULES = (
 FLOW_RULES = (
     check_arguments,
     check_loops,
+    check_models,
     check_plain_text,
     check_reach,
     check_reads,

@@ -79,6 +79,8 @@ class Word:
 class Text:
     length: "Type"
     excluded: frozenset[str] = frozenset()
+    is_var: bool = False
+    """Whether it is sure to come from a var, and so from whoever runs the workflow."""
 
 
 @dataclass(frozen=True, slots=True)

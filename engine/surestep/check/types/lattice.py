@@ -111,7 +111,8 @@ def _merged_texts(joined: Type) -> Sequence[Atom]:
     if not texts:
         return words
     excluded = frozenset.intersection(*(text.excluded for text in texts)) - {word.value for word in words}
-    return [Text(union(*map(length_of, texts), *map(length_of, words)), excluded)]
+    length = union(*map(length_of, texts), *map(length_of, words))
+    return [Text(length, excluded, all(text.is_var for text in texts))]
 
 
 def _merged_array(arrays: Sequence[Array], depth: int) -> Array:

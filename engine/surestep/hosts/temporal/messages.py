@@ -54,6 +54,8 @@ def effect_to_json(effect: WorkerEffect) -> Json:
                 "prompt_index": effect.prompt_index,
                 "tools": [_offer_to_json(offer, effect.step.tools[offer.name]) for offer in effect.tools],
                 "refused": sorted(effect.refused),
+                "model_scope": effect.model_scope,
+                "needs_price": effect.needs_price,
             }
 
 
@@ -82,6 +84,8 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
         key,
         sent["choice"],
         frozenset(sent["refused"]),
+        model_scope=sent.get("model_scope"),
+        needs_price=sent.get("needs_price", False),
     )
 
 

@@ -97,7 +97,9 @@ class Conversation:
         """None if the provider refused a feature, and the model is to be asked again without it."""
         visit, step, run = self.visit, self.step, self.visit.frame.run
         messages = (*self.history, *repair)
-        refused = run.refused.get((step.id, choice), _NONE_REFUSED)
+        model_scope = step.models[choice].read_from(visit.scope)
+        model = (step.id + dump_json(model_scope) if model_scope else step.id), choice
+        refused = run.refused.get(model, _NONE_REFUSED)
 
         digest = of_model_call(step, self.tools, messages)
 
@@ -117,6 +119,8 @@ class Conversation:
                 choice,
                 refused,
                 on_chunk,
+                model_scope,
+                bool(model_scope) and run.needs_prices,
             )
             outcome = await visit.perform(call, digest)
             if self.answer.fault:
@@ -140,7 +144,7 @@ class Conversation:
             return outcome
         assert isinstance(outcome, Failed) and outcome.refused
         self._failed_keys.append(key)
-        run.refused[step.id, choice] = refused | {outcome.refused}
+        run.refused[model] = refused | {outcome.refused}
         visit.emit(ModeLowered, model=outcome.model, error=outcome.message)
         return None
 

@@ -97,9 +97,16 @@ def trace(run: TracedRun, texts: Texts) -> Json:
         "passed": run.passed,
         "notes": texts.lines(run.notes),
         "input": texts.value(started.input) if started else None,
+        "settings": _settings(run.program, texts),
         "result": result and _result(result, texts),
         "steps": [_step(name, own, edges, texts) for name, own in by_step.items()],
     }
+
+
+def _settings(program: Program, texts: Texts) -> Json:
+    settings = {"profile": program.bundle.variant.profile, "vars": program.flow.constants.get("vars")}
+    given = {key: value for key, value in settings.items() if value}
+    return texts.value(given) if given else None
 
 
 def _sort_into_passes(events: Sequence[told.Event]) -> dict[str, _Pass]:

@@ -168,6 +168,7 @@ function runOverview(run, choose) {
     shown("Answer", result.answer),
     shown("Rejected reply", result.rejected),
     shown("Input", run.input),
+    shown("Settings", run.settings),
   ];
 }
 

@@ -33,7 +33,7 @@ def foreseen_scopes(step: PromptStep, choice: int) -> list[dict[str, Json] | Non
     if each is None or not each.names <= each.constants.keys():
         return None
     try:
-        scopes = [{"item": item, "index": index} for index, item in enumerate(each.evaluate({}))]
+        scopes = [{step.item_name: item, "index": index} for index, item in enumerate(each.evaluate({}))]
     except (ExpressionError, TypeError):
         return None
     return (

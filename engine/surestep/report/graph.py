@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from surestep.expr import Expression, TextValue
+from surestep.expr import Expression, ExpressionError, TextValue
 from surestep.spec.compiled import (
     AskStep,
     CallStep,
@@ -13,6 +14,7 @@ from surestep.spec.compiled import (
     Fail,
     Flow,
     Goto,
+    ModelSettings,
     ParallelStep,
     Policy,
     Program,
@@ -100,7 +102,7 @@ def _describe(step: Step) -> tuple[NodeKind, list[str]]:
     match step:
         case PromptStep():
             tools = [f"tools: {shorten(', '.join(step.tools))}"] if step.tools else []
-            return "prompt", ["chat" if step.chat else "prompt", *tools]
+            return "prompt", ["chat" if step.chat else "prompt", *_chosen_model(step.models[0]), *tools]
         case CallStep():
             return "call", [f"call {step.tool.name}"]
         case WorkflowStep():
@@ -116,6 +118,17 @@ def _describe(step: Step) -> tuple[NodeKind, list[str]]:
         case WaitStep():
             return "set", [f"wait {step.seconds.evaluate({})} s"]
     return "set", ["set"]
+
+
+def _chosen_model(settings: ModelSettings) -> list[str]:
+    """Shown where a profile, a var or the run picks it."""
+    model = settings.model
+    if model is None or model.names <= {"env"}:
+        return []
+    with suppress(ExpressionError):
+        if model.names <= model.constants.keys():
+            return [f"model {shorten(model.render({}))}"]
+    return [f"model {shorten(model.source.text)}"]
 
 
 def _edges(step: Step, flow: Flow) -> Iterator[GraphEdge]:

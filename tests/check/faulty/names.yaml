@@ -1,7 +1,7 @@
 version: 1
 input: ../schemas/ticket.yaml
 defaults:
-  model: "{{ input.tier }}"  # expect: unknown-name
+  api_base: "{{ input.tier }}"  # expect: unknown-name
 steps:
   classify:
     prompt: prompts/classify.md

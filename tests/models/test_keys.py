@@ -141,4 +141,4 @@ def test_the_organisation_and_project_go_only_where_the_key_may(server, model, m
             with pytest.raises(ModelError):
                 call(model, other.url)
             sent = [value for value in other.requests.pop().headers.values() if value == "canary-account"]
-            assert len(sent) == 2 * (is_named and model.startswith("openai/"))
+            assert len(sent) == 2 * (is_named and "openai/" in model)

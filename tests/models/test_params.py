@@ -135,3 +135,8 @@ def test_a_param_that_asks_something_of_litellm_still_works():
             params={"supports_system_message": False},
         )
     assert [message["role"] for message in provider.requests[0].messages] == ["user"]
+
+
+def test_drop_params_leaves_out_what_the_model_lacks():
+    _, request = answer(OPENAI, "Hi", params={"drop_params": True, "reasoning_effort": "low", "seed": 1})
+    assert request.body.keys() == {"model", "messages", "seed"}

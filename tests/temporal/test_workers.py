@@ -1,4 +1,4 @@
-"""Real worker processes, real signals, and LiteLLM against a loopback provider."""
+"""Real worker processes, real signals, and a loopback provider."""
 
 import asyncio
 import itertools

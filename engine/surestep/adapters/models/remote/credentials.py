@@ -99,7 +99,7 @@ def key_for(endpoint: Endpoint, params: Mapping[str, Json]) -> str | None:
 
 def account_headers(endpoint: Endpoint, params: Mapping[str, Json]) -> dict[str, str]:
     """OpenAI's organisation and project. Those from the environment go only where its key may."""
-    if endpoint.provider != "openai":
+    if endpoint.provider != "openai" and _row(_OTHER_STEMS, endpoint) != ("OPENAI",):
         return {}
     env = endpoint.env if may_have_our_credentials(endpoint) else {}
     return {

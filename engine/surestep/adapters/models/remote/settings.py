@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from surestep.adapters.models.remote.bridge.library import load_litellm
 from surestep.adapters.models.remote.endpoint import Endpoint
-from surestep.adapters.models.remote.vendors import OLLAMA
-from surestep.spec.params import describes_one_model, objection_to
+from surestep.adapters.models.remote.vendors import OLLAMA, UNCOMMON
+from surestep.spec.params import PORTABLE, describes_one_model, objection_to
 from surestep.values import Json
 
 _SAMPLING = ("temperature", "top_p", "top_k", "presence_penalty", "frequency_penalty")
@@ -30,6 +30,8 @@ def settings_for(endpoint: Endpoint, params: Mapping[str, Json], optional: froze
     settings = {key: value for key, value in params.items() if not objection_to(key)}
     if isinstance(body := settings.get("extra_body"), dict):
         settings["extra_body"] = {k: v for k, v in body.items() if not objection_to(k, in_extra_body=True)}
+    if endpoint.vendor and settings.get("drop_params"):
+        optional |= PORTABLE - UNCOMMON
     unwanted = _lacking(endpoint, optional & settings.keys())
     if _has_fixed_sampling(endpoint, settings):
         unwanted |= set(_SAMPLING).difference(settings.get("allowed_openai_params") or ())

@@ -11,7 +11,8 @@ OPENAI_ACCOUNT = {
 }
 """A header, the param that sets it, and the variables that do."""
 
-_UNCOMMON = frozenset({"top_k", "min_p", "repetition_penalty"})
+UNCOMMON = frozenset({"top_k", "min_p", "repetition_penalty"})
+"""The portable params that Chat Completions itself does not have."""
 _PENALTIES = frozenset({"presence_penalty", "frequency_penalty"})
 _MAX_TOKENS = {"max_completion_tokens": "max_tokens"}
 
@@ -23,12 +24,13 @@ class Vendor:
     address: str | None
     """None for a server that users run at an address of their own."""
     other_variables: tuple[str, ...] = ()
-    lacks: frozenset[str] = _UNCOMMON
+    lacks: frozenset[str] = UNCOMMON
     """The portable params that are not carried over to it from another provider's model."""
     renames: Mapping[str, str] = field(default_factory=dict)
     reasoning_field: str | None = None
     """Where it takes a turn's reasoning back. None for the field that it came in."""
     streams_schemas: bool = True
+    defaults: Mapping[str, object] = field(default_factory=dict)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -57,7 +59,11 @@ VENDORS = {
     "llamafile": Vendor("LLAMAFILE", "http://127.0.0.1:8080/v1"),
     "litellm_proxy": Vendor("LITELLM_PROXY", None),
     "openrouter": Vendor(
-        "OPENROUTER", "https://openrouter.ai/api/v1", ("OR_API_KEY",), reasoning_field="reasoning"
+        "OPENROUTER",
+        "https://openrouter.ai/api/v1",
+        ("OR_API_KEY",),
+        reasoning_field="reasoning",
+        defaults={"usage": {"include": True}},
     ),
     "deepseek": Vendor(
         "DEEPSEEK", "https://api.deepseek.com/beta", renames=_MAX_TOKENS, reasoning_field="reasoning_content"
@@ -66,12 +72,12 @@ VENDORS = {
         "GROQ", "https://api.groq.com/openai/v1", reasoning_field="reasoning", streams_schemas=False
     ),
     "cerebras": Vendor(
-        "CEREBRAS", "https://api.cerebras.ai/v1", lacks=_UNCOMMON | _PENALTIES, reasoning_field="reasoning"
+        "CEREBRAS", "https://api.cerebras.ai/v1", lacks=UNCOMMON | _PENALTIES, reasoning_field="reasoning"
     ),
     "sambanova": Vendor(
         "SAMBANOVA",
         "https://api.sambanova.ai/v1",
-        lacks=_UNCOMMON - {"top_k"} | _PENALTIES | {"seed"},
+        lacks=UNCOMMON - {"top_k"} | _PENALTIES | {"seed"},
         renames=_MAX_TOKENS,
     ),
     "together_ai": Vendor(

@@ -50,7 +50,7 @@ class Original:
             return
         raise_reported_error(document)
         self._tier = document.get("service_tier") or self._tier
-        if isinstance(document.get("output"), list):
+        if document.get("object") == "response":
             self._note_responses(document)
         elif "choices" in document:
             self._note_chat(document)
@@ -95,11 +95,12 @@ class Original:
             self._refusal += (choice.get("delta") or choice.get("message") or {}).get("refusal") or ""
 
     def _note_ending(self, document: Json) -> None:
-        """Of Anthropic, Bedrock or Gemini."""
+        """Of Anthropic, Bedrock, Cohere or Gemini."""
         endings = [candidate.get("finishReason") for candidate in (document.get("candidates") or ())[:1]]
         for holder in (document, document.get("delta")):
             if isinstance(holder, dict):
                 endings += [holder[name] for name in ("stop_reason", "stopReason") if name in holder]
+                endings += filter(None, [holder.get("finish_reason")])
         for ending in endings:
             self._tells_ending = True
             self._reason = worse_ending(self._reason, ending)
@@ -121,4 +122,4 @@ class Original:
             case "refusal.delta":
                 self._refusal += event["delta"]
             case "completed" | "incomplete" | "failed":
-                self.note({"output": []} | event["response"])
+                self.note(event["response"] | {"object": "response"})

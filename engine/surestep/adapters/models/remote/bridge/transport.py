@@ -92,6 +92,8 @@ class LiteLLMTransport:
         counted: set[str] = set()
         try:
             await _watch(stream, original, counted)
+            if original.body and "choices" in original.body:  # LiteLLM only pretends to stream.
+                original.note(original.body)
             async for chunk in stream:
                 chunks.append(chunk)
                 document = chunk.model_dump(mode="json", warnings=False)

@@ -20,7 +20,7 @@ class ChatCompletions:
         """`extra` is `params.extra_body`, which has the last word."""
         self._endpoint, self._vendor, self._extra = endpoint, vendor, extra
         renames = {"max_tokens": "max_completion_tokens"} if is_openai_reasoner(endpoint) else vendor.renames
-        self._fixed: dict[str, Json] = {"model": endpoint.model} | {
+        self._fixed: dict[str, Json] = {"model": endpoint.model, **vendor.defaults} | {
             renames.get(k, k): v for k, v in settings.items()
         }
         if endpoint.provider == "deepseek" and (effort := settings.get("reasoning_effort")):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel, Field
 
 import surestep
 from support.serving import in_thread
@@ -146,6 +147,37 @@ def test_an_approval_is_for_the_arguments_that_were_shown(flow, tmp_path):
     assert (workflow.resume("run", answer=True, **options).status, paid) == ("failed", [])
     edit_saved_workflow(store, "15 * 100 ", "15 * 1 ")
     assert (workflow.resume("run", answer=True, **options).status, paid) == ("completed", [15])
+
+
+class Small(BaseModel):
+    amount: int = Field(le=100)
+
+
+def refuse_large(response):
+    return surestep.reject("too large") if response.output["amount"] > 100 else None
+
+
+@pytest.mark.parametrize(
+    "guard", [{"on_response": {"total": refuse_large}}, {"output_models": {"total": Small}}]
+)
+@pytest.mark.parametrize(("is_given_again", "status"), [(True, "degraded"), (False, "failed")])
+def test_a_hook_consents_only_to_the_output_that_it_saw(flow, tmp_path, guard, is_given_again, status):
+    workflow = flow("""
+        tools: {pay: {}}
+        steps:
+          total:
+            set: {amount: "{{ 15 * 1 }}"}
+            output: {type: object, properties: {amount: {type: integer}}, required: [amount]}
+            routes: [goto: date]
+          date: {ask: Which day, routes: [goto: charge]}
+          charge: {call: pay, args: "{{ steps.total.output }}"}
+    """)
+    paid = []
+    options = {"store": tmp_path / "runs.db", "tools": {"pay": lambda amount: paid.append(amount)}}
+    workflow.run(run_id="r", **options, **guard)
+    edit_saved_workflow(options["store"], "15 * 1 ", "15 * 100 ")
+    result = workflow.resume("r", answer="Friday", **options, **(guard if is_given_again else {}))
+    assert (result.status, result.stopped_at, paid) == (status, "total", [])
 
 
 def test_the_server_says_that_such_an_approval_was_not_taken(flow, tmp_path):

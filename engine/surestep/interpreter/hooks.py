@@ -1,6 +1,7 @@
 """The embedding program's say on a response. What it decides is journaled, and so is asked only once."""
 
 import inspect
+from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from dataclasses import fields
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from surestep.diagnostics import did_you_mean
 from surestep.interpreter.context import Visit
+from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Fatal
@@ -18,22 +20,35 @@ _TRANSITIONS: dict[str, type[Transition]] = {"go": Go, "end": Finish, "fail": Ab
 
 
 async def check_output_model(visit: Visit, key: Key, value: Json) -> list[Problem]:
-    recorded = visit.recall(key)
-    if not isinstance(recorded, Returned):
-        model = visit.frame.run.output_models.get(visit.name)
-        if model is None or _is_past(visit, key, []):
-            return []
-        recorded = Returned(_objections(model, value))
-        await visit.commit(key, recorded)
-    return [Problem(path, message) for path, message in recorded.value]
+    model = visit.frame.run.output_models.get(visit.name)
+
+    async def ask() -> Json:
+        assert model
+        return _objections(model, value)
+
+    objections = await _asked_once(visit, key, value, ask if model else None, consent=[])
+    return [Problem(path, message) for path, message in objections]
 
 
-def _is_past(visit: Visit, key: Key, consent: Json) -> bool:
-    """A hook that is new to a run has no say on what led to its wait, now or in any later replay."""
-    is_past = visit.frame.run.waited and visit.branch.replaying
-    if is_past:
-        visit.note(key, Returned(consent))
-    return is_past
+async def _asked_once(
+    visit: Visit, key: Key, output: Json, ask: Callable[[], Awaitable[Json]] | None, consent: Json
+) -> Json:
+    """What was said of one output does not hold for another."""
+    run = visit.frame.run
+    if ask is None and not visit.has(key):
+        return consent
+    entry = run.journal.find(key, request := digest_of(output))
+    if ask is None or (entry and entry.request == request):
+        recorded = visit.recall(key, request)
+        assert isinstance(recorded, Returned)
+        return recorded.value
+    if entry is None and run.waited and visit.branch.replaying:
+        # A hook that is new to a run has no say on what led to its wait, now or in any later replay.
+        visit.note(key, Returned(consent), request)
+        return consent
+    said = await ask()
+    await visit.commit(key, Returned(said), request)
+    return said
 
 
 def _objections(model: type[BaseModel], value: Json) -> Json:
@@ -47,18 +62,18 @@ def _objections(model: type[BaseModel], value: Json) -> Json:
 
 
 async def ask_hook(visit: Visit, key: Key, output: Json, text: str, degraded: bool) -> Transition | None:
-    recorded = visit.recall(key)
-    if not isinstance(recorded, Returned):
-        hook = visit.frame.run.on_response.get(visit.name)
-        if hook is None or _is_past(visit, key, None):
-            return None
+    hook = visit.frame.run.on_response.get(visit.name)
+
+    async def ask() -> Json:
+        assert hook
         seen = {name: visit.scope[name] for name in ("input", "state", "steps")}
         response = deepcopy(Response(visit.name, output, text, visit.calls, degraded=degraded, **seen))
-        recorded = Returned(_encode(visit, await _call(hook, response)))
-        await visit.commit(key, recorded)
-    if recorded.value is None:
+        return _encode(visit, await _call(hook, response))
+
+    said = await _asked_once(visit, key, output, ask if hook else None, consent=None)
+    if said is None:
         return None
-    action, arguments = recorded.value
+    action, arguments = said
     return _TRANSITIONS[action](**arguments)
 
 

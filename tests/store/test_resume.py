@@ -255,3 +255,47 @@ def test_a_resumed_run_needs_only_what_lies_ahead(flow, tmp_path):
     failed = workflow.resume(run_id, answer=True, tools={"pay": tools["pay"]}, store=store)
     assert ("`post`" in failed.error, paid) == (True, [])
     assert workflow.resume(run_id, tools=tools, store=store).structured == {"letter": "sent"}
+
+
+@pytest.mark.parametrize("kept_in", ["a store", "memory"])
+def test_a_call_that_fails_again_gives_its_new_reason(flow, tmp_path, kept_in):
+    workflow = flow("""
+        tools: {send: {}}
+        steps: {mail: {call: send, on_error: {fail: "Not sent. {{ error.message }}"}}}
+    """)
+    reasons = iter(["no such user", "mailbox full"])
+
+    def send():
+        raise ToolError(next(reasons))
+
+    failed = workflow.run(tools={"send": send}, store=tmp_path / "runs.db" if kept_in == "a store" else None)
+    assert failed.error.endswith("no such user")
+    assert workflow.resume(failed).error.endswith("mailbox full")
+
+
+def test_a_result_whose_commit_failed_is_saved_with_the_end_of_the_run(flow, tmp_path, monkeypatch):
+    monkeypatch.setattr("surestep.hosts.sql.database.BUSY_SECONDS", 0.05)
+    workflow = flow("""
+        tools: {hold: {idempotent: true}, pay: {}}
+        steps: {both: {parallel: {hold: {call: hold}, pay: {call: pay}}}}
+    """)
+    path, paid, is_holding = tmp_path / "runs.db", [], asyncio.Event()
+    with Store(path) as store, closing(sqlite3.connect(path, check_same_thread=False)) as other_program:
+
+        async def hold():
+            is_holding.set()
+            try:
+                await asyncio.Event().wait()
+            finally:
+                other_program.rollback()
+
+        async def pay():
+            await is_holding.wait()
+            other_program.execute("BEGIN IMMEDIATE")
+            paid.append(1)
+            return "receipt"
+
+        with pytest.raises(StoreError, match="locked"):
+            workflow.run(tools={"hold": hold, "pay": pay}, store=store, run_id="r")
+        result = workflow.resume("r", tools={"hold": lambda: "free", "pay": pay}, store=store)
+    assert (result.structured, paid) == ({"hold": "free", "pay": "receipt"}, [1])

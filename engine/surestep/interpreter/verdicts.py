@@ -49,7 +49,11 @@ def admit(visit: Visit, key: Key, value: Json, schema: Schema | None) -> Verdict
 
 def error_of(visit: Visit, trouble: Trouble) -> Json:
     """The `error` that templates see. It is in the engine's words, and may go into a request."""
-    return decided_once(visit, key_of(visit.id, "error", visit.numbered), trouble.kind, lambda: trouble.error)
+    key = key_of(visit.id, "error", visit.numbered)
+    if trouble.retry_keys:
+        # A call that is tried again may fail for another reason.
+        trouble.retry_keys = [*trouble.retry_keys, key]
+    return decided_once(visit, key, trouble.kind, lambda: trouble.error)
 
 
 def problems_to_json(problems: Iterable[Problem]) -> Json:

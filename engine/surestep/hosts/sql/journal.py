@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
 
+from surestep.errors import StoreError
 from surestep.hosts.sql.database import Database
 from surestep.interpreter.effects import Outcome
 from surestep.interpreter.journal import Entry, Journal, decode_outcome, encode_outcome
@@ -36,7 +37,13 @@ class StoredJournal(Journal):
         return len(self._changed) > _ENTRIES_AT_A_TIME
 
     async def commit(self) -> None:
-        await self.database.write(self.saving())
+        changed = self._changed
+        try:
+            await self.database.write(self.saving())
+        except StoreError:
+            # They have been paid for, and the write that ends the run may yet succeed.
+            self._changed |= changed
+            raise
 
     def saving(self) -> Callable[[], None]:
         """A write of all that has changed so far."""

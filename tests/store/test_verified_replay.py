@@ -210,7 +210,7 @@ def test_an_open_approval_of_format_1_is_checked_too(flow, tmp_path):
         ("dialogue.turn.read_reply", lambda *_: Reading(None, (Problem("", "is new to us"),))),
         (
             "judge.gate",
-            lambda value, *rest: Verdict(value, (Problem("", "fails a new check"),) * (len(rest) > 1)),
+            lambda value, schema, *_: Verdict(value, (Problem("", "fails a new check"),) * bool(schema)),
         ),
         ("judge.gate", lambda value, *_: Verdict(value)),
         ("dialogue.repair.feedback", lambda *_: "Other words."),

@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 _WORD = re.compile(r"\w+|\S|")
+_MOST_WAYS = 3
 
 
 @dataclass(slots=True, order=True, unsafe_hash=True)
@@ -22,6 +23,8 @@ class Position:
     column: int = 1
     span: "tuple[TextFile, int, int] | None" = field(default=None, compare=False, repr=False)
     """The offsets between which the thing that starts here is written."""
+    included_at: "tuple[Position, ...]" = field(default=(), compare=False, repr=False)
+    """The `{% include %}` tags that lead here, the nearest first."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
@@ -38,6 +41,13 @@ class Position:
         file, start, end = self.span
         written = file.text[start:end].rstrip() or _WORD.match(file.text, start)[0]  # type: ignore[index]
         return file.locate(start + len(written))
+
+
+def inclusion_note(chains: Iterable[Sequence[Position]]) -> str:
+    """A sentence, with its leading space, that says who includes a file. Empty if nobody does."""
+    ways = sorted({" from ".join(f"{tag.file}:{tag.line}" for tag in chain) for chain in chains if chain})
+    more = f", and {len(ways) - _MOST_WAYS} more" if len(ways) > _MOST_WAYS else ""
+    return f" This file is included at {', and at '.join(ways[:_MOST_WAYS])}{more}." if ways else ""
 
 
 class TextFile:

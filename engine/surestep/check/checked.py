@@ -77,7 +77,7 @@ class CheckedProgram:
 
     def _uses_at(self, position: Position) -> Iterator[tuple[Expression | Template, _Use]]:
         for source, uses in self._uses.items():
-            if position in source.position:
+            if any(position in each for each in source.positions):
                 yield from ((source, use) for use in uses)
 
     @cached_property
@@ -94,7 +94,7 @@ def _scope_before(position: Position, source: Expression | Template, use: _Use) 
     """That of the innermost node that was checked and starts last before the position."""
     written = set(map(id, _nodes(source)))
     starts = [(source.start_of(node), scope) for node, scope in use if node and id(node) in written]
-    before = [(start, scope) for start, scope in starts if start <= position]
+    before = [(start, scope) for start, scope in starts if start.file == position.file and start <= position]
     return max(reversed(before), key=lambda each: each[0])[1] if before else use[0][1]
 
 

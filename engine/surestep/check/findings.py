@@ -6,7 +6,7 @@ from dataclasses import replace
 from surestep.check.infer.log import Log
 from surestep.check.types.display import listed
 from surestep.diagnostics import Diagnostic
-from surestep.position import Position
+from surestep.position import Position, inclusion_note
 from surestep.spec.ignore import without_ignored
 
 _ECHOES = ("never-set", "unsent-argument")
@@ -36,7 +36,14 @@ def distinct(logs: Sequence[Log], texts: Mapping[str, str]) -> list[Diagnostic]:
             groups.append(group := [])
         group.append(found)
         by_mark.update((mark, group) for mark in (spot, cause) if mark is not None)
-    return sorted(_as_one(*group) for group in groups)
+    including = [log for log in logs if log.inclusions]
+    return sorted(_with_includers(_as_one(*group), group, including) for group in groups)
+
+
+def _with_includers(found: Diagnostic, group: Sequence[Diagnostic], logs: Sequence[Log]) -> Diagnostic:
+    here = {each for each in group if each.file == found.file}
+    note = inclusion_note(chain for log in logs for each in here for chain in log.inclusions.get(each, ()))
+    return replace(found, message=found.message + note) if note else found
 
 
 def _as_one(first: Diagnostic, *others: Diagnostic) -> Diagnostic:

@@ -1,27 +1,32 @@
 """Expressions and templates: parsed and vetted at once, turned into closures on first use."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from types import MappingProxyType
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from jinja2 import TemplateSyntaxError, nodes
 
 from surestep.expr.data import Scope
 from surestep.expr.errors import ExpressionError, ExpressionSyntaxError, Fault
 from surestep.expr.evaluator import Code, Frame, optional, required
+from surestep.expr.includes import Parsed, expand, path_in
 from surestep.expr.lexer import TAG_START, normalize_newlines
 from surestep.expr.limits import require_weight
 from surestep.expr.names import env_reads, free_names, keys_read
 from surestep.expr.parser import parse_expression, parse_template
 from surestep.expr.renderer import Escape, Page, Statement, block
-from surestep.expr.tree import offset_of, offsets_in, span_of
+from surestep.expr.tree import offset_of, offsets_in, span_of, unscoped
 from surestep.expr.vetting import vet
 from surestep.position import Position, Source
 from surestep.values import Json, NotJsonError, to_json
 
 Root = TypeVar("Root", bound=nodes.Node)
+
+Includer: TypeAlias = Callable[[str, Position], "Template"]
+"""Gives the template at a path that is written at a position: a stand-in, if it has reported a fault."""
 
 _LONGEST_SHARED = 1000
 
@@ -40,6 +45,9 @@ class _Parsed(Generic[Root]):
     """Safe to share: two threads that race to build the closures build equal ones, which hold no state."""
 
     source: Source
+    """With the text of each included file in the place of its tag."""
+    includes: "tuple[Template, ...]" = ()
+    _written: Source | None = None
     ast: Root | None = None
     """The tree as it was written; None in a stand-in. Ask `locate` for a node's place, never its `lineno`."""
     constants: Scope = MappingProxyType({})
@@ -71,7 +79,15 @@ class _Parsed(Generic[Root]):
 
     @property
     def position(self) -> Position:
-        return self.source.locate(0, len(self.source.text))
+        source = self._written or self.source
+        return source.locate(0, len(source.text))
+
+    @property
+    def positions(self) -> Iterator[Position]:
+        """Its own, and that of each file that it includes."""
+        yield self.position
+        for included in self.includes:
+            yield from included.positions
 
     def locate(self, node: nodes.Node) -> Position:
         return self.source.locate(*span_of(node, self.source.text))
@@ -157,14 +173,41 @@ class Template(_Parsed[nodes.Template]):
     sole: nodes.Expr | None = None
     """The expression, if the text is one `{{ }}` and at most the newline that ends a YAML block."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, includer: Includer | None = None) -> None:
         self.source = source
         if TAG_START.search(source.text):
             self.ast = self._parse(parse_template)
             self.sole = _sole(self.ast, source.text)
+            if "include" in source.text and (tags := list(self.ast.find_all(nodes.Include))):
+                self._include(Parsed(source, self.ast), tags, includer)
         else:
             self.constant = normalize_newlines(source.text)
             self.ast = nodes.Template([nodes.Output([nodes.TemplateData(self.constant, lineno=0)])], lineno=0)
+
+    def _include(self, own: Parsed, tags: list[nodes.Include], includer: Includer | None) -> None:
+        if includer is None:
+            raise ExpressionSyntaxError("There are no files to include here.", self.locate(tags[0]))
+        found = {path_in(tag): includer(path_in(tag), self.locate(tag.template)) for tag in tags}
+        parsed = {path: Parsed(each.source, each.ast) for path, each in found.items() if each.ast}
+        if len(parsed) < len(found):
+            self.ast = None
+            return
+        try:
+            self.source, self.ast = expand(own, tags, parsed)
+        except Fault as fault:
+            raise ExpressionSyntaxError(fault.message, self._place_of(fault)) from None
+        self._written, self.includes = own.source, tuple(dict.fromkeys(found.values()))
+        parts = list(unscoped(self.ast.body))
+        texts = [part.data for part in parts if isinstance(part, nodes.TemplateData)]
+        if len(texts) == len(parts):
+            self.constant = "".join(texts)
+
+    @property
+    def written_start(self) -> str:
+        """The text that every rendering starts with."""
+        parts = unscoped(self.ast.body if self.ast else ())
+        texts = takewhile(lambda part: isinstance(part, nodes.TemplateData), parts)
+        return "".join(part.data for part in texts)  # type: ignore[attr-defined]
 
     def render(self, scope: Scope, escape: Escape | None = None) -> str:
         """`escape` is applied to what each `{{ }}` prints, and not to the text around it."""

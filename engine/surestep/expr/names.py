@@ -32,6 +32,8 @@ def free_names(root: nodes.Node) -> list[nodes.Name]:
             case nodes.AssignBlock():
                 visit_all((*node.body, node.filter), bound)
                 return visit(node.target, bound)
+            case nodes.Scope():
+                visit_all(node.body, bound)
             case nodes.For():
                 visit_all(node.body, visit_all((node.iter, node.target, node.test), bound) | {"loop"})
                 visit_all(node.else_, bound)

@@ -10,15 +10,19 @@ from jinja2.parser import Parser
 
 from surestep.diagnostics import correction, did_you_mean
 from surestep.expr.errors import Fault
-from surestep.expr.lexer import RAW_HINT, TOO_NESTED, tokenize
+from surestep.expr.lexer import RAW_HINT, TAG_START, TOO_NESTED, tokenize
 from surestep.expr.limits import MAX_NESTING
 from surestep.expr.vetting import TOO_DEEP
 
 _BARE = "This is already an expression: write it without `{{ }}` or `{% %}`."
-_ONE_FILE = "A template is one file: put the text here, or share it through `system` or a YAML anchor."
+_SHARE = 'To share text between templates, use `{% include "file.md" %}`.'
+_WRITTEN_PATH = (
+    "`include` takes one written path in quotes, so that the file can be checked and saved with a run. "
+    "To choose among files, put each `{% include %}` under an `{% if %}`."
+)
 _REUSE = "Use `{% set name %}…{% endset %}` for text that repeats, or `{% for %}`."
 _INSTEAD = {
-    **dict.fromkeys(("include", "import", "from", "extends", "block"), _ONE_FILE),
+    **dict.fromkeys(("import", "from", "extends", "block"), _SHARE),
     **dict.fromkeys(("macro", "call"), _REUSE),
     **dict.fromkeys(("break", "continue"), "Filter the loop: `{% for x in items if CONDITION %}`."),
     **dict.fromkeys(("with", "do"), "Use `{% set name = … %}`."),
@@ -29,7 +33,8 @@ _INSTEAD = {
 }
 _LITERALS = ("true", "false", "null", "none")
 _INNER_TAGS = ("elif", "else", "endif", "endfor", "endset", "endraw")
-_TAGS = ("if", "for", "set", *_INNER_TAGS)
+_STATEMENTS = ("if", "for", "set", "include")
+_TAGS = (*_STATEMENTS, *_INNER_TAGS)
 _HINTS = {
     "assign": " To compare, use `==`.",
     "colon": f" {RAW_HINT}",
@@ -104,8 +109,8 @@ class _Parser(Parser):
     def parse_statement(self) -> nodes.Node | list[nodes.Node]:
         tag = self.stream.current
         if tag.type != "name":
-            raise _unexpected(tag, "`if`, `for` or `set`")
-        if tag.value not in ("if", "for", "set"):
+            raise _unexpected(tag, "`if`, `for`, `set` or `include`")
+        if tag.value not in _STATEMENTS:
             self.refuse(tag.value)
         self.open_tags.append(tag)
         if len(self.open_tags) > MAX_NESTING:
@@ -114,12 +119,25 @@ class _Parser(Parser):
         self.open_tags.pop()
         return statement
 
+    def parse_include(self) -> nodes.Include:
+        tag, start = next(self.stream), self.stream.current
+        path = self.parse_expression()
+        is_written = isinstance(path, nodes.Const) and isinstance(path.value, str) and path.value.strip()
+        if not is_written or TAG_START.search(start.value):
+            self.fail(_WRITTEN_PATH, start.lineno)
+        if self.stream.current.type == "name":
+            self.fail(
+                "`include` takes only a path. The file must exist, and sees every name that is in scope."
+            )
+        return nodes.Include(path, True, False, lineno=tag.lineno)
+
     def refuse(self, tag: str) -> NoReturn:
         if tag not in _INNER_TAGS:
             hint, fix = did_you_mean(tag, _TAGS), correction(tag, _TAGS)
             if tag in _INSTEAD:
                 hint, fix = f" {_INSTEAD[tag]}", None
-            message = f"There is no `{{% {tag} %}}`.{hint or ' The statements are if, for, set and raw.'}"
+            hint = hint or " The statements are if, for, set, include and raw."
+            message = f"There is no `{{% {tag} %}}`.{hint}"
             raise Fault(message, nodes.Name(tag, "load", lineno=self.stream.current.lineno), fix=fix)
         if not self.open_tags:
             self.fail(f"This `{{% {tag} %}}` belongs to no open block.")

@@ -58,6 +58,8 @@ def _statement(node: nodes.Node) -> Statement:
             return lambda page: _bind(target, value(page), page.bound)
         case nodes.AssignBlock():
             return _capture(node)
+        case nodes.Scope():
+            return _included(node)
     raise AssertionError(f"vetting let a {type(node).__name__} through")
 
 
@@ -170,6 +172,18 @@ def _loop_state(items: list[Json], index: int) -> dict[str, Json]:
     if index < length - 1:
         state["nextitem"] = items[index + 1]
     return state
+
+
+def _included(node: nodes.Scope) -> Statement:
+    body = block(node.body)
+
+    def run(page: Page) -> None:
+        outer, page.bound = page.bound, page.bound.copy()
+        _owned_by(node, page.spend, len(outer) // 10)
+        body(page)
+        page.bound = outer
+
+    return run
 
 
 def _capture(node: nodes.AssignBlock) -> Statement:

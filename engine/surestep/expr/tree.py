@@ -1,6 +1,7 @@
 """Where a node stands in its source, and what to call it. A node's `lineno` holds an offset."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from jinja2 import nodes
@@ -8,6 +9,7 @@ from jinja2 import nodes
 from surestep.expr.lexer import TOKEN
 
 _AT_START = (nodes.Compare, nodes.Concat, nodes.CondExpr, nodes.Tuple, nodes.Pair, nodes.Output)
+_NO_TEXT = nodes.TemplateData("")
 _OPERATOR_BACKWARDS = re.compile(r"[\s(]*(ni\s+ton|ni|dna|ro|\*\*|//|=[=!<>]|\S)")
 _KEYWORD_BACKWARDS = re.compile(r"[\s(]*=\s*\w+")
 
@@ -30,6 +32,17 @@ def walk(root: nodes.Node) -> list[nodes.Node]:
     for node in found:
         found += children(node)
     return found
+
+
+def unscoped(body: Iterable[nodes.Node]) -> Iterator[nodes.Node]:
+    """The texts, `{{ }}` and statements of a body in their order, with those of included files in place."""
+    for node in body:
+        if isinstance(node, nodes.Scope):
+            yield from unscoped(node.body)
+        elif isinstance(node, nodes.Output):
+            yield from (part for part in node.nodes if part != _NO_TEXT)
+        else:
+            yield node
 
 
 def span_of(node: nodes.Node, text: str) -> tuple[int, int]:

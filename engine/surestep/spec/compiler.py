@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from surestep.expr import (
     ConstantValue,
@@ -14,7 +14,8 @@ from surestep.expr import (
     TextValue,
     Value,
 )
-from surestep.position import Position, Source
+from surestep.expr.limits import MAX_NESTING
+from surestep.position import Position, Source, inclusion_note
 from surestep.spec import format
 from surestep.spec.constants import Constants
 from surestep.spec.files import Files
@@ -42,6 +43,8 @@ class Compiler:
         self.files = files
         self.constants = Constants()
         self._templates: dict[Node | str, Template] = {}
+        self._open: dict[str, Position | None] = {}
+        """The files that are being compiled, the outermost first, each with the tag that includes it."""
         self._expressions: dict[Node, Expression] = {}
         self._values: dict[Node, Value] = {}
         self._schemas: dict[Node, Schema] = {}
@@ -63,7 +66,7 @@ class Compiler:
             advice = " Put it in quotes if it is text." if node.value is not None else ""
             return Template.broken(nothing_at(refuse(self.files, node, what, "text", advice).position))
         if node not in self._templates:
-            self._templates[node] = self._compile(Template, node.source)
+            self._templates[node] = self._compile(Template, node.source, includer=self._included)
         return self._templates[node]
 
     def template_in(self, section: Section, key: str) -> Template | None:
@@ -85,14 +88,14 @@ class Compiler:
         refuse(self.files, node, f"`{key}`", "an expression", advice)
         return Expression.broken(nothing_at(node.position))
 
-    def _compile(self, kind: type[Compilable], source: Source) -> Compilable:
+    def _compile(self, kind: type[Compilable], source: Source, **options: Any) -> Compilable:
         try:
-            compiled = kind(source)
+            compiled = kind(source, **options)
         except ExpressionSyntaxError as error:
             # What does not compile can't run, so a comment must not be able to silence it.
             at = error.position
             silenced = error.code in ignored_codes(at.file, self.files.texts[at.file]).get(at.line, ())
-            self.files.fail(at, "syntax" if silenced else error.code, error.message, error.fix)
+            self.files.fail(at, "syntax" if silenced else error.code, error.message + self._note(), error.fix)
             return kind.broken(source)
         self.reads_run |= "run" in source.text and "run" in compiled.names
         return compiled.given(self.constants) if self.constants else compiled
@@ -127,7 +130,7 @@ class Compiler:
         if isinstance(node, ScalarNode) and not (isinstance(node.value, str) and "{" in node.value):
             return ConstantValue(position, node.value)
         template = self.template(node, "a value")
-        if template.ast is not None and template.constant is not None:
+        if template.ast is not None and template.constant is not None and not template.includes:
             return ConstantValue(position, template.constant, template)
         return TextValue(position, template)
 
@@ -158,9 +161,30 @@ class Compiler:
         if not text.strip():
             advice = 'Write the prompt in it. If none is meant, use `{text: ""}`.'
             self.files.report(node.position, "format", f"`{shorten(name, 200)}` is empty. {advice}")
+        return self._template_file(name, text, None)
+
+    def _template_file(self, name: str, text: str, included_at: Position | None) -> Template:
         if name not in self._templates:
-            self._templates[name] = self._compile(Template, Source.of_file(text, name))
+            self._open[name] = included_at
+            self._templates[name] = self._compile(
+                Template, Source.of_file(text, name), includer=self._included
+            )
+            del self._open[name]
         return self._templates[name]
+
+    def _included(self, path: str, at: Position) -> Template:
+        name, open_files = self.files.name(Path(at.file).parent / path), list(self._open)
+        if name in self._open:
+            circle = " → ".join([*open_files[open_files.index(name) :], name])
+            self.files.fail(at, "syntax", f"These includes form a circle: {circle}. Remove one of them.")
+        elif len(open_files) >= MAX_NESTING:
+            self.files.fail(at, "syntax", f"Includes may be nested at most {MAX_NESTING} levels deep.")
+        elif (text := self.files.text(name, at, self._note())) is not None:
+            return self._template_file(name, text, at)
+        return Template.broken(nothing_at(at))
+
+    def _note(self) -> str:
+        return inclusion_note([[tag for tag in reversed(self._open.values()) if tag]])
 
     def schema_in(self, section: Section, key: str) -> Schema | None:
         node = section.node(key)

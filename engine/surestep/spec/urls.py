@@ -11,6 +11,7 @@ from jinja2 import nodes
 
 from surestep.errors import ToolError
 from surestep.expr import Template
+from surestep.expr.tree import unscoped
 from surestep.spec.origins import Segment, origin_of, reads_data
 
 _SERVER = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
@@ -90,9 +91,10 @@ def outlines(template: Template) -> Iterator[str | ToolError]:
 def _branches(body: Sequence[nodes.Node], may_fork: bool = True) -> Iterator[list[nodes.Node]]:
     """Only one `if` is followed, since a second may depend on it. Any text may come of what is left."""
     parts: list[nodes.Node] = []
+    body = list(unscoped(body))
     for index, node in enumerate(body):
-        if isinstance(node, nodes.Output):
-            parts += node.nodes
+        if isinstance(node, nodes.Expr):
+            parts.append(node)
         elif isinstance(node, nodes.If) and may_fork:
             for branch in (node.body, *(each.body for each in node.elif_), node.else_):
                 yield from (parts + rest for rest in _branches([*branch, *body[index + 1 :]], False))

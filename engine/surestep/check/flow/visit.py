@@ -11,6 +11,7 @@ from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
 from surestep.check.infer.facts import after_a_visit
 from surestep.check.infer.log import Log
+from surestep.check.infer.memberships import before_a_visit
 from surestep.check.infer.scope import Case, Scope, Visits, differences, merge
 from surestep.check.infer.templates import check_template
 from surestep.check.types.atoms import (
@@ -51,6 +52,7 @@ class Visit:
 
 
 def visit(flow: Flow, step: Step, scope: Scope, log: Log, result_of: Callable[[Flow], Type]) -> Visit:
+    scope = scope.having([before_a_visit(case, step.name) for case in scope.cases])
     return _Visitor(flow, step, Work(log, result_of)).visit(scope)
 
 

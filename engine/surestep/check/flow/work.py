@@ -5,13 +5,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from jinja2 import nodes
+
 from surestep.check.flow.choices import check_choices
 from surestep.check.flow.kinds import DEGRADED, KINDS, OWN_SCHEMA, Done, calls_of
 from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
+from surestep.check.infer.conditions import check_exclusions
 from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.log import Log
+from surestep.check.infer.memberships import groups_of
 from surestep.check.infer.scope import Scope
+from surestep.check.infer.syntax import plucked_key
 from surestep.check.infer.templates import check_template, type_of_value
 from surestep.check.types.atoms import (
     BOOLEAN,
@@ -33,10 +38,11 @@ from surestep.check.types.atoms import (
 from surestep.check.types.constants import types_of
 from surestep.check.types.lattice import union, widen
 from surestep.check.types.members import items_of
-from surestep.check.types.narrowing import by_truth, lengths
+from surestep.check.types.narrowing import Keep, by_field, by_truth, lengths
 from surestep.check.types.schemas import type_for_schema, type_of_schema
 from surestep.expr import ConstantValue, Expression, ObjectValue
 from surestep.spec.compiled import Fail, Flow, Goto, Policy, Route, Rule, Skip, Step, Substitute
+from surestep.spec.steps import with_branches
 
 _CARRY_ROUNDS = 8
 _ERRORS = {"degrade": names.DEGRADE_ERROR, "on_error": names.CALL_ERROR}
@@ -199,17 +205,51 @@ class Work:
             inner = scope if rule.each is None else self._list(rule.each, rule.item_name, scope)[1]
             self.log.enter(rule.check, inner)
             check = ExpressionChecker(rule.check, self.log)
-            holds, fails = check.split(rule.check.ast, inner)
+            fails = check.split(rule.check.ast, inner)[1]
             check_template(rule.message, fails.or_dead(inner), self.log)
+            if rule.check.ast:
+                check_exclusions(check, rule.check.ast, inner)
+            guards = check.guards
+            guards.groups_of = partial(groups_of, scope=scope, own=_kept_names(scope))
             if rule.each is None:
-                passing = check.guards.split(rule.check.ast, passing)[0].reduced() or passing
-            elif rule.each.ast and holds:
-                guards, item = ExpressionChecker(rule.each, self.log).guards, holds.read(rule.item_name)
-                passing = guards.assume(rule.each.ast, partial(_with_item, item), passing) or passing
+                passing = guards.split(rule.check.ast, passing)[0].reduced() or passing
+            elif rule.each.ast:
+                # From what the rules above have shown, so that their knowledge of the items adds up.
+                inner = Work(Log(), self.result_of)._list(rule.each, rule.item_name, passing)[1]
+                if holds := guards.split(rule.check.ast, inner)[0]:
+                    narrowed = _of_items(rule.each.ast, holds.read(rule.item_name))
+                    passing = (
+                        ExpressionChecker(rule.each, self.log).guards.assume(*narrowed, passing) or passing
+                    )
         return passing
 
 
-def _with_item(item: Type, found: Type) -> Type:
-    if item.is_faulty:
-        return found
-    return found.narrowed(replace(atom, item=item) if isinstance(atom, Array) else atom for atom in found)
+def _kept_names(scope: Scope) -> tuple[str, ...]:
+    """Those that mean the same in a rule as in `steps.NAME`. An item's and a branch's don't."""
+    step = (scope.steps or {}).get(scope.step or "")
+    is_whole = isinstance(step, Step) and step.each is None and len(list(with_branches(step))) == 1
+    return ("output", "text", "calls") if is_whole else ()
+
+
+def _of_items(source: nodes.Node, item: Type) -> tuple[nodes.Node, Keep]:
+    """The list from which the items come, and what their being of this type says of it."""
+    of_item: Keep = partial(_replaced, item)
+    while isinstance(source, nodes.Filter) and source.node:
+        if source.name == "flatten":
+            of_item = partial(_with_items, of_item)
+        elif key := plucked_key(source):
+            of_item = partial(by_field, key=key, keep=of_item)
+        elif source.name != "list" or not plucked_key(source.node):
+            break
+        source = source.node
+    return source, partial(_with_items, of_item)
+
+
+def _replaced(item: Type, found: Type) -> Type:
+    return found if item.is_faulty else item
+
+
+def _with_items(keep: Keep, found: Type) -> Type:
+    return found.narrowed(
+        replace(atom, item=keep(atom.item)) if isinstance(atom, Array) else atom for atom in found
+    )

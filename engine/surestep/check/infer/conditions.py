@@ -1,8 +1,11 @@
 """`missing-comparison` and `constant-condition`: a written value where a test belongs."""
 
+from collections.abc import Hashable
+
 from jinja2 import nodes
 
 from surestep.check.infer.checker import Checker
+from surestep.check.infer.facts import fact_of
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import comparisons_in, operands
 from surestep.expr.tree import name_of
@@ -54,6 +57,30 @@ def check_operands(check: Checker, node: nodes.And | nodes.Or, scope: Scope) -> 
         and id(last) not in check.erroneous
     ):
         check.report(last, scope, "constant-condition", _advice(node, last, comparison))
+
+
+def check_exclusions(check: Checker, node: nodes.Node, scope: Scope) -> None:
+    """For a rule such as `a != 'x' or a != 'y'`, in which `and` and `or` are mixed up."""
+    if isinstance(node, nodes.Not):
+        check_exclusions(check, node.node, scope)
+    if not isinstance(node, nodes.And | nodes.Or) or id(node) in check.erroneous:
+        return
+    is_or = isinstance(node, nodes.Or)
+    seen: dict[Hashable, nodes.Const] = {}
+    for part in operands(node):
+        check_exclusions(check, part, scope)
+        match comparisons_in(part):
+            case [(nodes.Const() as value, operator, subject)] | [
+                (subject, operator, nodes.Const() as value)
+            ] if operator == ("ne" if is_or else "eq"):
+                first = seen.setdefault(fact_of(subject), value)
+                if first.value != value.value:
+                    message = (
+                        f"`{name_of(subject)}` can't be both {name_of(first)} and {name_of(value)}, so this "
+                        f"{'always' if is_or else 'never'} holds. Write `{name_of(subject)} "
+                        f"{'not in' if is_or else 'in'} [{name_of(first)}, {name_of(value)}]`."
+                    )
+                    check.report(node, scope, "constant-condition", message)
 
 
 def _is_written(node: nodes.Node) -> bool:

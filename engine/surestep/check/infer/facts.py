@@ -49,7 +49,7 @@ def _key_shape(owner: str, key: str) -> str:
     return f"Key[{owner}, {key!r}]"
 
 
-_OUTPUT, _STEPS = (_shape(nodes.Name(name, "load")) for name in ("output", "steps"))
+_STEPS = _shape(nodes.Name("steps", "load"))
 
 
 def membership(item: nodes.Node, container: nodes.Node) -> Fact:
@@ -79,7 +79,7 @@ def handed_on(cases: Sequence[Case], step: str, inherited: Set[Key]) -> dict[Fac
     ]
     for case in cases[1:] if shared else ():
         shared = [key for key in shared if key in case.known]
-    return {fact: _seen_from_outside(fact, step) for fact in shared}
+    return {fact: seen_from_outside(fact, step, ("output",)) for fact in shared}
 
 
 @lru_cache(maxsize=4096)
@@ -88,12 +88,10 @@ def _outlast_a_step(names: frozenset[str]) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _seen_from_outside(fact: Fact, step: str) -> Fact:
-    if "output" not in fact.names:
-        return fact
-    output = _key_shape(_key_shape(_STEPS, step), "output")
-    return Fact(
-        fact.shape.replace(_OUTPUT, output),
-        fact.names - {"output"} | {"steps", f"steps.{step}"},
-        fact.is_outcome,
-    )
+def seen_from_outside(fact: Fact, step: str, own: tuple[str, ...]) -> Fact:
+    """With each name of `own` spelt as a field of `steps.NAME`."""
+    shape, names = fact.shape, fact.names
+    for name in names.intersection(own):
+        shape = shape.replace(_shape(nodes.Name(name, "load")), _key_shape(_key_shape(_STEPS, step), name))
+        names = names - {name} | {"steps", f"steps.{step}"}
+    return Fact(shape, names, fact.is_outcome)

@@ -27,6 +27,7 @@ from surestep.check.types.atoms import (
     Absent,
     Array,
     Gap,
+    Group,
     Object,
     Text,
     Type,
@@ -91,6 +92,8 @@ class Guards:
         self.tested: dict[str, nodes.Node] = {}
         """What the conditions turn on, by name."""
         self.over_budget = False
+        self.groups_of: Callable[[nodes.Node], frozenset[Group]] | None = None
+        """Set for a rule, whose memberships are kept with the values."""
 
     def split(self, node: nodes.Node | None, scope: Scope) -> tuple[Scope, Scope]:
         """`node` is None for a condition that did not compile."""
@@ -199,6 +202,9 @@ class Guards:
         if operator in ("in", "notin"):
             assume = self._membership(left, one, right, other, scope)
             yes, no = self._decide(membership(left, right), HOLDS, assume, case)
+            if self.groups_of and not other.without(Array, Object, Gap) and (groups := self.groups_of(right)):
+                keep = partial(Type.among, groups=groups)
+                yes = [self._assume(left, keep, scope, each) or each for each in yes]
             return (yes, no) if operator == "in" else (no, yes)
         sides = [(left, operator, other), (right, mirrored(operator), one)]
         assumptions = [

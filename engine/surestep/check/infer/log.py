@@ -1,13 +1,13 @@
 """What a pass of the checker leaves behind: its findings, and what rules and editors read later."""
 
-from collections.abc import Collection, Container, Hashable
+from collections.abc import Collection, Container, Hashable, Sequence
 from typing import NamedTuple
 
 from jinja2 import nodes
 
 from surestep.check.infer.scope import Scope
 from surestep.diagnostics import Code, Correction, Diagnostic
-from surestep.expr import ConstantValue, Expression, Template
+from surestep.expr import ConstantValue, Expression, ObjectValue, Template
 from surestep.position import Position
 
 Scoped = tuple[Expression | Template, nodes.Node | None, Scope]
@@ -38,6 +38,9 @@ class Log:
         self.scopes: list[Scoped] = []
         self.constants: list[tuple[ConstantValue, Scope, Collection[str]]] = []
         """Each written text, with the names that as the whole of it are more likely a slip than a word."""
+        self.objects: list[ObjectValue] = []
+        self.inclusions: dict[Diagnostic, list[Sequence[Position]]] = {}
+        """For a finding in an included file, the tags that led to it each time."""
         self.reads: list[Read] = []
         self.possible: list[tuple[Template, nodes.Node]] = []
         """Comparisons in templates that can match here. Steps share templates, and one use is enough."""
@@ -53,7 +56,10 @@ class Log:
         fix: Correction | None = None,
     ) -> None:
         """Of all the findings with one `cause`, only the first is kept."""
-        self.findings.append((Diagnostic.at(position, code, message, fix), cause))
+        found = Diagnostic.at(position, code, message, fix)
+        self.findings.append((found, cause))
+        if position.included_at:
+            self.inclusions.setdefault(found, []).append(position.included_at)
 
     def enter(self, source: Expression | Template, scope: Scope) -> None:
         """Also for a source that did not compile, which is where an editor most needs the scope."""

@@ -6,13 +6,16 @@ from functools import lru_cache
 from jinja2 import nodes
 
 from surestep.check.infer.checker import Checker
+from surestep.check.infer.memberships import is_member
 from surestep.check.infer.scope import Scope, Visits
 from surestep.check.infer.syntax import chain_of, key_read, label, place_of
 from surestep.check.types import members
 from surestep.check.types.atoms import (
     FAULTY,
+    NEVER,
     TEXT,
     UNLISTED,
+    Absent,
     Array,
     Deferred,
     Gap,
@@ -192,6 +195,10 @@ def subscript(check: Checker, node: nodes.Getitem, scope: Scope) -> Type:
         index = whole(check, node.arg, scope, "An index must be a whole number")
     if index.has(Unknown):
         return index
+    if present.has(Object) and not present.has(Array) and is_member(index, node.node, scope, check.source):
+        held = [members.field(present, each.value) for each in index.each(Word)]
+        if sure := union(*held, members.any_field(present) if index.has(Text) else NEVER).without(Absent):
+            return union(sure, parent.only(Unknown))
     found = [members.field(parent, each.value, owner) for each in index.each(Word)]
     if index.has(Text):
         found.append(members.any_field(parent, owner))

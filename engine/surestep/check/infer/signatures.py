@@ -9,6 +9,7 @@ from surestep.check.infer import combining
 from surestep.check.infer.calls import GROUP, Call, filtered
 from surestep.check.infer.comparisons import ORDERED, have_an_order
 from surestep.check.infer.facts import is_shown_in
+from surestep.check.infer.memberships import is_member
 from surestep.check.infer.syntax import COMPARISON_TESTS
 from surestep.check.types.atoms import (
     BOOLEAN,
@@ -161,7 +162,10 @@ def _is_sure_lookup(call: Call) -> bool:
     match call.name, call.node.args:
         case "selectattr", [attribute, nodes.Const(value=test), value] if COMPARISON_TESTS.get(test) == "eq":
             column = filtered(call.given["value"], "map", [], [nodes.Keyword("attribute", attribute)])
-            return is_shown_in(value, column, call.scope)
+            found = call.check.quiet.infer(value, call.scope)
+            return is_shown_in(value, column, call.scope) or is_member(
+                found, column, call.scope, call.check.source
+            )
     return False
 
 

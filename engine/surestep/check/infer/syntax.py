@@ -92,6 +92,14 @@ def arguments_of(builtin: Builtin, node: nodes.Filter | nodes.Test | nodes.Call)
     return named | dict(zip(in_order, given, strict=False))
 
 
+def plucked_key(node: nodes.Node) -> str | None:
+    """The key of `a | map(attribute='key')`."""
+    match node:
+        case nodes.Filter(name="map", args=[], kwargs=[nodes.Keyword(value=nodes.Const(value=key))]):
+            return key if isinstance(key, str) and key.isidentifier() else None
+    return None
+
+
 def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:
     """The owner and the key of `a.b` or `a['b']`."""
     if type(node) is nodes.Getattr:

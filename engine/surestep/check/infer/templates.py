@@ -56,6 +56,7 @@ def type_of_value(value: Value, scope: Scope, log: Log, alone: Collection[str] =
     if isinstance(value, ListValue):
         return tuple_of(*(type_of_value(item, scope, log, ()) for item in value.items))
     if isinstance(value, ObjectValue):
+        log.objects.append(value)
         fields = {key: type_of_value(member, scope, log, ()) for key, member in value.members.items()}
         return Type([Object(fields, None, id(value), closed=True)])
     template = value.template
@@ -82,6 +83,8 @@ def _block(check: Checker, body: Sequence[nodes.Node], scope: Scope) -> Scope:
                 scope = _choice(check, node, scope)
             case nodes.For():
                 _loop(check, node, scope)
+            case nodes.Scope():
+                _block(check, node.body, scope)
             case nodes.Assign():
                 scope = _assignment(check, node, scope)
             case nodes.AssignBlock():

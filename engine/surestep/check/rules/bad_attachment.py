@@ -2,8 +2,6 @@
 
 import os
 
-from jinja2 import nodes
-
 from surestep.check.infer.log import Log
 from surestep.errors import ModelError
 from surestep.expr import ConstantValue, TextValue, Value
@@ -31,9 +29,8 @@ def _try(step: PromptStep, value: Value) -> None:
             # The loader has reported a file that is not there.
             if is_data_url(source) or os.path.isfile(step.folder / source):
                 load_attachment(source, step.folder)
-        case TextValue(template=template) if template.ast:
-            match template.ast.body:
-                case [nodes.Output(nodes=[nodes.TemplateData(data=start), *_]), *_]:
-                    if not (is_data_url(start) or "data:".startswith(start.lower())):
-                        require_no_url(start)
-                        require_files("This path", step.files)
+        case TextValue(template=template):
+            start = template.written_start
+            if not (is_data_url(start) or "data:".startswith(start.lower())):
+                require_no_url(start)
+                require_files("This path", step.files)

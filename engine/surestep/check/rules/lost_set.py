@@ -51,6 +51,8 @@ class _Walk:
                     lost = {name: target for end in ends for name, target in end.items()}
                 case nodes.For():
                     lost = lost | self._loop(node, bound, lost)
+                case nodes.Scope():
+                    self.block(node.body, set(bound), lost)
                 case nodes.Assign() | nodes.AssignBlock():
                     self._read(node, lost)
                     names = {name.name for name in _names(node.target)}

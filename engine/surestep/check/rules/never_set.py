@@ -1,6 +1,6 @@
 """`never-set`: a guarded read of `state` or `steps` that finds nothing on any way into its step."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from jinja2 import nodes
 
@@ -23,10 +23,12 @@ def check_reads(analyses: Sequence[Analysis], log: Log) -> None:
         for step, visit in analysis.logs.items()
         for read in visit.reads
     ]
+    if all(read.is_dead or _is_set(step, read, entries) for step, read, entries in reads):
+        return
     # Steps share templates, and one of them that can find something excuses all.
-    found = {(read.source, id(read.node)) for step, read, entries in reads if _is_set(step, read, entries)}
+    found = {_place(read.source, read.node) for step, read, entries in reads if _is_set(step, read, entries)}
     for step, (source, node, owner, key, is_dead), entries in reads:
-        if is_dead or (source, id(node)) in found or _rebinds(source, owner):
+        if is_dead or _place(source, node) in found or _rebinds(source, owner):
             continue
         if owner == "state":
             known = keys_of(_state(entries))
@@ -39,6 +41,11 @@ def check_reads(analyses: Sequence[Analysis], log: Log) -> None:
             message = f"`{key}` never runs before `{step}`, so `steps.{key}` has nothing to read here."
         position, fix = source.locate(node), correction(key, filter(str.isidentifier, known))
         log.report(position, "never-set", message, (step, position.file, owner, key), fix)
+
+
+def _place(source: Expression | Template, node: nodes.Node) -> Hashable:
+    """Each template that includes a file has its own copy of the file's nodes."""
+    return source.source.locate(node.lineno) if isinstance(source, Template) else (source, id(node))
 
 
 def _is_set(step: str, read: Read, entries: Sequence[Case]) -> bool:

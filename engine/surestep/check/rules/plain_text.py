@@ -12,7 +12,7 @@ from surestep.check.infer.scope import Scope
 from surestep.check.types import members
 from surestep.check.types.atoms import Object, Unknown
 from surestep.diagnostics import did_you_mean
-from surestep.expr import Expression, ExpressionSyntaxError, Template
+from surestep.expr import Expression, ExpressionSyntaxError, ObjectValue, Template
 from surestep.position import Position, Source
 from surestep.spec.compiled import HttpSource, Program, PromptStep
 from surestep.spec.steps import with_branches
@@ -32,6 +32,7 @@ _ENGINE_NAME = (
 _TAG = re.compile(
     rf"\{{[{{%][^{{}}]{{0,200}}?{_ENGINE_NAME}[^{{}}]{{0,200}}\}}{{1,2}}|\{{(?:input|state|steps)\.[\w.]+\}}"
 )
+_ANY_TAG = re.compile(r"\{\{[^{}]+\}\}|\{%[^{}]+%\}")
 _FILE_SUFFIX = re.compile(
     r"\.(?:txt|md|csv|tsv|jsonl?|ya?ml|toml|xml|html?|pdf|png|jpe?g|gif|svg|log|py|js|ts|sh|zip|gz|docx?|xlsx?"
     r"|db|sql|bin|dat|tmp|wav|mp[34]|com|org|net|gov|io)$",
@@ -52,6 +53,8 @@ def check_plain_text(analyses: Sequence[Analysis], log: Log) -> None:
         for visit in analysis.all_logs:
             for value, scope, alone in visit.constants:
                 _check_constant(str(value.value), value.position, scope, log, alone)
+            for written in visit.objects:
+                _check_keys(written, log)
         for template, owners, visit in _forms(analysis):
             for scope in (scope for source, node, scope in visit.scopes if source is template and not node):
                 for owner in owners:
@@ -80,6 +83,16 @@ def _check_constant(
     if found and (text in alone or found["keys"]) and _is_read(found, scope) and _parses(found, scope):
         message = f'`{shorten(text)}` is plain text here. For its value, write "{{{{ {found["inner"]} }}}}".'
         log.report(position, "plain-text", message)
+
+
+def _check_keys(value: ObjectValue, log: Log) -> None:
+    for key, position in value.key_positions.items():
+        if _ANY_TAG.search(key):
+            message = (
+                f"A key is not a template, so `{shorten(key)}` stays as it is written. For a computed key, "
+                'write the whole object as one expression, as in "{{ {output.kind: 1} }}".'
+            )
+            log.report(position, "plain-text", message)
 
 
 def _check_braces(source: Source, part: nodes.Node, scope: Scope, log: Log) -> None:

@@ -1,10 +1,10 @@
 """What the checker knows of a value. A `Type` is a union of atoms, and an empty one has no values."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from surestep.values import Json
 
@@ -119,16 +119,34 @@ class Object:
 Atom = Unknown | Gap | Boolean | Number | Word | Text | Array | Object
 
 
+class Group(NamedTuple):
+    """A list, or an object's keys, of which only the run knows the members."""
+
+    name: Hashable
+    steps: frozenset[str]
+    """It stays the same until one of these is visited again."""
+
+
 class Type:
     """`declared` is the type before any guard narrowed it: a test that only a guard defeats is no typo."""
 
     admits: Callable[[Json], bool] | None = None
+    within: frozenset[Group] = frozenset()
+    """What the value is a member of, unless it is absent or null. A declared type is within nothing."""
+    _rests_on: frozenset[str] | None = None
     _hash: int | None = None
     _is_faulty: bool | None = None
 
-    def __init__(self, atoms: Iterable[Atom | None] = (), declared: "Type | None" = None) -> None:
+    def __init__(
+        self,
+        atoms: Iterable[Atom | None] = (),
+        declared: "Type | None" = None,
+        within: frozenset[Group] = frozenset(),
+    ) -> None:
         self.atoms = tuple(filter(None, atoms))
         self._declared = declared
+        if within:
+            self.within = within
 
     @property
     def declared(self) -> "Type":
@@ -136,7 +154,23 @@ class Type:
 
     def narrowed(self, atoms: Iterable[Atom | None]) -> "Type":
         kept = tuple(filter(None, atoms))
-        return self if kept == self.atoms else _shared(kept, self.declared)
+        return self if kept == self.atoms else _shared(kept, self.declared, self.within)
+
+    def among(self, groups: frozenset[Group]) -> "Type":
+        return self if self.has(Unknown) else _shared(self.atoms, self.declared, self.within | groups)
+
+    @property
+    def rests_on(self) -> frozenset[str]:
+        """The steps of the groups that it, or any part of it, is within."""
+        if self._rests_on is None:
+            found = [group.steps for group in self.within]
+            for atom in self.atoms:
+                if type(atom) is Object:
+                    found += [held.rests_on for held in (*atom.fields.values(), atom.rest or NEVER)]
+                elif type(atom) is Array:
+                    found += [held.rests_on for held in (atom.item, *atom.prefix)]
+            self._rests_on = frozenset().union(*found)
+        return self._rests_on
 
     def each(self, kind: type[_Kind]) -> list[_Kind]:
         return [atom for atom in self.atoms if isinstance(atom, kind)]
@@ -175,13 +209,15 @@ class Type:
     def __eq__(self, other: object) -> bool:
         if self is other or type(self) is not Type or type(other) is not Type:
             return self is other
-        if hash(self) != hash(other) or self._declared != other._declared:
+        if hash(self) != hash(other) or self._declared != other._declared or self.within != other.within:
             return False
         return self.atoms == other.atoms or set(self.atoms) == set(other.atoms)
 
 
 class Deferred(Type):
     """A schema's type, built on first use so that it can contain itself. It is equal only to itself."""
+
+    _rests_on = frozenset()
 
     def __init__(self, build: Callable[[], Iterable[Atom]], admits: Callable[[Json], bool]) -> None:
         self._build = build
@@ -196,9 +232,9 @@ class Deferred(Type):
 
 
 @lru_cache(maxsize=4096)
-def _shared(atoms: tuple[Atom, ...], declared: Type | None) -> Type:
+def _shared(atoms: tuple[Atom, ...], declared: Type | None, within: frozenset[Group] = frozenset()) -> Type:
     """One object for equal types, which then compare without going through their parts."""
-    return Type(atoms, declared)
+    return Type(atoms, declared, within)
 
 
 @lru_cache(maxsize=4096, typed=True)

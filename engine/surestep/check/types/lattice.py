@@ -56,6 +56,10 @@ def _union(types: tuple[Type, ...], depth: int) -> Type:
     declared = None
     if any(type_.declared is not type_ for type_ in types):
         declared = _union(tuple(dict.fromkeys(type_.declared for type_ in types)), depth)
+    if any(type_.within for type_ in types):
+        groups = [type_.within for type_ in types if type_.without(Gap)]
+        if groups and (within := frozenset.intersection(*groups)):
+            return Type(atoms, declared, within)
     # Giving back a type that exists keeps a schema's type itself, which is the cheapest to compare.
     members = set(atoms)
     for known in types if declared is None else (declared,):

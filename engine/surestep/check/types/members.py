@@ -39,7 +39,7 @@ def parts(type_: Type, part: Part) -> Type:
 def with_declared(type_: Type, other: Type) -> Type:
     """`type_`, as one outcome of something that was declared to allow `other` too."""
     declared = union(type_.declared, other.declared)
-    return type_ if declared is type_.declared else Type(type_, declared)
+    return type_ if declared is type_.declared else Type(type_, declared, type_.within)
 
 
 @lru_cache(maxsize=4096)

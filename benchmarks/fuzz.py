@@ -51,8 +51,14 @@ with atheris.instrument_imports(include=["surestep"], exclude=UNWATCHED):
     from surestep.structured.answer import AnswerSplitter, ReasoningFilter, answer_text, without_reasoning
     from surestep.structured.gate import gate
     from surestep.structured.reader import read_reply
+    from surestep.structured.written_calls import CallFilter, written_calls
 
 REPLY_WORDS = [
+    *"\uff5b\uff5d\uff3b\uff3d\uff1a\uff0c\u201e$",
+    *("<|channel|>analysis", "<|channel|>final", "<|message|>", "<|start|>assistant", " to=functions.a"),
+    *("analysis", "assistantfinal", "thought\n", "<channel|>", "<eos>", "<|return|>", "Answer: ", "I meant"),
+    *("<tool_call>", "</tool_call>", "<function=a>", "<parameter=b>", "</parameter>", "[TOOL_CALLS]"),
+    *("\\frac", "\\alpha", "C:\\new", "{{", "}}", ".00000000000000000001"),
     *"{}[]`~<>\n\r\t :,'\"\\/#-+.0eE\ufeff\u00a0\u201c\u201d\u2018\u2019\u0130\u0663\u00b2\0",
     *("```", "```json\n", "~~~", "<think>", "</think>", "<analysis>", "[THINK]", "[/THINK]", "◁think▷", "**"),
     *(
@@ -169,7 +175,8 @@ class Reader:
     """Whatever is accepted is valid by jsonschema, and clean JSON that is valid is not changed."""
 
     def __init__(self):
-        cases = list(map(json.loads, (ROOT / "tests/structured/replies.jsonl").read_text().splitlines()))
+        paths = sorted(ROOT.glob("tests/structured/replies*.jsonl"))
+        cases = [json.loads(line) for path in paths for line in path.read_text().splitlines()]
         self.seeds = [(index, case["reply"]) for index, case in enumerate(cases)]
         self.written = [case["schema"] for case in cases]
         self.written += [random_schema(Random(seed), defaults=seed % 2) for seed in range(len(cases), 256)]
@@ -208,7 +215,8 @@ class Splitter(Reader):
     def check(self, setting, text):
         answer_text(text).encode()
         without_reasoning(text)
-        for stream in (AnswerSplitter, ReasoningFilter):
+        written_calls(text)
+        for stream in (AnswerSplitter, ReasoningFilter, CallFilter):
             random, reading, pieces, start = Random(setting), stream(), [], 0
             while start < len(text):
                 end = start + random.randint(1, 1 + setting % 40 + start // 50)

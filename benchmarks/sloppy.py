@@ -17,7 +17,7 @@ from langchain_core.output_parsers import JsonOutputParser
 import surestep
 from surestep.testing import ScriptedModel
 
-CASES = Path(__file__).parents[1] / "tests/structured/replies.jsonl"
+CASES = sorted(Path(__file__).parents[1].glob("tests/structured/replies*.jsonl"))
 FINISHES = {"stop": "stop", "length": "length", "content_filter": "refusal"}
 Reader = Callable[[Any], list[Any]]
 """Gives the value in a list, or an empty list for a rejection."""
@@ -45,7 +45,9 @@ def checked(parse: Callable[[str], Any]) -> Reader:
 
 
 def main() -> None:
-    cases = [json.loads(line) for line in CASES.read_text(encoding="utf-8").split("\n") if line]
+    cases = [
+        json.loads(line) for path in CASES for line in path.read_text(encoding="utf-8").split("\n") if line
+    ]
     wanted = [[case["expect"]["value"]] if "value" in case["expect"] else [] for case in cases]
     readers = {
         "Surestep": with_surestep,

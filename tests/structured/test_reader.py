@@ -8,7 +8,9 @@ from surestep.structured.gate import gate
 from surestep.structured.reader import MAX_REPLY_LENGTH, read_reply, read_value
 
 CASES = [
-    json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_text("utf-8").splitlines()
+    json.loads(line)
+    for path in sorted(Path(__file__).parent.glob("replies*.jsonl"))
+    for line in path.read_text("utf-8").splitlines()
 ]
 REJECTED = "<rejected>"
 

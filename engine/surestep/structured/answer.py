@@ -9,19 +9,22 @@ closed but was never opened can't be known for what it is until it has been show
 import re
 from collections.abc import Callable
 
-from surestep.structured.lenient import BARE_KEY, CLOSING_QUOTES, ESCAPES
+from surestep.structured.escapes import ESCAPES
+from surestep.structured.lenient import BARE_KEY, CLOSING_QUOTES, FULL_WIDTH
 from surestep.structured.reader import MAX_REPLY_LENGTH
-from surestep.structured.reasoning import ALSO_CONTENT, OPENING, UNOPENED
+from surestep.structured.reasoning import ALSO_CONTENT, FINAL_HEADER, OPENING, UNMARKED, UNOPENED
 from surestep.structured.stream import Steps, Stream
 
 _WINDOW = 200
 _ENVELOPE_KEYS = frozenset({"answer", "structured"})
 _OPENING = re.compile(OPENING)
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
-_LANDMARK = re.compile(r"[<\[{`~◁]")
-_STRUCTURE = re.compile(r"""["'“‘\[\]{},:/]""")  # noqa: RUF001
+_LANDMARK = re.compile(r"[<\[{`~◁\uff3b\uff5b]")
+_ANGLE = re.compile("<")
+_FINAL_HEADER = re.compile(FINAL_HEADER)
+_STRUCTURE = re.compile(r"""["'“”‘\[\]{},:/［］｛｝，：]""")  # noqa: RUF001
 _VALUE_START = r"""(?:["'“\[{]|-?\d|(?i:true|false|null|none)\b)"""
-_OBJECT = rf"""\{{\s*(?:["“]|'[^'\n]*'\s*:|//|/\*|{BARE_KEY}\s*:\s*{_VALUE_START})"""
+_OBJECT = rf"""\{{{{1,2}}\s*(?:["“”]|'[^'\n]*'\s*:|//|/\*|{BARE_KEY}\s*:\s*{_VALUE_START})"""
 _JSON_ANYWHERE = re.compile(rf"(?:\[\s*+)*+{_OBJECT}|(?:[\[{{]\s*+){{4}}")
 _JSON_APART = re.compile(
     r"""(?:\[\s*)+["'“]|\[\s*\[[-\d\s]|\[[ \t\r]*\n"""
@@ -29,7 +32,7 @@ _JSON_APART = re.compile(
     r"|\[[-+\d.,\s]{150}"
 )
 _MAY_BECOME_JSON = re.compile(
-    r"""[\[{\s]*+|[\[\s]*+(?:\{\s*(?:/|'[^'\n]*(?:'\s*)?|\}[ \t\r]*|"""
+    r"""[\[{\s]*+|[\[\s]*+(?:\{{1,2}\s*(?:/|'[^'\n]*(?:'\s*)?|\}[ \t\r]*|"""
     rf"""{BARE_KEY}\s*(?::\s*(?:-|[a-zA-Z]{{1,5}})?)?)?)?"""
     r"|\[(?:[-+\d.,\s]|true|false|null)*(?:[a-z]{1,4}|\][ \t\r]*)?"
 )
@@ -39,18 +42,27 @@ _HEX = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 def answer_text(text: str) -> str:
     """The prose around the JSON, or the `answer` of an envelope. Never reasoning, the JSON or its fence."""
-    return AnswerSplitter().whole(text)
+    return AnswerSplitter().whole(_final_channel(text))
+
+
+def _final_channel(text: str) -> str:
+    """For a reply whose analysis channel was opened in the prompt."""
+    if "final" not in text or text.lstrip().startswith(("{", "[", "`")) or UNMARKED.match(text):
+        return text
+    header = _FINAL_HEADER.search(text)
+    return text[header.end() :].lstrip() if header else text
 
 
 def without_reasoning(text: str) -> str:
     """A plain-text reply without the reasoning that it starts with."""
-    if not _LANDMARK.search(text):
+    text = _final_channel(text)
+    if not _LANDMARK.search(text) and not UNMARKED.match(text.lstrip()):
         return text
     closing = UNOPENED.search(text)
     if closing and not _OPENING.search(text[: closing.start()].replace("`", "")):
         before, after = text[: closing.start()], text[closing.end() :]
-        if before[-1:] in "\n" or after[:1] in "\r\n":
-            return after.lstrip()
+        if before[-1:] in "\n" or after[:1] in "\r\n" or (closing[0] == "<channel|>" and before[-1] != " "):
+            text = after.lstrip()
     return ReasoningFilter().finish(text)
 
 
@@ -60,15 +72,18 @@ class ReasoningFilter(Stream):
     def _run(self) -> Steps[None]:
         blanks: list[str] = []
         yield from self._until(_NOT_BLANK, blanks.append)
+        if (yield from self._skip_unmarked_reasoning()):
+            blanks.clear()
+            yield from self._until(_NOT_BLANK, None)
         yield from self._await_mark()
         is_content = self._ahead(_WINDOW).lower().startswith(ALSO_CONTENT)
         while not is_content and (yield from self._skip_reasoning()):
             blanks.clear()
             yield from self._until(_NOT_BLANK, None)
         self._out += blanks
-        while True:
-            self._out.append(self._take(len(self._text)))
-            yield
+        while (yield from self._until(_ANGLE, self._out.append)):
+            if not (yield from self._skip_end_tokens()):
+                self._out.append(self._take(1))
 
 
 class AnswerSplitter(Stream):
@@ -96,8 +111,9 @@ class AnswerSplitter(Stream):
 
     def _run(self) -> Steps[None]:
         yield from self._until(_NOT_BLANK, None)
-        while first := (yield from self._until(_LANDMARK, self._prose)):
-            if (yield from self._skip_reasoning()):
+        yield from self._skip_unmarked_reasoning()
+        while first := (yield from self._until(_LANDMARK, self._prose)).translate(FULL_WIDTH):
+            if (yield from self._skip_reasoning()) or (yield from self._skip_end_tokens()):
                 self._gap()
             elif closing := UNOPENED.match(self._text, self._at):
                 yield from self._end_unopened_reasoning(self._take(len(closing[0])))
@@ -109,7 +125,7 @@ class AnswerSplitter(Stream):
                 self._prose(self._take(1))
 
     def _end_unopened_reasoning(self, mark: str) -> Steps[None]:
-        if self._apart or (yield from self._need(1)) in "\r\n":
+        if self._apart or mark == "<channel|>" or (yield from self._need(1)) in "\r\n":
             self._reasoning_length, self._enveloped = self._length, False
             self._gap()
         else:
@@ -140,7 +156,7 @@ class AnswerSplitter(Stream):
 
     def _is_json(self, offset: int, apart: bool) -> Steps[bool]:
         while True:
-            head = self._ahead(offset + _WINDOW)[offset:]
+            head = self._ahead(offset + _WINDOW)[offset:].translate(FULL_WIDTH)
             if self._ended or len(head) == _WINDOW or not _MAY_BECOME_JSON.fullmatch(head):
                 return bool(_JSON_ANYWHERE.match(head) or (apart and _JSON_APART.match(head)))
             yield
@@ -185,12 +201,13 @@ class AnswerSplitter(Stream):
         """Passes over a value, saying only the `answer` of an envelope."""
         depth, name, key, previous = 0, "", "", ""
         was_enveloped = self._enveloped
-        is_envelope = self._ahead(1) == "{" and not was_enveloped
+        opening = (yield from self._need(2)).translate(FULL_WIDTH)
+        is_envelope, top = opening.startswith("{") and not was_enveloped, 2 if opening == "{{" else 1
         between: list[str] = []
         # After prose this is more likely the value itself, which may have a field called `answer`.
         withheld: list[str] = []
         speak = withheld.append if self._length > self._reasoning_length else self._answer
-        while token := (yield from self._until(_STRUCTURE, between.append)):
+        while token := (yield from self._until(_STRUCTURE, between.append)).translate(FULL_WIDTH):
             self._take(1)
             bare = "".join(between).strip()
             between.clear()
@@ -199,10 +216,10 @@ class AnswerSplitter(Stream):
                 continue
             if token in CLOSING_QUOTES and not bare:
                 characters: list[str] = []
-                is_answer = is_envelope and (depth, key, previous) == (1, "answer", ":")
+                is_answer = is_envelope and (depth, key, previous) == (top, "answer", ":")
                 yield from self._string(CLOSING_QUOTES[token], speak if is_answer else characters.append)
                 name = "".join(characters)
-            elif token == ":" and depth == 1:
+            elif token == ":" and depth == top:
                 key = bare or name
                 is_envelope = is_envelope and key in _ENVELOPE_KEYS
             depth += (token in "[{") - (token in "]}")
@@ -228,7 +245,7 @@ class AnswerSplitter(Stream):
             self._take(len(end))
 
     def _string(self, closing: str, sink: Callable[[str], object]) -> Steps[None]:
-        special = re.compile(rf"[\\{closing}]")
+        special = re.compile(r"[\\“”]" if closing == "”" else rf"[\\{closing}]")
         while token := (yield from self._until(special, sink)):
             if token == "\\":
                 sink((yield from self._escape()))

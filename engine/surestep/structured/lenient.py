@@ -1,16 +1,17 @@
 """Parses JSON as models write it, allowing only the liberties that have one reading."""
 
 import json
-import math
 import re
-from decimal import Decimal
 from typing import NoReturn
 
 from surestep.spec.schema.shapes import same
+from surestep.structured.escapes import ESCAPE, ESCAPES, FOREIGN, doubt_in, is_verbatim
+from surestep.structured.literals import JsonSyntaxError, Rounded, Unquoted, to_number
 from surestep.values import MAX_DEPTH, Json
 
-CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’"}  # noqa: RUF001
-ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "\\": "\\", "/": "/"}
+CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "„": "”", "‘": "’", "’": "’", "＂": "＂"}  # noqa: RUF001
+_NARROW = dict(zip("｛｝［］：，", "{}[]:,", strict=True))  # noqa: RUF001
+FULL_WIDTH = str.maketrans(_NARROW)
 BLANK = r"[\s\ufeff\u200b]"
 BARE_KEY = r"[\w$][\w$-]*+"
 
@@ -27,42 +28,37 @@ _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*+)(\.[0-9]++)?|(\.[0-9]++))([eE][
 _WORD = re.compile(BARE_KEY)
 _NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)\b", re.IGNORECASE)
 _LITERALS = {"true": True, "false": False, "null": None}
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)
+_DOUBLED = re.compile(r"\{(?!\s*+[{}])")
 _NEXT_MEMBER = re.compile(r'"[\w $-]++"\s*+:')
+_UNQUOTED = re.compile(r"\w(?:(?! (?://|/\*|#))[^,}\]\n\uff0c\uff5d\uff3d]){0,100}+")
+_PERHAPS_THOUSANDS = re.compile(r"(?<=\d)\uff0c\d{3}(?!\d)")
+_PUNCTUATION = r"\s*+[,:}\]\uff0c\uff1a\uff5d\uff3d]"
+_AFTER_STRING = re.compile(rf"{_PUNCTUATION}|\s*+(?:\Z|[/#])")
+_CLOSED_BY_CURLY = re.compile(rf'"((?:[^"“”\\\n]++|\\.)*+)([“”])(?={_PUNCTUATION})')
 
 
 def _string_pattern(opening: str, closing: str) -> re.Pattern[str]:
+    if closing == "”":
+        # Before punctuation, any double quote ends it, unless it pairs with one inside.
+        body = rf'(?:[^"“”\\]++|\\.|"(?!{_PUNCTUATION})(?:[^"“”\\]*+"(?!{_PUNCTUATION}))?)*+'
+        return re.compile(rf'{opening}({body})(”|["“](?={_PUNCTUATION}))?', re.DOTALL)
     # Between two letters, a single quote can only be an apostrophe.
-    apostrophe = rf"|(?<=\w){closing}(?=[^\W\d])" if closing not in '"”' else ""
-    # Within curly quotes, a straight one before punctuation may be the real end.
-    straight = ('"', r'|"(?!\s*+[,:}\]])') if closing == "”" else ("", "")
-    return re.compile(
-        rf"{opening}((?:[^{closing}{straight[0]}\\]++|\\.{apostrophe}{straight[1]})*+)({closing})?", re.DOTALL
-    )
+    apostrophe = rf"|(?<=\w){closing}(?=[^\W\d])" if closing in "'\u2019" else ""
+    return re.compile(rf"{opening}((?:[^{closing}\\]++|\\.{apostrophe})*+)({closing})?", re.DOTALL)
 
 
 _STRINGS = {opening: _string_pattern(opening, closing) for opening, closing in CLOSING_QUOTES.items()}
 
 
-class JsonSyntaxError(ValueError):
-    """`message` completes the words "the JSON ..."."""
-
-    def __init__(self, message: str, *, final: bool = False) -> None:
-        super().__init__(message)
-        self.message = message
-        self.final = final
-        """Whether nothing after this point can be read."""
-
-
-def to_number(literal: str) -> int | float:
-    """A literal with a fraction or an exponent. A whole number keeps the digits that a float would lose."""
+def _exact_number(literal: str) -> int | float:
     number = float(literal)
-    if abs(number) < 2**53:
+    # Only a run of zeros or nines lets it round to a whole number, or to a bound that anyone would write.
+    is_plain = len(literal) < 17 or not ("00000" in literal or "99999" in literal)
+    if is_plain and (1e-300 < abs(number) < 1e9 or literal == "0.0"):
         return number
-    if math.isinf(number):
-        raise JsonSyntaxError("has a number that is too large")
-    exact = Decimal(literal)
-    return int(exact) if exact != Decimal(repr(number)) and exact == int(exact) else number
+    if isinstance(number := to_number(literal), Rounded):
+        raise JsonSyntaxError("has a number that a float would round")
+    return number
 
 
 def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
@@ -76,10 +72,18 @@ def _refuse_constant(name: str) -> NoReturn:
     raise JsonSyntaxError(f"has {name}")
 
 
-parse_strict = json.JSONDecoder(
-    object_pairs_hook=_without_repeats, parse_float=to_number, parse_constant=_refuse_constant
-).decode
-"""Fast, for text that is plain JSON with no key twice. Raises ValueError or RecursionError on any other."""
+_decode = json.JSONDecoder(
+    object_pairs_hook=_without_repeats, parse_float=_exact_number, parse_constant=_refuse_constant
+).raw_decode
+
+
+def parse_strict(text: str) -> Json:
+    """Fast, for plain JSON with no key twice and no rounding. Else raises ValueError or RecursionError."""
+    text = text.strip(" \t\r\n")
+    value, end = _decode(text)
+    if end < len(text):
+        raise JsonSyntaxError("has more after its end")
+    return value
 
 
 def parse_whole(text: str) -> tuple[Json, set[str]]:
@@ -92,9 +96,13 @@ def parse_whole(text: str) -> tuple[Json, set[str]]:
 
 
 class LenientParser:
-    """Reads one value. After an error, `position` is outside any string and within `depth` brackets."""
+    """Reads one value. After an error, `position` is outside any string and within `depth` brackets.
 
-    def __init__(self, text: str, position: int) -> None:
+    `words` may go without quotes. With the mend `word` or `rounded`, the value has yet to be `resolved`.
+    """
+
+    def __init__(self, text: str, position: int, words: frozenset[str] = frozenset()) -> None:
+        self.words = words
         self.text = text
         self.position = position
         self.depth = 0
@@ -110,6 +118,8 @@ class LenientParser:
             return self._list()
         if first in _STRINGS:
             return self._string()
+        if self.words and (unquoted := self._unquoted()):
+            return unquoted
         if number := _NUMBER.match(self.text, self.position):
             return self._number(number)
         word = _WORD.match(self.text, self.position)
@@ -133,11 +143,35 @@ class LenientParser:
                 self.mends.add("comment")
                 if _ELISION.search(comment[0]):
                     raise JsonSyntaxError("has a comment in place of some of its content")
+            elif character in _NARROW:
+                self.mends.add("punctuation")
+                return _NARROW[character]
             else:
                 return character
 
+    def _unquoted(self) -> Unquoted | None:
+        found = _UNQUOTED.match(self.text, self.position)
+        word = found[0].rstrip() if found else ""
+        is_literal = word == "None" or word.lower() in _LITERALS or _NUMBER.fullmatch(word)
+        if is_literal or word.lower() not in self.words:
+            return None
+        self.position += len(word)
+        self.mends.add("word")
+        return Unquoted(word)
+
     def _object(self) -> Json:
         self._open()
+        if not _DOUBLED.match(self.text, self.position):
+            return self._members()
+        # As a format string writes them.
+        self._open()
+        members = self._members()
+        if self.peek() != "}":
+            raise self._expected('one object, or a list in "[" and "]"')
+        self.mends.add("braces")
+        return self._close(members)
+
+    def _members(self) -> Json:
         members: dict[str, Json] = {}
         while self.peek() != "}":
             key = self._key()
@@ -178,6 +212,9 @@ class LenientParser:
 
     def _separator(self, closer: str) -> None:
         if self.peek() == ",":
+            if _PERHAPS_THOUSANDS.match(self.text, self.position):
+                self.committed = True
+                raise JsonSyntaxError("has a full-width comma that may be inside a number")
             self.position += 1
             self.committed = True
             if self.peek() == closer:
@@ -205,33 +242,42 @@ class LenientParser:
         if number[2] or number[0][0] == "+":
             self.mends.add("literal")
         self.position = number.end()
-        return to_number(number[0]) if number.lastindex else int(number[0])
+        value = to_number(number[0]) if number.lastindex else int(number[0])
+        if isinstance(value, Rounded):
+            self.mends.add("rounded")
+        return value
 
     def _string(self) -> str:
         opening = self.text[self.position]
         self.committed = True
         string = _STRINGS[opening].match(self.text, self.position)
-        if string is None or string[2] is None:
+        assert string
+        if opening == '"' and not (string[2] and _AFTER_STRING.match(self.text, string.end())):
+            string = _CLOSED_BY_CURLY.match(self.text, self.position) or string
+        if string[2] is None:
             raise JsonSyntaxError("is cut off, or has a string that never closes", final=True)
         self.position = string.end()
-        if opening != '"':
-            self.mends.add("quotes")
+        if opening + string[2] != '""':
+            is_paired = string[2] == CLOSING_QUOTES[opening] and opening not in "„\u2019\uff02"
+            self.mends.add("quotes" if is_paired else "pairing")
         if not string[1].isprintable() and re.search(r"[\x00-\x1f]", string[1]):
             self.mends.add("escape")
         return self._unescape(string[1], opening) if "\\" in string[1] else string[1]
 
     def _unescape(self, body: str, opening: str) -> str:
-        escapes = _ESCAPE.findall(body)
+        escapes = ESCAPE.findall(body)
         # Python writes \xNN, and writes it between single quotes.
         unknown = [e for e in escapes if e not in ESCAPES and len(e) != 5 and (len(e), opening) != (3, "'")]
         if unknown or "'" in escapes:
             self.mends.add("escape")
         if not unknown:
-            text = _ESCAPE.sub(lambda each: ESCAPES.get(each[1]) or chr(int(each[1][1:], 16)), body)
+            if doubt := doubt_in(body):
+                raise JsonSyntaxError(doubt)
+            text = ESCAPE.sub(lambda each: ESCAPES.get(each[1]) or chr(int(each[1][1:], 16)), body)
             return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        # As in C:\data or \d+, where no backslash could be an escape in any language.
-        letters = {escape[0] for escape in unknown if escape[0].isalnum()}
-        if len(unknown) == len(escapes) and letters and letters.isdisjoint("uUxNave0"):
+        if is_verbatim(body):
+            if len(unknown) < len(escapes) or any(map(FOREIGN.match, unknown)):
+                self.mends.add("backslash")
             return body
         raise JsonSyntaxError("has a backslash that starts no escape: write a backslash as \\\\")
 

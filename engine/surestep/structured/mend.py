@@ -5,7 +5,8 @@ from decimal import Decimal
 
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
-from surestep.structured.lenient import JsonSyntaxError, parse_whole
+from surestep.structured.lenient import parse_whole
+from surestep.structured.literals import JsonSyntaxError, resolved
 from surestep.values import Json, NotJsonError, to_json
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -103,7 +104,7 @@ class _Mender:
             return []
         try:
             inner, mends = parse_whole(text)
-            inner = to_json(inner, depth)
+            inner = to_json(resolved(inner, [shape.slot(*shape.nodes)]), depth)
         except (JsonSyntaxError, NotJsonError):
             return []
         kind = type_of(inner)
@@ -112,4 +113,4 @@ class _Mender:
         if kind not in shape.types:
             return []
         readings = self.readings(inner, shape, depth) if kind in ("object", "array") else [(inner, _NONE)]
-        return [(reading, more | mends | {"string"}) for reading, more in readings]
+        return [(reading, more | mends - {"rounded"} | {"string"}) for reading, more in readings]

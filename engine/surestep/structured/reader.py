@@ -1,28 +1,40 @@
 """Finds the one value that a reply can mean. Nothing is guessed."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from surestep.spec.schema import Schema
 from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
 from surestep.spec.schema.shapes import root_slot, same, type_of
 from surestep.structured.echo import declared_keys, is_echo
-from surestep.structured.lenient import JsonSyntaxError, parse_strict, parse_whole
+from surestep.structured.escapes import doubt_in_json
+from surestep.structured.lenient import FULL_WIDTH, parse_strict
+from surestep.structured.literals import JsonSyntaxError, listed_words, resolved
 from surestep.structured.mend import mend, whole_numbers
+from surestep.structured.scalars import lone_scalars
 from surestep.structured.scan import Candidate, Scan, UnreadableError, scan
 from surestep.values import MAX_DEPTH, Json, NotJsonError, Problem, to_json
 
 MAX_REPLY_LENGTH = 2_000_000
+TAKEN_BACK = "the reply takes its value back: give only the right one"
 
-_WHOLE_FLOAT = re.compile(r"\.0++(?![1-9])|[0-9][eE]")
+WHOLE_FLOAT = re.compile(r"\.0++(?![1-9])|[0-9][eE]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _KEY = re.compile(r"""(?<![\w$-])([\w$-]++)\\?["'”’]?\s*+:|"([^"\n]{1,200}+)"\s*+:""")  # noqa: RUF001
 _MEMBER_VALUE = re.compile(r":[\s\[]*+([^,{}\[\]\n]++)")
 _PLACEHOLDER = re.compile(
     r"""["']?(?:\.\.\.|…|<[^>]*+>|\?++|[A-Z]|(?i:str|string|text|int|integer|float|number|bool|boolean))["']?\s*+"""
 )
-_DECORATED = re.compile(r"<(\w++)>(.*)</\1>|(\*\*|`{1,3})(?:json\s)?(.*)\3", re.DOTALL)
+_TAKEN_BACK = re.compile(
+    r"(?:^|[.!?,;:(—-])[ \t*]{0,4}(?:I meant|correction\b|scratch that|my mistake|oops\b"
+    r"|(?:ignore|disregard) (?:that|this|the above)[.,!:;]|that(?:.s| is| was) (?:wrong|incorrect))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:sorry|actually|wait|instead|rather|I mean|should (?:be|have)|corrected|revised|updated|no,)",
+    re.IGNORECASE,
+)
+_CITATION = re.compile(r"\[[\d\s,]*+\]")
 _ECHO = "the reply is a copy of the schema: give a value that fits it"
 
 
@@ -37,8 +49,11 @@ class Reading:
     mends: frozenset[str] = frozenset()
 
 
-def read_reply(text: str, schema: Schema) -> Reading:
-    """A reply that the provider marked as cut off or filtered must not be read: it may look whole."""
+def read_reply(text: str, schema: Schema, *, structured: Schema | None = None) -> Reading:
+    """A reply that the provider marked as cut off or filtered must not be read: it may look whole.
+
+    For an envelope, `structured` is the schema of its member of that name.
+    """
     if len(text) > MAX_REPLY_LENGTH:
         return _refusal(f"the reply is longer than {MAX_REPLY_LENGTH:,} characters")
     fenced = text.startswith("```json\n") and text.endswith("```")
@@ -46,13 +61,17 @@ def read_reply(text: str, schema: Schema) -> Reading:
         value = parse_strict(text[8:-3] if fenced else text)
     except (ValueError, RecursionError):
         try:
-            return _read_sloppy(text, schema)
+            return _read_sloppy(text, schema, structured)
         except UnreadableError as error:
             return _refusal(error.message, found=error.found)
+    if "\\" in text and (doubt := doubt_in_json(text)):
+        return _refusal(f"the JSON {doubt}")
     if _is_tame(text) and schema.is_valid(value) and not is_echo(value, schema):
-        reading = Reading(whole_numbers(value, root_slot(schema)) if _WHOLE_FLOAT.search(text) else value)
+        reading = Reading(whole_numbers(value, root_slot(schema)) if WHOLE_FLOAT.search(text) else value)
     else:
         reading = read_value(value, schema)
+        if not isinstance(value, str | dict | list) and text.strip().lower() in schema.derived(listed_words):
+            reading = _read_sloppy(text, schema, structured)
     return replace(reading, mends=reading.mends | {"fence"}) if fenced else reading
 
 
@@ -86,16 +105,20 @@ def _refusal(message: str, *, found: bool = True) -> Reading:
     return Reading(None, (Problem("", message),), found)
 
 
-def _read_sloppy(text: str, schema: Schema) -> Reading:
-    scanned = scan(text)
+def _read_sloppy(text: str, schema: Schema, structured: Schema | None) -> Reading:
+    scanned = scan(text, (structured or schema).derived(listed_words))
     if scalar := _lone_scalar(scanned, schema):
-        return _read_candidate(scalar, schema, scanned.mends)
+        return scalar
+    for each in scanned.candidates:
+        _resolve(each, schema, structured)
     candidate = _the_answer(scanned.candidates, schema)
     if candidate is None:
         raise UnreadableError(
             "the reply has no JSON" if scanned.rest.strip() else "the reply is empty", found=False
         )
-    prose = scanned.rest.replace(candidate.source, "", 1)
+    if not candidate.fault and _is_taken_back(candidate, scanned, text, schema):
+        raise UnreadableError(TAKEN_BACK)
+    prose = scanned.rest.translate(FULL_WIDTH).replace(candidate.source, "", 1)
     has_prose = re.sub(r"(?:```+|~~~+)[ \t]*\w*", "", prose).strip()
     return _read_candidate(candidate, schema, scanned.mends | ({"prose"} if has_prose else set()))
 
@@ -107,30 +130,52 @@ def _read_candidate(candidate: Candidate, schema: Schema, mends: set[str]) -> Re
     return replace(reading, mends=reading.mends | candidate.mends | mends)
 
 
-def _lone_scalar(scanned: Scan, schema: Schema) -> Candidate | None:
-    """A scalar has no brackets to mark it off, so it counts only where it is all that the reply says."""
-    text = scanned.rest.strip().lstrip("\ufeff").lstrip()
-    slot = root_slot(schema)
-    if slot.types <= {"object", "array"} and text[:1] not in ("'", '"'):
-        return None
-    lead, _, last = text.rpartition("\n")
-    if lead.rstrip().endswith(":") and "\n" not in lead.rstrip() and not scanned.candidates:
-        text = last.strip()
-    if decorated := _DECORATED.fullmatch(text):
-        text = (decorated[2] or decorated[4] or "").strip()
-    if text.startswith(("{", "[", "#", "/")):
-        return None
-    with suppress(JsonSyntaxError):
-        value, mends = parse_whole(text)
-        if value is not None or "null" in slot.types:
-            return Candidate(text, value, mends)
-    # Unquoted text can't be told from prose, unless the schema lists it or fixes its format.
-    shapes = slot.shapes_of("string")
-    if shapes and all(shape.choices or shape.stated("format") == ["date"] for shape in shapes):
-        reading = read_value(text, schema)
+def _resolve(candidate: Candidate, schema: Schema, structured: Schema | None = None) -> None:
+    if candidate.mends.isdisjoint(("word", "rounded")):
+        return
+    candidate.mends.discard("rounded")
+    value = candidate.value
+    try:
+        if structured and isinstance(value, dict) and "structured" in value:
+            value["structured"] = resolved(value["structured"], [root_slot(structured)])
+        candidate.value = resolved(value, [root_slot(schema)])
+    except JsonSyntaxError as error:
+        candidate.fault = candidate.fault or error.message
+
+
+def _lone_scalar(scanned: Scan, schema: Schema) -> Reading | None:
+    """The first valid reading, or else the first that is at least JSON."""
+    invalid = None
+    for candidate, is_word in lone_scalars(scanned, schema):
+        _resolve(candidate, schema)
+        reading = _read_candidate(candidate, schema, scanned.mends)
         if not reading.problems and schema.is_valid(reading.value):
-            return Candidate(text, text, {"quotes"})
-    return None
+            return reading
+        if not is_word:
+            invalid = invalid or reading
+    return invalid
+
+
+def _is_taken_back(answer: Candidate, scanned: Scan, text: str, schema: Schema) -> bool:
+    """Whether a correction follows the last mention of the answer, in words or as a value of another kind."""
+    end = max(each.span[1] for each in scanned.candidates if same(each.value, answer.value))
+    has_doubts = False
+    for later in (each for each in scanned.candidates if each.span[0] >= end):
+        between, end = text[end : later.span[0]], later.span[1]
+        if _TAKEN_BACK.search(between):
+            return True
+        has_doubts = has_doubts or bool(_SECOND_THOUGHT.search(between))
+        if _is_incidental(later) or _is_template(later.source) or is_echo(later.value, schema):
+            continue
+        is_other_kind = later.source[:1] != answer.source[:1] and not _CITATION.fullmatch(later.source)
+        if has_doubts or (is_other_kind and (later.apart or _wraps_another(later, answer, schema))):
+            return True
+    return bool(_TAKEN_BACK.search(text[end:]))
+
+
+def _wraps_another(wrapper: Candidate, answer: Candidate, schema: Schema) -> bool:
+    members = wrapper.value.values() if isinstance(wrapper.value, dict) else ()
+    return any(schema.is_valid(member) and not same(member, answer.value) for member in members)
 
 
 def _the_answer(candidates: list[Candidate], schema: Schema) -> Candidate | None:
@@ -168,7 +213,10 @@ def _is_echo(reading: Reading) -> bool:
 def _is_incidental(candidate: Candidate) -> bool:
     """Whether this is as likely a citation, an index or a check box as a value."""
     in_sentence = not (candidate.apart or candidate.introduced)
-    return in_sentence and re.fullmatch(r"\[\s*+\d*+\s*+\]|\{\s*+\}", candidate.source) is not None
+    return (
+        in_sentence
+        and re.fullmatch(r"\[\s*+(?:\d*+|[^\W\d][\w -]*+)\s*+\]|\{\s*+\}", candidate.source) is not None
+    )
 
 
 def _is_rival(candidate: Candidate, best: Candidate | None, schema: Schema) -> bool:

@@ -1,4 +1,4 @@
-"""The marks with which models set their reasoning apart from their answer."""
+"""The marks with which models set their reasoning, their calls and their end apart from their answer."""
 
 import re
 
@@ -16,26 +16,61 @@ _TAGS = (
     "seed:think",
 )
 
+_FINAL = r"final(?: ?<\|constrain\|> ?\w{0,16}| json)? ?<\|message\|>"
+_HARMONY = ("<|channel|>analysis", "<|channel|>commentary", "<|start|>assistant")
+"""In harmony, the format of gpt-oss, only the final channel is the answer."""
+
 MARKS = {f"<{tag}>": f"</{tag}>" for tag in _TAGS} | {
     "[think]": "[/think]",
     "◁think▷": "◁/think▷",
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|start_thinking|>": "<|end_thinking|>",
-    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
     "<|channel>thought": "<channel|>",
 }
 """Each opening mark with its closing one, in lower case."""
 
+_CLOSINGS = (
+    {opening: re.escape(closing) for opening, closing in MARKS.items()}
+    | dict.fromkeys(_HARMONY, _FINAL)
+    | {"<|channel|>final": r"<\|message\|>"}
+)
+OPENING_MARKS = tuple(_CLOSINGS)
+
 # A mark beside a backtick is being talked about.
-OPENING = "(?<!`)(?ai:" + "|".join(map(re.escape, MARKS)) + ")"
+OPENING = "(?<!`)(?ai:" + "|".join(map(re.escape, OPENING_MARKS)) + ")"
 CLOSING = "(?<!`)(?ai:" + "|".join(map(re.escape, MARKS.values())) + ")(?!`(?!`))"
 
-UNOPENED = re.compile(r"(?<!`)(?:</(?:seed:)?think(?:ing)?>|\[/think\])", re.IGNORECASE | re.ASCII)
+UNOPENED = re.compile(
+    r"(?<!`)(?:</(?:seed:)?think(?:ing)?>|\[/think\]|<channel\|>)", re.IGNORECASE | re.ASCII
+)
 """The marks that a reply may close without opening, because its chat template opened them in the prompt."""
+
+FINAL_HEADER = rf"""(?<![\s`"'])assistantfinal|(?<![ `"'])<\|channel\|>{_FINAL}"""
+"""Whatever comes before this was reasoning, opened or not."""
+
+# A server that strips special tokens leaves only the names of harmony's and Gemma's channels.
+UNMARKED_STARTS = (
+    "analysis",
+    "thought\n",
+    "commentary to=",
+    "assistantfinal",
+    "assistantcommentary",
+    "assistantanalysis",
+    "to=functions.",
+)
+UNMARKED = re.compile("|".join(map(re.escape, UNMARKED_STARTS)))
+UNMARKED_END = re.compile(rf"assistantfinal(?: json)?|<channel\|>|{_FINAL}")
+
+CALL_TAGS = ("<tool_call>", "<tool_calls>", "<function_call>", "<function=", "[TOOL_CALLS]", "<|python_tag|>")
+
+END_TOKENS = (
+    *("<eos>", "<end_of_turn>", "<turn|>", "<|im_end|>", "<|endoftext|>", "<|end_of_text|>", "<|eot_id|>"),
+    *("<|eom_id|>", "<|end|>", "<|return|>", "<|END_OF_TURN_TOKEN|>", "<\uff5cend▁of▁sentence\uff5c>"),
+)
 
 ALSO_CONTENT = ("<analysis>", "<reflection>")
 """A prompt for plain text may well have asked for these."""
 
 
 def closing_of(opening: str) -> re.Pattern[str]:
-    return re.compile(re.escape(MARKS[opening.lower()]), re.IGNORECASE | re.ASCII)
+    return re.compile(_CLOSINGS[opening.lower()], re.IGNORECASE | re.ASCII)

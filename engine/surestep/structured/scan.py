@@ -4,8 +4,17 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from surestep.structured.lenient import CLOSING_QUOTES, JsonSyntaxError, LenientParser, parse_whole
-from surestep.structured.reasoning import CLOSING, OPENING, closing_of
+from surestep.structured.lenient import CLOSING_QUOTES, FULL_WIDTH, LenientParser, parse_whole
+from surestep.structured.literals import JsonSyntaxError
+from surestep.structured.reasoning import (
+    CALL_TAGS,
+    CLOSING,
+    FINAL_HEADER,
+    OPENING,
+    UNMARKED,
+    UNMARKED_END,
+    closing_of,
+)
 from surestep.values import Json
 
 MAX_PIECES = 1000
@@ -14,7 +23,7 @@ _TEXT_LANGUAGES = frozenset({"", "text", "txt", "plaintext", "markdown", "md", "
 """A fence of any other language but JSON holds code, in which nothing is an answer."""
 
 _LANDMARK = re.compile(
-    rf"(?=[<\[\]{{}}`~◁])(?:(?P<opening>{OPENING})|(?P<closing>{CLOSING})"
+    rf"(?=[<\[\]{{}}`~◁]|assistantf)(?:(?P<closing>{CLOSING}|{FINAL_HEADER})|(?P<opening>{OPENING})"
     r"|(?P<fence>`{3,}+|~{3,}+)(?:[ \t]*+(?P<language>[A-Za-z][\w+#-]*+)?(?P<info>[^\n`{\[]{0,80}+\n))?"
     r"|(?P<interval>\[[-\d. ]++,[-\w.∞ ]++\))|(?P<opener>[\[{])|(?P<closer>[\]}]))"
 )
@@ -27,7 +36,13 @@ _MEMBER_BEFORE = re.compile(r"""(?:^|,)\s*+["'][^"'\n]*+["']\s*+:\s*+\Z""", re.M
 _STARTS_LINE = re.compile(r"(?:^|```\w*|>)[ \t\ufeff]*+\Z", re.MULTILINE)
 _ENDS_LINE = re.compile(r"[ \t\r]*+(?:$|```|<)", re.MULTILINE)
 _INTRODUCED = re.compile(r"[:=`][\s*]*+\Z")
+_CALL_BEFORE = re.compile(
+    rf"(?<!`)(?:(?:{'|'.join(map(re.escape, CALL_TAGS))})(?:[\w.-]++>?)?|\[ARGS\]|<parameter=\w++>"
+    r"|<arg_value>|\bto=functions\.[\w.-]++(?: ?json)?)\s*+(?:```\w*+\s*+)?\Z"
+)
+_ORDINARY_START = re.compile(r"analysis[\s:,.]|thought\n\s*+(?=[{\[`\"]|\S++\s*+\Z)")
 _LOOK_BACK = 100
+_NO_ANSWER = "the reply has no answer apart from its reasoning"
 _FRAGMENT = "has brackets that do not match"
 
 
@@ -52,6 +67,7 @@ class Candidate:
     """Whether it has its lines, a fence or a tag to itself."""
     introduced: bool = False
     """Whether a colon or a backtick comes before it."""
+    span: tuple[int, int] = (0, 0)
 
 
 @dataclass
@@ -62,14 +78,27 @@ class Scan:
     mends: set[str]
 
 
-def scan(text: str) -> Scan:
-    """Raises UnreadableError."""
-    return _Scanner(text).run()
+def scan(text: str, words: frozenset[str]) -> Scan:
+    """`words` may go without quotes. Raises UnreadableError."""
+    return _Scanner(text, words).run()
+
+
+def end_of_brackets(text: str, parser: LenientParser) -> int | None:
+    """Where the value ends in which the parser failed."""
+    depth = parser.depth
+    for token in _BRACKET_OR_STRING.finditer(text, parser.position):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth == 0:
+            return token.end()
+    return None
 
 
 class _Scanner:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, words: frozenset[str]) -> None:
+        self.written = text
+        self.text = text if text.isascii() else text.translate(FULL_WIDTH)
+        """For finding the way. Values are read from `written`, which has the same positions."""
+        self.words = words
         self.mends: set[str] = set()
         self.restart(0)
 
@@ -81,10 +110,14 @@ class _Scanner:
         self.series_start = 0
         """The first of the latest candidates that only commas set apart."""
         self.in_fence = False
+        self.is_call = False
+        self.may_be_reasoning = False
+        """After the bare name of Gemma's channel, a value counts only if it is all that follows."""
         self.prose_brackets: list[tuple[int, int]] = []
         """For each bracket that is open in the prose, its position and how many candidates came before it."""
 
     def run(self) -> Scan:
+        self.skip_unmarked_reasoning()
         self.pass_lone_string()
         while mark := _LANDMARK.search(self.text, self.position):
             self.position = mark.end()
@@ -100,16 +133,35 @@ class _Scanner:
                 self.close_bracket(mark.start())
             if len(self.candidates) > MAX_PIECES:
                 raise UnreadableError(f"the reply has more than {MAX_PIECES:,} separate values")
+        if self.is_call and self.candidates:
+            raise UnreadableError("the reply is a call of a tool: give the value itself")
+        if self.may_be_reasoning and self.candidates and self.text[self.last_end :].strip("` \r\n"):
+            raise UnreadableError(_NO_ANSWER, found=False)
         for position, earlier in self.prose_brackets:
             if self.starts_line(position):  # Within a sentence, it may be a smiley.
                 _mark_fragments(self.candidates[earlier:])
-        return Scan(self.candidates, "".join(self.kept) + self.text[self.kept_from :], self.mends)
+        return Scan(self.candidates, "".join(self.kept) + self.written[self.kept_from :], self.mends)
+
+    def skip_unmarked_reasoning(self) -> None:
+        start = len(self.text) - len(self.text.lstrip())
+        if not (name := UNMARKED.match(self.text, start)):
+            return
+        if closing := UNMARKED_END.search(self.text, start):
+            self.end_unopened_reasoning(closing)
+        elif not (ordinary := _ORDINARY_START.match(self.text, start)):
+            raise UnreadableError(_NO_ANSWER, found=False)
+        elif name[0] == "thought\n":
+            self.restart(ordinary.end())
+            self.may_be_reasoning = True
 
     def skip_reasoning(self, mark: re.Match[str]) -> None:
         closing = closing_of(mark[0]).search(self.text, mark.end())
         if closing is None:
             raise UnreadableError("the reply is cut off inside its reasoning", found=bool(self.candidates))
-        self.kept.append(self.text[self.kept_from : mark.start()])
+        if closing[0].endswith("<|message|>"):
+            self.end_unopened_reasoning(closing)
+            return
+        self.kept.append(self.written[self.kept_from : mark.start()])
         self.position = self.kept_from = closing.end()
         self.after_reasoning()
 
@@ -125,7 +177,7 @@ class _Scanner:
 
     def pass_lone_string(self) -> None:
         """A string that is the whole answer may hold anything that the scan would stop at."""
-        rest = self.text[self.position :].lstrip("\ufeff \t\r\n")
+        rest = self.written[self.position :].lstrip("\ufeff \t\r\n")
         if rest[:1] in CLOSING_QUOTES:
             with suppress(JsonSyntaxError):
                 parse_whole(rest)
@@ -140,19 +192,22 @@ class _Scanner:
         # Backticks within a string that the fence starts with don't close it.
         string = _LEADING_STRING.match(self.text, mark.end())
         end = self.text.find(mark["fence"], (string or mark).end())
-        body = self.text[mark.end() : end if end >= 0 else None]
-        if body.lstrip().startswith(("{", "[")):
+        body = self.written[mark.end() : end if end >= 0 else None]
+        if body.lstrip()[:1].translate(FULL_WIDTH) in ("{", "["):
             return
+        span = mark.end(), mark.end() + len(body)
         language = (mark["language"] or "").lower()
         try:
-            self.candidates.append(Candidate(body.strip(), *parse_whole(body)))
+            self.candidates.append(Candidate(body.strip(), *parse_whole(body), span=span))
         except JsonSyntaxError:
             if end < 0 or language in _TEXT_LANGUAGES or language.startswith("json"):
                 return
         self.position = mark.end() + len(body)
 
     def attempt(self, start: int) -> None:
-        parser = LenientParser(self.text, start)
+        if _CALL_BEFORE.search(self.text, max(start - _LOOK_BACK, 0), start):
+            self.is_call = True
+        parser = LenientParser(self.written, start, self.words)
         try:
             value = parser.value()
         except JsonSyntaxError as error:
@@ -168,7 +223,7 @@ class _Scanner:
                 raise UnreadableError(f"the reply has more than {MAX_PIECES:,} brackets that never close")
             self.position = parser.position
             return
-        end = None if error.final else self.end_of_brackets(parser)
+        end = None if error.final else end_of_brackets(self.text, parser)
         # A draft that was abandoned within reasoning is no attempt at the answer.
         closing = _END_OF_REASONING.search(self.text, start, len(self.text) if end is None else end)
         if closing and "reasoning" not in self.mends and self.text[:start].strip():
@@ -178,14 +233,6 @@ class _Scanner:
         else:
             self.add(start, end, None, set(), error.message)
 
-    def end_of_brackets(self, parser: LenientParser) -> int | None:
-        depth = parser.depth
-        for token in _BRACKET_OR_STRING.finditer(self.text, parser.position):
-            depth += (token[0] in "[{") - (token[0] in "]}")
-            if depth == 0:
-                return token.end()
-        return None
-
     def add(self, start: int, end: int, value: Json, mends: set[str], fault: str | None) -> None:
         window = max(start - _LOOK_BACK, 0)
         if _MEMBER_BEFORE.search(self.text, window, start) or _MEMBER_AFTER.match(self.text, end):
@@ -194,7 +241,9 @@ class _Scanner:
         introduced = bool(_INTRODUCED.search(self.text, window, start))
         if self.text[self.last_end : start].strip() != ",":
             self.series_start = len(self.candidates)
-        self.candidates.append(Candidate(self.text[start:end], value, mends, fault, apart, introduced))
+        self.candidates.append(
+            Candidate(self.text[start:end], value, mends, fault, apart, introduced, (start, end))
+        )
         self.position = self.last_end = end
 
     def starts_line(self, position: int) -> bool:

@@ -5,15 +5,35 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
-from surestep.structured.reasoning import MARKS, OPENING, closing_of
+from surestep.structured.reasoning import (
+    CALL_TAGS,
+    END_TOKENS,
+    MARKS,
+    OPENING,
+    OPENING_MARKS,
+    UNMARKED,
+    UNMARKED_END,
+    UNMARKED_STARTS,
+    closing_of,
+)
 
 _Result = TypeVar("_Result")
 Steps: TypeAlias = Generator[None, None, _Result]
 """Pauses whenever it needs more text."""
 
-_ALL_MARKS = (*MARKS, *MARKS.values())
-_LONGEST_MARK = max(map(len, _ALL_MARKS))
-_UNFINISHED_MARKS = frozenset(mark[:length] for mark in _ALL_MARKS for length in range(len(mark)))
+_ALL_MARKS = (*OPENING_MARKS, *MARKS.values(), *map(str.lower, CALL_TAGS))
+_LONGEST_MARK = 64
+_ENDING = re.compile(rf"(?:(?:{'|'.join(map(re.escape, END_TOKENS))})\s*+)*+")
+_SURELY_ANALYSIS = re.compile(r"analysis(?:We|The|I|User|Need|Let)\b")
+
+
+def _beginnings(marks: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(mark[:length] for mark in marks for length in range(len(mark)))
+
+
+_UNFINISHED_MARKS = _beginnings(_ALL_MARKS)
+_UNFINISHED_STARTS = _beginnings(UNMARKED_STARTS)
+_UNFINISHED_ENDS = _beginnings(END_TOKENS)
 _OPENING = re.compile(OPENING)
 
 
@@ -84,3 +104,33 @@ class Stream(ABC):
             closing = yield from self._until(closing_of(opening[0]), None, _LONGEST_MARK)
             self._take(len(closing))
         return opening is not None
+
+    def _skip_unmarked_reasoning(self) -> Steps[bool]:
+        """At the start of a reply. It is held back until its end, and put back if it has none."""
+        while not self._ended and self._ahead(_LONGEST_MARK) in _UNFINISHED_STARTS:
+            yield
+        if not UNMARKED.match(self._text, self._at):
+            return False
+        held: list[str] = []
+        if (yield from self._until(UNMARKED_END, held.append, _LONGEST_MARK)):
+            yield from self._need(_LONGEST_MARK)
+            self._take(len((yield from self._until(UNMARKED_END, None))))
+            return True
+        text = "".join(held)
+        if _SURELY_ANALYSIS.match(text):
+            return True
+        self._text, self._at = text, 0
+        return False
+
+    def _skip_end_tokens(self) -> Steps[bool]:
+        """After a space or a backtick, one is being talked about."""
+        if self._at and self._text[self._at - 1] in " `":
+            return False
+        while len(head := self._ahead(_LONGEST_MARK)) < _LONGEST_MARK:
+            rest = _ENDING.sub("", head, count=1)
+            if self._ended and not rest:
+                return bool(self._take(len(head)))
+            if self._ended or rest not in _UNFINISHED_ENDS:
+                break
+            yield
+        return False

@@ -1,11 +1,14 @@
 """The port's adapter to a case: every effect gets what the case wrote, and nothing else is reached."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Generic, NoReturn
 
 from surestep.errors import TRANSIENT
+from surestep.interpreter.dialogue.past import NEWER_MENDS, PastReply
+from surestep.interpreter.dialogue.turn import read_turn
 from surestep.interpreter.effects import (
     ClockReading,
     Effect,
@@ -38,6 +41,10 @@ from surestep.values import Json, dump_json, shorten, to_json
 
 DEFAULT_NOW = "2030-01-01T00:00:00+00:00"
 PENDING = Unanswered("pending")
+_UNREADABLE = re.compile(
+    r"^\[(?:user|tool)\] Your reply was not accepted:\n- ((?:the JSON|the reply|it has no JSON) .*)\n.*\n?\Z",
+    re.MULTILINE,
+)
 
 
 class _Queues(Generic[Said]):
@@ -83,6 +90,8 @@ class ScriptPort:
         self._readings = 0
         self._transcript = Transcript()
         self._changed_steps: set[str] = set()
+        self._reworded: set[str] = set()
+        """Steps whose next request is a repair for a fault that can't be named as it was."""
         self._left_open: set[str] = set()
         self._why_again: dict[str | None, str] = {}
 
@@ -156,10 +165,33 @@ class ScriptPort:
                 self._why_again[name] = f"After `{reply.outcome.kind}`, each model gets {tries} tries in all."
             return replace(reply.outcome, model=reply.model, plan=plan)
         said = _with_value(reply.outcome, reply.values[0], call.step, plan) if reply.values else reply.outcome
-        return Replied(reply.model, plan, said)
+        replied = Replied(reply.model, plan, said)
+        return self._as_recorded(call, replied) if reply.request else replied
+
+    def _as_recorded(self, call: ModelCall, replied: Replied) -> Replied:
+        """A reply that could not be read when it was recorded is still followed by its repair."""
+        following = self._replies.peek(call.step_name)
+        if not (following and following.said.request):
+            return replied
+        request = tidy(following.said.request.value)
+        past = PastReply(replied.model, replied.plan, replied.reply, sequel="repair")
+        if fault := _UNREADABLE.search(request):
+            return replace(past, words=fault[1])
+        turn = read_turn(replied, call.step, call.tools, call.key.text)
+        # Or else it was the step's own prompt for a repair, or a complaint about the value's type.
+        step, reading = call.step, turn.reading
+        is_echoed = f"{tidy(turn.written)}[" in request and not (step.memory or step.chat or step.rules)
+        is_valid = reading and step.output and step.output.is_valid(reading.value)
+        if is_echoed and is_valid and reading and reading.mends & NEWER_MENDS:
+            self._reworded.add(call.step_name)
+            return past
+        return replied
 
     def _compare_request(self, call: ModelCall, reply: Reply) -> None:
         name, sent = call.step_name, self._transcript.news_in(call)
+        if name in self._reworded:
+            self._reworded.remove(name)
+            return
         if reply.request is None or name in self._changed_steps:
             return
         if sent != (recorded := tidy(reply.request.value)):

@@ -9,6 +9,7 @@ from surestep.model import Chunk
 from surestep.spec.compiled import PromptStep
 from surestep.structured.answer import AnswerSplitter, ReasoningFilter
 from surestep.structured.asking.instructions import FINAL_TOOL
+from surestep.structured.written_calls import CallFilter
 
 
 class AnswerStream:
@@ -36,6 +37,7 @@ class AnswerStream:
             None: AnswerSplitter() if step.output or step.tools else ReasoningFilter(),
             FINAL_TOOL: AnswerSplitter(),
         }
+        calls = CallFilter() if step.tools or step.output else None
         speaking: list[str | None] = []
 
         def on_chunk(chunk: Chunk) -> None:
@@ -47,7 +49,8 @@ class AnswerStream:
 
         def speak(chunk: Chunk) -> None:
             splitter = splitters.get(chunk.tool)
-            if splitter and (piece := splitter.feed(chunk.text)):
+            text = calls.feed(chunk.text) if calls and chunk.tool is None else chunk.text
+            if splitter and (piece := splitter.feed(text)):
                 if not speaking:
                     speaking.append(chunk.tool)
                     self._show("")

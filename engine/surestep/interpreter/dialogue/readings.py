@@ -3,6 +3,7 @@
 from dataclasses import astuple
 
 from surestep.interpreter.context import Visit
+from surestep.interpreter.dialogue.past import PastReply, read_as_then
 from surestep.interpreter.dialogue.turn import Turn, read_turn
 from surestep.interpreter.effects import Replied
 from surestep.interpreter.keys import Key
@@ -18,8 +19,11 @@ def turn_of(
     visit: Visit, key: Key, replied: Replied, step: PromptStep, tools: tuple[OfferedTool, ...]
 ) -> Turn:
     def read() -> Turn:
-        turn = read_turn(replied, step, tools, key.text)
-        turn.faults = _faults(turn, step)
+        if isinstance(replied, PastReply):
+            turn = read_as_then(replied, step, tools, key.text)
+        else:
+            turn = read_turn(replied, step, tools, key.text)
+        turn.faults = _faults(turn, step, may_be_empty=isinstance(replied, PastReply))
         return turn
 
     if not visit.frame.run.journal.is_durable:
@@ -27,14 +31,14 @@ def turn_of(
     return _from_json(decided_once(visit, key.then("reading"), None, lambda: _to_json(read())), replied.reply)
 
 
-def _faults(turn: Turn, step: PromptStep) -> tuple[Problem, ...]:
+def _faults(turn: Turn, step: PromptStep, may_be_empty: bool) -> tuple[Problem, ...]:
     if len(turn.reply.text) > MAX_REPLY_LENGTH:
         lack = f"must be at most {MAX_REPLY_LENGTH:,} characters long"
     elif turn.reading:
         return turn.reading.problems
     elif turn.calls:
         lack = f"there is no tool `{turn.calls[0].name}`"
-    elif step.chat:
+    elif step.chat or not (step.output or turn.text.strip() or may_be_empty):
         lack = "it says nothing"
     elif step.output:
         lack = "it has no JSON value"

@@ -1,5 +1,6 @@
 """What a reply amounts to: calls of tools, text for people, and a reading of the value."""
 
+import re
 import zlib
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,10 +14,14 @@ from surestep.structured.asking.instructions import FINAL_TOOL, is_enveloped
 from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.reader import Reading, read_reply, read_value
 from surestep.structured.wire import has_object_root
+from surestep.structured.written_calls import written_calls
 from surestep.values import Json, Problem, dump_json
 
 LONGEST_ECHO = 30_000
 """How much of a rejected reply the model is shown again."""
+
+_DECORATED_NAME = re.compile(r"(?:(?:functions?|tools?|default_api)[./:])?(.*?)(?::\d+|<\|.*)?", re.DOTALL)
+_BROKEN_CALL = "it has a call of a tool that can't be read: make the call again"
 
 
 @dataclass(slots=True)
@@ -54,8 +59,8 @@ def _object_with(*keys: str, required: tuple[str, ...] = ()) -> Schema:
     return Schema.from_json({"type": "object", "required": list(required), **closed})
 
 
-def _object_in(text: str, shape: Schema) -> Reading | None:
-    reading = read_reply(text, shape)
+def _object_in(text: str, shape: Schema, structured: Schema | None = None) -> Reading | None:
+    reading = read_reply(text, shape, structured=structured)
     return reading if not reading.problems and shape.is_valid(reading.value) else None
 
 
@@ -66,23 +71,35 @@ def _replayable(arguments: str) -> str:
     return dump_json(reading.value) if reading.mends else arguments
 
 
-def _unreadable(message: str) -> Reading:
+def unreadable(message: str) -> Reading:
     return Reading(None, (Problem("", message),), True, frozenset())
 
 
-def read_turn(replied: Replied, step: PromptStep, tools: tuple[OfferedTool, ...], key: str) -> Turn:
+def read_turn(
+    replied: Replied, step: PromptStep, tools: tuple[OfferedTool, ...], key: str, mends_calls: bool = True
+) -> Turn:
+    """`mends_calls` takes the calls that a server left in the text, and names in a template's form."""
     reply, plan = replied.reply, replied.plan
-    turn = Turn(reply)
-    if reply.finish == "stop" and (reply.tool_calls or tools):
-        written = reply.tool_calls or (() if plan.native_tools else _written_call(reply.text, step, tools))
-        turn.calls = _with_ids(written, key)
+    turn, text = Turn(reply), reply.text
+    if reply.finish == "stop" and (reply.tool_calls or tools or plan.mode == "tool"):
+        calls = reply.tool_calls
+        if mends_calls and text:
+            written = written_calls(text)
+            if written.is_broken and not calls:
+                return Turn(reply, reading=unreadable(_BROKEN_CALL))
+            calls, text = calls or tuple(written.calls), written.rest
+        if tools and not calls and (mends_calls or not plan.native_tools):
+            calls = _chosen_tool(text, step, tools, plan.native_tools)
+        if mends_calls:
+            calls = tuple(replace(call, name=_meant_name(call.name, tools)) for call in calls)
+        turn.calls = _with_ids(calls, key)
     finals = [call for call in turn.calls if call.name == FINAL_TOOL] if turn.calls else []
     enveloped = is_enveloped(step, plan)
     if not step.output:
-        turn.text = answer_text(reply.text) if enveloped else without_reasoning(reply.text)
+        turn.text = answer_text(text) if enveloped else without_reasoning(text)
         return turn
     if step.answer or step.chat:
-        turn.text = answer_text(reply.text)
+        turn.text = answer_text(text)
     if finals:
         _read_final_call(turn, finals, step)
     elif not turn.calls and reply.finish == "stop":
@@ -100,39 +117,58 @@ def _with_ids(calls: tuple[ToolCall, ...], key: str) -> tuple[ToolCall, ...]:
     return tuple(named.values())
 
 
-def _written_call(text: str, step: PromptStep, tools: tuple[OfferedTool, ...]) -> tuple[ToolCall, ...]:
-    """A tool chosen in the reply's text. Many models are trained to write `name` for `tool`."""
-    for label in ("tool", "name"):
-        if label not in text or not (
-            choice := _object_in(text, _object_with(label, "arguments", required=(label,)))
-        ):
+def _meant_name(name: str, tools: tuple[OfferedTool, ...]) -> str:
+    """`functions.look` is `look`, unless a tool has that very name."""
+    names = {FINAL_TOOL, *(tool.name for tool in tools)}
+    bare = _DECORATED_NAME.fullmatch(name.strip())
+    return bare[1] if name not in names and bare and bare[1] in names else name
+
+
+def _chosen_tool(
+    text: str, step: PromptStep, tools: tuple[OfferedTool, ...], is_native: bool
+) -> tuple[ToolCall, ...]:
+    """A tool chosen by a bare object. Many models are trained to write `name` and `parameters`."""
+    for label, holder in (("tool", "arguments"), ("name", "arguments"), ("name", "parameters")):
+        if label not in text or (holder == "parameters" and holder not in text):
             continue
-        name, arguments = choice.value[label], choice.value.get("arguments", {})
-        is_offered = any(tool.name == name for tool in tools)
+        if not (choice := _object_in(text, _object_with(label, holder, required=(label,)))):
+            continue
+        name, arguments = choice.value[label], choice.value.get(holder, {})
+        if not isinstance(name, str):
+            continue
+        is_offered = _meant_name(name, tools) in (tool.name for tool in tools)
+        signs = is_offered + (holder in choice.value)
         could_be_output = step.output is not None and step.output.is_valid(choice.value)
-        if isinstance(name, str) and (is_offered + ("arguments" in choice.value) > could_be_output):
+        if is_native or holder == "parameters":
+            # The model was not asked for this form, so it counts only where it can be nothing else.
+            is_call = signs == 2 and not could_be_output and "prose" not in choice.mends
+        else:
+            is_call = signs > could_be_output
+        if is_call:
             return (ToolCall("", name, arguments if isinstance(arguments, str) else dump_json(arguments)),)
     return ()
 
 
 def _read_final_call(turn: Turn, finals: list[ToolCall], step: PromptStep) -> None:
     assert step.output
-    readings = [read_reply(call.arguments.strip() or "{}", _object_with()) for call in finals]
+    readings = [
+        read_reply(call.arguments.strip() or "{}", _object_with(), structured=step.output) for call in finals
+    ]
     arguments = readings[0].value
     if any(other.value != arguments for other in readings):
-        turn.reading = _unreadable(f"call {FINAL_TOOL} once, not with several different results")
+        turn.reading = unreadable(f"call {FINAL_TOOL} once, not with several different results")
     elif readings[0].problems:
         turn.reading = readings[0]
     elif not isinstance(arguments, dict):
-        turn.reading = _unreadable(f"the arguments of {FINAL_TOOL} must be an object")
+        turn.reading = unreadable(f"the arguments of {FINAL_TOOL} must be an object")
     else:
         answer = arguments.get("answer")
         if (step.answer or step.chat) and isinstance(answer, str) and answer.strip():
             turn.text = answer.strip()
         if "structured" not in arguments:
-            turn.reading = _unreadable(f"{FINAL_TOOL} needs the result in its `structured` argument")
+            turn.reading = unreadable(f"{FINAL_TOOL} needs the result in its `structured` argument")
         elif stray := [key for key in arguments if key not in ("answer", "structured")]:
-            turn.reading = _unreadable(f"`{stray[0]}` is not an argument of {FINAL_TOOL}")
+            turn.reading = unreadable(f"`{stray[0]}` is not an argument of {FINAL_TOOL}")
         else:
             turn.reading = _unwrapped(readings[0], step.output)
 
@@ -146,7 +182,7 @@ def _read_text(text: str, step: PromptStep, plan: Plan, enveloped: bool) -> Read
     schema = step.output
     assert schema
     if enveloped or ((step.answer or step.chat or plan.mode == "tool") and "structured" in text):
-        envelope = _object_in(text, _object_with("answer", "structured"))
+        envelope = _object_in(text, _object_with("answer", "structured"), schema)
         members: Json = envelope.value if envelope else {}
         if envelope and members and (enveloped or not schema.is_valid(members)):
             if "structured" in members and not (step.chat and members["structured"] is None):

@@ -1,0 +1,131 @@
+"""What a reply's text amounts to when a server leaves the chat template's marks in it."""
+
+import asyncio
+
+import pytest
+
+import surestep
+from surestep.testing import ScriptedModel, tool_call
+
+LOOK = """
+tools:
+  look:
+    description: Looks in a bin.
+    input: {type: object, properties: {bin: {type: string}, depth: {type: integer}}, required: [bin]}
+steps:
+  reply: {prompt: {text: Go.}, tools: [look]}
+"""
+PLAIN = "steps: {reply: {prompt: {text: Go.}}}"
+ARGS = '{"bin": "7", "depth": 2}'
+CALL = f'{{"name": "look", "arguments": {ARGS}}}'
+TAGGED = f"<tool_call>\n{CALL}\n</tool_call>"
+QWEN = "<function=look>\n<parameter=bin>\n7\n</parameter>\n<parameter=depth>\n2\n</parameter>\n</function>"
+
+
+@pytest.fixture
+def play(flow):
+    def run(source, replies, native=True):
+        used, events = [], []
+        model = ScriptedModel(replies, capabilities=surestep.Capabilities(tools=native))
+        tools = {"look": lambda bin, depth=0: used.append((bin, depth)) or "oak"} if source == LOOK else {}
+
+        async def listen():
+            async for event in flow(source).stream(model=model, tools=tools):
+                events.append(event)
+
+        asyncio.run(listen())
+        result = events[-1].result
+        assert len(model.requests) == len(replies)
+        return result, used, "".join(event.text for event in events if event.type == "answer_delta")
+
+    return run
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize(
+    ("reply", "count"),
+    [
+        (TAGGED, 1),
+        (f"<tool_call>{CALL}", 1),
+        (f"<think>Or {TAGGED}?</think>{TAGGED}\n{TAGGED}<|im_end|>", 2),
+        (f"<tool_call>\n{QWEN}\n</tool_call>", 1),
+        (f"{QWEN}\n{QWEN}", 2),
+        (f"<function=look>{ARGS}</function>", 1),
+        (
+            "<tool_call>look\n<arg_key>bin</arg_key><arg_value>7</arg_value>\n"
+            "<arg_key>depth</arg_key><arg_value>2</arg_value></tool_call>",
+            1,
+        ),
+        (f"[TOOL_CALLS] [{CALL}, {CALL}]", 2),
+        (f"[TOOL_CALLS]look[ARGS]{ARGS}[TOOL_CALLS]look{ARGS}", 2),
+        (f'<|python_tag|>{{"name": "look", "parameters": {ARGS}}}<|eom_id|>', 1),
+        (
+            "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
+            f"<|channel|>commentary to=functions.look <|constrain|>json<|message|>{ARGS}<|call|>",
+            1,
+        ),
+        (f"<|start|>assistant to=functions.look<|channel|>commentary json<|message|>{ARGS}", 1),
+        (f"analysisLook first.assistantcommentary to=functions.look json{ARGS}", 1),
+        (CALL, 1),
+        (tool_call("functions.look", bin="7", depth=2), 1),
+    ],
+)
+def test_a_written_call_runs_and_is_never_the_answer(play, reply, count, native):
+    result, used, streamed = play(LOOK, [reply, "Oak."], native)
+    assert (result.raw_answer, used, streamed) == ("Oak.", [("7", 2)] * count, "Oak.")
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Calls go in a <tool_call> tag, or after [TOOL_CALLS] for Mistral.",
+        "<tool_call> is the tag.",
+        f"Write `<tool_call>{CALL}</tool_call>`",
+        f"A model writes <tool_call>{CALL}</tool_call> to look.",
+        f"Like so:\n```xml\n{TAGGED}\n```",
+        "Qwen opens with <function=look>",
+    ],
+)
+def test_prose_about_a_tag_stays_prose(play, prose):
+    result, used, _ = play(LOOK, [prose])
+    assert (result.raw_answer, used) == (prose, [])
+
+
+@pytest.mark.parametrize(
+    "broken", [f"<tool_call>{CALL[:-9]}", "<tool_call>\nlook(7)\n</tool_call>", QWEN[:-30]]
+)
+def test_a_broken_call_is_repaired(play, broken):
+    result, used, streamed = play(LOOK, [broken, "Oak."])
+    assert (result.raw_answer, used, streamed) == ("Oak.", [], "Oak.")
+
+
+@pytest.mark.parametrize("source", [PLAIN, LOOK])
+@pytest.mark.parametrize(
+    "empty",
+    ["", " \n", "<think>Hm.</think>", "<think>Hm", "<|channel|>analysis<|message|>Hm.<|end|>", "<eos>"],
+)
+def test_a_reply_that_says_nothing_is_repaired(play, source, empty):
+    result, _, streamed = play(source, [empty, "Oak."])
+    assert (result.status, result.raw_answer, streamed) == ("completed", "Oak.", "Oak.")
+
+
+@pytest.mark.parametrize("source", [PLAIN, LOOK])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<think>Ash?</think>\nOak.<|im_end|>",
+        "<|channel|>analysis<|message|>Ash?<|end|><|start|>assistant<|channel|>final<|message|>Oak.<|return|>",
+        "<|start|>assistant<|channel|>final<|message|>Oak.",
+        "analysisAsh, perhaps?assistantfinalOak.",
+        "thought\nAsh, perhaps?<channel|>Oak.",
+    ],
+)
+def test_reasoning_is_never_streamed(play, source, reply):
+    result, _, streamed = play(source, [reply])
+    assert (result.raw_answer, streamed) == ("Oak.", "Oak.")
+
+
+@pytest.mark.parametrize("text", ["analysis shows oak.", "thought\nbought", "End it with <eos>", "<s>a</s>"])
+def test_text_that_only_resembles_a_mark_is_kept(play, text):
+    result, _, streamed = play(PLAIN, [text])
+    assert (result.raw_answer, streamed) == (text, text)

@@ -1,9 +1,12 @@
+import sys
+
 import pytest
 
 import surestep
 from surestep.check import check_file
 from surestep.position import Position
 from surestep.spec.bundles import pack, unpack
+from surestep.values import dump_json
 
 INPUT = "input: {type: object, required: [n], properties: {n: {type: integer}, note: {type: string}}}"
 
@@ -23,7 +26,7 @@ def flow(tmp_path, monkeypatch):
 
 
 def setting(text):
-    return f"steps: {{only: {{set: {surestep.values.dump_json(text)}}}}}"
+    return f"steps: {{only: {{set: {dump_json(text)}}}}}"
 
 
 A = "{% include 'parts/a.md' %}"
@@ -119,3 +122,13 @@ def test_it_hides_no_data_from_a_tools_rules(flow, source):
 def test_an_editor_finds_types_in_it(flow):
     checked = check_file(flow(setting(f"{{% set x = 1 %}}{A}"), a="{{ x }}"))
     assert "x" in checked.scope_at(Position("parts/a.md", 1, 4))
+
+
+def test_a_secret_that_it_reads_is_required_and_masked(flow, monkeypatch):
+    command = dump_json([sys.executable, "-c", "import sys; print(sys.argv[1])", f"password={A}"])
+    workflow = surestep.load(
+        flow(f"tools: {{t: {{command: {command}}}}}\nsteps: {{only: {{call: t}}}}", a="{{ env.THING }}\n")
+    )
+    assert "THING is not set" in workflow.run({"n": 0}).error
+    monkeypatch.setenv("THING", "hunter2hunter2")
+    assert workflow.run({"n": 0}).raw_answer == "password=[env.THING]"

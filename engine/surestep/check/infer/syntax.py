@@ -94,9 +94,10 @@ def arguments_of(builtin: Builtin, node: nodes.Filter | nodes.Test | nodes.Call)
 
 def plucked_key(node: nodes.Node) -> str | None:
     """The key of `a | map(attribute='key')`."""
-    match node:
-        case nodes.Filter(name="map", args=[], kwargs=[nodes.Keyword(value=nodes.Const(value=key))]):
-            return key if isinstance(key, str) and key.isidentifier() else None
+    if isinstance(node, nodes.Filter) and node.name == "map" and not node.args and len(node.kwargs) == 1:
+        key = node.kwargs[0].value
+        if isinstance(key, nodes.Const) and isinstance(key.value, str) and key.value.isidentifier():
+            return key.value
     return None
 
 

@@ -22,7 +22,7 @@ from surestep.check.types.atoms import Absent, Array, Object, Unknown, bounds
 from surestep.check.types.members import gaps
 from surestep.check.types.narrowing import may_be
 from surestep.check.types.schemas import type_of_schema
-from surestep.errors import ModelError, ToolError
+from surestep.errors import ModelError, ToolError, UsageError, WorkflowError
 from surestep.expr import ExpressionError, Template, TextValue
 from surestep.model import ModelReply
 from surestep.position import Position, Source
@@ -49,8 +49,10 @@ class World:
             raise ToolError("Unlucky.")
         return "Wrong." if roll < 0.2 else sample(RECORD, self.random)
 
-    def run(self, workflow):
-        result = workflow.run(sample(RECORD, self.random), model=self, tools={"fetch": self.fetch})
+    def run(self, workflow, **settings):
+        result = workflow.run(
+            sample(RECORD, self.random), model=self, tools={"fetch": self.fetch}, **settings
+        )
         for _ in range(5):
             if result.status == "waiting":
                 reply = (
@@ -68,6 +70,8 @@ def test_a_workflow_that_passes_never_breaks_a_run(tmp_path):
         random = Random(seed)
         author = Author(random)
         path.write_text(json.dumps(author.workflow(), indent=1))
+        for name, text in author.files.items():
+            (tmp_path / name).write_text(text)
         try:
             workflow = surestep.load(path)
         except surestep.WorkflowError:
@@ -76,8 +80,12 @@ def test_a_workflow_that_passes_never_breaks_a_run(tmp_path):
         if any(each.code != "never-set" for each in workflow.diagnostics):
             continue
         passed.update(["any", *author.features])
-        for _ in range(8):
-            result = World(random).run(workflow)
+        for settings in [{}, {}, {"profile": "other"}, {"vars": author.overrides()}] * 2:
+            try:
+                result = World(random).run(workflow, **settings)
+            except (UsageError, WorkflowError):
+                assert "vars" in settings, f"seed {seed}: only an override is checked this late"
+                continue
             repeats += len(set(result.path)) < len(result.path)
             is_the_worlds_fault = (
                 result.status != "failed" or "Unlucky." in result.error or "policy's value" in result.error
@@ -85,7 +93,10 @@ def test_a_workflow_that_passes_never_breaks_a_run(tmp_path):
             assert is_the_worlds_fault, f"seed {seed}: {result.error}"
     print(f"Of {SEEDS} workflows these passed: {dict(passed)}. {repeats} runs went round a loop.")
     assert SEEDS / 3 <= passed["any"] < SEEDS
-    assert min(passed["loop"], passed["guard"], passed["policy edge"], repeats) >= SEEDS / 10
+    assert (
+        min(passed["loop"], passed["guard"], passed["policy edge"], passed["vars"], passed["data"], repeats)
+        >= SEEDS / 10
+    )
 
 
 def holds(type_, value):

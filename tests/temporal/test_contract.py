@@ -6,7 +6,9 @@ import threading
 
 import pytest
 
+from support.provider import Provider
 from surestep.adapters.port import LivePort
+from surestep.api.variants import with_settings
 from surestep.errors import InputError, ModelError, RunConflictError, UnknownRunError, UsageError
 from surestep.hosts.options import Options
 from surestep.hosts.sql import Store
@@ -213,3 +215,23 @@ def test_a_submitted_run_that_fails_is_not_tried_twice(host, world):
     failed = host.do(submit_then_attend())
     assert (failed.error, len(world.model.requests)) == ("No.", 1)
     assert host.do(host.host.submit(program, {}, Options(), run_id)) == failed
+
+
+def test_a_run_has_its_profile_vars_and_data_and_a_model_from_a_template(host, world, write):
+    write("teams.csv", "name\nbilling\n")
+    program = host.load("""
+        vars: {models: [], word: plain, base: ""}
+        data: {teams: teams.csv}
+        profiles: {dev: {vars: {word: dev}}}
+        steps:
+          ask: {ask: Go?, routes: [{goto: all}]}
+          all:
+            each: vars.models
+            model: "openai/{{ item }}"
+            api_base: "{{ vars.base }}/v1"
+            prompt: {text: "{{ vars.word }} {{ data.teams[0].name }}"}
+    """)
+    with Provider(lambda request: f"{request.model} {request.text}") as provider:
+        program = with_settings(program, "dev", {"models": ["a", "b"], "base": provider.url})
+        waiting = host.do(host.host.start(program, {}, Options(), None))
+        assert host.resume(waiting, answer="yes").structured == ["a dev billing", "b dev billing"]

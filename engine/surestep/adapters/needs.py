@@ -30,7 +30,7 @@ def foreseen_scopes(step: PromptStep, choice: int) -> list[dict[str, Json] | Non
     settings, each = step.models[choice], step.each
     if not settings.varies:
         return [None]
-    if each is None or not each.names <= each.constants.keys():
+    if each is None or not each.is_fixed:
         return None
     try:
         scopes = [{step.item_name: item, "index": index} for index, item in enumerate(each.evaluate({}))]

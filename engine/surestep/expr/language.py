@@ -101,6 +101,11 @@ class _Parsed(Generic[Root]):
         return frozenset(node.name for node in free_names(self.ast)) if self.ast else frozenset()
 
     @property
+    def is_fixed(self) -> bool:
+        """Whether it reads nothing but its constants."""
+        return self.ast is not None and self.names <= self.constants.keys()
+
+    @property
     def env_names(self) -> frozenset[str]:
         return frozenset(name for name, _ in self._env_reads)
 
@@ -219,6 +224,14 @@ class Template(_Parsed[nodes.Template]):
         except Fault as fault:
             raise ExpressionError(fault.message, self._place_of(fault)) from None
         return "".join(page.pieces)
+
+    @property
+    def fixed_text(self) -> str | None:
+        """What it renders as, if that is known before a run."""
+        try:
+            return self.render({}) if self.is_fixed else None
+        except ExpressionError:
+            return None
 
     def evaluate(self, scope: Scope) -> Json:
         """The value of the sole expression if there is one, else the rendered text."""

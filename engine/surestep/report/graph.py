@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from surestep.expr import Expression, ExpressionError, TextValue
+from surestep.expr import Expression, TextValue
 from surestep.spec.compiled import (
     AskStep,
     CallStep,
@@ -125,10 +124,7 @@ def _chosen_model(settings: ModelSettings) -> list[str]:
     model = settings.model
     if model is None or model.names <= {"env"}:
         return []
-    with suppress(ExpressionError):
-        if model.names <= model.constants.keys():
-            return [f"model {shorten(model.render({}))}"]
-    return [f"model {shorten(model.source.text)}"]
+    return [f"model {shorten(model.fixed_text or model.source.text)}"]
 
 
 def _edges(step: Step, flow: Flow) -> Iterator[GraphEdge]:

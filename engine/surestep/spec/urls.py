@@ -11,8 +11,9 @@ from jinja2 import nodes
 
 from surestep.errors import ToolError
 from surestep.expr import Template
-from surestep.expr.tree import unscoped
+from surestep.expr.tree import name_of, unscoped
 from surestep.spec.origins import Segment, origin_of, reads_data
+from surestep.values import Json
 
 _SERVER = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
 
@@ -83,7 +84,7 @@ def outlines(template: Template) -> Iterator[str | ToolError]:
     """For each branch of the template, the URL that the kindest values give, or why even that is refused."""
     for parts in _branches(template.ast.body) if template.ast else ():
         try:
-            yield join_url(_with_kind_values(parts))
+            yield join_url(_with_kind_values(parts, template.constants.get("vars", {})))
         except ToolError as error:
             yield error
 
@@ -105,7 +106,7 @@ def _branches(body: Sequence[nodes.Node], may_fork: bool = True) -> Iterator[lis
     yield parts
 
 
-def _with_kind_values(parts: Sequence[nodes.Node]) -> Iterator[Segment]:
+def _with_kind_values(parts: Sequence[nodes.Node], vars: Mapping[str, Json]) -> Iterator[Segment]:
     so_far = ""
     for node, following in zip(parts, [*parts[1:], None], strict=False):
         origin = origin_of(node)
@@ -113,6 +114,8 @@ def _with_kind_values(parts: Sequence[nodes.Node]) -> Iterator[Segment]:
             text = node.data
         elif origin == "data":
             text = "\N{REPLACEMENT CHARACTER}"
+        elif (name := name_of(node)).startswith("vars.") and isinstance(vars.get(name[5:]), str):
+            text = vars[name[5:]]
         elif isinstance(following, nodes.TemplateData) and following.data.startswith("://"):
             text = _rest_of("https", so_far)
         else:

@@ -1,6 +1,8 @@
 """Random workflows, written with the care of a user: mostly right, and now and then wrong."""
 
-from check.generators.data import LINE, RECORD
+import json
+
+from check.generators.data import LINE, RECORD, sample
 
 SLIP = 0.03
 KINDS = ["prompt", "prompt", "prompt", "call", "set", "ask", "each", "parallel"]
@@ -17,6 +19,12 @@ GUARDED_USES = [
     ("@.act.type != 'pay'", "@.act.what | upper"),
     ("@.extra.label", "@.extra.level + 1"),
     ("@.name in @.prices", "@.prices[@.name] + 1"),
+]
+VAR_USES = [
+    ("vars.tags", "vars.tags[0] | upper"),
+    ("vars.cap", "vars.cap + vars.rounds"),
+    ("vars.floor > input.size", "vars.floor * 2"),
+    ("input.kind in vars.tags", "input.lines[:vars.rounds] | length"),
 ]
 TABLES = [
     ["@.kind == 'a'", "@.kind == 'b'", "@.kind == 'c'"],
@@ -46,7 +54,24 @@ class Author:
     def workflow(self):
         steps = {name: self.step(index) for index, name in enumerate(self.names)}
         tools = {"fetch": {"input": LINE, "output": RECORD}}
-        return {"version": 1, "input": RECORD, "tools": tools, "steps": steps}
+        self.files = {
+            "rows.jsonl": "\n".join(json.dumps(sample(RECORD, self.random)) for _ in range(30)),
+            "record.json": json.dumps(sample(RECORD, self.random)),
+            "library.json": json.dumps(
+                {
+                    "tools": tools,
+                    "data": {"rows": "rows.jsonl", "record": {"file": "record.json", "schema": RECORD}},
+                    "vars": {"rounds": 1, "floor": 0.5, "tags": ["a"], "cap": None},
+                }
+            ),
+        }
+        profiles = {"other": {"vars": self.overrides()}}
+        return {"version": 1, "use": ["library.json"], "input": RECORD, "profiles": profiles, "steps": steps}
+
+    def overrides(self):
+        values = {"rounds": [0, 2], "floor": [-1, 2.5], "tags": [[], ["b", ""]], "cap": [None, 2]}
+        chosen = {name: self.random.choice(values[name]) for name in self.random.sample(sorted(values), 2)}
+        return chosen | ({self.random.choice(sorted(values)): "text"} if self.slips() else {})
 
     def use(self, *records):
         """An expression that reads from a record, the state or another step."""
@@ -56,7 +81,12 @@ class Author:
         if self.slips():
             guard = self.random.choice(GUARDED_USES)[0]
         record = self.random.choice([*records, "input", output, "state.kept", "state.count"])
-        if record == "state.count":
+        if self.random.random() < 0.2:
+            record = self.random.choice(["vars", "data.record", f"data.rows[{self.random.randrange(30)}]"])
+            self.features.add(record[:4])
+        if record == "vars":
+            guard, use = self.random.choice(VAR_USES)
+        elif record == "state.count":
             guard, use = "state.count is defined", "state.count + 1"
         elif record == "state.kept":
             guard = f"state.kept and {guard}"
@@ -74,7 +104,13 @@ class Author:
         way = {"goto": self.names[target], "with": dict(self.random.sample(sorted(state.items()), 2))}
         if target <= index:
             self.features.add("loop")
-            way |= {} if self.slips() else {"max": self.random.choice([1, 2, "input.size"])}
+            way |= (
+                {}
+                if self.slips()
+                else {
+                    "max": self.random.choice([1, 2, "input.size", "vars.rounds", "vars.rounds + input.size"])
+                }
+            )
         return way
 
     def step(self, index):

@@ -7,7 +7,7 @@ from jinja2 import nodes
 
 from surestep.check.infer.log import Log
 from surestep.diagnostics import Correction
-from surestep.expr import ObjectValue, TextValue, Value
+from surestep.expr import ExpressionError, ObjectValue, TextValue, Value
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.params import ENGINE_PARAMS, PRICES, objection_to
 from surestep.values import Json
@@ -81,8 +81,11 @@ def _check(params: ObjectValue, log: Log) -> None:
 def _check_value(name: str, kind: str, value: Value, log: Log) -> None:
     fits, _ = _KINDS[kind]
     advice = ""
-    if value.is_constant:
-        written = value.evaluate({})
+    if all(template.is_fixed for template in value.templates()):
+        try:
+            written = value.evaluate({})
+        except ExpressionError:
+            return  # Its template has the finding.
         if written is None or fits(written):
             return
     elif not isinstance(value, TextValue) or not _is_surely_text(value) or fits(""):

@@ -16,7 +16,7 @@ def check_provider_limits(program: Program, log: Log) -> None:
     for step in program.steps.values():
         if not isinstance(step, PromptStep) or step.mode not in ("schema", "tool"):
             continue
-        for model in (settings.model.constant for settings in step.models if settings.model):
+        for model in (settings.model.fixed_text for settings in step.models if settings.model):
             dialect = dialect_of(model) if model else None
             if dialect and step.output and (reason := _obstacle(step.output, step.mode, dialect)):
                 advice = "Use `mode: auto`, or simplify the schema."

@@ -30,6 +30,7 @@ from surestep.values import Json
 MOST_LISTED = 1000
 """With more values than this a column is any text, and with more keys an object may have any."""
 
+_MOST_FORMS = 8
 _VAR_TEXT = Type([Text(COUNT, is_var=True)])
 
 
@@ -86,7 +87,12 @@ def _by_kind(values: Sequence[Json], path: str, is_wide: bool) -> Iterator[Type]
         length = COUNT if is_wide else Type(counts(min(map(len, lists)), max(map(len, lists))), COUNT)
         yield Type([Array(_covering([item for one in lists for item in one], f"{path}[]", is_wide), length)])
     if objects := [value for value in values if type(value) is dict]:
-        yield Type([_object(objects, path, is_wide)])
+        # Objects with other keys stay apart, so that a test of their tag tells which keys there are.
+        forms: dict[frozenset[str], list[dict[str, Json]]] = {}
+        for each in objects:
+            forms.setdefault(frozenset(each), []).append(each)
+        groups = forms.values() if len(forms) <= _MOST_FORMS else [objects]
+        yield Type(_object(group, f"{path}/{number}", is_wide) for number, group in enumerate(groups))
 
 
 def _object(objects: Sequence[dict[str, Json]], path: str, is_wide: bool) -> Object:

@@ -75,7 +75,7 @@ def _row_schema(rows: Schema) -> Schema:
     # Composing gives `#` a name, so that it keeps its meaning under a new root.
     named = Schema.compose({"allOf": [rows]})
     items = [{"allOf": [True, *shape.item(0).nodes]} for shape in root_slot(named).shapes_of("array")]
-    return Schema({"anyOf": items or [True], "$defs": named.document.get("$defs", {})})
+    return Schema({"anyOf": items or [{}], "$defs": named.document.get("$defs", {})})
 
 
 def _document(name: str, text: str) -> Node:

@@ -4,11 +4,11 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
+from surestep.mending.cells import read_cell
 from surestep.rows import dates
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
 from surestep.rows.numbers import DecimalMark, read_number
-from surestep.structured.cells import read_cell
 from surestep.values import Json, dump_json, shorten
 
 TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)

@@ -9,8 +9,8 @@ closed but was never opened can't be known for what it is until it has been show
 import re
 from collections.abc import Callable
 
-from surestep.structured.escapes import ESCAPES
-from surestep.structured.lenient import BARE_KEY, CLOSING_QUOTES, FULL_WIDTH
+from surestep.mending.escapes import ESCAPES
+from surestep.mending.lenient import BARE_KEY, CLOSING_QUOTES, FULL_WIDTH
 from surestep.structured.reader import MAX_REPLY_LENGTH
 from surestep.structured.reasoning import ALSO_CONTENT, FINAL_HEADER, OPENING, UNMARKED, UNOPENED
 from surestep.structured.stream import Steps, Stream

@@ -3,14 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
+from surestep.mending.escapes import doubt_in_json
+from surestep.mending.lenient import FULL_WIDTH, parse_strict
+from surestep.mending.literals import JsonSyntaxError, listed_words, resolved
+from surestep.mending.mend import mend, whole_numbers
 from surestep.spec.schema import Schema
-from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
 from surestep.spec.schema.shapes import root_slot, same, type_of
 from surestep.structured.echo import declared_keys, is_echo
-from surestep.structured.escapes import doubt_in_json
-from surestep.structured.lenient import FULL_WIDTH, parse_strict
-from surestep.structured.literals import JsonSyntaxError, listed_words, resolved
-from surestep.structured.mend import mend, whole_numbers
 from surestep.structured.scalars import lone_scalars
 from surestep.structured.scan import Candidate, Scan, UnreadableError, scan
 from surestep.values import MAX_DEPTH, Json, NotJsonError, Problem, to_json
@@ -81,17 +80,10 @@ def read_value(value: Json, schema: Schema) -> Reading:
         value = to_json(value)
     except NotJsonError as error:
         return Reading(None, (error.problem,))
-    value, mends = (value, frozenset[str]()) if schema.is_valid(value) else _mend(value, schema)
+    value, mends = (value, frozenset[str]()) if schema.is_valid(value) else mend(value, schema)
     if is_echo(value, schema):
         return Reading(None, (Problem("", _ECHO, kind="echo"),))
     return Reading(whole_numbers(value, root_slot(schema)), mends=mends)
-
-
-def _mend(value: Json, schema: Schema) -> tuple[Json, frozenset[str]]:
-    try:
-        return within_budget(lambda each: mend(each, schema), value)
-    except PatternTooCostlyError:
-        return value, frozenset()
 
 
 def _is_tame(text: str) -> bool:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from surestep.mending.lenient import parse_whole
+from surestep.mending.literals import JsonSyntaxError
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import root_slot
-from surestep.structured.lenient import parse_whole
-from surestep.structured.literals import JsonSyntaxError
 from surestep.structured.reasoning import END_TOKENS
 from surestep.structured.scan import Candidate, Scan
 

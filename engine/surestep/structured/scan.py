@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from surestep.structured.lenient import CLOSING_QUOTES, FULL_WIDTH, LenientParser, parse_whole
-from surestep.structured.literals import JsonSyntaxError
+from surestep.mending.lenient import CLOSING_QUOTES, FULL_WIDTH, LenientParser, parse_whole
+from surestep.mending.literals import JsonSyntaxError
 from surestep.structured.reasoning import (
     CALL_TAGS,
     CLOSING,

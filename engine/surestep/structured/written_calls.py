@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from surestep.mending.lenient import LenientParser
+from surestep.mending.literals import JsonSyntaxError
 from surestep.model import ToolCall
-from surestep.structured.lenient import LenientParser
-from surestep.structured.literals import JsonSyntaxError
 from surestep.structured.reasoning import CALL_TAGS, OPENING, UNMARKED, UNOPENED, closing_of
 from surestep.structured.scan import end_of_brackets
 from surestep.structured.stream import Steps, Stream

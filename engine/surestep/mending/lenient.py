@@ -4,9 +4,9 @@ import json
 import re
 from typing import NoReturn
 
+from surestep.mending.escapes import ESCAPE, ESCAPES, FOREIGN, doubt_in, is_verbatim
+from surestep.mending.literals import JsonSyntaxError, Rounded, Unquoted, to_number
 from surestep.spec.schema.shapes import same
-from surestep.structured.escapes import ESCAPE, ESCAPES, FOREIGN, doubt_in, is_verbatim
-from surestep.structured.literals import JsonSyntaxError, Rounded, Unquoted, to_number
 from surestep.values import MAX_DEPTH, Json
 
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "„": "”", "‘": "’", "’": "’", "＂": "＂"}  # noqa: RUF001

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
+from surestep.mending.mend import mend, whole_numbers
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import ALL_TYPES, root_slot
-from surestep.structured.reader import read_value
-from surestep.values import Json, to_json
+from surestep.values import Json, NotJsonError, to_json
 
 
 def read_cell(text: str, schema: Schema | None, path: Sequence[str] = ()) -> Json:
@@ -32,8 +32,11 @@ def _mended(text: str, schema: Schema, path: Sequence[str]) -> Json:
     value: Json = text
     for key in reversed(path):
         value = {key: value}
-    reading = read_value(value, schema)
-    value = reading.value
+    try:
+        value = to_json(value)
+    except NotJsonError:
+        return text
+    value = whole_numbers(value if schema.is_valid(value) else mend(value, schema)[0], root_slot(schema))
     for key in path:
         value = value.get(key, text) if isinstance(value, dict) else text
-    return text if reading.problems else value
+    return value

@@ -55,7 +55,8 @@ def convert(folder: Path, target: Path) -> None:
     for name, tensor in tensors_in(folder / "model.safetensors"):
         if "q_proj" in name or "k_proj" in name:
             # llama.cpp rotates neighbouring rows, where the checkpoint pairs a head's two halves.
-            tensor = tensor.reshape(heads, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+            half = config["hidden_size"] // heads // 2
+            tensor = tensor.reshape(-1, 2, half, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
         kind = gguf.GGMLQuantizationType.Q8_0 if tensor.ndim == 2 else gguf.GGMLQuantizationType.F32
         writer.add_tensor(names.get_name(name, [".weight"]), gguf.quantize(tensor, kind), raw_dtype=kind)
     writer.write_header_to_file()

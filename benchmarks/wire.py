@@ -32,10 +32,11 @@ from surestep.hosts.options import Options
 from surestep.hosts.sql.host import StoreHost
 from surestep.rows.columns import read_inputs
 
-IN_MEMORY, STORED = "Surestep, `--no-store`", "Surestep, with a store"
+IN_MEMORY, STORED, ONE_RUN = "A batch row, `--no-store`", "A batch row, with a store", "`workflow.arun`"
+KEY = "a-key-to-mask"
 AT_ONCE = 32
-ROUNDS = 7
-ROWS, PEER_CALLS = 1_000, 96
+ROUNDS = 5
+ROWS, CALLS = 1_000, 10 * AT_ONCE
 MOST_FOR_A_ROW = 8
 MOST_FOR_A_STORE = 2
 MOST_FOR_A_COLD_RUN = 1.5
@@ -48,7 +49,7 @@ async def run_batch(workflow: Path, url: str, stored: bool) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=workflow.parent)))
         program, out = surestep.load(workflow).program, folder / "out.jsonl"
         host = StoreHost(stack.enter_context(surestep.Store(folder / "runs.db"))) if stored else None
-        options = Options(model=f"openai/{MODEL}", api_base=url, api_key="a-key-to-mask")
+        options = Options(model=f"openai/{MODEL}", api_base=url, api_key=KEY)
         batch = Batch(program, options, host, concurrency=AT_ONCE)
         output = stack.enter_context(OutputFile(out, format_for(out, result_field(program.flow))))
         ledger = Ledger(batch, output, stack.enter_context(closing(scratch_database())))
@@ -90,11 +91,21 @@ def bare_request(session: aiohttp.ClientSession, url: str) -> Call:
     return call
 
 
+def one_run(url: str, file: Path) -> Call:
+    """Like the peers' calls, it reads no data and writes no file."""
+    workflow = surestep.load(file)
+
+    async def call() -> object:
+        return (await workflow.arun(INPUT, model=f"openai/{MODEL}", api_base=url, api_key=KEY)).structured
+
+    return call
+
+
 def contender(name: str, url: str, workflow: Path) -> Callable[[], Awaitable[float]]:
-    if name in PEERS:
-        call = PEERS[name](url, workflow.parent)
-        return lambda: seconds_each(repeat(call, PEER_CALLS), PEER_CALLS)
-    return lambda: seconds_each(run_batch(workflow, url, name == STORED), ROWS)
+    if name in (IN_MEMORY, STORED):
+        return lambda: seconds_each(run_batch(workflow, url, name == STORED), ROWS)
+    call = one_run(url, workflow) if name == ONE_RUN else PEERS[name](url, workflow.parent)
+    return lambda: seconds_each(repeat(call, CALLS), CALLS)
 
 
 def measure(name: str, url: str, workflow: Path) -> tuple[float, float]:
@@ -112,16 +123,16 @@ def measure(name: str, url: str, workflow: Path) -> tuple[float, float]:
 def compare_calls(url: str, workflow: Path, peers: list[str]) -> dict[str, bool]:
     ratios = {}
     print("| | µs of CPU for a call | Times a bare request |\n|---|---|---|")
-    for name in (IN_MEMORY, STORED, *peers):
+    for name in (IN_MEMORY, STORED, ONE_RUN, *peers):
         # Apart, so that none pays for collecting another's garbage.
         with ProcessPoolExecutor(1, SPAWN) as pool:
             seconds, ratios[name] = pool.submit(measure, name, url, workflow).result()
         print(f"| {name} | {seconds * 1e6:,.0f} | {ratios[name]:.1f} |", flush=True)
-    row, store = ratios[IN_MEMORY], ratios[STORED] / ratios[IN_MEMORY]
+    row, run, store = ratios[IN_MEMORY], ratios[ONE_RUN], ratios[STORED] / ratios[IN_MEMORY]
     return {
         f"A row takes {row:.1f} times a bare request (at most {MOST_FOR_A_ROW})": row <= MOST_FOR_A_ROW,
         f"With a store, {store:.2f} times that (at most {MOST_FOR_A_STORE})": store <= MOST_FOR_A_STORE,
-        **{f"{peer} takes {ratios[peer] / row:.1f} times a row": ratios[peer] > row for peer in peers},
+        **{f"{peer} takes {ratios[peer] / run:.1f} times `arun`": ratios[peer] > run for peer in peers},
     }
 
 

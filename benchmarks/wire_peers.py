@@ -80,7 +80,7 @@ def with_dspy(url: str, folder: Path) -> Call:
     outputs = {name: (field.annotation, dspy.OutputField()) for name, field in fields.items()}
     inputs = {name: (str, dspy.InputField()) for name in INPUT}
     predict = dspy.Predict(dspy.Signature(inputs | outputs, "Classify this ticket."))
-    model = dspy.LM(f"openai/{MODEL}", api_base=url, api_key="unused", cache=False)
+    model = dspy.LM(f"openai/{MODEL}", model_type="chat", api_base=url, api_key="unused", cache=False)
     dspy.configure(lm=model, adapter=dspy.JSONAdapter(), disable_history=True)
 
     async def call() -> Any:

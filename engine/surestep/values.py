@@ -16,6 +16,7 @@ MAX_INTEGER = 10**1000
 
 ProblemKind: TypeAlias = Literal["missing", "not_allowed", "not_in_enum", "too_long", "echo", "other"]
 _NOT_IN_JSON = {"exclude": True}
+_on_one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ def format_path(parts: Iterable[str | int]) -> str:
 
 
 def dump_json(value: Json, *, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent)
+    return _on_one_line(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
 def shorten(text: str, length: int = 60) -> str:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 
+import surestep
 from support.provider import Provider, Reply
 from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI, call
 from surestep.adapters.models.remote.credentials import may_have_our_credentials
@@ -142,3 +143,13 @@ def test_the_organisation_and_project_go_only_where_the_key_may(server, model, m
                 call(model, other.url)
             sent = [value for value in other.requests.pop().headers.values() if value == "canary-account"]
             assert len(sent) == 2 * (is_named and "openai/" in model)
+
+
+def test_each_run_of_a_loaded_workflow_uses_and_masks_the_key_of_its_time(write, monkeypatch):
+    workflow = surestep.load(write("flow.yaml", "steps: {say: {prompt: {text: Hi.}, model: openai/any}}"))
+    with Provider(lambda request: Reply(request.headers["authorization"])) as provider:
+        monkeypatch.setenv("OPENAI_API_BASE", provider.url)
+        for key in ("the-first-key-123", "the-second-key-456"):
+            monkeypatch.setenv("OPENAI_API_KEY", key)
+            assert workflow.run().raw_answer == "Bearer [env.OPENAI_API_KEY]"
+            assert provider.requests[-1].headers["authorization"] == f"Bearer {key}"

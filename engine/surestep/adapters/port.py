@@ -13,7 +13,7 @@ from surestep.adapters.models.usage import with_token_counts
 from surestep.adapters.needs import foreseen_scopes, needs_of
 from surestep.adapters.responders import Responders
 from surestep.adapters.secrets import MaskedStream, Secrets, secrets_of, templates_of
-from surestep.adapters.targets import NoModelError, Target, require_env, resolve_target
+from surestep.adapters.targets import NoModelError, Target, require_env, target_for
 from surestep.adapters.tools import Toolbox
 from surestep.errors import CallError, ErrorKind, SurestepError, ToolCrashError, UnsupportedError, UsageError
 from surestep.interpreter.effects import (
@@ -130,9 +130,7 @@ class LivePort:
             model, api_base, api_key = (
                 (None, None, None) if choice else (self._model, self._api_base, self._api_key)
             )
-            target = self._targets[key] = resolve_target(
-                step.models[choice].given(scope), model, api_base, os.environ, api_key
-            )
+            target = self._targets[key] = target_for(step.models[choice], model, api_base, api_key)
         return target
 
     async def _check_needs(self, check: Preflight) -> None:

@@ -27,8 +27,13 @@ class Responders:
 
     def of_model(self, target: Target, mode: str, messages: Iterable[Message]) -> str:
         attached = [attachment.source for message in messages for attachment in message.attachments]
+        if not attached and (known := target.digests.get((self._key, mode))):
+            return known
         addresses = addresses_of(target.name, self._env)
-        return self._digest([target.name, target.api_base, addresses, mode, dict(target.params), attached])
+        digest = self._digest([target.name, target.api_base, addresses, mode, dict(target.params), attached])
+        if not attached:
+            target.digests[self._key, mode] = digest
+        return digest
 
     def of_tool(self, tool: Tool) -> str:
         if tool not in self._of_tools:

@@ -1,7 +1,6 @@
 """Keeps secrets out of all that comes back from the world."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import fields, replace
@@ -9,6 +8,7 @@ from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 from surestep.adapters.needs import needs_of
+from surestep.adapters.process_env import Environment, process_env
 from surestep.adapters.secret_signs import credentials_in, is_secret_name, secrets_in, used_as_secrets
 from surestep.expr import Template, Value
 from surestep.model import Chunk, ModelReply
@@ -72,7 +72,7 @@ class Secrets:
         return value
 
     def mask_reply(self, reply: ModelReply) -> ModelReply:
-        if not self._masks:
+        if not self._masks or not (reply.tool_calls or reply.native or self._pattern.search(reply.text)):
             return reply
         calls = tuple(
             replace(call, name=self.mask(call.name), arguments=self.mask(call.arguments))
@@ -105,30 +105,16 @@ class Secrets:
 
 def secrets_of(program: Program, api_key: str | None = None, api_base: str | None = None) -> Secrets:
     """Those of the process's environment, as this program uses it."""
-    names = _watched(program, tuple(os.environ))
-    return _secrets(program, tuple([(name, os.environ[name]) for name in names]), api_key, api_base)
+    return _secrets(program, process_env(), api_key, api_base)
 
 
 @lru_cache(maxsize=256)
-def _variables(program: Program) -> tuple[set[str], set[str]]:
-    """Those that it reads, and those that it uses as secrets."""
+def _secrets(program: Program, env: Environment, api_key: str | None, api_base: str | None) -> Secrets:
     needs = needs_of(program)
     parts = [*(one for step in needs.steps for one in step.models), *(tool.source for tool in needs.tools)]
     read = {name for part in parts for template in templates_of(part) for name in template.env_names}
-    return read, {name for part in parts for name in used_as_secrets(part)}
-
-
-@lru_cache(maxsize=256)
-def _watched(program: Program, present: tuple[str, ...]) -> list[str]:
-    return [name for name in present if name in _variables(program)[0] or is_secret_name(name)]
-
-
-@lru_cache(maxsize=64)
-def _secrets(
-    program: Program, env: tuple[tuple[str, str], ...], api_key: str | None, api_base: str | None
-) -> Secrets:
-    read, by_use = _variables(program)
-    return Secrets(read, dict(env), by_use, api_key, api_base)
+    by_use = {name for part in parts for name in used_as_secrets(part)}
+    return Secrets(read, env, by_use, api_key, api_base)
 
 
 class MaskedStream:

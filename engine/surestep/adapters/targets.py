@@ -1,10 +1,13 @@
 """Which model a step's settings, the caller's choice and the environment add up to."""
 
+import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from surestep.adapters.models import open_model
 from surestep.adapters.models.addresses import origin_of
+from surestep.adapters.process_env import Environment, process_env
 from surestep.adapters.secret_signs import is_secret_name
 from surestep.errors import UsageError
 from surestep.expr import ObjectValue, Template
@@ -28,6 +31,8 @@ class Target:
     is_object: bool = True
     """Whether the caller passed the model itself, and not an id."""
     prepared: bool = False
+    digests: dict[tuple[bytes, str], str] = field(default_factory=dict)
+    """What `Responders` has made of it, by key and mode."""
 
     @property
     def name(self) -> str:
@@ -36,6 +41,23 @@ class Target:
     @property
     def capabilities(self) -> Capabilities:
         return getattr(self.model, "capabilities", _PROMPTED_ONLY)
+
+
+def target_for(
+    settings: ModelSettings, model: str | Model | None, api_base: str | None, api_key: str | None
+) -> Target:
+    """In the process's environment. Runs share a target where its model allows that."""
+    is_id = model is None or isinstance(model, str)
+    shared = is_id and _shared_target(settings, model, api_base, api_key, process_env())
+    return shared or resolve_target(settings, model, api_base, os.environ, api_key)
+
+
+@lru_cache(maxsize=256)
+def _shared_target(
+    settings: ModelSettings, model: str | None, api_base: str | None, api_key: str | None, _as_of: Environment
+) -> Target | None:
+    target = resolve_target(settings, model, api_base, os.environ, api_key)
+    return target if getattr(target.model, "is_shareable", False) else None
 
 
 def resolve_target(

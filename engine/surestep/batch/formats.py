@@ -82,8 +82,10 @@ class JsonLinesFormat:
         return b""
 
     def encode(self, entry: Entry) -> bytes:
-        # Some readers take these for line ends.
-        line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", dump_json(entry))
+        line = dump_json(entry)
+        if not line.isascii():
+            # Some readers take these for line ends.
+            line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
         return line.encode() + b"\n"
 
     def is_start(self, piece: bytes) -> bool:

@@ -27,6 +27,7 @@ from surestep.values import Json
 RUN_ID = re.compile(r"[0-9a-f]{8}-(?P<setup>[0-9a-f]{12})-(?P<row>[0-9a-f]{20}-\d+)")
 
 _log = logging.getLogger("surestep")
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
 def scratch_database() -> sqlite3.Connection:
@@ -69,7 +70,7 @@ class RunIds:
 
 
 def _digest(value: Json) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_sorted_json(value).encode()).hexdigest()
 
 
 def _fingerprint(options: Options) -> Fingerprint | None:

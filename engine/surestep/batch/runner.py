@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from surestep.adapters.descriptors import runs_that_fit
@@ -12,7 +12,7 @@ from surestep.batch.pool import check_concurrency
 from surestep.batch.readiness import require_prices, require_ready, warm_up
 from surestep.batch.spending import Meter, MeteredPort, Spending, total
 from surestep.errors import InputError, RunConflictError, UnknownRunError, UsageError
-from surestep.hosts.memory import continuation_of, start_in_memory
+from surestep.hosts.memory import Continuation, continuation_of, start_in_memory
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
 from surestep.interpreter.result import Result, Usage
@@ -71,7 +71,7 @@ class Batch:
     async def run(self, job: Job) -> RowResult:
         if job.row.error is not None:
             return _failed(job, job.row.error)
-        async with self.spending.admitted():
+        async with self.spending.admitted() if self.spending.budget else nullcontext():
             if refusal := self.spending.refusal():
                 return await self._as_it_stands(job, refusal)
             try:
@@ -99,7 +99,7 @@ class Batch:
             usage = total(job.earlier, usage)
         numbered = _numbered(job, result, usage)
         if continuation := continuation_of(result):
-            replace(continuation, options=self.options).attach(numbered)
+            Continuation(self.options, continuation.home).attach(numbered)
         return numbered
 
     async def _as_it_stands(self, job: Job, refusal: str) -> RowResult:
@@ -112,7 +112,7 @@ class Batch:
 
 
 def _numbered(job: Job, result: Result, usage: Usage) -> RowResult:
-    return RowResult.model_construct(**{**vars(result), "usage": usage}, row=job.row.number)
+    return RowResult(**{**vars(result), "usage": usage}, row=job.row.number)
 
 
 def _failed(job: Job, error: str) -> RowResult:

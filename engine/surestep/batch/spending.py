@@ -41,6 +41,13 @@ class Tally:
         self.amounts["tokens"] += used.input_tokens + used.output_tokens
         self.amounts["cost"] = round(self.amounts["cost"] + (cost or 0), 12)
 
+    def covers(self, usage: Usage) -> bool:
+        return (
+            usage.input_tokens <= self.input_tokens
+            and usage.output_tokens <= self.output_tokens
+            and (usage.cost or 0) <= self.amounts["cost"]
+        )
+
 
 class Spending(Tally):
     def __init__(self, budget: Mapping[str, float]) -> None:
@@ -95,6 +102,8 @@ class Spending(Tally):
 
     def settle(self, usage: Usage, counted: Tally) -> None:
         """Adds what a row's result shows beyond what was counted: replayed calls, or all on Temporal."""
+        if not self.budget and counted.covers(usage):
+            return
         rest = Usage(
             input_tokens=max(usage.input_tokens - counted.input_tokens, 0),
             output_tokens=max(usage.output_tokens - counted.output_tokens, 0),

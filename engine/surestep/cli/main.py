@@ -1,9 +1,12 @@
 """The entry point: the environment, the subcommand, and errors as messages."""
 
+import gc
 import io
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from surestep.cli.console import LogHandler, stderr, warn
 from surestep.cli.env_file import load_env_file
@@ -41,19 +44,31 @@ def _load_environment(arguments: list[str]) -> None:
         warn(f"{error} This command goes on without it.")
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules live as long as the process, so the collector need not search them: now, later or at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _dispatch(arguments: list[str]) -> None:
     """Imports only what the command needs, which keeps start-up short."""
     paths = [argument for argument in arguments[1:] if argument != "--strict"]
     # Hooks and editors run this on each save. Typer, with the Pydantic that it loads, would add half again.
     if arguments[:1] == ["validate"] and paths and all(os.path.exists(p) and p[0] != "-" for p in paths):
-        from surestep.cli.findings import check_and_print
+        with _importing():
+            from surestep.cli.findings import check_and_print
 
         sys.exit(check_and_print(paths, "--strict" in arguments))
-    from surestep.cli.app import build_app
+    with _importing():
+        from surestep.cli.app import build_app
 
-    build_app(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)(
-        arguments, prog_name="surestep"
-    )
+        app = build_app(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)
+    app(arguments, prog_name="surestep")
 
 
 def main() -> None:

@@ -37,7 +37,7 @@ class MemoryRun:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Continuation:
     """What a result carries, so that `resume` needs nothing else."""
 

@@ -34,6 +34,11 @@ class RemoteModel:
         except ModelError:
             return Capabilities()  # `complete` says what is wrong with the id.
 
+    @property
+    def is_shareable(self) -> bool:
+        """Whether its settings and the environment say it all. LiteLLM has settings of its own."""
+        return vendor_of(self.name) is not None
+
     async def prepare(self) -> None:
         try:
             if vendor_of(self.name) is None or self._find_route().needs_litellm:

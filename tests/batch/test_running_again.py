@@ -144,7 +144,7 @@ def test_an_empty_export_or_no_model_leaves_the_output_alone(batch, texts, lines
     assert louds(lines()) == ["A"]
 
 
-@pytest.mark.parametrize(("out", "cause"), [("out.XLSX", "writes no .xlsx file"), ("-", "not `-`")])
+@pytest.mark.parametrize(("out", "cause"), [("out.ODS", "writes no .ods file"), ("-", "not `-`")])
 def test_an_output_that_would_be_of_no_use_is_refused(batch, texts, model, tmp_path, out, cause):
     texts("a")
     with pytest.raises(UsageError, match=cause):

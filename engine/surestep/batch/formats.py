@@ -5,7 +5,7 @@ import io
 import json
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -20,7 +20,10 @@ from surestep.values import Json, dump_json
 
 MAX_FIELD_COLUMNS = 500
 
-_FOREIGN_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet")
+KEPT = ""
+"""The key of an entry's cells from the data. No column of a result has this name."""
+
+_FOREIGN_SUFFIXES = (".xls", ".xlsm", ".xlsb", ".ods", ".parquet")
 """No program that opens a file of such a name could read JSON Lines."""
 
 Entry = dict[str, Json]
@@ -32,12 +35,17 @@ class RowResult(Result):
 
     row: int
     """From 1."""
+    input: Json = None
+    """As it was read. None for a row that could not be."""
 
 
 class Format(Protocol):
     """`decode` and `usage` raise one of `UNREADABLE` on what they did not write."""
 
     def entry(self, result: RowResult) -> Entry: ...
+
+    def kept(self, cells: Mapping[str, Json]) -> Entry:
+        """A row's cells from the data, as `decode` gives them back under `KEPT`."""
 
     def make_room(self, entry: Entry) -> bool:
         """Whether the header had to change to hold this entry."""
@@ -62,18 +70,25 @@ class Format(Protocol):
 UNREADABLE = (ValueError, KeyError, TypeError, RecursionError, RowError)
 
 
-def format_for(path: Path, result: Field) -> Format:
+def format_for(path: Path, result: Field, keep: Sequence[str] = ()) -> Format:
     suffix = path.suffix.lower()
     if suffix in _FOREIGN_SUFFIXES:
-        raise UsageError(f"A batch writes no {suffix} file. Give --out a name that ends in .csv or .jsonl.")
+        raise UsageError(
+            f"A batch writes no {suffix} file. Give --out a name that ends in .xlsx, .csv or .jsonl."
+        )
     if suffix in TABLE_SUFFIXES:
-        return TableFormat("," if suffix == ".csv" else "\t", list(_column_paths(result)))
+        return TableFormat("," if suffix == ".csv" else "\t", list(_column_paths(result)), keep)
+    if suffix == ".xlsx":
+        return SheetFormat(",", list(_column_paths(result)), keep)
     return JsonLinesFormat()
 
 
 class JsonLinesFormat:
     def entry(self, result: RowResult) -> Entry:
-        return {"row": result.row, **result.model_dump(mode="json")}
+        return {"row": result.row, **result.model_dump(mode="json", exclude={"input"})}
+
+    def kept(self, cells: Mapping[str, Json]) -> Entry:
+        return dict(zip(_kept_names(list(cells), RowResult.model_fields), cells.values(), strict=True))
 
     def make_room(self, entry: Entry) -> bool:
         return False
@@ -82,7 +97,7 @@ class JsonLinesFormat:
         return b""
 
     def encode(self, entry: Entry) -> bytes:
-        line = dump_json(entry)
+        line = dump_json({key: value for key, value in entry.items() if key != KEPT} | entry[KEPT])
         if not line.isascii():
             # Some readers take these for line ends.
             line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
@@ -99,7 +114,9 @@ class JsonLinesFormat:
         return (line for line in file if line.endswith(b"\n"))
 
     def decode(self, record: bytes) -> Entry:
-        return dict(json.loads(record))
+        members = dict(json.loads(record))
+        kept = {key: members.pop(key) for key in list(members) if key not in RowResult.model_fields}
+        return members | {KEPT: kept}
 
     def usage(self, entry: Entry) -> Usage:
         return Usage(**entry["usage"])
@@ -108,6 +125,7 @@ class JsonLinesFormat:
 _LEADING = ("row", "status")
 _USAGE = ("model_calls", "input_tokens", "output_tokens", "cost")
 _TRAILING = ("raw_answer", "error", "warnings", "stopped_at", "rejected", "waiting", *_USAGE, "run_id")
+_FIXED = frozenset((KEPT, *_LEADING, *_TRAILING))
 _WHOLE = "structured"
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
@@ -118,6 +136,8 @@ class TableFormat:
 
     separator: str
     paths: list[tuple[str, ...]]
+    keep: Sequence[str] = ()
+    """These stand between `row` and `status`, which is how they are told from fields."""
 
     def __post_init__(self) -> None:
         self._fields = dict.fromkeys(map(_column, self.paths))
@@ -128,7 +148,7 @@ class TableFormat:
         """Whether it starts with a byte order mark, without which Excel takes it for another encoding."""
 
     def entry(self, result: RowResult) -> Entry:
-        values = result.model_dump(mode="json")
+        values = result.model_dump(mode="json", exclude={"input"})
         values |= values["usage"] | {
             "warnings": "\n".join(result.warnings),
             "waiting": values["waiting"] or None,
@@ -136,12 +156,16 @@ class TableFormat:
         fields = dict(self._flatten(result.structured, ()))
         if len(self._fields.keys() | fields.keys()) > MAX_FIELD_COLUMNS:
             fields = {name: fields[name] for name in fields if name in self._fields}
-            fields[_WHOLE] = _cell(result.structured)
-        return fields | {name: _cell(values[name]) for name in (*_LEADING, *_TRAILING)}
+            fields[_WHOLE] = self._cell(result.structured)
+        return fields | {name: self._cell(values[name]) for name in (*_LEADING, *_TRAILING)}
+
+    def kept(self, cells: Mapping[str, Json]) -> Entry:
+        filled = {str(index): self._cell(cell) for index, cell in enumerate(cells.values())}
+        return {index: cell for index, cell in filled.items() if cell != ""}
 
     def make_room(self, entry: Entry) -> bool:
         for name, cell in entry.items():
-            if cell != "" and name not in self._fields and name not in _LEADING and name not in _TRAILING:
+            if cell != "" and name not in self._fields and name not in _FIXED:
                 self._fields[name] = None
         return self._columns() != self._written or not self._is_marked
 
@@ -149,10 +173,12 @@ class TableFormat:
         return BOM_UTF8 + self._line(self._columns())
 
     def encode(self, entry: Entry) -> bytes:
-        return self._line([entry.get(name, "") for name in self._columns()])
+        kept = [entry[KEPT].get(str(index), "") for index in range(len(self.keep))]
+        rest = [entry.get(name, "") for name in ("status", *self._fields, *_TRAILING)]
+        return self._line([entry["row"], *kept, *rest])
 
     def is_start(self, piece: bytes) -> bool:
-        return _begins(piece, self.separator.join((*_LEADING, "")).encode())
+        return _begins(piece, self._line(["row", "status"]).partition(b"status")[0])
 
     def read_header(self, file: BinaryIO) -> None:
         record = next(self.records(file), None)
@@ -164,7 +190,7 @@ class TableFormat:
             return
         self._is_marked = record.startswith(BOM_UTF8)
         self._written = self._cells(record.removeprefix(BOM_UTF8))
-        if tuple(self._written[-len(_TRAILING) :]) != _TRAILING:
+        if tuple(self._written[-len(_TRAILING) :]) != _TRAILING or "status" not in self._written:
             raise ValueError("not a header")
 
     def records(self, file: BinaryIO) -> Iterator[bytes]:
@@ -177,28 +203,66 @@ class TableFormat:
                 lines = []
 
     def decode(self, record: bytes) -> Entry:
-        return dict(zip(self._written, self._cells(record), strict=True))
+        cells, status = self._cells(record), self._written.index("status")
+        kept = {str(index): cell for index, cell in enumerate(cells[1:status]) if cell != ""}
+        return dict(zip(self._written[status:], cells[status:], strict=True)) | {"row": cells[0], KEPT: kept}
 
     def usage(self, entry: Entry) -> Usage:
         return Usage(**{name: entry[name] for name in _USAGE if entry[name]})
 
     def _columns(self) -> list[str]:
-        return [*_LEADING, *self._fields, *_TRAILING]
+        kept = _kept_names([_guarded(name) for name in self.keep], _FIXED | self._fields.keys())
+        return ["row", *kept, "status", *self._fields, *_TRAILING]
 
-    def _flatten(self, value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    def _flatten(self, value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, Json]]:
         if isinstance(value, dict) and path in self._spread:
             for key, member in value.items():
                 yield from self._flatten(member, (*path, key))
         elif value is not None:
-            yield _column(path), _cell(value)
+            yield _column(path), self._cell(value)
 
-    def _cells(self, record: bytes) -> list[str]:
+    def _cell(self, value: Json) -> Json:
+        return _guarded(value) if isinstance(value, str) else "" if value is None else dump_json(value)
+
+    def _cells(self, record: bytes) -> list[Json]:
         return split_cells(record.decode().removesuffix("\n").removesuffix("\r"), self.separator)
 
-    def _line(self, cells: list[str]) -> bytes:
+    def _line(self, cells: list[Json]) -> bytes:
         line = io.StringIO()
         csv.writer(line, delimiter=self.separator).writerow(cells)
         return line.getvalue().encode()
+
+
+class SheetFormat(TableFormat):
+    """A workbook's rows while a batch is at work: a JSON list of cells to a line, so each keeps its type."""
+
+    def records(self, file: BinaryIO) -> Iterator[bytes]:
+        return (line for line in file if line.endswith(b"\n"))
+
+    def _cell(self, value: Json) -> Json:
+        if isinstance(value, str | bool) or (isinstance(value, int | float) and _fits_a_sheet(value)):
+            return value
+        return super()._cell(value)
+
+    def _cells(self, record: bytes) -> list[Json]:
+        return list(json.loads(record))
+
+    def _line(self, cells: list[Json]) -> bytes:
+        return dump_json(cells).encode() + b"\n"
+
+
+def _fits_a_sheet(number: float) -> bool:
+    """A spreadsheet rounds to 15 digits, which would turn a long id into another."""
+    return isinstance(number, float) or abs(number) < 10**15
+
+
+def _kept_names(names: Sequence[str], taken: Container[str]) -> list[str]:
+    chosen: list[str] = []
+    for name in names:
+        while name == KEPT or name in taken or name in chosen:
+            name = f"input.{name}"
+        chosen.append(name)
+    return chosen
 
 
 def _column_paths(field: Field) -> Iterator[tuple[str, ...]]:
@@ -215,13 +279,13 @@ def _column(path: tuple[str, ...]) -> str:
     name = ".".join(dump_json(key) if not key or "." in key or key[0] in "\"'" else key for key in path)
     if not path:
         return _WHOLE
-    return f"{_WHOLE}.{name}" if name in _LEADING or name in _TRAILING or path[0] == _WHOLE else _cell(name)
+    return (
+        f"{_WHOLE}.{name}" if name in _LEADING or name in _TRAILING or path[0] == _WHOLE else _guarded(name)
+    )
 
 
-def _cell(value: Json) -> str:
-    if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
-    return "" if value is None else dump_json(value)
+def _guarded(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _begins(piece: bytes, start: bytes) -> bool:

@@ -5,23 +5,41 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
+from typing import NamedTuple
 
-from surestep.batch.formats import UNREADABLE, Entry, RowResult
+from surestep.batch.formats import KEPT, UNREADABLE, Entry, RowResult
 from surestep.batch.identity import RUN_ID, RunIds
 from surestep.batch.output import OutputFile, Span
 from surestep.batch.pool import as_finished
 from surestep.batch.runner import Batch, Job
+from surestep.batch.unread import MARK, UnreadColumns
 from surestep.interpreter.result import Usage
 from surestep.rows.reader import Row
-from surestep.values import dump_json
+from surestep.values import Json, dump_json
 
 _TABLES = """
 CREATE TABLE earlier (
-    key TEXT PRIMARY KEY, run_id TEXT, row INTEGER, status TEXT, usage TEXT, offset INTEGER, length INTEGER
+    key TEXT PRIMARY KEY, run_id TEXT, row INTEGER, status TEXT, usage TEXT, offset INTEGER, length INTEGER,
+    kept TEXT, setup TEXT, digest TEXT
 ) WITHOUT ROWID;
+CREATE INDEX by_digest ON earlier (digest, row);
+CREATE TABLE kept (row INTEGER PRIMARY KEY, cells TEXT);
+CREATE TABLE unplaced (row INTEGER PRIMARY KEY, digest TEXT);
 CREATE TABLE written (row INTEGER PRIMARY KEY, offset INTEGER, length INTEGER);
 CREATE TABLE to_do (row INTEGER PRIMARY KEY, run_id TEXT, input TEXT, error TEXT, usage TEXT);
 """
+
+
+class _Earlier(NamedTuple):
+    """A line that an earlier invocation wrote."""
+
+    run_id: str
+    row: int
+    status: str
+    usage: str
+    kept: str
+    setup: str
+    span: Span
 
 
 class Ledger:
@@ -35,9 +53,12 @@ class Ledger:
         self._output = output
         self._scratch = scratch
         self._ids = RunIds(batch.program, batch.options, str(output.real_path), scratch)
+        self._unread = UnreadColumns(batch, str(output.real_path))
         # With nowhere to keep a run, nobody can answer it: running it again would only pay again.
         self._final = {"completed", "degraded"} if batch.host else {"completed", "degraded", "waiting"}
         self._records = 0
+        self._placed = 0
+        self._held_over = 0
         self._damaged = 0
         self._outdated = 0
         self._setup_changed = False
@@ -48,12 +69,18 @@ class Ledger:
     def left(self) -> int:
         return self.rows - self.statuses.total()
 
-    def plan(self, rows: Iterable[Row]) -> None:
-        """Reads all the data, and changes nothing."""
+    def plan(self, rows: Iterable[Row], max_rows: int | None = None) -> None:
+        """Reads all the data, and changes nothing. Rows past `max_rows` only keep what the file has."""
         self._read_output()
         for row in rows:
-            self.rows += 1
+            self.rows += max_rows is None or row.number <= max_rows
             self._place(row)
+        self._place_the_rest()
+        if self._held_over:
+            self.notes.append(
+                f"{self._held_over:,} results past row {self.rows:,} are from before the workflow changed. "
+                "They stay until their rows run again."
+            )
         if self._outdated:
             changed = "The workflow, its model or its tools have" if self._setup_changed else "The data has"
             self.notes.append(
@@ -69,7 +96,7 @@ class Ledger:
         """Takes out of the file all that will be written anew, so that it never has a row twice."""
         if self._damaged or (self._outdated and not self._batch.host):
             self.notes.append(f"The file as it was is kept as {self._output.keep_copy()}.")
-        if self._moved or self._records > self.statuses.total():
+        if self._moved or self._records > self._placed:
             self._rewrite()
         else:
             self._output.trim()
@@ -90,19 +117,21 @@ class Ledger:
             self._records += 1
             try:
                 entry = output.format.decode(record)
-                named = RUN_ID.fullmatch(entry["run_id"])
+                whole, _, without_unread = str(entry["run_id"]).partition(MARK)
+                named = RUN_ID.fullmatch(whole)
                 if not named:
                     raise ValueError("not a row's id")
                 status, usage = str(entry["status"]), output.format.usage(entry).model_dump_json()
                 setup = self._ids.setup if named["setup"] in self._ids.format_1_setups else named["setup"]
-                known = (f"{setup}-{named['row']}", named[0], int(entry["row"]), status, usage, *span)
+                known = (f"{setup}-{named['row']}", entry["run_id"], int(entry["row"]), status, usage, *span)
+                alike = (dump_json(entry[KEPT]), setup, without_unread or named["row"].partition("-")[0])
             except UNREADABLE:
                 if self._records == 1:
                     raise output.not_ours() from None
                 self._damaged += bool(record.strip())
                 continue
             is_new = self._scratch.execute(
-                "INSERT OR IGNORE INTO earlier VALUES (?, ?, ?, ?, ?, ?, ?)", known
+                "INSERT OR IGNORE INTO earlier VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*known, *alike)
             )
             self._outdated += is_new.rowcount and status in self._final
             if setup != self._ids.setup:
@@ -111,25 +140,68 @@ class Ledger:
                 self._moved |= output.format.make_room(entry)
 
     def _place(self, row: Row) -> None:
-        run_id, usage = self._ids.next_for(row), None
-        earlier = self._scratch.execute(
-            "SELECT run_id, row, status, usage, offset, length FROM earlier WHERE key = ?",
-            (run_id.partition("-")[2],),
-        ).fetchone()
-        if earlier:
+        run_id, digest = self._ids.next_for(row), self._unread.digest_without(row)
+        if row.kept:
+            cells = dump_json(self._output.format.kept(row.kept))
+            self._scratch.execute("INSERT INTO kept VALUES (?, ?)", (row.number, cells))
+        earlier = self._claim("key = ?", run_id.partition("-")[2])
+        if not earlier:
+            self._scratch.execute(
+                "INSERT INTO unplaced VALUES (?, ?)", (row.number, digest or run_id.split("-")[2])
+            )
+        elif earlier.status in self._final or row.number > self.rows:
+            self._take_over(row.number, earlier)
+            return
+        if row.number <= self.rows:
             # The earlier id, since the file may have been written under another name.
-            run_id, number, status, usage, *span = earlier
-            self._batch.spending.add(Usage.model_validate_json(usage))
-            if status in self._final:
-                self._outdated -= 1
-                self._moved |= number != row.number
-                self._note_written(row.number, Span(*span))
-                self.statuses[status] += 1
-                return
-        self._scratch.execute(
-            "INSERT INTO to_do VALUES (?, ?, ?, ?, ?)",
-            (row.number, run_id, dump_json(row.value), row.error, usage),
-        )
+            run_id = earlier.run_id if earlier else f"{run_id}{MARK}{digest}" if digest else run_id
+            self._scratch.execute(
+                "INSERT INTO to_do VALUES (?, ?, ?, ?, ?)",
+                (row.number, run_id, dump_json(row.value), row.error, earlier and earlier.usage),
+            )
+
+    def _place_the_rest(self) -> None:
+        """Once every row has had its own result, one that was edited where nothing reads takes another."""
+        final = ", ".join(f"'{status}'" for status in self._final)
+        for number, digest in (
+            self._scratch.execute("SELECT * FROM unplaced ORDER BY row") if self._records else ()
+        ):
+            if earlier := self._claim(
+                f"digest = ? AND setup = ? AND status IN ({final})", digest, self._ids.setup
+            ):
+                self._scratch.execute("DELETE FROM to_do WHERE row = ?", (number,))
+                self._take_over(number, earlier)
+            elif number > self.rows and (earlier := self._claim("digest = ?", digest)):
+                self._held_over += earlier.setup != self._ids.setup
+                self._moved |= self._output.format.make_room(self._output.read(earlier.span))
+                self._take_over(number, earlier)
+
+    def _claim(self, condition: str, *values: str) -> _Earlier | None:
+        """Each line of the file goes to one row at most."""
+        found = self._scratch.execute(
+            "DELETE FROM earlier "
+            f"WHERE key = (SELECT key FROM earlier WHERE {condition} ORDER BY row LIMIT 1) "
+            "RETURNING run_id, row, status, usage, kept, setup, offset, length",
+            values,
+        ).fetchall()
+        if not found:
+            return None
+        earlier = _Earlier._make((*found[0][:-2], Span(*found[0][-2:])))
+        if earlier.setup == self._ids.setup:
+            self._batch.spending.add(Usage.model_validate_json(earlier.usage))
+        return earlier
+
+    def _take_over(self, row: int, earlier: _Earlier) -> None:
+        self._outdated -= earlier.status in self._final
+        self._moved |= earlier.row != row or earlier.kept != dump_json(self._kept(row))
+        self._placed += 1
+        self._note_written(row, earlier.span)
+        if row <= self.rows:
+            self.statuses[earlier.status] += 1
+
+    def _kept(self, row: int) -> Json:
+        found = self._scratch.execute("SELECT cells FROM kept WHERE row = ?", (row,)).fetchone()
+        return json.loads(found[0]) if found else {}
 
     def _jobs(self) -> Iterator[Job]:
         for number, run_id, input, error, usage in self._scratch.execute("SELECT * FROM to_do ORDER BY row"):
@@ -139,7 +211,7 @@ class Ledger:
 
     async def _run(self, job: Job) -> RowResult:
         result = await self._batch.run(job)
-        entry = self._output.format.entry(result)
+        entry = self._output.format.entry(result) | {KEPT: self._kept(result.row)}
         if self._output.format.make_room(entry):
             self._rewrite()
         self._note_written(result.row, self._output.append(entry))
@@ -151,7 +223,7 @@ class Ledger:
 
     def _entries(self) -> Iterator[Entry]:
         for row, *span in self._scratch.execute("SELECT * FROM written ORDER BY row"):
-            yield self._output.read(Span(*span)) | {"row": row}
+            yield self._output.read(Span(*span)) | {"row": row, KEPT: self._kept(row)}
 
     def _rewrite(self) -> None:
         self._output.rewrite(self._entries())

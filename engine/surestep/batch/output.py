@@ -32,6 +32,8 @@ class OutputFile(ExitStack):
         super().__init__()
         self.path = path
         self.real_path = Path(os.path.realpath(path))
+        self._store = self.real_path
+        """Where the records are."""
         self.format = format
         self._file: io.FileIO | None = None
         self._end = 0
@@ -47,9 +49,9 @@ class OutputFile(ExitStack):
 
     def records(self) -> Iterator[tuple[Span, bytes]]:
         """What earlier invocations left."""
-        if not self.real_path.exists():
+        if not self._store.exists():
             return
-        with self.real_path.open("rb") as file:
+        with self._store.open("rb") as file:
             try:
                 if not self.format.is_start(file.read(64)):
                     raise self.not_ours()
@@ -85,22 +87,12 @@ class OutputFile(ExitStack):
 
     def rewrite(self, entries: Iterable[Entry]) -> None:
         """All or nothing. Call `records` afterwards, to learn where each now lies."""
-        part = self._beside("part")
-        with self._explained():
-            try:
-                with part.open("wb") as file:
-                    shutil.copymode(self.real_path, part)
-                    file.write(self.format.header())
-                    file.writelines(map(self.format.encode, entries))
-                    file.flush()
-                    os.fsync(file.fileno())
-                self._let_go()  # Windows replaces no file that is open.
-                part.replace(self.real_path)
-            finally:
-                part.unlink(missing_ok=True)
+        with self._explained(), self._replacing(self._store) as part, part.open("wb") as file:
+            file.write(self.format.header())
+            file.writelines(map(self.format.encode, entries))
 
     def keep_copy(self) -> Path:
-        copy = next(name for n in count(1) if not os.path.lexists(name := Path(f"{self.path}.{n}")))
+        copy = next(name for n in count(1) if not os.path.lexists(name := self._copy_name(n)))
         with self._explained():
             shutil.copy(self.real_path, copy)
         return copy
@@ -123,10 +115,29 @@ class OutputFile(ExitStack):
         self._end += written
         return Span(self._end - written, written)
 
+    def _copy_name(self, number: int) -> Path:
+        return Path(f"{self.path}.{number}")
+
+    @contextmanager
+    def _replacing(self, target: Path) -> Iterator[Path]:
+        """Gives a file to write, which takes the place of `target` only once it is whole."""
+        part = self._beside("part")
+        try:
+            part.write_bytes(b"")
+            for model in filter(Path.exists, (self.real_path, target)):
+                shutil.copymode(model, part)
+            yield part
+            with part.open("r+b") as file:
+                os.fsync(file.fileno())
+            self._let_go()  # Windows replaces no file that is open.
+            part.replace(target)
+        finally:
+            part.unlink(missing_ok=True)
+
     def _opened(self) -> io.FileIO:
         if self._file is None:
             self._file = io.FileIO(
-                self.real_path, "r+", opener=lambda path, flags: os.open(path, flags | os.O_CREAT, 0o666)
+                self._store, "r+", opener=lambda path, flags: os.open(path, flags | os.O_CREAT, 0o666)
             )
         return self._file
 

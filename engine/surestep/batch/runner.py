@@ -112,9 +112,11 @@ class Batch:
 
 
 def _numbered(job: Job, result: Result, usage: Usage) -> RowResult:
-    return RowResult(**{**vars(result), "usage": usage}, row=job.row.number)
+    return RowResult(**{**vars(result), "usage": usage}, row=job.row.number, input=job.row.value)
 
 
 def _failed(job: Job, error: str) -> RowResult:
     usage = job.earlier or Usage()
-    return RowResult(row=job.row.number, run_id=job.run_id, status="failed", error=error, usage=usage)
+    return RowResult(
+        row=job.row.number, input=job.row.value, run_id=job.run_id, status="failed", error=error, usage=usage
+    )

@@ -22,12 +22,12 @@ Inputs = Iterable[object] | AsyncIterable[object] | str | PathLike[str]
 _log = logging.getLogger("surestep")
 
 
-async def stream_rows(batch: Batch, inputs: Inputs) -> AsyncGenerator[RowResult]:
+async def stream_rows(batch: Batch, inputs: Inputs, sheet: str | None = None) -> AsyncGenerator[RowResult]:
     require_rows(inputs)
     await batch.get_ready()
     with closing(scratch_database()) as scratch:
         ids = RunIds(batch.program, batch.options, "", scratch, kept=batch.host is not None)
-        jobs = (Job(row, await _id_for(row, ids, batch.host)) async for row in _rows(batch, inputs))
+        jobs = (Job(row, await _id_for(row, ids, batch.host)) async for row in _rows(batch, inputs, sheet))
         with ids.in_use():
             async with aclosing(as_finished(jobs, batch.run, batch.concurrency)) as results:
                 async for result in results:
@@ -42,12 +42,12 @@ async def _id_for(row: Row, ids: RunIds, host: DurableHost | None) -> str:
     return run_id
 
 
-async def _rows(batch: Batch, inputs: Inputs) -> AsyncIterator[Row]:
+async def _rows(batch: Batch, inputs: Inputs, sheet: str | None) -> AsyncIterator[Row]:
     if isinstance(inputs, str | PathLike) or is_frame(inputs):
         notes: list[str] = []
         schema = batch.program.flow.input
         if isinstance(inputs, str | PathLike):
-            rows = read_inputs(os.fspath(inputs), schema, notes)
+            rows = read_inputs(os.fspath(inputs), schema, notes, sheet=sheet)
         else:
             rows = read_frame(inputs, schema, notes)
         for row in rows:

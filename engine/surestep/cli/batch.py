@@ -1,6 +1,7 @@
 import asyncio
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +11,13 @@ from surestep.batch.endings import result_field
 from surestep.batch.formats import RowResult, format_for
 from surestep.batch.identity import scratch_database
 from surestep.batch.ledger import Ledger
-from surestep.batch.output import OutputFile
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.batch.runner import Batch
 from surestep.batch.spending import Spending
+from surestep.batch.workbook_output import open_output
 from surestep.cli import flags, many
 from surestep.cli.console import counted, one_line, stderr, warn
+from surestep.cli.dry_run import rehearse
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
@@ -32,9 +34,23 @@ def batch(
     file: flags.WorkflowFile,
     data: many.DataFile,
     out: Annotated[
-        Path,
-        typer.Option("--out", metavar="FILE", help="The results: JSON Lines, or a table if .csv or .tsv."),
-    ],
+        Path | None,
+        typer.Option(
+            "--out", metavar="FILE", help="The results: JSON Lines, or a table if .xlsx, .csv or .tsv."
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--keep", metavar="COLUMN", help="Copies a column of the data to the results. Repeatable."
+        ),
+    ] = None,
+    max_rows: Annotated[
+        int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Checks the rows and bounds the calls and cost. Runs nothing.")
+    ] = False,
     concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
     rpm: many.RequestsPerMinute = None,
     budget: Annotated[
@@ -44,6 +60,7 @@ def batch(
         ),
     ] = None,
     decimal: many.Decimal = None,
+    sheet: many.Sheet = None,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
@@ -63,7 +80,18 @@ def batch(
         api_key=flags.key_for(api_key, api_base),
         limits=flags.parse_limits(limits),
     )
-    output_format = format_for(out, result_field(program.flow))
+    # A file's name is all that says which one a result is for.
+    kept = list(dict.fromkeys(keep or ["name"] * data.is_dir()))
+    read = partial(read_inputs, str(data), program.flow.input, decimal=decimal, sheet=sheet, keep=kept)
+    output_format = out and format_for(out, result_field(program.flow), kept)
+    if dry_run:
+        raise typer.Exit(
+            rehearse(program, options, data, read, max_rows, flags.parse_limits(budget, "--budget"))
+        )
+    if not out or not output_format:
+        raise UsageError("Name the file for the results, with --out FILE.")
+    if out.resolve().is_relative_to(data.resolve()) and data.is_dir():
+        raise UsageError(f"--out lies in {data}, where it would be read as a row. Choose a file outside it.")
     require_writable({"--out": out}, data, store or flags.DEFAULT_STORE, *sources_of(program))
     with ExitStack() as stack:
         in_memory = no_store and temporal is None
@@ -76,10 +104,10 @@ def batch(
             budget=flags.parse_limits(budget, "--budget"),
             remote=temporal is not None,
         )
-        output = stack.enter_context(OutputFile(out, output_format))
+        output = stack.enter_context(open_output(out, output_format))
         ledger = Ledger(rows, output, stack.enter_context(closing(scratch_database())))
         try:
-            ledger.plan(read_inputs(str(data), program.flow.input, ledger.notes, decimal))
+            ledger.plan(read(ledger.notes), max_rows)
             if not ledger.rows:
                 raise UsageError(f"{data} has no rows.")
             asyncio.run(_attend(rows, ledger, quiet))

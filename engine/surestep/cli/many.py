@@ -9,7 +9,12 @@ from rich.text import Text
 
 from surestep.cli.console import stderr
 
-DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="The rows: JSON Lines, CSV or TSV.")]
+DataFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA", help="The rows: CSV, TSV, .xlsx, JSON Lines, a JSON array, or a folder of files."
+    ),
+]
 Concurrency = Annotated[int, typer.Option("--concurrency", metavar="N", help="How many rows run at a time.")]
 RequestsPerMinute = Annotated[
     float | None, typer.Option("--rpm", metavar="N", help="At most this many model requests a minute.")
@@ -17,6 +22,9 @@ RequestsPerMinute = Annotated[
 Decimal = Annotated[
     Literal[".", ","] | None,
     typer.Option("--decimal", metavar="MARK", help="The decimal mark of a table's numbers: . or ,"),
+]
+Sheet = Annotated[
+    str | None, typer.Option("--sheet", metavar="NAME", help="Which sheet of a workbook has the rows.")
 ]
 
 

@@ -8,7 +8,7 @@ from surestep.mending.cells import read_cell
 from surestep.rows import dates
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
-from surestep.rows.numbers import DecimalMark, read_number
+from surestep.rows.numbers import DecimalMark, Figure, read_number
 from surestep.values import Json, dump_json, shorten
 
 TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
@@ -48,7 +48,9 @@ class CellReader:
     def read(self, text: str, field: Field) -> Json:
         """What cannot be read stays text, for the gate to refuse."""
         if "string" in field.types and field.accepts(text):
-            return text
+            return str(text)
+        if isinstance(text, Figure) and field.types & {"integer", "number"}:
+            return text.value
         text = text.strip()
         whole = "number" not in field.types
         if field.types & {"integer", "number"} and (number := self._number(text, field)) is not None:
@@ -83,6 +85,8 @@ class CellReader:
         return read_cell(text.lower() if text.lower() in ("true", "false") else text, None)
 
     def _number(self, text: str, field: Field) -> int | float | None:
+        if isinstance(text, Figure):
+            return text.value
         if self._decimal:
             return read_number(text, self._decimal)
         with_point, with_comma = read_number(text, "."), read_number(text, ",")
@@ -118,6 +122,8 @@ class CellReader:
 
 def _readings(text: str, field: Field) -> Mapping[str, Json]:
     """By the convention that gives each."""
+    if isinstance(text, Figure):
+        return {}
     if field.date_format:
         with suppress(dates.DateError):
             # A date that starts with its year shows no order, and most do.

@@ -7,9 +7,10 @@ from typing import NoReturn, Protocol
 from surestep.diagnostics import did_you_mean
 from surestep.rows.cells import CellReader
 from surestep.rows.fields import Field
+from surestep.rows.folders import FILE_FIELDS
 from surestep.rows.lines import RowError
 from surestep.rows.numbers import DecimalMark
-from surestep.rows.reader import Row, open_data
+from surestep.rows.reader import DataFile, Folder, Row, open_data
 from surestep.spec.schema import Schema
 from surestep.values import MAX_DEPTH, Json
 
@@ -112,26 +113,53 @@ def _fitted(cell: Json, field: Field) -> Json:
 
 
 def read_inputs(
-    path: str, schema: Schema | None, notes: list[str], decimal: DecimalMark | None = None
+    path: str,
+    schema: Schema | None,
+    notes: list[str],
+    decimal: DecimalMark | None = None,
+    sheet: str | None = None,
+    keep: Sequence[str] = (),
 ) -> Iterator[Row]:
     """Each row as a run's input. `notes` gets what was left out, and the columns that look misspelt."""
     root = Field(schema)
-    with open_data(path, root.declares, decimal) as data:
-        yield from _line_inputs(data, root, notes) if data.header is None else table_inputs(data, root, notes)
+    with open_data(path, root.declares, decimal, sheet) as data:
+        data.keep(keep)
+        if isinstance(data, Folder):
+            yield from _file_inputs(data, root)
+        elif data.header is None:
+            yield from _line_inputs(data, root, notes)
+        else:
+            yield from table_inputs(data, root, notes, data.kept.values())
     notes += data.notes
 
 
-def table_inputs(data: Source, root: Field, notes: list[str]) -> Iterator[Row]:
+def _file_inputs(data: Folder, root: Field) -> Iterator[Row]:
+    if "object" not in root.types:
+        return data.rows(lambda file: file["text"])
+    fields = {key: field.name for key in FILE_FIELDS if (field := root.declared(key))}
+    gives = "is a folder, whose files give an input's `path`, `name` or `text`."
+    if lacking := [name for name in root.required if name not in (*fields.values(), *FILE_FIELDS)]:
+        data.refuse(f"{gives} The workflow's input also needs {listed(lacking)}.")
+    if root.members and not fields:
+        data.refuse(f"{gives} The workflow's input has none of them.")
+    return data.rows(lambda file: {name: file[key] for key, name in fields.items()} or file)
+
+
+def table_inputs(
+    data: Source, root: Field, notes: list[str], kept: Collection[str | None] = ()
+) -> Iterator[Row]:
     header = data.header or []
     columns = _input_columns(data, header, root)
     inputs = InputColumns(data, root, columns)
-    left_out = [name for index, name in enumerate(header) if name and index not in columns]
+    left_out = [
+        name for index, name in enumerate(header) if name and index not in columns and name not in kept
+    ]
     notes += _remarks(root, left_out, dict.fromkeys(key for one in columns.values() for key in one.path[:1]))
     data.survey(columns)
     return data.rows(inputs.read)
 
 
-def _line_inputs(data: Source, root: Field, notes: list[str]) -> Iterator[Row]:
+def _line_inputs(data: DataFile, root: Field, notes: list[str]) -> Iterator[Row]:
     left_out: dict[str, None] = {}
     used: dict[str, None] = {}
 
@@ -145,7 +173,7 @@ def _line_inputs(data: Source, root: Field, notes: list[str]) -> Iterator[Row]:
         return kept
 
     yield from data.rows(allowed_keys)
-    notes += _remarks(root, left_out, used)
+    notes += _remarks(root, [key for key in left_out if key not in data.kept.values()], used)
 
 
 def _remarks(root: Field, left_out: Collection[str], used: Collection[str]) -> Iterator[str]:

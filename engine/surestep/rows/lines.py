@@ -3,11 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TextIO
 
+from surestep.values import Json
+
 MAX_ROW_LENGTH = 2_000_000
 
 
 class RowError(Exception):
     """A fault of one row. The rows after it can still be read."""
+
+    def __init__(self, message: str, known: Json = None) -> None:
+        super().__init__(message)
+        self.known = known
+        """As much of the row as is sure, for the columns that are kept."""
 
 
 class Line(NamedTuple):

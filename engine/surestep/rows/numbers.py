@@ -7,7 +7,23 @@ DecimalMark = Literal[".", ","]
 
 _LONGEST_NUMBER = 400
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_PLAIN = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 _ACCOUNTING = re.compile(r"\((.+)\)|(.+)-")
+
+
+class Figure(str):
+    """A workbook's number as its cell shows it. No decimal mark has a say in its `value`."""
+
+    value: int | float
+
+    def __new__(cls, text: str, value: int | float) -> "Figure":
+        figure = super().__new__(cls, text)
+        figure.value = value
+        return figure
+
+    def as_json(self) -> str | int | float:
+        """Text, where the number alone would lose something, such as leading zeros."""
+        return self.value if _PLAIN.fullmatch(self) else str(self)
 
 
 def _number_pattern(mark: str, other: str) -> re.Pattern[str]:

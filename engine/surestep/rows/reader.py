@@ -1,30 +1,44 @@
 """The one row reader. It holds one row at a time."""
 
+import io
 import json
+import os
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import NoReturn, TextIO
+from tempfile import TemporaryDirectory
+from typing import Literal, NoReturn, TextIO
 
+from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
+from surestep.rows.arrays import array_items
 from surestep.rows.cells import CellReader
-from surestep.rows.fields import Field
+from surestep.rows.fields import Field, folded
+from surestep.rows.folders import file_row, files_in
 from surestep.rows.lines import Line, Lines, RowError, require_sound
-from surestep.rows.numbers import DecimalMark
+from surestep.rows.numbers import DecimalMark, Figure
+from surestep.rows.sheets import SheetTable
 from surestep.rows.table import Record, Table
 from surestep.rows.totals import without_totals
+from surestep.rows.workbooks import WORKBOOK_SUFFIXES, sheet_lines
 from surestep.text_files import UnreadableError, require_file
-from surestep.values import Json, NotJsonError, to_json
+from surestep.values import Json, NotJsonError, shorten, to_json
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 _JSON_SUFFIXES = (*LINES_SUFFIXES, ".json")
+_UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _SAVE_AS_UTF8 = 'Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
+_ARRAY = re.compile(r'\[\s*[{"]')
+_MOST_KEYS_REMEMBERED = 1_000
+
+_Found = tuple[int, str, Callable[[], Json]]
+"""A row's line, its place in a message, and how to get its value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +49,13 @@ class Row:
     error: str | None = None
     line: int = field(default=0, compare=False)
     """Where it starts in its file."""
+    kept: Mapping[str, Json] = field(default_factory=dict, compare=False)
+    """The cells that `DataFile.keep` asked for."""
 
 
 class DataFile:
+    """A workbook comes as the text of `sheet_lines`."""
+
     def __init__(
         self,
         path: Path,
@@ -50,12 +68,22 @@ class DataFile:
         self._reopen = reopen
         self.notes: list[str] = []
         """What the user should know about how the file was read."""
+        self.kept: dict[str, str | None] = {}
+        """For each name given to `keep`, the column or key that it means, once one is found."""
+        self._keys: dict[str, None] = {}
         self._lines = lines
         self._is_known = is_known
-        self._table = self._open_table() if self._is_table() else None
+        self._layout = self._find_layout()
+        self._table = self._open_table() if self._layout in ("table", "sheet") else None
         self.header = self._table.header if self._table else None
-        """None for JSON Lines."""
+        """None where each row is a JSON value."""
         self.cells = CellReader(self._table.separator if self._table else ",", decimal)
+
+    def keep(self, names: Sequence[str]) -> None:
+        """Call it before `rows`, and each row has these columns in `kept`."""
+        self.kept = {name: _meant_by(name, self.header or ()) for name in names}
+        if self.header is not None:
+            self._require_kept(self.header)
 
     def survey(self, columns: Mapping[int, Field]) -> None:
         """Call it before `rows`, so that a column's last cell can settle how its first is read."""
@@ -64,46 +92,97 @@ class DataFile:
 
     def rows(self, convert: Callable[[Json], Json]) -> Iterator[Row]:
         """`convert` gets a line's value, or a table row's list of cells, and may raise `RowError`."""
-        with closing(self._reread()) as again:
-            found: Iterator[Line | Record] = (
-                without_totals(self._table.records(), again, self.notes)
-                if self._table
-                else iter(self._lines.take_filled, None)
-            )
-            for number, one in enumerate(found, 1):
+        with closing(self._found()) as found:
+            for number, (line, place, read) in enumerate(found, 1):
+                kept: dict[str, Json] = {}
                 try:
-                    row = Row(
-                        number, convert(_parse(one) if isinstance(one, Line) else _cells(one)), line=one[0]
-                    )
+                    value = read()
+                    kept = self._kept_of(value)
+                    row = Row(number, convert(value), line=line, kept=kept)
                 except RowError as error:
-                    row = Row(number, error=f"{self.path.name}:{one[0]}: {error}", line=one[0])
+                    row = Row(
+                        number, error=f"{place}: {error}", line=line, kept=kept or self._kept_of(error.known)
+                    )
                 yield row
+        if self._keys:
+            self._require_kept(list(self._keys))
 
     def refuse(self, reason: str) -> NoReturn:
         raise UsageError(f"{self.path} {reason}")
 
+    def _found(self) -> Generator[_Found]:
+        name = self.path.name
+        if self._table:
+            with closing(self._reread()) as again:
+                for record in without_totals(self._table.records(), again, self.notes):
+                    yield record.line, f"{name}:{record.line}", partial(_cells, record)
+            return
+        with self._reopen() as file:
+            for item in (
+                array_items(file, self.refuse)
+                if self._layout == "array"
+                else iter(self._lines.take_filled, None)
+            ):
+                yield item.number, f"{name}:{item.number}", partial(_parse, item, self._layout == "lines")
+
+    def _kept_of(self, value: Json) -> dict[str, Json]:
+        if not self.kept:
+            return {}
+        if self.header and value:
+            cells = {name: value[self.header.index(column or "")] for name, column in self.kept.items()}
+            return {
+                name: cell.as_json() if isinstance(cell, Figure) else cell for name, cell in cells.items()
+            }
+        members = value if isinstance(value, dict) else {}
+        if len(self._keys) < _MOST_KEYS_REMEMBERED and value is not None:
+            self._keys |= dict.fromkeys(members or [""])
+        keys = {name: _meant_by(name, members) for name in self.kept}
+        self.kept |= {name: key for name, key in keys.items() if key}
+        return {name: members.get(key) for name, key in keys.items()}
+
+    def _require_kept(self, names: list[str]) -> None:
+        for name, column in self.kept.items():
+            if column is None:
+                others = list(filter(None, names))
+                hint = did_you_mean(name, others) or f" It has {shorten(', '.join(others) or 'none', 300)}."
+                self.refuse(f"has no column `{name}` to keep.{hint}")
+            if names.count(column) > 1:
+                self.refuse(f"has two columns called `{column}`. Rename one, to say which to keep.")
+
     def _reread(self) -> Generator[Record]:
         with self._reopen() as file:
-            yield from Table(Lines(file), self._is_known).records()
+            yield from self._table_in(Lines(file)).records()
 
-    def _is_table(self) -> bool:
+    def _table_in(self, lines: Lines) -> Table | SheetTable:
+        return (SheetTable if self._layout == "sheet" else Table)(lines, self._is_known)
+
+    def _find_layout(self) -> Literal["table", "sheet", "lines", "array"]:
+        suffix = self.path.suffix.lower()
         first = self._lines.take_filled()
         if first is None:
-            return False
+            return "lines"
         self._lines.put_back([first])
-        start, suffix = first.text.strip(), self.path.suffix.lower()
+        if suffix in WORKBOOK_SUFFIXES:
+            return "sheet"
+        start = first.text.strip()
         if "\0" in start:
             self.refuse(f"is not UTF-8 text. {_SAVE_AS_UTF8}")
-        if start in ("[", "{", "[{") or (suffix == ".json" and start.startswith("[")):
+        is_named = suffix in TABLE_SUFFIXES or suffix in LINES_SUFFIXES
+        if start in ("[", "[{") or (
+            start[0] == "[" and (suffix == ".json" or (not is_named and _ARRAY.match(start)))
+        ):
+            return "array"
+        if start == "{":
             self.refuse(
-                "is one JSON document, not JSON Lines. Put each row on a line of its own: "
-                "for a list, `jq -c '.[]'` does that."
+                "is one JSON object, not a list of rows. Give an array, or a row to a line: "
+                "`jq '.KEY'` takes a list out of an object."
             )
-        return suffix in TABLE_SUFFIXES or not (suffix in _JSON_SUFFIXES or start.startswith("{"))
+        is_json = suffix not in TABLE_SUFFIXES and (suffix in _JSON_SUFFIXES or start.startswith("{"))
+        return "lines" if is_json else "table"
 
-    def _open_table(self) -> Table:
+    def _open_table(self) -> Table | SheetTable:
         try:
-            table = Table(self._lines, self._is_known)
+            table = self._table_in(self._lines)
         except RowError as error:
             self.refuse(f"has no header that can be read. {error}")
         if table.titles:
@@ -111,18 +190,56 @@ class DataFile:
         return table
 
 
+class Folder(DataFile):
+    """Each file is a row with a `path` and a `name`, and with its `text` unless only those are known."""
+
+    def __init__(self, path: Path, is_known: Callable[[str], bool]) -> None:
+        super().__init__(path, Lines(io.StringIO()), io.StringIO, is_known)
+
+    def _found(self) -> Generator[_Found]:
+        with_text = self._is_known("text") or not (self._is_known("path") or self._is_known("name"))
+        for name in files_in(self.path):
+            yield 0, name, partial(file_row, self.path, name, with_text)
+
+
 @contextmanager
 def open_data(
-    path: str | PathLike[str], is_known: Callable[[str], bool], decimal: DecimalMark | None = None
+    path: str | PathLike[str],
+    is_known: Callable[[str], bool],
+    decimal: DecimalMark | None = None,
+    sheet: str | None = None,
 ) -> Iterator[DataFile]:
     """`is_known` tells the names that a table's header may have."""
-    try:
-        require_file(path)
-    except UnreadableError as error:
-        raise UsageError(f"{path} {error.reason}") from None
-    _require_utf8(path)
-    with _open(path) as file:
-        yield DataFile(Path(path), Lines(file), partial(_open, path), is_known, decimal)
+    suffix = Path(path).suffix.lower()
+    if sheet is not None and suffix not in WORKBOOK_SUFFIXES:
+        raise UsageError(f"{path} is not an .xlsx workbook, so it has no sheet to choose.")
+    if os.path.isdir(path):
+        yield Folder(Path(path), is_known)
+        return
+    if suffix in _UNREAD_SUFFIXES:
+        raise UsageError(f"{path} is of a kind that is not read. Save it as .xlsx or as CSV.")
+    with ExitStack() as stack:
+        text = Path(path)
+        try:
+            require_file(path)
+            if suffix in WORKBOOK_SUFFIXES:
+                # Rows are gone through more than once, and this is far quicker to read than the workbook.
+                text = Path(stack.enter_context(TemporaryDirectory()), "sheet")
+                with open(path, "rb") as workbook, text.open("w", encoding="utf-8") as copy:
+                    copy.writelines(sheet_lines(workbook, sheet, "Choose one with --sheet."))
+            else:
+                _require_utf8(path)
+        except UnreadableError as error:
+            raise UsageError(f"{path} {error.reason}") from None
+        lines = Lines(stack.enter_context(_open(text)))
+        yield DataFile(Path(path), lines, partial(_open, text), is_known, decimal)
+
+
+def _meant_by(name: str, names: Collection[str]) -> str | None:
+    if name and name in names:
+        return name
+    alike = [other for other in names if other and folded(other) == folded(name)]
+    return alike[0] if len(set(alike)) == 1 else None
 
 
 def _open(path: str | PathLike[str], errors: str = "strict") -> TextIO:
@@ -158,14 +275,15 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
-def _parse(line: Line) -> Json:
+def _parse(line: Line, is_a_line: bool) -> Json:
     require_sound(line.text)
     try:
         return to_json(_DECODER.decode(line.text.rstrip()))
     except json.JSONDecodeError as error:
-        raise RowError(
-            f"The row is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
-        ) from None
+        place = (
+            f"column {error.colno}" if is_a_line else f"`{error.doc[error.pos :][:20].strip() or 'its end'}`"
+        )
+        raise RowError(f"The row is not JSON: {error.msg.removesuffix(' at')} at {place}.") from None
     except NotJsonError as error:
         raise RowError(f"The row is not JSON: {error.problem}.") from None
     except (ValueError, RecursionError):

@@ -1,0 +1,164 @@
+"""One sheet of an .xlsx workbook as lines of text, which `SheetTable` reads and a run can be saved with.
+
+A line is a JSON list of one row's cells. A cell is text, `[text, value]` for a number, null where the cell to
+its left is merged over it, or false for a formula that was never worked out.
+Only stored values are read: no formula is evaluated, and no macro or link is opened.
+"""
+
+import json
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from xml.parsers import expat
+
+from surestep.diagnostics import did_you_mean
+from surestep.rows.fields import folded
+from surestep.rows.formatting import shown
+from surestep.text_files import UnreadableError
+from surestep.values import Json
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+MAX_UNPACKED_BYTES = 500_000_000
+MAX_CELLS = 20_000_000
+MAX_SHEET_ROWS = 1_048_576
+
+_ALWAYS_UNPACKED_BYTES = 20_000_000
+_MOST_TIMES_LARGER = 200
+_DAMAGE = (zipfile.BadZipFile, zlib.error, expat.ExpatError, SyntaxError, EOFError, OSError, RuntimeError)
+_NONSENSE = (LookupError, ValueError, TypeError, AttributeError, OverflowError)
+
+
+class _Merge(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+def sheet_lines(file: IO[bytes], name: str | None, advice: str) -> Iterator[str]:
+    """Raises `UnreadableError`. `advice` says what to do about several sheets."""
+    with open_workbook(file) as workbook:
+        sheet = _chosen(workbook, name, advice)
+        merges, uncomputed = _survey(sheet)
+        under_way: list[tuple[_Merge, Json]] = []
+        cells_read = 0
+        for number, row in enumerate(sheet_rows(sheet), 1):
+            cells = [shown(cell.value, cell.number_format) for cell in row]
+            for column in uncomputed.get(number, ()):
+                cells[column - 1] = False
+            has_its_own = any(cell != "" for cell in cells)
+            for merge in merges.get(number, ()):
+                under_way.append((merge, cells[merge.left - 1] if merge.left <= len(cells) else ""))
+            under_way = [(merge, cell) for merge, cell in under_way if merge.bottom >= number]
+            for merge, cell in under_way if has_its_own else ():
+                cells += [""] * (merge.left - 1 - len(cells))
+                cells[merge.left - 1 : merge.right] = [cell, *[None] * (merge.right - merge.left)]
+            cells_read += len(cells) + len(under_way)
+            if cells_read > MAX_CELLS or number > MAX_SHEET_ROWS:
+                limits = f"{MAX_CELLS:,} cells or {MAX_SHEET_ROWS:,} rows"
+                raise UnreadableError(f"has a sheet of more than {limits}, which is the limit.")
+            while cells and cells[-1] == "":
+                cells.pop()
+            yield json.dumps(cells, ensure_ascii=False) + "\n" if cells else "\n"
+
+
+@contextmanager
+def open_workbook(file: IO[bytes], any_size: bool = False) -> Iterator["Workbook"]:
+    """A fault that is met while it is open is an `UnreadableError` too."""
+    from openpyxl import load_workbook
+
+    try:
+        if not any_size:
+            _require_modest(file)
+        with warnings.catch_warnings():
+            # They tell of what would be lost if it were saved.
+            warnings.filterwarnings("ignore", module="openpyxl")
+            with closing(load_workbook(file, read_only=True, data_only=True, keep_links=False)) as workbook:
+                yield workbook
+    except _DAMAGE + _NONSENSE:
+        raise UnreadableError(
+            "can't be read as an .xlsx workbook: it is damaged, has a password, or is of another kind. "
+            "Open it in a spreadsheet, and save it as .xlsx with no password."
+        ) from None
+
+
+def sheet_rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+    # Some programs state a size that leaves rows out.
+    sheet.reset_dimensions()
+    yield from sheet.iter_rows()
+
+
+def _require_modest(file: IO[bytes]) -> None:
+    """The sizes that an archive states can be trusted, since `zipfile` unpacks no more than that."""
+    with zipfile.ZipFile(file) as archive:
+        unpacked = sum(part.file_size for part in archive.infolist())
+    limit = min(max(file.seek(0, 2) * _MOST_TIMES_LARGER, _ALWAYS_UNPACKED_BYTES), MAX_UNPACKED_BYTES)
+    if unpacked > limit:
+        raise UnreadableError(
+            f"unpacks to {unpacked // 10**6:,} MB. The limit is {MAX_UNPACKED_BYTES // 10**6} MB, and "
+            f"{_MOST_TIMES_LARGER} times the file's own size. Split it, or save it as CSV."
+        )
+
+
+def _chosen(workbook: "Workbook", name: str | None, advice: str) -> Any:
+    sheets = {sheet.title: sheet for sheet in workbook.worksheets}
+    if name is not None:
+        found = [name] if name in sheets else [title for title in sheets if folded(title) == folded(name)]
+        if len(found) != 1:
+            hint = did_you_mean(name, sheets) or f" It has {_named(list(sheets))}."
+            raise UnreadableError(f"has no sheet `{name}`.{hint}")
+        return sheets[found[0]]
+    visible = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"]
+    filled = [title for title in visible if len(visible) == 1 or _is_filled(sheets[title])]
+    if len(filled) > 1:
+        raise UnreadableError(f"has several sheets: {_named(filled)}. {advice}")
+    return sheets[(filled or visible)[0]]
+
+
+def _named(titles: list[str]) -> str:
+    return ", ".join(f"`{title}`" for title in titles)
+
+
+def _is_filled(sheet: Any) -> bool:
+    rows = zip(range(MAX_SHEET_ROWS), sheet_rows(sheet), strict=False)
+    return any(cell.value is not None for _, row in rows for cell in row)
+
+
+def _survey(sheet: Any) -> tuple[dict[int, list[_Merge]], dict[int, list[int]]]:
+    """By row, what openpyxl does not tell of a sheet that it streams: merges, and formulas with no value."""
+    from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+
+    merges: dict[int, list[_Merge]] = {}
+    formulas: dict[str, None] = {}
+    cell: dict[str, str] = {}
+
+    def on_element(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal cell
+        tag = tag.rpartition(":")[2]
+        parser.CharacterDataHandler = None
+        if tag == "c":
+            cell = attributes
+        elif tag == "f" and "r" in cell and cell.get("t", "n") == "n":
+            formulas[cell["r"]] = None
+        elif tag == "v" and cell.get("r") in formulas:
+            parser.CharacterDataHandler = lambda _: formulas.pop(cell["r"], None)
+        elif tag == "mergeCell":
+            merge = _Merge._make(range_boundaries(attributes["ref"]))
+            merges.setdefault(merge.top, []).append(merge)
+        elif tag == "extLst":
+            cell = {}
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = on_element
+    with sheet._get_source() as source:
+        parser.ParseFile(source)
+    uncomputed: dict[int, list[int]] = {}
+    for row, column in map(coordinate_to_tuple, formulas):
+        uncomputed.setdefault(row, []).append(column)
+    return merges, uncomputed

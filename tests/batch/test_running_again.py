@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import surestep
@@ -81,6 +83,10 @@ def test_a_changed_prompt_or_model_is_noticed(batch, texts, write, model, lines,
         assert lines("out.jsonl.1") == before
 
 
+def untimed(content):
+    return re.sub(rb'"seconds": [^,]+', b"", content)
+
+
 @pytest.mark.parametrize("out", ["out.jsonl", "out.csv"])
 def test_a_file_cut_anywhere_is_made_whole(batch, texts, model, tmp_path, out):
     texts("a", 'two\n"lines"', "é")
@@ -89,7 +95,7 @@ def test_a_file_cut_anywhere_is_made_whole(batch, texts, model, tmp_path, out):
     for length in range(0, len(whole), 23):
         (tmp_path / out).write_bytes(whole[:length])
         assert batch("--no-store", out=out)[0] == 0
-        assert (tmp_path / out).read_bytes() == whole
+        assert untimed((tmp_path / out).read_bytes()) == untimed(whole)
     (tmp_path / out).write_bytes(whole[:-3])
     batch("--no-store", out=out)
     assert model.calls == [("first", "é"), ("second", "é")]

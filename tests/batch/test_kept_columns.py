@@ -4,6 +4,8 @@ import json
 import pytest
 from openpyxl import load_workbook
 
+from surestep.errors import UsageError
+
 OUTPUTS = ["out.jsonl", "out.csv", "out.xlsx"]
 
 
@@ -73,7 +75,7 @@ def test_a_kept_column_gives_way_to_a_result_of_its_name_and_stays_on_a_bad_row(
 
 def test_keeping_a_column_that_no_row_has_is_refused_before_any_call(batch, rows, model):
     rows({"ticket": 1, "text": "a"})
-    with pytest.raises(Exception, match="has no column `tickt` to keep. Did you mean `ticket`"):
+    with pytest.raises(UsageError, match=r"has no column `tickt` to keep. Did you mean `ticket`"):
         batch("--keep", "tickt")
     assert not model.calls
 

@@ -35,7 +35,6 @@ from surestep.check.types.atoms import (
     Word,
     bounds,
     constant,
-    counts,
     words,
     written,
 )
@@ -300,7 +299,7 @@ class Guards:
             case nodes.Filter(name="list"):
                 return subject_of(node), lambda found: union(keep(found.only(Array)), found.without(Array))
             case nodes.Filter(name="first" | "last"):
-                return subject_of(node), partial(_by_item, counts(0, 0), keep)
+                return subject_of(node), partial(_by_item, written(-1 if node.name == "last" else 0), keep)
             case nodes.Getitem(arg=nodes.Const() | nodes.Neg(node=nodes.Const())):
                 return node.node, partial(_by_item, self._infer(node.arg, scope), keep)
             case nodes.Filter(name="default" | "d"):
@@ -403,6 +402,7 @@ def _by_item(index: Type, keep: Keep, found: Type) -> Type:
     if at is None or not isinstance(at[0], int):
         return found
     item = keep(element(found, index))
+    found = narrowing.by_position(found, at[0], keep)
     if item.has(Absent) and item.without(Absent):
         return found
     needed = written(max(at[0] + 1, -at[0]))

@@ -27,6 +27,7 @@ from surestep.check.types.atoms import (
     Type,
     Unknown,
     Word,
+    bounds,
     constant,
     counts,
     length_of,
@@ -200,7 +201,21 @@ def by_length(type_: Type, keep: Keep) -> Type:
         length = keep(_size(atom))
         if length and isinstance(atom, Text | Array):
             return replace(atom, length=length)
+        if length and isinstance(atom, Object) and (least := bounds(length)[0]) > bounds(_size(atom))[0]:
+            return replace(atom, least=int(least))
         return atom if length else None
+
+    return type_.narrowed(map(kept, type_))
+
+
+def by_position(type_: Type, at: int, keep: Keep) -> Type:
+    """Narrows by a test of one item, in the lists whose items are known one by one, as a pair's are."""
+
+    def kept(atom: Atom) -> Atom | None:
+        if not isinstance(atom, Array) or not 0 <= at < min(len(atom.prefix), bounds(atom.length)[0]):
+            return atom
+        held = keep(atom.prefix[at])
+        return replace(atom, prefix=(*atom.prefix[:at], held, *atom.prefix[at + 1 :])) if held else None
 
     return type_.narrowed(map(kept, type_))
 

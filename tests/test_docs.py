@@ -1,7 +1,8 @@
 """Runs the manual's examples.
 
 A block marked `file=NAME` is written to its page's folder. If it is a workflow, it must have no finding.
-A block marked `run` is executed there, in order.
+A block marked `run` is executed there, in order. A recipe's folder starts as a copy of the examples.
+A block marked `from=PATH` is an excerpt of that file.
 """
 
 import json
@@ -16,9 +17,9 @@ from textwrap import dedent
 import pytest
 
 import surestep
-from support.paths import EXAMPLES, ROOT
+from support.paths import EXAMPLES, ROOT, copy_examples
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^( *)(`{3,})(\w+)([^\n]*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
 INTERPRETERS = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
 
@@ -58,8 +59,22 @@ def run_examples(blocks, folder):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if marked_blocks(page)], ids=lambda page: page.name)
 def test_a_pages_examples_work(page, tmp_path):
+    if page.parent.name == "recipes":
+        copy_examples(tmp_path)
     workflows = run_examples(marked_blocks(page), tmp_path)
     assert [finding for workflow in workflows for finding in surestep.validate(workflow)] == []
+
+
+def test_an_excerpt_is_in_its_file():
+    excerpts = [
+        (mark.removeprefix("from="), body)
+        for page in PAGES
+        for _, marks, body in marked_blocks(page)
+        for mark in marks
+        if mark.startswith("from=")
+    ]
+    assert excerpts
+    assert [path for path, body in excerpts if body not in (ROOT / path).read_text(encoding="utf-8")] == []
 
 
 @pytest.mark.parametrize("blocks", list(released_pages()))

@@ -1,17 +1,16 @@
 """One fault at a time is planted in each shipped example, and must be reported where it is."""
 
 import re
-import shutil
 
 import pytest
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 import surestep
-from support.paths import EXAMPLES, ROOT
+from support.paths import EXAMPLES, copy_examples
 from surestep.spec.loader import compile_file
 
-READ = re.compile(r"\b(?:input|output|state|steps|item|error|calls|run)((?:\.\w+)+)")
+READ = re.compile(r"\b(?:input|output|state|steps|item|error|calls|run|vars|data)((?:\.\w+)+)")
 CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|(?:when|check|each): .*")
 
 
@@ -83,8 +82,7 @@ def drop_a_with_key(text, tree):
 @pytest.fixture(scope="module")
 def copy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
-    for name in ("workflows", "prompts", "schemas"):
-        shutil.copytree(ROOT / name, folder / name)
+    copy_examples(folder)
     return folder
 
 

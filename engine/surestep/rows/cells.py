@@ -47,7 +47,7 @@ class CellReader:
 
     def read(self, text: str, field: Field) -> Json:
         """What cannot be read stays text, for the gate to refuse."""
-        if "string" in field.types and field.accepts(text):
+        if "string" in field.types and field.accepts(str(text)):
             return str(text)
         if isinstance(text, Figure) and field.types & {"integer", "number"}:
             return text.value

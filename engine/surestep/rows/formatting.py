@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from surestep.values import Json
 
-_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 _PART = re.compile(r'"([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)')
 _DIGIT = "\0"
 _DECIMALS = re.compile(r"0\.(0+)")

@@ -5,6 +5,7 @@ The draft outlives a batch that is killed. Where there is none, it is made from 
 
 import json
 import logging
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -48,6 +49,7 @@ class WorkbookOutput(OutputFile):
     def records(self) -> Iterator[tuple[Span, bytes]]:
         if self.real_path.exists() and not self._store.exists():
             with self._explained(), self._replacing(self._store) as part, part.open("wb") as draft:
+                draft.write(BOM_UTF8)
                 draft.writelines(dump_json(cells).encode() + b"\n" for cells in self._saved_rows())
         return super().records()
 

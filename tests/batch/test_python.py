@@ -26,6 +26,12 @@ def test_results_come_as_they_finish_with_their_row(flow, model, on_a_fake_clock
     }
 
 
+def test_each_result_has_its_input_even_if_that_was_refused(flow, model):
+    inputs = [{"text": "a", "id": 7}, {"text": 5}]
+    results = collect(surestep.load(flow).batch(inputs, model=model))
+    assert {result.row: result.input for result in results} == dict(enumerate(inputs, 1))
+
+
 def test_a_store_makes_the_second_time_free(flow, model, texts, tmp_path):
     data = texts("a", "a")
     for _ in range(2):

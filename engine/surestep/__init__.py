@@ -14,6 +14,7 @@ _HOMES = (
     "interpreter.transitions",
     "api.workflow",
     "batch.formats",
+    "evaluation.results",
 )
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
         UsageError,
         WorkflowError,
     )
+    from surestep.evaluation.results import Evaluation
     from surestep.hosts.sql import Store
     from surestep.interpreter.events import Event
     from surestep.interpreter.result import Result, Usage, Waiting
@@ -55,6 +57,7 @@ __all__ = [
     "Capabilities",
     "Chunk",
     "Diagnostic",
+    "Evaluation",
     "Event",
     "InputError",
     "Message",

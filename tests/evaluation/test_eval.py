@@ -172,7 +172,7 @@ def test_no_gate_passes_on_rows_that_were_not_measured(examples):
     loaded = examples("a.jsonl", '{"text": "x", "kind": "bug"}\n{"kind": "bug"}')
     assert "1 of the rows" in measured(loaded, [{"kind": "bug"}], thresholds=Thresholds(valid=0.5)).unmet[0]
     assert "every row failed" in measured(loaded, [ModelError("bad key", "auth")]).unmet[0]
-    with pytest.raises(UsageError, match="no row has a label `refund`"):
+    with pytest.raises(UsageError, match="No row has a label `refund`"):
         measured(loaded, [], thresholds=Thresholds(accuracy={"refund": 0.5}))
 
 

@@ -184,3 +184,20 @@ def test_thousands_of_wrong_rows_are_cut_short_and_a_rare_hit_is_not_rounded_awa
     page = eval_page(trial("schema", 1, 5000))
     assert "The first 1,000 of 4,999" in page.texts(".notice")[0]
     assert page.texts(".interval b") == ["1%"]
+
+
+def test_changed_rows_sets_confusions_and_judges_are_shown(flow, write, visit, tmp_path):
+    judge = write("judge.yaml", "steps: {s: {set: {correct: false, reason: Too curt.}}}")
+    rows = [{"text": MARKUP, "kind": "a", "tags": ["x", "y"]}, {"text": "2", "kind": "b", "note": "Hello"}]
+    evaluation = None
+    for kind in "ab":
+        workflow = flow(f"steps: {{s: {{set: {{kind: {kind}, tags: [x], note: Hi}}}}}}")
+        evaluation = workflow.evaluate(
+            rows, score={"tags": "set", "note": f"judge:{judge}"}, baseline=evaluation
+        )
+    write_eval_report(tmp_path / "eval.html", evaluation)
+    page = visit(tmp_path / "eval.html")
+    assert page.texts(".changed td p") == [f"text {MARKUP}", "kind broken", "text 2", "kind fixed"]
+    assert page.texts(".sets td")[-4:] == ["100%", "50%", "67%", "50%"]
+    assert page.texts(".confusions td")[1:] == ["kind", '"a"', '"b"', "1"]
+    assert "The judge: Too curt." in page.text() and "Its judges" in page.text()

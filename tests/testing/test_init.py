@@ -32,7 +32,8 @@ def test_the_commands_of_the_ci_file_pass(cli, tmp_path):
 
 def test_each_schema_line_names_a_local_schema_that_takes_its_file(tmp_path):
     init(tmp_path)
-    for path in (tmp_path / "workflows/feedback.yaml", tmp_path / "tests/feedback.test.yaml"):
+    for name in ("workflows/feedback.yaml", "workflows/feedback.eval.yaml", "tests/feedback.test.yaml"):
+        path = tmp_path / name
         schema = path.parent / re.match(r"# yaml-language-server: \$schema=(.+)", path.read_text())[1]
         validator = jsonschema.Draft202012Validator(json.loads(schema.read_text()))
         document = YAML(typ="safe").load(path)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, aclosing, nullcontext
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast
 
 from pydantic import BaseModel
 
@@ -28,8 +28,10 @@ from surestep.spec.compiled import Program
 
 if TYPE_CHECKING:
     from surestep.batch.formats import RowResult
+    from surestep.evaluation.results import Evaluation
 
 StoreLike = Store | str | PathLike[str]
+_Done = TypeVar("_Done")
 
 _NOT_OPTIONS = ("store", "profile", "vars")
 """These choose the host and the program."""
@@ -50,6 +52,18 @@ class RunOptions(TypedDict, total=False):
     profile: str | None
     """Without it, SURESTEP_PROFILE names the profile."""
     vars: Mapping[str, object] | None
+
+
+class EvalOptions(RunOptions, total=False):
+    score: Mapping[str, str]
+    """By field: `exact`, `text`, `set`, `within:N` or `judge:WORKFLOW`."""
+    baseline: "Evaluation | str | PathLike[str] | None"
+    min_valid: float | str | None
+    min_accuracy: float | str | Mapping[str, float | str] | None
+    min_f1: float | str | Mapping[str, float | str] | None
+    max_rows: int | None
+    concurrency: int
+    rpm: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,6 +145,20 @@ class Workflow:
             async with aclosing(stream_rows(batch, rows)) as results:
                 async for result in results:
                     yield result
+
+    def evaluate(self, rows: object = None, **options: Unpack[EvalOptions]) -> "Evaluation":
+        """Scores labelled rows: a file's path, a data frame or dicts. The eval file fills in the rest."""
+        return _block_on(self.aevaluate(rows, **options))
+
+    async def aevaluate(self, rows: object = None, **options: Unpack[EvalOptions]) -> "Evaluation":
+        from surestep.evaluation.embedded import evaluate_rows
+
+        own = EvalOptions.__optional_keys__ - RunOptions.__optional_keys__
+        running = cast(RunOptions, {name: value for name, value in options.items() if name not in own})
+        scoring: dict[str, Any] = {name: value for name, value in options.items() if name in own}
+        if running.get("store") is not None:
+            raise UsageError("An evaluation keeps its runs in no store. Leave `store` out.")
+        return await evaluate_rows(self._program(running), rows, Options(**_given(running)), **scoring)
 
     def resume(
         self,
@@ -214,9 +242,9 @@ def _is_in_a_loop() -> bool:
         return False
 
 
-def _block_on(work: Coroutine[Any, Any, Result]) -> Result:
+def _block_on(work: Coroutine[Any, Any, _Done]) -> _Done:
     # Not the task's own result, of which `asyncio.run` builds the whole `repr` twice.
-    results: list[Result] = []
+    results: list[_Done] = []
 
     async def finish() -> None:
         results.append(await work)

@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 from typing import Annotated, cast, get_args
 
 import typer
@@ -10,9 +11,11 @@ from surestep.cli.loading import load_program
 from surestep.cli.outputs import announce_report, require_writable, sources_of
 from surestep.cli.scoreboard import as_text
 from surestep.errors import UsageError
-from surestep.evaluation.examples import Examples, read_examples
+from surestep.evaluation.eval_file import eval_file_of, workflow_of
+from surestep.evaluation.examples import Examples
+from surestep.evaluation.plan import plan_evaluation
 from surestep.evaluation.scoring import Scored
-from surestep.evaluation.thresholds import Thresholds
+from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.evaluation.trials import evaluate
 from surestep.hosts.options import Options
 from surestep.rows.columns import listed
@@ -23,7 +26,10 @@ _BAD_ROWS_SHOWN = 20
 
 def eval(
     file: flags.WorkflowFile,
-    data: many.DataFile,
+    data: Annotated[
+        Path | None,
+        typer.Argument(metavar="DATA", help="The labelled rows, unless the eval file names them."),
+    ] = None,
     models: Annotated[
         list[str] | None, typer.Option("--model", metavar="ID", help="A model to try. Repeat it to compare.")
     ] = None,
@@ -42,6 +48,18 @@ def eval(
     concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
     rpm: many.RequestsPerMinute = None,
     decimal: many.Decimal = None,
+    score: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--score",
+            metavar="FIELD=HOW",
+            help="exact, text, set, within:N or judge:WORKFLOW. May be repeated.",
+        ),
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option("--baseline", metavar="FILE", help="An earlier --json. Exits 1 on a real loss since."),
+    ] = None,
     min_valid: Annotated[
         str | None,
         typer.Option("--min-valid", metavar="SHARE", help="Exits 1 if fewer rows end valid: 0.95 or 95%."),
@@ -54,13 +72,25 @@ def eval(
             help="Exits 1 if any field, or this one, is less accurate.",
         ),
     ] = None,
+    min_f1: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--min-f1", metavar="[FIELD=]SHARE", help="Exits 1 if any set, or this one, has a lower F1."
+        ),
+    ] = None,
     as_json: flags.AsJson = False,
     report: flags.ReportFile = None,
     quiet: flags.Quiet = False,
 ) -> None:
-    """Measure models on labelled rows. Exits 0, 1 below a threshold, 2 bad workflow, data or usage."""
-    program = load_program(file, profile, vars)
-    thresholds = _thresholds(min_valid, min_accuracy or [])
+    """Measure models on labelled rows. Exits 0, 1 below a threshold or a baseline, 2 bad files or usage."""
+    program = load_program(workflow_of(file), profile, vars)
+    scorers = dict(flags.split_pair("--score", pair) for pair in score or ())
+    given = Settings(
+        score={name.strip(): Setting(how, "--score") for name, how in scorers.items()},
+        min_valid=None if min_valid is None else Setting(min_valid, "--min-valid"),
+        min_accuracy=_by_field("--min-accuracy", min_accuracy),
+        min_f1=_by_field("--min-f1", min_f1),
+    )
     contenders = [
         Options(
             model=model,
@@ -72,8 +102,11 @@ def eval(
         for model in (dict.fromkeys(models) if models else [None])
         for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
     ]
-    require_writable({"--report": report}, data, *sources_of(program))
-    examples = read_examples(program.flow, str(data), max_rows, decimal)
+    plan = plan_evaluation(program, data, given, baseline, max_rows, decimal)
+    examples = plan.examples
+    read = [Path(examples.path), eval_file_of(program), *sources_of(program), *filter(None, [baseline])]
+    read += [path for judge in examples.judges for path in sources_of(judge.program)]
+    require_writable({"--report": report}, *read)
     _introduce(examples, quiet)
     with many.progress_bar(quiet) as bar, tools_aside():
         task = bar.add_task("", total=len(examples.rows) * len(contenders))
@@ -86,7 +119,8 @@ def eval(
                 program,
                 examples,
                 contenders,
-                thresholds=thresholds,
+                thresholds=plan.thresholds,
+                baseline=plan.baseline,
                 concurrency=concurrency,
                 requests_per_minute=rpm,
                 on_row=on_row,
@@ -98,6 +132,8 @@ def eval(
 
         write_eval_report(report, evaluation)
         announce_report(report)
+    for warning in evaluation.warnings[len(examples.warnings) :]:
+        warn(warning)
     for shortfall in evaluation.unmet:
         stderr.print(printable(f"failed: {shortfall}"), style="red")
     raise typer.Exit(1 if evaluation.unmet else 0)
@@ -109,22 +145,9 @@ def _mode(name: str) -> Mode:
     return cast(Mode, name)
 
 
-def _thresholds(min_valid: str | None, min_accuracy: list[str]) -> Thresholds:
-    pairs = [given.rpartition("=") for given in min_accuracy]
-    return Thresholds(
-        None if min_valid is None else _share("--min-valid", min_valid),
-        {name.strip() or None: _share("--min-accuracy", share) for name, _, share in pairs},
-    )
-
-
-def _share(flag: str, text: str) -> float:
-    try:
-        share = round(float(text[:-1]) / 100, 12) if text.endswith("%") else float(text)
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise UsageError(f"{flag} takes a share such as 0.9 or 90%, not {text!r}.")
-    return share
+def _by_field(flag: str, given: list[str] | None) -> dict[str, Setting]:
+    pairs = (one.rpartition("=") for one in given or ())
+    return {name.strip() or EVERY_FIELD: Setting(share, flag) for name, _, share in pairs}
 
 
 def _introduce(examples: Examples, quiet: bool) -> None:

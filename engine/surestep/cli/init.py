@@ -6,7 +6,8 @@ import typer
 
 from surestep.cli.own_wheel import own_wheel
 from surestep.errors import UsageError
-from surestep.spec.format import format_schema
+from surestep.evaluation.eval_file import EvalFile
+from surestep.spec.format import Workflow, format_schema
 from surestep.testing.format import CaseFile
 from surestep.values import dump_json
 
@@ -16,7 +17,7 @@ _OPTIONAL = (".gitignore", "README.md")
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")]) -> None:
-    """Start a project: a workflow, a prompt, a schema, tests and CI. Nothing is overwritten."""
+    """Start a project: a workflow, a prompt, a schema, tests, an eval and CI. Nothing is overwritten."""
     files = _project()
     kept = [name for name in _OPTIONAL if _is_there(folder / name)]
     wanted = {folder / name: content for name, content in files.items() if name not in kept}
@@ -51,6 +52,6 @@ def _project() -> dict[str, bytes]:
         for path in sorted(_TEMPLATE.rglob("*"))
         if path.is_file()
     }
-    for name, schema in (("workflow", format_schema()), ("test", format_schema(CaseFile))):
-        files[f"schemas/{name}.schema.json"] = f"{dump_json(schema, indent=2)}\n".encode()
+    for name, kind in (("workflow", Workflow), ("test", CaseFile), ("eval", EvalFile)):
+        files[f"schemas/{name}.schema.json"] = f"{dump_json(format_schema(kind), indent=2)}\n".encode()
     return files | {f"vendor/{wheel_name}": wheel}

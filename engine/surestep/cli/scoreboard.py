@@ -1,23 +1,43 @@
 """An evaluation as plain text: a line for each figure, and a column for each trial."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import TypeVar
 
 from surestep.cli.console import aligned, one_line
-from surestep.evaluation.results import VALIDITIES, Evaluation, Share, Trial
+from surestep.evaluation.matching import as_set
+from surestep.evaluation.results import (
+    VALIDITIES,
+    Comparison,
+    Evaluation,
+    ItemCount,
+    Miss,
+    Share,
+    Trial,
+    WrongRow,
+)
+from surestep.evaluation.scorers import EXACT, SET
+from surestep.interpreter.result import Usage
 from surestep.values import dump_json
 
 _SHOWN = 5
+_CHANGES_SHOWN = 20
+_SET_FIGURES = {"precision": "precision", "recall": "recall", "F1": "f1", "macro F1": "macro_f1"}
+
+Thing = TypeVar("Thing")
+Detail = tuple[str, list[str]]
+"""A heading and its lines."""
 
 
 def as_text(evaluation: Evaluation) -> str:
-    lines = aligned(_figures(evaluation.trials))
+    lines = aligned(_figures(evaluation.trials, evaluation.scorers))
     for trial in evaluation.trials:
-        for heading, details in _details(trial):
+        for heading, details in _details(trial, evaluation.scorers):
             lines += ["", one_line(heading, 200), *(f"  {one_line(detail, 150)}" for detail in details)]
     return "\n".join(lines)
 
 
-def _figures(trials: list[Trial]) -> Iterator[list[str]]:
+def _figures(trials: list[Trial], scorers: Mapping[str, str]) -> Iterator[list[str]]:
     yield ["Model", *(trial.model for trial in trials)]
     if any(trial.mode for trial in trials):
         yield ["Mode", *(trial.mode or "" for trial in trials)]
@@ -31,26 +51,38 @@ def _figures(trials: list[Trial]) -> Iterator[list[str]]:
         yield ["", *("" for _ in trials)]
         yield ["Accuracy", *("[95% interval]" for _ in trials)]
         for field in fields:
-            yield [field, *(_with_interval(trial.fields[field]) for trial in trials)]
+            how = scorers.get(field, EXACT.how)
+            title = field if how == EXACT.how else f"{field} ({how})"
+            yield [title, *(_with_interval(trial.fields[field]) for trial in trials)]
+            for title, figure in _SET_FIGURES.items() if field in trials[0].sets else ():
+                yield [f"- {title}", *(f"{getattr(trial.sets[field], figure):.1%}" for trial in trials)]
         if len(fields) > 1:
             yield ["All fields", *(_with_interval(trial.all_fields) for trial in trials)]
     yield ["", *("" for _ in trials)]
-    usages = [trial.usage for trial in trials]
-    yield ["Model calls", *(f"{usage.model_calls:,}" for usage in usages)]
-    yield ["Tokens", *(f"{usage.input_tokens:,} in, {usage.output_tokens:,} out" for usage in usages)]
-    yield ["Cost", *("unknown" if usage.cost is None else f"${usage.cost:.4f}" for usage in usages)]
+    yield from _usage(("Model calls", "Tokens", "Cost"), [trial.usage for trial in trials])
+    if judged := [trial.judge_usage for trial in trials if trial.judge_usage]:
+        yield from _usage(("Judge calls", "Judge tokens", "Judge cost"), judged)
     yield [
         "Time",
         *(f"{trial.seconds:,.1f} s, median row {trial.median_row_seconds:,.2f} s" for trial in trials),
     ]
 
 
+def _usage(titles: tuple[str, str, str], usages: list[Usage]) -> Iterator[list[str]]:
+    calls, tokens, cost = titles
+    yield [calls, *(f"{usage.model_calls:,}" for usage in usages)]
+    yield [tokens, *(f"{usage.input_tokens:,} in, {usage.output_tokens:,} out" for usage in usages)]
+    yield [cost, *("unknown" if usage.cost is None else f"${usage.cost:.4f}" for usage in usages)]
+
+
 def _with_interval(share: Share) -> str:
+    if not share.total:
+        return "no verdict"
     interval = f"[{share.low * 100:.1f}, {share.high * 100:.1f}]"
     return f"{share.rate:.1%} {interval} ({share.count:,} of {share.total:,})"
 
 
-def _details(trial: Trial) -> Iterator[tuple[str, list[str]]]:
+def _details(trial: Trial, scorers: Mapping[str, str]) -> Iterator[Detail]:
     if trial.repair_causes:
         yield (
             f"Most repairs, {trial.title}:",
@@ -60,13 +92,67 @@ def _details(trial: Trial) -> Iterator[tuple[str, list[str]]]:
                 for cause in trial.repair_causes[:_SHOWN]
             ],
         )
-    if wrong := trial.wrong_rows:
-        lines = []
-        for row in wrong[:_SHOWN]:
-            misses = (f"{m.field} is {dump_json(m.actual)}, not {dump_json(m.expected)}" for m in row.misses)
-            stopped = row.structured is None and row.status != "completed"
-            lines.append(
-                f"row {row.row}: " + (f"{row.status}. {row.error or ''}" if stopped else "; ".join(misses))
-            )
-        more = [f"and {len(wrong) - _SHOWN:,} more, which --json and --report list"] * (len(wrong) > _SHOWN)
-        yield f"Wrong rows, {trial.title}:", lines + more
+    for field, confusions in trial.confusions.items():
+        lines = [
+            f"{one.count:,} x {dump_json(one.expected)} taken for {dump_json(one.actual)}"
+            for one in confusions
+        ]
+        yield f"Most confused in {field}, {trial.title}:", lines[:_SHOWN]
+    for field, score in trial.sets.items():
+        kinds = {"missed": score.missed, "extra": score.extra}
+        if lines := [f"{kind}: {_counted(items)}" for kind, items in kinds.items() if items]:
+            yield f"Items of {field}, {trial.title}:", lines
+    if trial.wrong_rows:
+        yield f"Wrong rows, {trial.title}:", _first(trial.wrong_rows, lambda row: _wrong_row(row, scorers))
+    if trial.unjudged:
+        yield (
+            f"No verdict from the judge, {trial.title}:",
+            _first(trial.unjudged, lambda one: f"row {one.row}, {one.field}: {one.error}"),
+        )
+    if trial.comparison:
+        yield from _comparison(trial.title, trial.comparison)
+
+
+def _first(things: Sequence[Thing], line: Callable[[Thing], str], shown: int = _SHOWN) -> list[str]:
+    more = [f"and {len(things) - shown:,} more, which --json and --report list"] * (len(things) > shown)
+    return [*map(line, things[:shown]), *more]
+
+
+def _counted(items: list[ItemCount]) -> str:
+    return ", ".join(f"{one.count:,} x {dump_json(one.item)}" for one in items[:_SHOWN])
+
+
+def _wrong_row(row: WrongRow, scorers: Mapping[str, str]) -> str:
+    if row.structured is None and row.status != "completed":
+        return f"row {row.row}: {row.status}. {row.error or ''}"
+    return f"row {row.row}: " + "; ".join(_miss(miss, scorers.get(miss.field, "")) for miss in row.misses)
+
+
+def _miss(miss: Miss, how: str) -> str:
+    if how.startswith("judge:"):
+        return f"{miss.field} is judged wrong: {miss.reason or dump_json(miss.actual)}"
+    if how == SET.how:
+        wanted, given = as_set(miss.expected), as_set(miss.actual)
+        sides = {"lacks": (wanted, given), "should not have": (given, wanted)}
+        parts = [
+            f"{verb} {', '.join(items)}"
+            for verb, (ours, theirs) in sides.items()
+            if (items := [dump_json(item) for key, item in ours.items() if key not in theirs])
+        ]
+        if parts:
+            return f"{miss.field} {' and '.join(parts)}"
+    return f"{miss.field} is {dump_json(miss.actual)}, not {dump_json(miss.expected)}"
+
+
+def _comparison(title: str, comparison: Comparison) -> Iterator[Detail]:
+    lines = [f"{name}: {change.summary}" for name, change in comparison.changes]
+    earlier = "" if comparison.baseline == title else f" of {comparison.baseline}"
+    yield f"Against the baseline{earlier}, {title}:", [*lines, *filter(None, [comparison.left_out])]
+    for heading, fields in (("Fixed", attrgetter("fixed")), ("Broken", attrgetter("broken"))):
+        rows = [
+            f"row {row.row}, {', '.join(fields(row))}: {dump_json(row.input)}"
+            for row in comparison.rows
+            if fields(row)
+        ]
+        if rows:
+            yield f"{heading} rows, {title}:", _first(rows, str, _CHANGES_SHOWN)

@@ -1,39 +1,31 @@
 """Labelled rows: each column is sorted into an input or a label, by the workflow's schemas."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 from surestep.batch.endings import result_field
 from surestep.diagnostics import did_you_mean
 from surestep.errors import InputError, UsageError
-from surestep.evaluation.matching import plain
+from surestep.evaluation.judges import Judge
+from surestep.evaluation.labels import Label, with_scorers
 from surestep.evaluation.results import BadRow, Columns
+from surestep.evaluation.scorers import SET, Scorers
 from surestep.interpreter.loop import admit_input
-from surestep.rows.columns import InputColumns, listed, require_distinct
+from surestep.rows.columns import InputColumns, Source, listed, require_distinct
 from surestep.rows.fields import Field, folded
+from surestep.rows.frames import Frame, is_frame, require_rows, to_plain
 from surestep.rows.lines import RowError
 from surestep.rows.numbers import DecimalMark
-from surestep.rows.reader import DataFile, open_data
+from surestep.rows.reader import Row, open_data
 from surestep.spec.compiled import Flow
-from surestep.values import Json, dump_json
+from surestep.values import Json, NotJsonError, dump_json
 
 Role = Literal["inputs", "labels", "ignored"]
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    path: tuple[str, ...]
-    value: Json
-    text: str | None = None
-    """A cell as it was typed, where no schema says whether that is text."""
-    is_moment: bool = False
-    """Whether it is a `date-time`, which has a spelling for each offset."""
-
-    @property
-    def name(self) -> str:
-        return ".".join(self.path) or "result"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +33,8 @@ class Example:
     row: int
     input: Json
     labels: list[Label]
+    written: Json
+    """The input without the schema's defaults, which an edit may change."""
 
 
 @dataclass(slots=True)
@@ -51,27 +45,41 @@ class Examples:
     bad_rows: list[BadRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def scorers(self) -> dict[str, str]:
+        return {label.name: label.scorer.how for example in self.rows for label in example.labels}
+
+    @property
+    def judges(self) -> list[Judge]:
+        scorers = (label.scorer for example in self.rows for label in example.labels)
+        return list(dict.fromkeys(scorer for scorer in scorers if isinstance(scorer, Judge)))
+
 
 def read_examples(
-    flow: Flow, path: str, max_rows: int | None = None, decimal: DecimalMark | None = None
+    flow: Flow,
+    source: Any,
+    max_rows: int | None = None,
+    decimal: DecimalMark | None = None,
+    scorers: Scorers | None = None,
 ) -> Examples:
-    sorter = _Sorter(flow)
+    """`source` is the path of a data file, a data frame, or an iterable of dicts."""
+    sorter = _Sorter(flow, scorers or {})
     rows, bad_rows = [], []
-    with open_data(path, sorter.is_known, decimal) as data:
-        convert = _LineReader(sorter).read if data.header is None else _CellsReader(sorter, data).read
-        for row in islice(data.rows(convert), max_rows):
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else "`rows`"
+    with _labelled_rows(source, sorter, decimal) as (found, notes):
+        for row in islice(found, max_rows):
             if row.error is not None:
                 bad_rows.append(BadRow(row=row.number, error=row.error))
                 continue
             input, labels = row.value
             try:
-                rows.append(Example(row.number, admit_input(flow, input), labels))
+                rows.append(Example(row.number, admit_input(flow, input), labels, input))
             except InputError as error:
                 bad_rows.append(BadRow(row=row.number, error=str(error)))
     if not rows:
         first = f" Row {bad_rows[0].row}: {bad_rows[0].error}" if bad_rows else ""
         raise UsageError(f"{path} has no row that can be run.{first}")
-    warnings = [*data.notes, *sorter.warnings.values()]
+    warnings = [*notes, *sorter.warnings.values(), *_unlabelled_sets(rows)]
     if not any(example.labels for example in rows):
         known = f", which has {listed(sorter.result.members)}" if sorter.result.members else ""
         warnings.append(
@@ -82,8 +90,45 @@ def read_examples(
     return Examples(path, columns, rows, bad_rows, warnings)
 
 
+@contextmanager
+def _labelled_rows(
+    source: Any, sorter: "_Sorter", decimal: DecimalMark | None
+) -> Iterator[tuple[Iterator[Row], list[str]]]:
+    """With the notes on how they were read."""
+    if isinstance(source, str | os.PathLike):
+        with open_data(source, sorter.is_known, decimal) as data:
+            reader = _LineReader(sorter) if data.header is None else _CellsReader(sorter, data)
+            yield data.rows(reader.read), data.notes
+    elif is_frame(source):
+        frame = Frame(source)
+        yield frame.rows(_CellsReader(sorter, frame).read), []
+    else:
+        require_rows(source)
+        yield (_given_row(number, value, sorter) for number, value in enumerate(source, 1)), []
+
+
+def _given_row(number: int, value: object, sorter: "_Sorter") -> Row:
+    try:
+        return Row(number, _LineReader(sorter).read(to_plain(value)))
+    except NotJsonError as error:
+        return Row(number, error=f"The row is not JSON: {error.problem}.")
+    except RowError as error:
+        return Row(number, error=str(error))
+
+
+def _unlabelled_sets(rows: Sequence[Example]) -> Iterator[str]:
+    labelled = Counter(label.name for example in rows for label in example.labels if label.scorer is SET)
+    for name, count in labelled.items():
+        if count < len(rows):
+            yield (
+                f"`{name}` is not scored in {len(rows) - count:,} of the rows, which have no label for it. "
+                "Write [] where no item is right."
+            )
+
+
 class _Sorter:
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Flow, scorers: Scorers) -> None:
+        self._scorers = scorers
         self.input = Field(flow.input)
         self.result = result_field(flow)
         self.seen: dict[Role, dict[str, None]] = {"inputs": {}, "labels": {}, "ignored": {}}
@@ -123,14 +168,19 @@ class _Sorter:
             return
         if value == {} and not field.path:
             return
-        label = Label(field.path, value, text, field.date_format == "date-time")
-        self.seen["labels"][label.name] = None
-        if value is not None and not any(map(field.accepts, (value, plain(value), plain(value, "NFD")))):
-            self.warnings.setdefault(
-                label.name,
-                f"The label {dump_json(value)[:60]} is not a valid `{label.name}`, so nothing can match it.",
-            )
-        yield label
+        yield Label(field, value, text)
+
+    def scored(self, labels: Iterable[Label]) -> list[Label]:
+        """Takes all the labels of one row."""
+        labels = with_scorers(list(labels), self._scorers)
+        for label in labels:
+            self.seen["labels"][label.name] = None
+            if label.name not in self.warnings and label.is_impossible:
+                self.warnings[label.name] = (
+                    f"The label {dump_json(label.value)[:60]} is not a valid `{label.name}`, "
+                    "so nothing can match it."
+                )
+        return labels
 
     def _prefix(self, name: str) -> str | None:
         first = folded(name.partition(".")[0])
@@ -156,15 +206,18 @@ class _Sorter:
         self.warnings[clash] = f"{clash} It is taken as input. To score it too, add `expect.{name}`."
 
 
-def _read_label(data: DataFile, sorter: _Sorter, field: Field, text: str) -> Iterator[Label]:
-    text = text.strip()
+def _read_label(data: Source, sorter: _Sorter, field: Field, cell: Json) -> Iterable[Label]:
+    if not isinstance(cell, str):
+        return () if cell is None else sorter.label(field, cell)
+    if not (text := cell.strip()):
+        return ()
     if not {"string", "integer"} <= field.types:
         return sorter.label(field, data.cells.read(text, field))
     return sorter.label(field, data.cells.guess(text, field), text)
 
 
 class _CellsReader:
-    def __init__(self, sorter: _Sorter, data: DataFile) -> None:
+    def __init__(self, sorter: _Sorter, data: Source) -> None:
         self._sorter = sorter
         self._data = data
         header = data.header or []
@@ -181,13 +234,12 @@ class _CellsReader:
         self._labels = columns["labels"]
         data.survey(columns["inputs"] | columns["labels"])
 
-    def read(self, cells: list[str]) -> tuple[Json, list[Label]]:
-        return self._inputs.read(cells), [
+    def read(self, cells: Sequence[Json]) -> tuple[Json, list[Label]]:
+        return self._inputs.read(cells), self._sorter.scored(
             label
             for index, field in self._labels.items()
-            if cells[index].strip()
             for label in _read_label(self._data, self._sorter, field, cells[index])
-        ]
+        )
 
 
 class _LineReader:
@@ -214,7 +266,7 @@ class _LineReader:
             else:
                 input = _merged(input, found.path, value)
         sorter.seen["inputs"] |= dict.fromkeys(input if isinstance(input, dict) else ["input"])
-        return input, labels
+        return input, sorter.scored(labels)
 
 
 def _merged(holder: Json, path: tuple[str, ...], value: Json) -> Json:

@@ -56,6 +56,8 @@ class Miss(Frozen):
     field: str
     expected: Json
     actual: Json
+    reason: str | None = None
+    """A judge's."""
 
 
 class WrongRow(Frozen):
@@ -70,6 +72,100 @@ class WrongRow(Frozen):
     error: str | None
     """What the run waits for, its error, or its last warning."""
     rejected: str | None
+
+
+class Unjudged(Frozen):
+    """A field whose judge gave no verdict. It is neither right nor wrong."""
+
+    row: int
+    field: str
+    error: str
+
+
+class ItemCount(Frozen):
+    item: Json
+    count: int
+
+
+class SetScore(Frozen):
+    """Over the items of all rows together. `macro_f1` is the mean of each distinct item's own F1."""
+
+    precision: float
+    recall: float
+    f1: float
+    macro_f1: float
+    missed: list[ItemCount]
+    extra: list[ItemCount]
+
+
+class Confusion(Frozen):
+    expected: Json
+    actual: Json
+    count: int
+
+
+class RowMarks(Frozen):
+    """What a later evaluation needs to find this row again. `input` and `labels` hold digests."""
+
+    row: int
+    input: dict[str, str]
+    labels: dict[str, str]
+    right: dict[str, bool]
+
+
+class Change(Frozen):
+    """Of the `rows` that both evaluations scored. `p_value` is that of McNemar's exact test."""
+
+    rows: int
+    fixed: int
+    broken: int
+    p_value: float
+    verdict: Literal["gain", "loss", "chance"]
+
+    @property
+    def summary(self) -> str:
+        counts = f"{self.fixed:,} fixed and {self.broken:,} broken of {self.rows:,}"
+        if not self.fixed and not self.broken:
+            return f"{counts}: no change"
+        meaning = "may be chance" if self.verdict == "chance" else f"a real {self.verdict}"
+        p_value = "p < 0.0001" if self.p_value < 0.0001 else f"p = {self.p_value:.3g}"
+        return f"{counts}: {meaning} ({p_value})"
+
+
+class ChangedRow(Frozen):
+    row: int
+    was: int
+    """Its number in the baseline."""
+    input: Json
+    fixed: list[str]
+    broken: list[str]
+
+
+class Comparison(Frozen):
+    baseline: str
+    """The title of the earlier trial."""
+    added: int
+    removed: int
+    not_compared: int
+    """The rows in both that have no label, another label or no verdict."""
+    all_fields: Change
+    fields: dict[str, Change]
+    rows: list[ChangedRow]
+
+    @property
+    def changes(self) -> list[tuple[str, Change]]:
+        """The whole row's only where it is more than one field's."""
+        return [*self.fields.items(), *[("All fields", self.all_fields)] * (len(self.fields) != 1)]
+
+    @property
+    def left_out(self) -> str | None:
+        counts = {
+            "only in the data": self.added,
+            "only in the baseline": self.removed,
+            "with a changed label or no score": self.not_compared,
+        }
+        parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+        return f"Rows not compared: {', '.join(parts)}." if parts else None
 
 
 class Trial(Frozen):
@@ -92,6 +188,14 @@ class Trial(Frozen):
     repair_causes: list[RepairCause]
     """The most frequent first."""
     wrong_rows: list[WrongRow]
+    sets: dict[str, SetScore] = Field(default_factory=dict)
+    confusions: dict[str, list[Confusion]] = Field(default_factory=dict)
+    """For each enum field that has any, the most frequent first."""
+    judge_usage: Usage | None = None
+    """None without a judge. It is no part of `usage`."""
+    unjudged: list[Unjudged] = Field(default_factory=list)
+    comparison: Comparison | None = None
+    marks: list[RowMarks] = Field(default_factory=list, repr=False)
 
     @property
     def title(self) -> str:
@@ -117,7 +221,13 @@ class Evaluation(Frozen):
     """The data file's path, as given."""
     columns: Columns
     bad_rows: list[BadRow]
+    scorers: dict[str, str] = Field(default_factory=dict)
+    """How each field was compared."""
     trials: list[Trial]
     warnings: list[str] = Field(default_factory=list)
     unmet: list[str] = Field(default_factory=list)
-    """A sentence for each threshold that a trial missed."""
+    """A sentence for each threshold that a trial missed, and for each real loss."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.unmet

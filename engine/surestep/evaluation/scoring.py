@@ -9,13 +9,27 @@ from statistics import median
 from typing import Literal
 
 from surestep.batch.spending import total
-from surestep.evaluation.examples import Example, Label
-from surestep.evaluation.matching import plain, same_moment
-from surestep.evaluation.results import VALIDITIES, Miss, RepairCause, Share, Trial, Validity, WrongRow
+from surestep.evaluation.baseline import marks_of
+from surestep.evaluation.breakdowns import confusions, set_score
+from surestep.evaluation.examples import Example
+from surestep.evaluation.judges import Judge, Verdict
+from surestep.evaluation.labels import Label
+from surestep.evaluation.matching import member_at
+from surestep.evaluation.results import (
+    VALIDITIES,
+    Confusion,
+    Miss,
+    RepairCause,
+    Share,
+    Trial,
+    Unjudged,
+    Validity,
+    WrongRow,
+)
+from surestep.evaluation.scorers import SET
 from surestep.interpreter import events
 from surestep.interpreter.result import Result, Usage
 from surestep.spec.compiled import Program
-from surestep.spec.schema.shapes import same
 from surestep.values import Json, Problem
 
 Cause = tuple[Literal["field", "rule", "reply"], str, str]
@@ -56,31 +70,66 @@ def _cause(step: str, problem: Problem) -> Cause:
 
 
 @dataclass(frozen=True, slots=True)
+class Mark:
+    """How one label fared."""
+
+    label: Label
+    actual: Json
+    verdict: Verdict
+    judge_usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Scored:
     example: Example
     validity: Validity
+    marks: list[Mark]
+    has_result: bool
     wrong: WrongRow | None
     usage: Usage
     seconds: float
     watch: Watch
 
     @property
-    def missed(self) -> set[str]:
-        return {miss.field for miss in self.wrong.misses} if self.wrong else set()
+    def right(self) -> dict[str, bool]:
+        """By field, without those that got no verdict."""
+        right: dict[str, bool] = {}
+        for mark in self.marks:
+            if mark.verdict.is_right is not None:
+                right[mark.label.name] = mark.verdict.is_right and right.get(mark.label.name, True)
+        return right
 
 
-def score(example: Example, result: Result, watch: Watch, seconds: float) -> Scored:
+def _has_ended(result: Result) -> bool:
+    return result.status in ("completed", "degraded") and result.stopped_at is None
+
+
+def value_of(result: Result) -> Json:
+    return result.raw_answer if _has_ended(result) and result.structured is None else result.structured
+
+
+def mark_of(label: Label, value: Json) -> Mark | None:
+    """None if it takes a judge. A null label asks for a null or absent field, but not for no result."""
+    if value is None or (label.field.path and not isinstance(value, dict)):
+        return Mark(label, None, Verdict(False))
+    actual = member_at(value, label.field.path)
+    if not isinstance(label.scorer, Judge):
+        return Mark(label, actual, Verdict(label.is_met_by(actual, label.scorer)))
+    if actual is None or (label.scorer.needs_label and label.value is None):
+        return Mark(label, actual, Verdict(label.scorer.needs_label and actual is label.value))
+    return None
+
+
+def score(example: Example, result: Result, marks: list[Mark], watch: Watch, seconds: float) -> Scored:
     befell = watch.befell | {result.status}
     validity = next(worst for worst in reversed(VALIDITIES) if worst in befell)
-    ended = result.status in ("completed", "degraded") and result.stopped_at is None
-    value = result.raw_answer if ended and result.structured is None else result.structured
     misses = [
-        Miss(field=label.name, expected=label.value, actual=_at(value, label.path))
-        for label in example.labels
-        if not _is_right(label, value)
+        Miss(field=mark.label.name, expected=mark.label.value, actual=mark.actual, reason=mark.verdict.reason)
+        for mark in marks
+        if mark.verdict.is_right is False
     ]
     wrong = None
-    if misses or not ended:
+    if misses or not _has_ended(result):
         wrong = WrongRow(
             row=example.row,
             input=example.input,
@@ -91,7 +140,8 @@ def score(example: Example, result: Result, watch: Watch, seconds: float) -> Sco
             error=_why(result),
             rejected=result.rejected,
         )
-    return Scored(example, validity, wrong, result.usage, seconds, watch)
+    has_result = value_of(result) is not None
+    return Scored(example, validity, marks, has_result, wrong, result.usage, seconds, watch)
 
 
 def _why(result: Result) -> str | None:
@@ -100,45 +150,64 @@ def _why(result: Result) -> str | None:
     return result.error or next(reversed(result.warnings), None)
 
 
-def _at(value: Json, path: Sequence[str]) -> Json:
-    for key in path:
-        members = value if isinstance(value, dict) else {}
-        alike = (member for name, member in members.items() if plain(name) == plain(key))
-        value = members[key] if key in members else next(alike, None)
-    return value
-
-
-def _is_right(label: Label, value: Json) -> bool:
-    """A null label asks for a null or absent field, but no label is met by having no result."""
-    if value is None or (label.path and not isinstance(value, dict)):
-        return False
-    actual = _at(value, label.path)
-    expected = label.text if label.text and isinstance(actual, str) else label.value
-    return same(plain(actual), plain(expected)) or (label.is_moment and same_moment(actual, expected))
-
-
 def summarize(
     program: Program, model: str | None, mode: str | None, rows: Sequence[Scored], seconds: float
 ) -> Trial:
     rows = sorted(rows, key=lambda row: row.example.row)
     validities = Counter(row.validity for row in rows)
-    labelled = Counter(name for row in rows for name in dict.fromkeys(one.name for one in row.example.labels))
-    missed = Counter(name for row in rows for name in row.missed)
-    with_labels = [row for row in rows if row.example.labels]
+    rights = [row.right for row in rows]
+    marks: dict[str, list[Mark]] = {}
+    for mark in (mark for row in rows for mark in row.marks):
+        marks.setdefault(mark.label.name, []).append(mark)
+    judged = [mark for some in marks.values() for mark in some if isinstance(mark.label.scorer, Judge)]
+    # One wrong field settles a row, but a row with no verdict on a field can't be called right.
+    whole = [
+        all(right.values())
+        for row, right in zip(rows, rights, strict=True)
+        if right and (not all(right.values()) or all(mark.verdict.is_right for mark in row.marks))
+    ]
     called = dict.fromkeys(name for row in rows for name in row.watch.models)
     return Trial(
         model=model or ", ".join(called) or "no model",
         mode=mode,
         rows=len(rows),
         validity={name: Share(count=validities[name], total=len(rows)) for name in VALIDITIES},
-        fields={name: Share(count=count - missed[name], total=count) for name, count in labelled.items()},
-        all_fields=Share(count=sum(not row.missed for row in with_labels), total=len(with_labels)),
+        fields={name: _share([right[name] for right in rights if name in right]) for name in marks},
+        all_fields=_share(whole),
         usage=reduce(total, (row.usage for row in rows)),
         seconds=round(seconds, 3),
         median_row_seconds=round(median(row.seconds for row in rows), 3),
         repair_causes=_repair_causes(program, rows),
         wrong_rows=[row.wrong for row in rows if row.wrong],
+        sets={
+            name: set_score((mark.label.value, mark.actual) for mark in some)
+            for name, some in marks.items()
+            if some[0].label.scorer is SET
+        },
+        confusions=_confusions(rows),
+        judge_usage=reduce(total, (mark.judge_usage or Usage() for mark in judged)) if judged else None,
+        unjudged=[
+            Unjudged(row=row.example.row, field=mark.label.name, error=mark.verdict.reason or "")
+            for row in rows
+            for mark in row.marks
+            if mark.verdict.is_right is None
+        ],
+        marks=[marks_of(row.example, right) for row, right in zip(rows, rights, strict=True)],
     )
+
+
+def _share(rights: Sequence[bool]) -> Share:
+    return Share(count=sum(rights), total=len(rights))
+
+
+def _confusions(rows: Sequence[Scored]) -> dict[str, list[Confusion]]:
+    """A row with no result confused nothing."""
+    misses: dict[str, list[tuple[Json, Json]]] = {}
+    for mark in (mark for row in rows if row.has_result for mark in row.marks):
+        label = mark.label
+        if mark.verdict.is_right is False and label.field.choices and not isinstance(label.scorer, Judge):
+            misses.setdefault(label.name, []).append((label.beside(mark.actual), mark.actual))
+    return {name: confusions(pairs) for name, pairs in misses.items()}
 
 
 def _repair_causes(program: Program, rows: Sequence[Scored]) -> list[RepairCause]:

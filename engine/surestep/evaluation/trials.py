@@ -8,15 +8,29 @@ from dataclasses import replace
 from surestep.batch.pace import Pace, PacedPort
 from surestep.batch.pool import DEFAULT_CONCURRENCY, as_finished, check_concurrency
 from surestep.batch.readiness import require_ready, warm_up
+from surestep.errors import InputError, UsageError
+from surestep.evaluation.baseline import Baseline
 from surestep.evaluation.examples import Example, Examples
+from surestep.evaluation.judges import Judge, Verdict, verdict_of
+from surestep.evaluation.labels import Label
+from surestep.evaluation.matching import member_at
+from surestep.evaluation.origins import refuse
 from surestep.evaluation.results import Evaluation, Trial
-from surestep.evaluation.scoring import Scored, Watch, score, summarize
+from surestep.evaluation.scoring import Mark, Scored, Watch, mark_of, score, summarize, value_of
 from surestep.evaluation.thresholds import Thresholds
 from surestep.hosts.memory import start_in_memory
 from surestep.hosts.options import Options, check_options
+from surestep.interpreter.events import Event
+from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
+from surestep.values import Json
 
 _NO_THRESHOLDS = Thresholds()
+
+
+async def start_run(program: Program, input: Json, options: Options, example: Example) -> Result:
+    """Every run of an evaluation starts here: the row's own, and those of its judges."""
+    return await start_in_memory(program, input, options)
 
 
 async def evaluate(
@@ -25,6 +39,7 @@ async def evaluate(
     contenders: Sequence[Options],
     *,
     thresholds: Thresholds = _NO_THRESHOLDS,
+    baseline: Baseline | None = None,
     concurrency: int = DEFAULT_CONCURRENCY,
     requests_per_minute: float | None = None,
     on_row: Callable[[Options, Scored], None] = lambda options, row: None,
@@ -33,16 +48,43 @@ async def evaluate(
     check_concurrency(concurrency)
     thresholds.require_measurable(examples)
     pace = Pace(requests_per_minute)
+    judges = {judge: judge.options(contenders[0]) for judge in examples.judges}
     for options in contenders:
         check_options(program, options)
         await require_ready(program, options)
+        if baseline:
+            baseline.require_comparable(examples, options)
+    for judge, options in judges.items():
+        try:
+            await require_ready(judge.program, options)
+        except UsageError as error:
+            refuse(judge.origin, f"The judge `{judge.program.flow.name}` can't run. {error}")
+
+    def watched(options: Options, watch: Watch) -> Options:
+        def on_event(event: Event) -> None:
+            watch(event)
+            if options.on_event:
+                options.on_event(event)
+
+        return replace(options, on_event=on_event, intercept=lambda port: PacedPort(port, pace))
+
+    async def ask_judge(example: Example, label: Label, value: Json) -> Mark:
+        judge, watch, actual = label.scorer, Watch(), member_at(value, label.field.path)
+        assert isinstance(judge, Judge)
+        question = judge.question(example.input, label.name, label.beside(actual), actual)
+        try:
+            result = await start_run(judge.program, question, watched(judges[judge], watch), example)
+        except InputError as error:
+            return Mark(label, actual, Verdict(None, str(error)))
+        return Mark(label, actual, verdict_of(result, "degraded" in watch.befell), result.usage)
 
     async def run_trial(options: Options) -> Trial:
         async def run_row(example: Example) -> Scored:
             watch, began = Watch(), time.monotonic()
-            watched = replace(options, on_event=watch, intercept=lambda port: PacedPort(port, pace))
-            result = await start_in_memory(program, example.input, watched)
-            return score(example, result, watch, time.monotonic() - began)
+            result = await start_run(program, example.input, watched(options, watch), example)
+            seconds, value = time.monotonic() - began, value_of(result)
+            marks = [mark_of(one, value) or await ask_judge(example, one, value) for one in example.labels]
+            return score(example, result, marks, watch, seconds)
 
         await warm_up(program, options)
         began, rows = time.monotonic(), []
@@ -51,15 +93,26 @@ async def evaluate(
                 rows.append(row)
                 on_row(options, row)
         model = options.model if isinstance(options.model, str) else None
-        return summarize(program, model, options.mode, rows, time.monotonic() - began)
+        trial = summarize(program, model, options.mode, rows, time.monotonic() - began)
+        if baseline is None:
+            return trial
+        return trial.model_copy(update={"comparison": baseline.compare(examples, options, trial)})
 
+    for judge, options in judges.items():
+        await warm_up(judge.program, options)
     trials = [await run_trial(options) for options in contenders]
+    borrowed = [
+        f"The judge `{judge.program.flow.name}` names no model, so {trials[0].model} judged its own results."
+        for judge in judges
+        if judge.borrows_model
+    ]
     return Evaluation(
         workflow=program.flow.name,
         data=examples.path,
         columns=examples.columns,
         bad_rows=examples.bad_rows,
+        scorers=examples.scorers,
         trials=trials,
-        warnings=examples.warnings,
-        unmet=list(thresholds.unmet(examples, trials)),
+        warnings=[*examples.warnings, *borrowed, *(baseline.warnings(examples) if baseline else ())],
+        unmet=[*thresholds.unmet(examples, trials), *(baseline.unmet(examples) if baseline else ())],
     )

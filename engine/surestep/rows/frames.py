@@ -42,7 +42,7 @@ def require_rows(inputs: object) -> None:
 
 def read_frame(frame: object, schema: Schema | None, notes: list[str]) -> Iterator[Row]:
     """Its columns and its text are read as a table's are."""
-    return table_inputs(_Frame(frame), Field(schema), notes)
+    return table_inputs(Frame(frame), Field(schema), notes)
 
 
 def to_plain(value: object) -> Json:
@@ -50,7 +50,7 @@ def to_plain(value: object) -> Json:
     return to_json(_unwrapped(value, nan_is_missing=False))
 
 
-class _Frame:
+class Frame:
     def __init__(self, frame: Any) -> None:
         if _has(frame, "itertuples"):
             # A named index is a column that `set_index` or `groupby` moved.

@@ -1,6 +1,6 @@
 """What the page shows of an evaluation."""
 
-from surestep.evaluation.results import Evaluation, Trial, WrongRow
+from surestep.evaluation.results import Comparison, Evaluation, SetScore, Trial, WrongRow
 from surestep.report.html.texts import Texts
 from surestep.values import Json
 
@@ -13,6 +13,7 @@ def scores(evaluation: Evaluation, texts: Texts) -> Json:
         "warnings": texts.lines(evaluation.warnings),
         "badRowCount": len(evaluation.bad_rows),
         "badRows": texts.lines([f"Row {bad.row}: {bad.error}" for bad in evaluation.bad_rows]),
+        "scorers": list(evaluation.scorers.items()),
         "trials": [_trial(trial, texts) for trial in evaluation.trials],
     }
 
@@ -20,7 +21,9 @@ def scores(evaluation: Evaluation, texts: Texts) -> Json:
 def _trial(trial: Trial, texts: Texts) -> Json:
     # Mappings travel as pairs, because JavaScript reorders keys that look like numbers.
     return {
-        **trial.model_dump(include={"model", "mode", "rows", "all_fields", "usage", "median_row_seconds"}),
+        **trial.model_dump(
+            include={"model", "mode", "rows", "all_fields", "usage", "judge_usage", "median_row_seconds"}
+        ),
         "title": trial.title,
         "validity": [(name, share.model_dump()) for name, share in trial.validity.items()],
         "fields": [(name, share.model_dump()) for name, share in trial.fields.items()],
@@ -31,20 +34,61 @@ def _trial(trial: Trial, texts: Texts) -> Json:
         "causeCount": len(trial.repair_causes),
         "wrongRows": [_wrong_row(row, texts) for row in trial.wrong_rows[: texts.room.entries]],
         "wrongCount": len(trial.wrong_rows),
+        "sets": [(name, _set(score, texts)) for name, score in trial.sets.items()],
+        "confusions": [
+            (name, texts.value(one.expected), texts.value(one.actual), one.count)
+            for name, confusions in trial.confusions.items()
+            for one in confusions
+        ],
+        "unjudged": texts.lines([f"Row {one.row}, {one.field}: {one.error}" for one in trial.unjudged]),
+        "comparison": trial.comparison and _comparison(trial.comparison, texts),
     }
 
 
+def _set(score: SetScore, texts: Texts) -> Json:
+    return {
+        **score.model_dump(exclude={"missed", "extra"}),
+        "missed": [(texts.value(one.item), one.count) for one in score.missed],
+        "extra": [(texts.value(one.item), one.count) for one in score.extra],
+    }
+
+
+def _comparison(comparison: Comparison, texts: Texts) -> Json:
+    broken_first = sorted(comparison.rows, key=lambda row: not row.broken)
+    return {
+        "baseline": comparison.baseline,
+        "changes": [(name, change.verdict, change.summary) for name, change in comparison.changes],
+        "leftOut": comparison.left_out,
+        "rows": [
+            {**row.model_dump(exclude={"input"}), "input": _input(row.input, texts)}
+            for row in broken_first[: texts.room.entries]
+        ],
+        "rowCount": len(comparison.rows),
+    }
+
+
+def _input(input: Json, texts: Texts) -> Json:
+    members = input.items() if isinstance(input, dict) else [("", input)]
+    return [
+        (name, texts.text(value) if isinstance(value, str) else texts.value(value)) for name, value in members
+    ]
+
+
 def _wrong_row(row: WrongRow, texts: Texts) -> Json:
-    members = row.input.items() if isinstance(row.input, dict) else [("", row.input)]
     return {
         "row": row.row,
         "validity": row.validity,
-        "input": [
-            (name, texts.text(value) if isinstance(value, str) else texts.value(value))
-            for name, value in members
-        ],
+        "input": _input(row.input, texts),
         "structured": None if row.structured is None else texts.value(row.structured),
-        "misses": [(miss.field, texts.value(miss.expected), texts.value(miss.actual)) for miss in row.misses],
+        "misses": [
+            (
+                miss.field,
+                texts.value(miss.expected),
+                texts.value(miss.actual),
+                texts.text(miss.reason) if miss.reason else None,
+            )
+            for miss in row.misses
+        ],
         "error": None if row.error is None else texts.text(row.error),
         "rejected": None if row.rejected is None else texts.text(row.rejected),
     }

@@ -28,6 +28,12 @@
       contents.map((content) => h("td", content)),
     );
   const at = (rate) => `${rate * 100}%`;
+  const member = ([name, text]) => h("p", name && h("span.muted", `${name} `), data.texts[text]);
+  const scorers = new Map(data.scorers);
+  const scored = (field) => {
+    const how = scorers.get(field) ?? "exact";
+    return h("span", h("code", field), how !== "exact" && h("small.muted", ` ${how}`));
+  };
 
   function interval(trial, share) {
     const range = `${percent(share.low)}–${percent(share.high)}`;
@@ -64,7 +70,7 @@
       "with 95% intervals",
       h("p.key", trials.map(named)),
       fields.length > 1 && group(h("b", "All fields"), (trial) => trial.all_fields),
-      fields.map((field) => group(h("code", field), (trial) => new Map(trial.fields).get(field))),
+      fields.map((field) => group(scored(field), (trial) => new Map(trial.fields).get(field))),
       h(
         "div.field.axis",
         { "aria-hidden": "true" },
@@ -86,23 +92,77 @@
   }
 
   function usage() {
-    const row = (trial) => {
-      const { model_calls: calls, input_tokens: sent, output_tokens: received, cost } = trial.usage;
+    const row = (name, used, time) => {
+      const { model_calls: calls, input_tokens: sent, output_tokens: received, cost } = used;
       const price = cost === null ? h("span.muted", "unknown") : dollars(cost);
-      return cells(
-        named(trial),
-        number(calls),
-        number(sent),
-        number(received),
-        price,
-        `${trial.median_row_seconds.toFixed(2)} s`,
-      );
+      return cells(name, number(calls), number(sent), number(received), price, time);
     };
-    return card(
-      "Usage",
-      null,
-      table("numbers", ["Trial", "Calls", "Tokens in", "Tokens out", "Cost", "Median row"], trials.map(row)),
+    const rows = trials.map((trial) => [
+      row(named(trial), trial.usage, `${trial.median_row_seconds.toFixed(2)} s`),
+      trial.judge_usage && row(h("span.muted", "Its judges"), trial.judge_usage, ""),
+    ]);
+    return card("Usage", null, table("numbers", ["Trial", "Calls", "Tokens in", "Tokens out", "Cost", "Median row"], rows));
+  }
+
+  function sets() {
+    const items = (counts) =>
+      counts.map(([item, times]) => h("p", h("code", data.texts[item]), h("small.muted", ` × ${number(times)}`)));
+    const rows = trials.flatMap((trial) =>
+      trial.sets.map(([field, score]) =>
+        cells(
+          named(trial),
+          h("code", field),
+          items(score.missed),
+          items(score.extra),
+          ...[score.precision, score.recall, score.f1, score.macro_f1].map(percent),
+        ),
+      ),
     );
+    const heads = ["Trial", "Field", "Most missed", "Most often extra", "Precision", "Recall", "F1", "Macro F1"];
+    return rows.length > 0 && card("Sets", "over the items of all rows", table("sets", heads, rows));
+  }
+
+  function confusions() {
+    const rows = trials.flatMap((trial) =>
+      trial.confusions.map(([field, expected, actual, times]) =>
+        cells(
+          named(trial),
+          h("code", field),
+          h("code", data.texts[expected]),
+          h("code", data.texts[actual]),
+          number(times),
+        ),
+      ),
+    );
+    const heads = ["Trial", "Field", "Label", "Taken for", "Rows"];
+    return rows.length > 0 && card("Commonest confusions", null, table("confusions", heads, rows));
+  }
+
+  function comparison(trial) {
+    const { baseline, changes, leftOut, rows, rowCount } = trial.comparison;
+    const tones = { gain: "good", loss: "bad" };
+    const change = ([name, verdict, summary]) =>
+      h("p", h("code", name), ` ${summary} `, verdict in tones && pill(verdict, tones[verdict]));
+    const fields = (names, word, tone) => names.length > 0 && h("p", `${names.join(", ")} `, pill(word, tone));
+    const changed = (row) =>
+      cells(
+        [String(row.row), row.was !== row.row && h("small.muted", ` was ${row.was}`)],
+        h("div.clipped", row.input.map(member)),
+        [fields(row.broken, "broken", "bad"), fields(row.fixed, "fixed", "good")],
+      );
+    return card(
+      "Against the baseline",
+      baseline === trial.title ? trial.title : `${trial.title} against ${baseline}`,
+      changes.map(change),
+      leftOut && h("p.muted", leftOut),
+      firstOf(rows.length, rowCount),
+      rows.length > 0 && table("changed", ["Row", "Input", "Change"], rows.map(changed)),
+    );
+  }
+
+  function firstOf(shown, total) {
+    const notice = `The first ${number(shown)} of ${number(total)} are shown. “eval --json” prints them all.`;
+    return shown < total && h("p.notice", notice);
   }
 
   function causes() {
@@ -124,14 +184,17 @@
   }
 
   function wrongRow(row) {
-    const member = ([name, text]) => h("p", name && h("span.muted", `${name} `), data.texts[text]);
-    const miss = ([field, expected, actual]) =>
+    const miss = ([field, expected, actual, reason]) =>
       h(
         "p",
         h("span.muted", `${field} `),
         h("code.bad", data.texts[actual]),
-        h("span.muted", " expected "),
-        h("code.good", data.texts[expected]),
+        // A judge may need no label.
+        !(scorers.get(field)?.startsWith("judge:") && data.texts[expected] === "null") && [
+          h("span.muted", " expected "),
+          h("code.good", data.texts[expected]),
+        ],
+        reason !== null && h("span.muted", ` The judge: ${data.texts[reason]}`),
       );
     const more = (label, text) => text !== null && fold("extra", label, () => block(text));
     const extras = h("div.extras", more("Result", row.structured), more("Rejected reply", row.rejected));
@@ -152,11 +215,10 @@
     function show(trial) {
       tabs.forEach((button, index) => button.setAttribute("aria-pressed", trials[index] === trial));
       const { wrongRows: rows, wrongCount: total } = trial;
-      const notice = `The first ${number(rows.length)} of ${number(total)} are shown. “eval --json” prints them all.`;
       const content = total
         ? table("wrong", ["Row", "Input", "What is wrong", "Validity"], rows.map(wrongRow))
         : h("p.muted", "No row is wrong.");
-      list.replaceChildren(h("div", rows.length < total && h("p.notice", notice), content));
+      list.replaceChildren(h("div", firstOf(rows.length, total), content));
     }
     show(trials[0]);
     return card("Wrong rows", null, h("div.tabs", tabs), list);
@@ -165,19 +227,23 @@
   const listed = (title, lines) => lines.length > 0 && card(title, null, bullets(lines));
   const subtitle = oneModel && trials.length ? `${data.data} on ${trials[0].model}` : data.data;
   document.body.append(
-    banner("eval", data.workflow, data.unmet.length > 0 && pill("below a threshold", "bad"), subtitle, [
+    banner("eval", data.workflow, data.unmet.length > 0 && pill("failed"), subtitle, [
       trials.length > 0 && ["Rows", number(trials[0].rows)],
       ["Trials", number(trials.length)],
       data.badRowCount > 0 && ["Bad rows", number(data.badRowCount)],
     ]),
     h(
       "main.cards",
-      listed("Thresholds missed", data.unmet),
+      listed("Why it failed", data.unmet),
       listed("Warnings", data.warnings),
       trials.length > 0 && [
         h("div.pair", accuracy(), validity()),
+        trials.filter((trial) => trial.comparison).map(comparison),
+        sets(),
+        confusions(),
         h("div.pair", usage(), causes()),
         wrongRows(),
+        trials.map((trial) => listed(`No verdict from the judge, ${trial.title}`, trial.unjudged)),
       ],
       listed("Rows that could not be run", data.badRows),
     ),

@@ -1,0 +1,76 @@
+"""All that an evaluation needs, read and checked before anything is paid for."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+from surestep.errors import UsageError
+from surestep.evaluation.baseline import Baseline, read_baseline
+from surestep.evaluation.eval_file import eval_file_of, read_eval_file
+from surestep.evaluation.examples import Examples, read_examples
+from surestep.evaluation.judges import Judge
+from surestep.evaluation.origins import refuse
+from surestep.evaluation.results import Evaluation
+from surestep.evaluation.scorers import read_scorer
+from surestep.evaluation.settings import Settings
+from surestep.evaluation.thresholds import Thresholds
+from surestep.rows.numbers import DecimalMark
+from surestep.spec.compiled import Program
+from surestep.text_files import UnreadableError, require_file
+from surestep.values import dump_json, shorten
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    examples: Examples
+    thresholds: Thresholds
+    baseline: Baseline | None
+
+
+def plan_evaluation(
+    program: Program,
+    rows: object,
+    given: Settings,
+    baseline: Evaluation | str | PathLike[str] | None = None,
+    max_rows: int | None = None,
+    decimal: DecimalMark | None = None,
+) -> Plan:
+    """`rows` and `given` win over the workflow's eval file."""
+    eval_file = eval_file_of(program)
+    settings = given.over(read_eval_file(eval_file))
+    scored, thresholds = settings.scored_fields(program), settings.thresholds()
+    profile = program.bundle.variant.profile
+    scorers = {
+        field: read_scorer(str(how), field, origin, profile) for field, (how, origin) in scored.items()
+    }
+    if rows is None:
+        if settings.data is None:
+            raise UsageError(f"There are no rows to run. Name a data file, here or as `data` in {eval_file}.")
+        rows = settings.data.value
+        try:
+            require_file(settings.data.value)
+        except UnreadableError as error:
+            refuse(settings.data.origin, f"`{rows}` {error.reason}")
+    examples = read_examples(program.flow, rows, max_rows, decimal, scorers)
+    labelled = {label.field.path for example in examples.rows for label in example.labels}
+    for field, (_, origin) in scored.items():
+        if not any(path[: len(field.path)] == field.path for path in labelled):
+            refuse(origin, f"No row of {examples.path} has a label `{field.name or 'result'}` to score.")
+    _require_judgeable(examples)
+    return Plan(examples, thresholds, None if baseline is None else read_baseline(baseline))
+
+
+def _require_judgeable(examples: Examples) -> None:
+    for example in examples.rows:
+        for label in example.labels:
+            if not isinstance(judge := label.scorer, Judge):
+                continue
+            given = {"input": example.input, "field": label.name}
+            if label.value is not None and (not label.text or judge.refuses("expected", label.text)):
+                given["expected"] = label.value
+            for name, value in given.items():
+                if judge.refuses(name, value):
+                    refuse(
+                        judge.origin,
+                        f"The `input` schema of the judge `{judge.program.flow.name}` does not take the "
+                        f"`{name}` of row {example.row}, which is {shorten(dump_json(value))}.",
+                    )

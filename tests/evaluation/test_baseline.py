@@ -14,7 +14,11 @@ def wrong_on(flow, tmp_path, monkeypatch):
     def wrong_on(a, b=(), n="{type: integer}", more=""):
         return flow(f"""
             input: {{type: object, required: [n], properties: {{n: {n}, {more}}}}}
-            steps: {{s: {{set: {{a: "{{{{ input.n not in {[-1, *a]} }}}}", b: "{{{{ input.n not in {[-1, *b]} }}}}"}}}}}}
+            steps:
+              s:
+                set:
+                  a: "{{{{ input.n not in {[-1, *a]} }}}}"
+                  b: "{{{{ input.n not in {[-1, *b]} }}}}"
         """)
 
     return wrong_on

@@ -28,7 +28,7 @@ def test_a_judge_is_found_from_the_file(echo, write, tmp_path, monkeypatch):
     [
         ("dta: rows.csv", (1, 1), "Did you mean `data`"),
         ("data: row.csv", (1, 7), "Did you mean `rows.csv`"),
-        ("data: rows.csv\nscore: [", (2, 8), ""),
+        ("data: rows.csv\nscore: [", (2, 8), "syntax"),
         ("data: rows.csv\nscore: text", (2, 8), "a mapping from each field"),
         ("data: rows.csv\nscore: {got: txt}", (2, 14), "Did you mean `text`"),
         ("data: rows.csv\nscore: {gott: text}", (2, 15), "Did you mean `got`"),

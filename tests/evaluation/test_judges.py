@@ -10,11 +10,11 @@ from surestep.testing import ScriptedModel
 JUDGE = """
 version: 1
 name: fair
-input: {type: object, required: [expected, actual], properties: {expected: {type: string}, actual: {type: string}}}
+input: {required: [expected, actual], properties: {expected: {type: string}, actual: {type: string}}}
 steps:
   judge:
     prompt: {text: "Is <{{ input.actual }}> the same as <{{ input.expected }}>?"}
-    output: {type: object, required: [correct], properties: {reason: {type: string}, correct: {type: boolean}}}
+    output: {required: [correct], properties: {reason: {type: string}, correct: {type: boolean}}}
     retry: {attempts: 0}
 """
 SCORE = {"got": "judge:judge.yaml"}
@@ -55,7 +55,7 @@ def test_a_judge_that_declares_no_expected_needs_no_labels(echo, write):
     write(
         "judge.yaml",
         """
-        input: {type: object, required: [actual], properties: {actual: {type: string}}, additionalProperties: false}
+        input: {required: [actual], properties: {actual: {type: string}}, additionalProperties: false}
         steps: {short: {set: {correct: "{{ input.actual | length < 3 }}"}}}
         """,
     )
@@ -71,7 +71,7 @@ def test_an_object_is_judged_whole_with_its_rows_input(echo, write):
     model = ScriptedModel([{"correct": True}])
     workflow = echo("{type: object, properties: {a: {}, b: {}}}")
     workflow.evaluate([{"given": {"a": 1}, "got.a": 2, "got.b": 3}], score=SCORE, model=model)
-    asked = json.loads(model.requests[0].messages[-1].content.split("<")[1].split(">")[0])
+    asked = json.loads(model.requests[0].messages[-1].text.split("<")[1].split(">")[0])
     assert asked == {
         "input": {"given": {"a": 1}},
         "field": "got",

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from surestep.evaluation.judges import Judge
 from surestep.evaluation.matching import as_set, plain, same_moment
 from surestep.evaluation.scorers import EXACT, SET, Matcher, Scorer, Scorers
+from surestep.mending.cells import read_cell
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
-from surestep.structured.cells import read_cell
 from surestep.values import Json, dump_json, shorten
 
 _SEPARATOR = re.compile(r"[,;|\n]")

@@ -14,7 +14,7 @@ ErrorKind = Literal[
 ]
 """`error.kind` inside `on_error`."""
 
-FatalKind = Literal["fail", "limit", "expression", "no_route", "hook", "setup", "changed"]
+FatalKind = Literal["fail", "limit", "expression", "no_route", "hook", "setup", "changed", "repeat"]
 """Failures that the step's own `on_error` does not catch."""
 
 TRANSIENT: frozenset[ErrorKind] = frozenset({"timeout", "rate_limit", "outage"})

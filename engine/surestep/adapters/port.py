@@ -58,6 +58,7 @@ class LivePort:
         mode: Mode | None = None,
         api_key: str | None = None,
         hash_key: bytes | None = None,
+        fingerprints: Mapping[int, str] | None = None,
     ) -> None:
         """`model`, `api_base` and `api_key` replace those of each step's first model."""
         self._program = program
@@ -67,7 +68,7 @@ class LivePort:
         self._supplied = tools or {}
         self._answers = answers or {}
         self._mode = mode
-        self._responders = Responders(hash_key, os.environ)
+        self._responders = Responders(hash_key, os.environ, fingerprints or {})
         self._targets: dict[tuple[str, int, str], Target] = {}
 
     async def perform(self, effect: Effect) -> Outcome:
@@ -82,9 +83,7 @@ class LivePort:
                     return Returned(self._secrets.mask(asdict(await self._toolbox.describe(effect.tool))))
                 case ToolUse():
                     result = await self._toolbox.call(effect.tool, effect.args, effect.run, effect.timeout)
-                    is_supplied = effect.tool.name in self._supplied
-                    responder = None if is_supplied else self._responders.of_tool(effect.tool)
-                    return Returned(self._secrets.mask(result), responder)
+                    return Returned(self._secrets.mask(result), await self.responder_of(effect))
                 case FileRead():
                     return Returned(
                         self._secrets.mask(await asyncio.to_thread(read_file, effect.step, effect.path))
@@ -98,8 +97,21 @@ class LivePort:
                     return Returned()
         except SurestepError as error:
             if isinstance(effect, ToolUse | ToolLookup):
-                return self._failure(error, "tool", f"The tool `{effect.tool.name}` failed: ")
+                failure = self._failure(error, "tool", f"The tool `{effect.tool.name}` failed: ")
+                failure.responder = await self.responder_of(effect) if isinstance(effect, ToolUse) else None
+                return failure
             return self._failure(error, "bad_request")
+
+    async def responder_of(self, call: ModelCall | ToolUse) -> str | None:
+        """Who would answer. None if that can't be told."""
+        if isinstance(call, ToolUse):
+            function = self._supplied.get(call.tool.name)
+            return self._responders.of_function(function) if function else self._responders.of_tool(call.tool)
+        try:
+            target = self._target(call.step, call.choice, call.model_scope)
+            return self._responders.of_model(target, self._mode or call.step.mode, await _attached(call))
+        except SurestepError:
+            return None  # The call itself meets the same error.
 
     def preview(self, call: ModelCall) -> tuple[str, str, ModelRequest]:
         """The model's name, the mode and the request, with secrets masked."""
@@ -160,8 +172,7 @@ class LivePort:
             if not target.prepared and hasattr(target.model, "prepare"):
                 await target.model.prepare()
                 target.prepared = True
-            if (step.attach or step.memory) and any(message.attachments for message in call.messages):
-                call = await asyncio.to_thread(_with_files_read, call)
+            call = await _attached(call)
             plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
             stream = MaskedStream(self._secrets, call.on_chunk) if call.on_chunk else None
             request = build_request(call, plan, target.params, stream.feed if stream else None)
@@ -173,9 +184,7 @@ class LivePort:
             reply = with_token_counts(reply, request)
             if reply.cost is None and target.capabilities.priced:
                 reply = replace(reply, estimated=True)
-            responder = (
-                None if target.is_object else self._responders.of_model(target, plan.mode, call.messages)
-            )
+            responder = self._responders.of_model(target, mode, call)
             return Replied(name, plan, self._secrets.mask_reply(_storable(reply)), responder)
         except Exception as error:
             # A model object is a user's code, and may raise anything.
@@ -219,6 +228,12 @@ async def _complete(model: Model, request: ModelRequest) -> ModelReply:
             return await model.complete(request)
     except TimeoutError:
         raise CallError(f"The model gave no reply within {request.timeout:g} s.", "timeout") from None
+
+
+async def _attached(call: ModelCall) -> ModelCall:
+    if (call.step.attach or call.step.memory) and any(message.attachments for message in call.messages):
+        return await asyncio.to_thread(_with_files_read, call)
+    return call
 
 
 def _with_files_read(call: ModelCall) -> ModelCall:

@@ -2,38 +2,50 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Mapping
 from hashlib import blake2b
 from pathlib import Path
+from types import MethodType
 
 from surestep.adapters.secrets import templates_of
 from surestep.adapters.targets import Target, addresses_of
 from surestep.adapters.tools.code import code_of
 from surestep.expr import Template
+from surestep.interpreter.effects import ModelCall
 from surestep.model import Message
 from surestep.position import Position
 from surestep.spec.compiled import Tool
 from surestep.values import Json
 
 _PROCESS_KEY = os.urandom(32)
+_identities: dict[int, str] = {}
 
 
 class Responders:
-    def __init__(self, key: bytes | None, env: Mapping[str, str]) -> None:
+    def __init__(self, key: bytes | None, env: Mapping[str, str], fingerprints: Mapping[int, str]) -> None:
         """Without a store's `key`, digests can be compared only within this process."""
+        self._fingerprints = fingerprints
         self._key = key or _PROCESS_KEY
         self._env = env
         self._of_tools: dict[Tool, str] = {}
 
-    def of_model(self, target: Target, mode: str, messages: Iterable[Message]) -> str:
-        attached = [attachment.source for message in messages for attachment in message.attachments]
-        if not attached and (known := target.digests.get((self._key, mode))):
-            return known
-        addresses = addresses_of(target.name, self._env)
-        digest = self._digest([target.name, target.api_base, addresses, mode, dict(target.params), attached])
-        if not attached:
-            target.digests[self._key, mode] = digest
-        return digest
+    def of_model(self, target: Target, mode: str, call: ModelCall) -> str | None:
+        """It covers all that shapes a reply and that the request's digest leaves out."""
+        if target.is_object:
+            who = self._of_object(target.model)
+            if who and target.params:
+                who = self._digest([who, dict(target.params)])
+        elif not (who := target.digests.get(self._key)):
+            server = [target.name, target.api_base, addresses_of(target.name, self._env)]
+            who = target.digests[self._key] = self._digest([server, dict(target.params)])
+        rest = [part for message in call.messages if (part := _beyond_the_request(message))]
+        responder = who and f"{who} {mode} {call.step.answer:d}{call.step.chat:d}"
+        return self._digest([responder, rest]) if responder and rest else responder
+
+    def of_function(self, function: object) -> str | None:
+        who = self._of_object(function)
+        return who and self._digest(who)
 
     def of_tool(self, tool: Tool) -> str:
         if tool not in self._of_tools:
@@ -41,8 +53,31 @@ class Responders:
             self._of_tools[tool] = self._digest([_as_written(tool.source), code_of(tool), used])
         return self._of_tools[tool]
 
+    def _of_object(self, given: object) -> str | None:
+        return self._fingerprints.get(id(given)) or _identity(given)
+
     def _digest(self, parts: Json) -> str:
         return blake2b(json.dumps(parts, sort_keys=True).encode(), key=self._key, digest_size=16).hexdigest()
+
+
+def _beyond_the_request(message: Message) -> Json:
+    if message.from_engine or message.tool_calls:
+        return [message.text, [[call.name, call.arguments] for call in message.tool_calls]]
+    return message.attachments and [attachment.source for attachment in message.attachments]
+
+
+def _identity(given: object) -> str | None:
+    """The same for as long as this very object lives. None where that can't be watched."""
+    if isinstance(given, MethodType):
+        owner, function = _identity(given.__self__), _identity(given.__func__)
+        return owner and function and owner + function
+    if id(given) not in _identities:
+        try:
+            weakref.finalize(given, _identities.pop, id(given), None)
+        except TypeError:
+            return None
+        _identities[id(given)] = os.urandom(16).hex()
+    return _identities[id(given)]
 
 
 def _as_written(part: object) -> Json:

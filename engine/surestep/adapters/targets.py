@@ -31,8 +31,8 @@ class Target:
     is_object: bool = True
     """Whether the caller passed the model itself, and not an id."""
     prepared: bool = False
-    digests: dict[tuple[bytes, str], str] = field(default_factory=dict)
-    """What `Responders` has made of it, by key and mode."""
+    digests: dict[bytes, str] = field(default_factory=dict)
+    """What `Responders` has made of it, by key."""
 
     @property
     def name(self) -> str:

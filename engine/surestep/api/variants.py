@@ -1,5 +1,6 @@
 """From a caller's profile and overrides of vars to the program that has them."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -24,6 +25,17 @@ def with_settings(program: Program, profile: str | None, vars: Overrides | None)
     """With no `profile`, SURESTEP_PROFILE names it. An empty name means none."""
     require_known([program], profile, vars)
     return with_own_settings(program, profile, vars)
+
+
+def with_settings_of(
+    earlier: Program, program: Program, profile: str | None, vars: Overrides | None
+) -> Program:
+    """With the profile and the overrides that `earlier` had, where no others are given."""
+    variant, declared = earlier.bundle.variant, program.flow.constants.defaults
+    kept = {name: value for name, value in json.loads(variant.vars).items() if name in declared}
+    return with_settings(
+        program, variant.profile or "" if profile is None else profile, {**kept, **(vars or {})}
+    )
 
 
 def with_own_settings(program: Program, profile: str | None, vars: Overrides | None) -> Program:

@@ -12,12 +12,18 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast
 from pydantic import BaseModel
 
 from surestep.adapters.descriptors import Admission
-from surestep.api.variants import with_settings
+from surestep.api.variants import with_settings, with_settings_of
 from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError
 from surestep.hosts.answers import NO_ANSWER, Reply
-from surestep.hosts.memory import MemoryRun, continuation_of, resume_in_memory, start_in_memory
-from surestep.hosts.options import Options, check_options
+from surestep.hosts.memory import (
+    MemoryRun,
+    continuation_of,
+    rerun_in_memory,
+    resume_in_memory,
+    start_in_memory,
+)
+from surestep.hosts.options import Options, Reuse, check_options
 from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.events import Event
@@ -48,6 +54,8 @@ class RunOptions(TypedDict, total=False):
     on_event: Callable[[Event], object] | None
     on_response: Mapping[str, Hook]
     output_models: Mapping[str, type[BaseModel]]
+    repeat_tools: bool
+    """Lets a tool with side effects run although an earlier run on the same input has run it."""
     store: StoreLike | None
     profile: str | None
     """Without it, SURESTEP_PROFILE names the profile."""
@@ -188,20 +196,11 @@ class Workflow:
             raise UsageError(
                 "A run keeps the `profile` and `vars` that it began with. Leave them out to resume."
             )
-        reply, given = Reply(answer, decline, wait), _given(options)
+        reply = Reply(answer, decline, wait)
         if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and wait is None:
             reply = replace(reply, wait=run.waiting[0].id)
-        earlier = continuation_of(run) if isinstance(run, Result) else None
-        if earlier:
-            given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
-            if given.get("model", earlier.options.model) != earlier.options.model:
-                given = {"api_base": None, "api_key": None, **given}
-            elif given.get("api_base", earlier.options.api_base) != earlier.options.api_base:
-                given.setdefault("api_key", None)
-        chosen = replace(earlier.options if earlier else Options(), **given, workflow=self.program)
-        home = options.get("store") or (earlier.home if earlier else None)
-        if home is None:
-            raise UsageError("To resume, pass the very result that the run gave, or its id and `store=`.")
+        chosen, home = _carried_over(run, options, "resume")
+        chosen.workflow = self.program
         async with Admission(self.program):
             if isinstance(home, MemoryRun):
                 assert isinstance(run, Result)
@@ -210,6 +209,40 @@ class Workflow:
                 return await StoreHost(opened).resume(
                     run if isinstance(run, str) else run.run_id, chosen, reply
                 )
+
+    def rerun(
+        self,
+        run: Result | str,
+        *,
+        from_step: str | None = None,
+        fresh: bool = False,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        """A new run of this workflow on that run's input. It reuses each call whose request is unchanged.
+
+        It has that run's options, profile and vars, unless they are given again.
+        """
+        return _block_on(self.arerun(run, from_step=from_step, fresh=fresh, **options))
+
+    async def arerun(
+        self,
+        run: Result | str,
+        *,
+        from_step: str | None = None,
+        fresh: bool = False,
+        **options: Unpack[RunOptions],
+    ) -> Result:
+        chosen, home = _carried_over(run, options, "rerun")
+        chosen.repeat_tools = bool(options.get("repeat_tools"))
+        run_id, reuse = run if isinstance(run, str) else run.run_id, Reuse((), from_step, fresh)
+        settings = options.get("profile"), options.get("vars")
+        async with Admission(self.program):
+            if isinstance(home, MemoryRun):
+                program = with_settings_of(home.program, self.program, *settings)
+                return await rerun_in_memory(program, home, run_id, chosen, reuse)
+            with _opened(home, create=False) as opened:
+                program = with_settings_of(opened.get(run_id).program, self.program, *settings)
+                return await StoreHost(opened).rerun(program, run_id, chosen, reuse)
 
     def _program(self, given: RunOptions) -> Program:
         return with_settings(self.program, given.get("profile"), given.get("vars"))
@@ -222,6 +255,21 @@ class Workflow:
                 return await start_in_memory(program, input, options, run_id)
             with _opened(store, create=True) as opened:
                 return await StoreHost(opened).start(program, input, options, run_id)
+
+
+def _carried_over(run: Result | str, options: RunOptions, verb: str) -> tuple[Options, MemoryRun | StoreLike]:
+    """The options that a result remembers under those that are given, and where its run is kept."""
+    given, earlier = _given(options), continuation_of(run) if isinstance(run, Result) else None
+    if earlier:
+        given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
+        if given.get("model", earlier.options.model) != earlier.options.model:
+            given = {"api_base": None, "api_key": None, **given}
+        elif given.get("api_base", earlier.options.api_base) != earlier.options.api_base:
+            given.setdefault("api_key", None)
+    home = options.get("store") or (earlier.home if earlier else None)
+    if home is None:
+        raise UsageError(f"To {verb}, pass the very result that the run gave, or its id and `store=`.")
+    return replace(earlier.options if earlier else Options(), **given), home
 
 
 def _opened(store: StoreLike, create: bool) -> AbstractContextManager[Store]:

@@ -36,6 +36,11 @@ Limits = Annotated[
         "--limit", metavar="KEY=VALUE", help="Replaces a limit: steps, model_calls, tokens, cost, seconds."
     ),
 ]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Reuses nothing, and pays for every call anew.")]
+RepeatTools = Annotated[
+    bool,
+    typer.Option("--repeat-tools", help="Lets a tool with side effects run again for the same input."),
+]
 Profile = Annotated[
     str | None,
     typer.Option(

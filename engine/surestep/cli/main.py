@@ -24,12 +24,13 @@ COMMANDS = (
     "runs",
     "show",
     "resume",
+    "rerun",
     "prune",
     "batch",
     "serve",
     "worker",
 )
-_NEED_ENVIRONMENT = ("run", "eval", "resume", "prune", "batch", "serve", "worker")
+_NEED_ENVIRONMENT = ("run", "eval", "resume", "rerun", "prune", "batch", "serve", "worker")
 """Without `.env` they might call another model, or change another store."""
 
 

@@ -81,7 +81,7 @@ class Progress:
                 return "↓ weaker mode", "yellow", event.error
             case events.ToolCalled():
                 return (
-                    f"⚙ {event.tool}",
+                    f"⚙ {event.tool}{' (reused)' if event.reused else ''}",
                     "magenta",
                     f"{dump_json(event.args)} → {event.error or dump_json(event.result)}",
                 )
@@ -99,6 +99,8 @@ class Progress:
                 )
             case events.TransitionTaken():
                 return f"→ {event.to or event.action}", "blue", f"when {event.when}" if event.when else ""
+            case events.ModelCalled(reused=True, reply=ModelReply(text=text)):
+                return "↺ reused", "dim", text if event.mode == "text" and event.visit != self._spoke else ""
             case events.ModelCalled(mode="text", reply=ModelReply(text=text)) if (
                 text and event.visit != self._spoke
             ):

@@ -32,6 +32,7 @@ def resume(
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
     limits: flags.Limits = None,
+    repeat_tools: flags.RepeatTools = False,
     as_json: flags.AsJson = False,
     quiet: flags.Quiet = False,
     events: flags.EventsFile = None,
@@ -46,6 +47,7 @@ def resume(
         api_base=api_base,
         api_key=flags.key_for(api_key, api_base),
         limits=flags.parse_limits(limits),
+        repeat_tools=repeat_tools,
         stream_all_text=stderr.is_terminal,
     )
     require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)

@@ -42,7 +42,7 @@ class Terminal(ExitStack):
         # A deploy stops a run as Ctrl-C does: tools are ended, and the run can be resumed.
         earlier = signal.signal(signal.SIGTERM, lambda *_: _interrupt())
         self.callback(signal.signal, signal.SIGTERM, earlier)
-        self._how_to_resume = how_to_resume
+        self.how_to_resume = how_to_resume
         self._progress = None if quiet else Progress(stderr)
         self._log = events_file and self.enter_context(events_file.open("w", encoding="utf-8", buffering=1))
 
@@ -65,14 +65,14 @@ class Terminal(ExitStack):
                     break
                 result = self._run(host.resume(result.run_id, options, reply))
         except KeyboardInterrupt:
-            hint = f" To go on: {self._how_to_resume}" if self._how_to_resume else ""
+            hint = f" To go on: {self.how_to_resume}" if self.how_to_resume else ""
             stderr.print(f"\nInterrupted.{hint}", style="yellow")
             raise typer.Exit(INTERRUPTED) from None
         return result
 
     def conclude(self, result: Result, as_json: bool) -> typer.Exit:
         seen = sys.stdout.isatty() and stderr.is_terminal and self._was_spoken(result.raw_answer)
-        print_result(result, as_json, self._how_to_resume, answer_seen=seen, brief=self._progress is None)
+        print_result(result, as_json, self.how_to_resume, answer_seen=seen, brief=self._progress is None)
         return typer.Exit(result.exit or EXIT_CODES[result.status])
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
@@ -120,6 +120,8 @@ def print_result(
 def _summary(result: Result) -> str:
     usage = result.usage
     parts = [result.status, counted(usage.model_calls, "model call")]
+    if usage.reused_calls:
+        parts.append(f"{usage.reused_calls:,} reused")
     if usage.input_tokens or usage.output_tokens:
         parts.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")
     if usage.cost is not None:

@@ -1,16 +1,18 @@
 """Runs that are kept in this process alone."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from surestep.errors import RunBusyError, UnknownRunError
 from surestep.hosts.answers import SILENCE, Reply
-from surestep.hosts.options import Options, check_options, checked_run_id
+from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.projects import require_same_workflow
 from surestep.hosts.replay import RunRecord
+from surestep.hosts.reuse import check_reuse, next_rerun
 from surestep.hosts.session import execute
 from surestep.interpreter.events import RunFinished
-from surestep.interpreter.journal import Journal
+from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
@@ -24,12 +26,17 @@ class MemoryRun:
     program: Program
     input: Json
     journal: Journal
+    family: dict[str, Journal] = field(default_factory=dict)
+    """The journals of the first run on this input and of its reruns, by id. They all share it."""
     latest: Result | None = None
     """None while there is only the first result, which would otherwise hold itself in a circle."""
     claim: threading.Lock = field(default_factory=threading.Lock)
 
     def settle(self, result: Result) -> None:
         self.latest = result
+
+    async def entries_of(self, run_id: str) -> Mapping[str, Entry] | None:
+        return self.family[run_id].entries if run_id in self.family else None
 
     def record(self, result: Result, options: Options) -> RunRecord:
         return RunRecord(
@@ -59,7 +66,32 @@ async def start_in_memory(
 ) -> Result:
     check_options(program, options)
     run = MemoryRun(program, admit_input(program.flow, input), Journal())
-    result = await execute(program, run.input, options, checked_run_id(run_id), run.journal)
+    return await _begin(run, options, checked_run_id(run_id))
+
+
+async def rerun_in_memory(
+    program: Program, earlier: MemoryRun, run_id: str, options: Options, reuse: Reuse
+) -> Result:
+    require_same_workflow(run_id, earlier.program, program)
+    check_options(program, options)
+    check_reuse(program, reuse)
+    run = MemoryRun(
+        program, admit_input(program.flow, earlier.input), Journal(), earlier.family, claim=earlier.claim
+    )
+    # The whole family has one claim, or two of them might each find that a tool has not run yet.
+    if not run.claim.acquire(blocking=False):
+        raise RunBusyError(run_id)
+    try:
+        run.family[run_id] = earlier.journal
+        new_id, reuse = next_rerun(run_id, list(reversed(run.family)), reuse)
+        run.family[new_id] = run.journal
+        return await _begin(run, replace(options, reuse=reuse), new_id)
+    finally:
+        run.claim.release()
+
+
+async def _begin(run: MemoryRun, options: Options, run_id: str) -> Result:
+    result = await execute(run.program, run.input, options, run_id, run.journal, journals=run.entries_of)
     return Continuation(options, run).attach(result)
 
 
@@ -79,7 +111,15 @@ async def resume_in_memory(run: MemoryRun, result: Result, options: Options, rep
         else:
             waited = bool(earlier.waiting)
             earlier = await execute(
-                run.program, run.input, options, earlier.run_id, run.journal, answers, waited, run.settle
+                run.program,
+                run.input,
+                options,
+                earlier.run_id,
+                run.journal,
+                answers,
+                waited,
+                run.settle,
+                journals=run.entries_of,
             )
             run.settle(earlier)
         return Continuation(replace(options, workflow=None), run).attach(earlier.model_copy())

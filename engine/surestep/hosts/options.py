@@ -3,7 +3,7 @@
 import inspect
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,11 +15,23 @@ from surestep.interpreter.budget import check_limits
 from surestep.interpreter.effects import Port
 from surestep.interpreter.events import Event
 from surestep.interpreter.transitions import Hook
-from surestep.model import Model
+from surestep.model import Model, ModelReply
 from surestep.spec.compiled import Mode, Program, PromptStep
 from surestep.spec.names import steps_by_name
 
 _RUN_ID = re.compile(r"\w[\w.:@+=-]{0,199}")
+
+
+@dataclass(frozen=True, slots=True)
+class Reuse:
+    """The earlier runs on a new run's input. It is saved with that run."""
+
+    runs: Sequence[str]
+    """Their ids, the preferred one first."""
+    until: str | None = None
+    """The step from whose first visit on nothing is reused."""
+    fresh: bool = False
+    """Whether nothing is reused. They still tell which tools have run."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -32,11 +44,16 @@ class Options:
     on_response: Mapping[str, Hook] = field(default_factory=dict)
     output_models: Mapping[str, type[BaseModel]] = field(default_factory=dict)
     on_event: Callable[[Event], object] | None = None
+    repeat_tools: bool = False
 
     # For the front ends.
     workflow: Program | None = None
     """As the caller has loaded it. A run that goes on must be one of its runs, and uses its folder."""
     mode: Mode | None = None
+    reuse: Reuse | None = None
+    on_reuse: Callable[[ModelReply], object] | None = None
+    fingerprints: Mapping[int, str] | None = None
+    """By `id`: digests by which another process knows the model object and the tools again."""
     stream_all_text: bool = False
     shares_loop: bool = True
     """Whether a long computation lets other tasks in. The order of its work then depends on time."""

@@ -7,6 +7,7 @@ from time import monotonic
 from surestep.adapters.descriptors import within_file_limit
 from surestep.adapters.port import Answers, LivePort
 from surestep.hosts.options import Options
+from surestep.hosts.reuse import EarlierRuns, Journals
 from surestep.interpreter.context import TIME_SLICE, Run
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import interpret, interrupted
@@ -25,6 +26,7 @@ async def execute(
     waited: bool = False,
     on_interrupt: Callable[[Result], object] | None = None,
     hash_key: bytes | None = None,
+    journals: Journals | None = None,
 ) -> Result:
     """`answers` is None for a run's first stretch, and may be empty for a later one.
 
@@ -39,6 +41,7 @@ async def execute(
         options.mode,
         api_key=options.api_key,
         hash_key=hash_key,
+        fingerprints=options.fingerprints,
     )
     port = within_file_limit(live, program)
     run = Run(
@@ -47,6 +50,9 @@ async def execute(
         input=input,
         port=options.intercept(port) if options.intercept else port,
         journal=journal,
+        earlier=EarlierRuns(program, options, journal, live, journals)
+        if options.reuse and journals
+        else None,
         resumed=answers is not None,
         waited=waited,
         answered=answers or (),

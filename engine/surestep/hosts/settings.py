@@ -1,10 +1,10 @@
 """The part of a caller's options that is saved with a run, and what must be given again to go on."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from surestep.adapters.needs import needs_of, steps_ahead
 from surestep.errors import UsageError
-from surestep.hosts.options import Options
+from surestep.hosts.options import Options, Reuse
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program, SuppliedSource
 from surestep.spec.names import steps_by_name
@@ -31,12 +31,19 @@ def saved_settings(options: Options) -> Json:
         "api_base_withheld": withheld,
         "limits": dict(options.limits),
         "unsaved": {option: held for option, held in unsaved.items() if held},
-    }
+    } | _saved_reuse(options)
+
+
+def _saved_reuse(options: Options) -> Json:
+    return {"reuse": asdict(options.reuse), "repeat_tools": options.repeat_tools} if options.reuse else {}
 
 
 def restore(saved: Json, given: Options, program: Program, result: Result) -> tuple[Options, Json]:
     """The options to go on with, and the settings to save from now on."""
     options = replace(given, limits={**saved["limits"], **given.limits})
+    if "reuse" in saved:
+        options.reuse = Reuse(**saved["reuse"])
+        options.repeat_tools |= saved["repeat_tools"]
     unsaved = dict(saved.get("unsaved", {}))
     if given.model is not None and given.model != saved["model"]:
         unsaved = {option: held for option, held in unsaved.items() if option not in _FOR_MODELS}

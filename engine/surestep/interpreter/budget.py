@@ -14,7 +14,16 @@ from surestep.values import Json
 
 LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")
 DEFAULT_LIMITS: Mapping[str, float] = {"steps": DEFAULT_STEP_LIMIT, "model_calls": 10_000}
-_SPENT = ("steps", "model_calls", "input_tokens", "output_tokens", "cost", "unpriced", "uncounted")
+_SPENT = (
+    "steps",
+    "model_calls",
+    "reused_calls",
+    "input_tokens",
+    "output_tokens",
+    "cost",
+    "unpriced",
+    "uncounted",
+)
 
 
 def check_limits(limits: Mapping[str, float]) -> None:
@@ -37,6 +46,7 @@ class Budget:
         self.deadline: float | None = None
         self.steps = 0
         self.model_calls = 0
+        self.reused_calls = 0
         self.input_tokens = 0
         self.output_tokens = 0
         self.cost: float | None = None
@@ -81,10 +91,13 @@ class Budget:
         if self.parent:
             self.parent.require_room_for_a_call()
 
-    def spend_call(self) -> None:
-        self.model_calls += 1
+    def spend_call(self, is_reused: bool) -> None:
+        if is_reused:
+            self.reused_calls += 1
+        else:
+            self.model_calls += 1
         if self.parent:
-            self.parent.spend_call()
+            self.parent.spend_call(is_reused)
 
     def spend_tokens(self, reply: ModelReply) -> None:
         self.input_tokens += reply.input_tokens
@@ -112,6 +125,7 @@ class Budget:
 
     def spend_calls(self, spent: "Budget") -> None:
         self.model_calls += spent.model_calls
+        self.reused_calls += spent.reused_calls
         self.input_tokens += spent.input_tokens
         self.output_tokens += spent.output_tokens
         if spent.cost is not None:
@@ -138,6 +152,7 @@ class Budget:
     def usage(self) -> Usage:
         return Usage(
             model_calls=self.model_calls,
+            reused_calls=self.reused_calls,
             input_tokens=self.input_tokens,
             output_tokens=self.output_tokens,
             cost=self.known_cost,

@@ -11,7 +11,19 @@ from typing import Any
 from pydantic import BaseModel
 
 from surestep.interpreter.budget import Budget
-from surestep.interpreter.effects import ClockReading, Effect, Failed, Outcome, Port, Preflight, Returned
+from surestep.interpreter.effects import (
+    ClockReading,
+    Earlier,
+    Effect,
+    Failed,
+    ModelCall,
+    Outcome,
+    Port,
+    Preflight,
+    Returned,
+    ToolUse,
+    Wait,
+)
 from surestep.interpreter.events import Event
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.keys import PREFLIGHT, Key, Kind, key_of
@@ -37,6 +49,7 @@ class Run:
     """Has passed `admit_input`."""
     port: Port
     journal: Journal
+    earlier: Earlier | None = None
     resumed: bool = False
     waited: bool = False
     """Whether it had stopped to wait, so that all that is replayed has been decided."""
@@ -99,6 +112,8 @@ class BranchState:
     time: float
     """Of the latest entry that it has come to. Events have this time, so a replay gives them the same."""
     after_a_wait: bool = False
+    anew: bool = False
+    """Whether it has come to the step from which nothing is reused."""
     warnings: list[str] = field(default_factory=list)
     answer: str | None = None
     withheld: bool = False
@@ -108,12 +123,13 @@ class BranchState:
     """The step's name, the seconds and the spending of each."""
 
     def fork(self) -> "BranchState":
-        return BranchState(self.replaying, self.time, self.after_a_wait)
+        return BranchState(self.replaying, self.time, self.after_a_wait, self.anew)
 
     def join(self, others: Sequence["BranchState"]) -> None:
         for other in others:
             self.replaying &= other.replaying
             self.after_a_wait |= other.after_a_wait
+            self.anew |= other.anew
             self.degraded |= other.degraded
             self.warnings += other.warnings
             self.visits += other.visits
@@ -240,6 +256,14 @@ class Visit:
         journal.record(key, Entry(key.kind, request, started or branch.time, branch.time, outcome))
         if journal.is_durable:
             await journal.commit()
+
+    async def reusable(self, effect: ModelCall | ToolUse | Wait, request: str) -> Outcome | None:
+        """An earlier run's outcome. It costs nothing to take again, so the caller need only `note` it."""
+        run, branch = self.frame.run, self.branch
+        outcome = await run.earlier.take(effect, request) if run.earlier and not branch.anew else None
+        if outcome:
+            branch.replaying, branch.time = False, run.journal.clock()
+        return outcome
 
     async def perform(self, effect: Effect, request: str = "") -> Outcome:
         """The recorded outcome, or else the port's."""

@@ -137,7 +137,7 @@ def _unchanged(visit: Visit) -> tuple[dict[int, Produced | Stop], dict[int, _Ite
             continue
         branch, spent, _ = left_behind[index]
         branch.replaying = True
-        if spent.model_calls or spent.steps:
+        if spent.model_calls or spent.reused_calls or spent.steps:
             ItemBudget({}, visit.budget).spend(spent)
     return outcomes, left_behind
 

@@ -98,25 +98,31 @@ Effect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead | Wait | ClockR
 
 
 @dataclass(slots=True)
-class Returned:
+class _Outcome:
+    origin: str | None = field(default=None, compare=False, kw_only=True)
+    """Where it is reused: the id of the run that it first came to, and its key there."""
+
+
+@dataclass(slots=True)
+class Returned(_Outcome):
     value: Json = None
     responder: str | None = field(default=None, compare=False)
-    """For a tool's result: a digest of its definition, code and `env` values. None for a supplied one."""
+    """For a tool's result: a digest of its definition, code and `env` values."""
     type: Literal["returned"] = "returned"
 
 
 @dataclass(slots=True)
-class Replied:
+class Replied(_Outcome):
     model: str
     plan: Plan
     reply: ModelReply
     responder: str | None = field(default=None, compare=False)
-    """A digest of the model, its server, the mode, the params and the attached bytes. None for an object."""
+    """A digest of the model, its server, the mode, the params and the attached bytes."""
     type: Literal["replied"] = "replied"
 
 
 @dataclass(slots=True)
-class Failed:
+class Failed(_Outcome):
     kind: ErrorKind
     message: str
     retry_after: float | None = None
@@ -127,11 +133,13 @@ class Failed:
     """The feature that the provider refused, if a weaker plan does without it."""
     exception: str | None = None
     """The type of what a Python tool raised. `message` is then for the author's eyes only."""
+    responder: str | None = field(default=None, compare=False)
+    """For a tool's own error."""
     type: Literal["failed"] = "failed"
 
 
 @dataclass(slots=True)
-class Unanswered:
+class Unanswered(_Outcome):
     reason: Literal["pending", "declined", "timeout"]
     after_a_wait: bool = field(default=False, compare=False)
     """Whether the question was asked only once an earlier one had ended."""
@@ -143,3 +151,16 @@ Outcome = Returned | Replied | Failed | Unanswered
 
 class Port(Protocol):
     async def perform(self, effect: Effect) -> Outcome: ...
+
+
+class Earlier(Protocol):
+    """The runs that a new one reuses."""
+
+    until: str | None
+    """The step from whose first visit on nothing is reused."""
+
+    async def take(self, effect: ModelCall | ToolUse | Wait, request: str) -> Outcome | None:
+        """An outcome of the same request to the same responder. Each is given once."""
+
+    async def forbids(self, tool: Tool) -> bool:
+        """Whether this tool may have had its effect there, and the caller has not allowed another."""

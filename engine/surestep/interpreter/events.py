@@ -67,6 +67,8 @@ class ModelCalled(Event):
     """Not in the JSON form, where a long chat would repeat its history on every line."""
     reply: ModelReply | None = None
     error: str | None = None
+    reused: bool = False
+    """Whether an earlier run paid for the reply."""
 
 
 class ModeLowered(Event):
@@ -103,6 +105,8 @@ class ToolCalled(Event):
     args: Copied
     result: Copied = None
     error: str | None = None
+    reused: bool = False
+    """Whether the outcome is an earlier run's, and the tool did not run."""
 
 
 class WaitEnded(Event):

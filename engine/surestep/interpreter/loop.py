@@ -238,6 +238,8 @@ async def _decide(visit: Visit) -> Decision:
 async def _execute(visit: Visit) -> Produced:
     step = visit.step
     visit.calls = _no_calls(step)
+    if (earlier := visit.frame.run.earlier) and earlier.until == visit.name:
+        visit.branch.anew = True
     span, is_finished = Span(visit), False
     try:
         if visit.heard:

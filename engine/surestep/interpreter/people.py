@@ -36,10 +36,11 @@ async def wait_for_person(
     key, request = question.key, question.request
     outcome = visit.recall(key, request)
     if outcome is None or outcome == Unanswered("pending"):
+        waiting, said = _as_waiting(visit, question), None
         if outcome is None:
             visit.note(key, Unanswered("pending", visit.branch.after_a_wait), request)
-        waiting = _as_waiting(visit, question)
-        outcome = await visit.frame.run.port.perform(Wait(key, waiting))
+            said = await visit.reusable(Wait(key, waiting), request)
+        outcome = said or await visit.frame.run.port.perform(Wait(key, waiting))
         if outcome == Unanswered("pending"):
             raise Suspended([waiting])
         journal = visit.frame.run.journal

@@ -20,6 +20,9 @@ class Frozen(BaseModel):
 
 class Usage(Frozen):
     model_calls: int = Field(default=0, description="Every request, those that failed included.")
+    reused_calls: int = Field(
+        default=0, description="Replies taken from an earlier run. The other figures leave them out."
+    )
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = Field(

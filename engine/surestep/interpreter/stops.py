@@ -61,7 +61,7 @@ class Fatal(Stop):
     @property
     def replays(self) -> bool:
         """Whether a replay is sure to meet it again. If not, nothing may be decided because of it."""
-        return self.kind not in ("limit", "hook", "setup", "changed")
+        return self.kind not in ("limit", "hook", "setup", "changed", "repeat")
 
 
 class Diverted(Stop):

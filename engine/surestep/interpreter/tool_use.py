@@ -11,13 +11,15 @@ from surestep.interpreter.events import ToolCalled
 from surestep.interpreter.keys import Key, key_of
 from surestep.interpreter.people import Question, matching, wait_for_person
 from surestep.interpreter.retry import with_retries
-from surestep.interpreter.stops import Degraded, Errored, Trouble
+from surestep.interpreter.stops import Degraded, Errored, Fatal, Trouble
 from surestep.interpreter.subflows import run_subflow
 from surestep.interpreter.verdicts import admit
 from surestep.spec.compiled import CommandSource, Flow, HttpSource, Tool, WorkflowSource
 from surestep.spec.schema import Schema, SchemaError
 from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json, dump_json
+
+HOW_TO_REPEAT = "To let it run, go on with --repeat-tools (`repeat_tools=True` in Python)."
 
 
 @lru_cache(maxsize=512)
@@ -75,24 +77,46 @@ async def use_tool(visit: Visit, key: Key, tool: Tool, args: Json) -> Json:
     """`args` have passed the gate. Raises `Errored` for the tool's error, and `Degraded` otherwise."""
     schema = (await look_up(visit, tool)).output
     request = digest_of(tool.name, args)
-    if tool.confirm:
+    is_flow = isinstance(tool.source, WorkflowSource) and not _is_replaced(visit, key, tool)
+    if visit.frame.run.earlier and not (tool.idempotent or is_flow):
+        await _reuse_or_stop(visit, key, tool, args, request)
+    recorded = visit.frame.run.journal.find(key)
+    reused = recorded is not None and recorded.outcome.origin is not None
+    if tool.confirm and not reused:
         await _confirm(visit, key.then("confirm"), tool, args, request)
 
     try:
-        if isinstance(tool.source, WorkflowSource) and not _is_replaced(visit, key, tool):
+        if is_flow and isinstance(tool.source, WorkflowSource):
             result = await _run_workflow(visit, key, tool.name, tool.source.flow, args)
         else:
             result = await _call(visit, key, tool, args, request, schema)
     except Trouble as trouble:
-        visit.emit(ToolCalled, tool=tool.name, args=args, error=trouble.message)
+        visit.emit(ToolCalled, tool=tool.name, args=args, error=trouble.message, reused=reused)
         raise
     verdict = admit(visit, key.then("verdict"), result, schema)
     if not verdict.ok:
         invalid = Degraded.invalid(f"The result of `{tool.name}`", verdict.problems, dump_json(result))
-        visit.emit(ToolCalled, tool=tool.name, args=args, error=invalid.message)
+        visit.emit(ToolCalled, tool=tool.name, args=args, error=invalid.message, reused=reused)
         raise invalid
-    visit.emit(ToolCalled, tool=tool.name, args=args, result=verdict.value)
+    visit.emit(ToolCalled, tool=tool.name, args=args, result=verdict.value, reused=reused)
     return verdict.value
+
+
+async def _reuse_or_stop(visit: Visit, key: Key, tool: Tool, args: Json, request: str) -> None:
+    """Journals an earlier run's outcome of the call, if there is one."""
+    start_key, earlier = key.then("start", 0), visit.frame.run.earlier
+    if earlier is None or visit.has(start_key) or visit.has(key.then("confirm")):
+        return
+    use = ToolUse(key, visit.name, tool, args, visit.scope["run"], visit.step.timeout)
+    if outcome := await visit.reusable(use, request):
+        visit.note(start_key, Returned(tool.name), request)
+        visit.note(key, outcome, request)
+    elif await earlier.forbids(tool):
+        raise Fatal(
+            "repeat",
+            f"The tool `{tool.name}` has side effects, may have run for this input before, and has no "
+            f"outcome to reuse. {HOW_TO_REPEAT}",
+        )
 
 
 def _is_replaced(visit: Visit, key: Key, tool: Tool) -> bool:
@@ -161,7 +185,7 @@ async def _at_most_once(visit: Visit, effect: ToolUse, request: str, result_sche
     if not run.ready:
         await run.get_ready()
     if not run.retell:
-        await visit.commit(start_key, Returned(), request)
+        await visit.commit(start_key, Returned(effect.tool.name), request)
     return await visit.perform(effect, request)
 
 

@@ -10,10 +10,11 @@ from surestep.adapters.port import Answers
 from surestep.errors import RunBusyError, RunConflictError, StoreError
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.memory import Continuation
-from surestep.hosts.options import Options, check_options, checked_run_id
+from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.projects import as_found, as_loaded, require_same_workflow
 from surestep.hosts.protocol import require_same_run
 from surestep.hosts.replay import RunRecord
+from surestep.hosts.reuse import check_reuse, first_of, next_rerun
 from surestep.hosts.session import execute
 from surestep.hosts.settings import restore, saved_settings
 from surestep.hosts.sql.journal import StoredJournal
@@ -43,6 +44,21 @@ class StoreHost:
                 return await self._go_on(saved, replace(options, workflow=program), SILENCE)
             journal = await self.store.add(chosen_id, program, admitted, saved_settings(options))
             return await self._execute(program, admitted, options, chosen_id, journal)
+
+    async def rerun(self, program: Program, run_id: str, given: Options, reuse: Reuse) -> Result:
+        """A new run of `program` on that run's input, with its options unless others are given."""
+        saved, first = self.store.get(run_id), first_of(run_id)
+        require_same_workflow(run_id, saved.program, program)
+        check_reuse(program, reuse)
+        options, _ = restore(saved.settings, given, program, Result(run_id=run_id, status="running"))
+        # With two of a family at work, each might find that a tool has not run yet.
+        with self.store.claim(f"{first}-rerun"):
+            new_id, reuse = next_rerun(run_id, self.store.ids_from([first]), reuse)
+            for earlier in reuse.runs:
+                with self.store.claim(earlier):
+                    pass
+            options = replace(options, reuse=reuse, repeat_tools=given.repeat_tools)
+            return await self.start(program, saved.input, options, new_id)
 
     async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
         while (saved := self.store.find(run_id)) is None:
@@ -96,6 +112,10 @@ class StoreHost:
             await self.store.settle(await self.store.journal(saved), result)
             return result
 
+    def as_found(self, saved: Program) -> Program:
+        """In the folder where its project lies today."""
+        return as_found(saved, Path(), *self.store.path.absolute().parents[:2])
+
     async def _go_on(self, saved: SavedRun, given: Options, reply: Reply) -> Result:
         earlier = saved.result
         if given.workflow:
@@ -110,7 +130,7 @@ class StoreHost:
         if given.workflow:
             program = as_loaded(saved.program, given.workflow)
         else:
-            program = as_found(saved.program, Path(), *self.store.path.absolute().parents[:2])
+            program = self.as_found(saved.program)
         options, settings = restore(saved.settings, given, program, earlier)
         check_options(program, options)
         await self.store.reopen(journal, program, settings)
@@ -150,6 +170,7 @@ class StoreHost:
             waited,
             None if self._queued else on_interrupt,
             self.store.hash_key,
+            self.store.reusable,
         )
         await self.store.settle(journal, result)
         return Continuation(options, journal.database.real_path).attach(result)

@@ -1,7 +1,7 @@
 """A run's journal, written through to its store."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from surestep.errors import StoreError
 from surestep.hosts.sql.database import Database
@@ -68,7 +68,7 @@ class StoredJournal(Journal):
         return save
 
 
-async def read_entries(database: Database, number: int) -> dict[str, Entry]:
+async def read_entries(database: Database, number: int, kinds: Collection[str] = ()) -> dict[str, Entry]:
     if not database.has_table("entries"):
         return {}
     entries = {}
@@ -76,6 +76,8 @@ async def read_entries(database: Database, number: int) -> dict[str, Entry]:
         "SELECT key, kind, request, started, ended, outcome FROM entries WHERE run = ?", (number,)
     )
     for key, kind, request, started, ended, outcome in rows:
+        if kinds and kind not in kinds:
+            continue
         entries[key] = Entry(kind, request, started, ended, decode_outcome(outcome))
         if not len(entries) % _ENTRIES_AT_A_TIME:
             await asyncio.sleep(0)

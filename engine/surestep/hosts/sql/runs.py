@@ -15,6 +15,7 @@ from surestep.diagnostics import did_you_mean
 from surestep.errors import RunBusyError, StoreError, UnknownRunError
 from surestep.hosts.migration import migrated
 from surestep.hosts.replay import RunRecord
+from surestep.hosts.reuse import KINDS
 from surestep.hosts.sql.database import Database, store_path
 from surestep.hosts.sql.journal import StoredJournal, read_entries, read_format_1
 from surestep.interpreter.journal import Entry
@@ -187,6 +188,35 @@ class Store:
             return StoredJournal(database, number, entries)
         entries = await migrated(saved.record({}), outcomes, saved.updated)
         return StoredJournal(database, number, entries, is_saved=False)
+
+    async def reusable(self, run_id: str) -> Mapping[str, Entry] | None:
+        """The part of a run's journal that another run may want."""
+        database = self._database
+        for (number,) in database.query("SELECT number FROM runs WHERE id = ?", (run_id,)):
+            with self._decoding(run_id):
+                entries = await read_entries(database, number, KINDS)
+                is_format_1 = not entries and read_format_1(database, number)
+            return (await self.journal(self.get(run_id))).entries if is_format_1 else entries
+        return None
+
+    def ids_from(self, stems: Collection[str]) -> list[str]:
+        """The ids that are one of these, or go on from one with a sign such as `-` or `.`. The newest first."""
+        rows = self._database.query(
+            "SELECT runs.id FROM json_each(?) CROSS JOIN runs ON runs.id >= value AND runs.id < value || '0' "
+            "ORDER BY number DESC",
+            (dump_json(list(stems)),),
+        )
+        return [run_id for (run_id,) in rows]
+
+    def beginnings(self, prefix: str, length: int) -> list[str]:
+        """The distinct first `length` characters of the ids with this prefix. It reads one id for each."""
+        found: list[str] = []
+        while rows := self._database.query(
+            "SELECT substr(id, 1, ?) FROM runs WHERE id > ? AND id < ? ORDER BY id LIMIT 1",
+            (length, f"{found[-1]}~" if found else prefix, f"{prefix}~"),
+        ):
+            found.append(rows[0][0])
+        return found
 
     def summaries(
         self,

@@ -105,9 +105,6 @@ class Conversation:
 
         async def request(attempt_key: Key) -> Outcome:
             budget = visit.budget
-            if not (visit.has(attempt_key) or run.retell):
-                budget.require_room_for_a_call()
-            budget.spend_call()
             on_chunk = self.answer.listener()
             call = ModelCall(
                 step,
@@ -122,13 +119,20 @@ class Conversation:
                 model_scope,
                 bool(model_scope) and run.needs_prices,
             )
-            outcome = await visit.perform(call, digest)
+            outcome = visit.recall(attempt_key, digest)
+            if outcome is None and run.earlier and (outcome := await visit.reusable(call, digest)):
+                visit.note(attempt_key, outcome, digest)
+            if outcome is None and not run.retell:
+                budget.require_room_for_a_call()
+            is_reused = outcome is not None and outcome.origin is not None
+            budget.spend_call(is_reused)
+            outcome = outcome or await visit.perform(call, digest)
             if self.answer.fault:
                 raise self.answer.fault
-            if isinstance(outcome, Replied):
-                budget.spend_tokens(outcome.reply)
-            else:
+            if not isinstance(outcome, Replied):
                 self.answer.settle(self.answer.text)
+            elif not is_reused:
+                budget.spend_tokens(outcome.reply)
             if visit.heard:
                 _tell(visit, call, outcome)
             return outcome
@@ -220,4 +224,7 @@ def _tell(visit: Visit, call: ModelCall, outcome: Outcome) -> None:
         visit.emit(ModeLowered, model=outcome.model, error=outcome.plan.lowered)
     request = build_request(call, outcome.plan, {})
     ending = {"reply": outcome.reply} if isinstance(outcome, Replied) else {"error": outcome.message}
-    visit.emit(ModelCalled, model=outcome.model, mode=outcome.plan.mode, request=request, **ending)
+    reused = outcome.origin is not None
+    visit.emit(
+        ModelCalled, model=outcome.model, mode=outcome.plan.mode, request=request, reused=reused, **ending
+    )

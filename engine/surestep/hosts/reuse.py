@@ -1,0 +1,153 @@
+"""What a new run takes from the journals of earlier ones."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from surestep.adapters.port import LivePort
+from surestep.diagnostics import did_you_mean
+from surestep.errors import UsageError
+from surestep.hosts.options import Options, Reuse
+from surestep.interpreter.effects import (
+    Failed,
+    ModelCall,
+    Outcome,
+    Replied,
+    Returned,
+    ToolUse,
+    Unanswered,
+    Wait,
+)
+from surestep.interpreter.journal import Entry, Journal
+from surestep.model import ModelReply
+from surestep.spec.compiled import Program, Tool
+from surestep.spec.names import steps_by_name
+
+Journals = Callable[[str], Awaitable[Mapping[str, Entry] | None]]
+"""A run's entries, by its id. None if they were not kept."""
+
+KINDS = ("model", "tool", "ask", "message", "confirm", "start")
+"""The entries that reuse has any use for."""
+
+_RERUN = re.compile(r"-rerun-([0-9]+)$")
+
+_Offers = dict[tuple[str, str, str | None], dict[str, Outcome]]
+"""One run's outcomes by kind, request and responder, and then by key, in the order in which they came."""
+
+
+def check_reuse(program: Program, reuse: Reuse) -> None:
+    steps = steps_by_name(program.flow)
+    if reuse.until is not None and reuse.until not in steps:
+        raise UsageError(f"The workflow has no step `{reuse.until}`.{did_you_mean(reuse.until, steps)}")
+
+
+def first_of(run_id: str) -> str:
+    """The id of the run that a rerun descends from."""
+    return _RERUN.sub("", run_id)
+
+
+def next_rerun(run_id: str, known: Sequence[str], reuse: Reuse) -> tuple[str, Reuse]:
+    """The id for a rerun, and what it reuses: that run, and then the others of its family, from `known`."""
+    first = first_of(run_id)
+    others = [other for other in known if other != run_id and first_of(other) == first]
+    number = max(int(found[1]) if (found := _RERUN.search(one)) else 0 for one in (run_id, *others))
+    return f"{first}-rerun-{number + 1}", replace(reuse, runs=[run_id, *others])
+
+
+@dataclass(slots=True)
+class Savings:
+    """What the reused replies had cost."""
+
+    calls: int = 0
+    tokens: int = 0
+    cost: float | None = 0
+    """Null unless each had a known price."""
+
+    def add(self, reply: ModelReply) -> None:
+        self.calls += 1
+        self.tokens += reply.input_tokens + reply.output_tokens
+        self.cost = None if self.cost is None or reply.cost is None else round(self.cost + reply.cost, 12)
+
+    def __str__(self) -> str:
+        calls = "1 model call" if self.calls == 1 else f"{self.calls:,} model calls"
+        return f"Reused {calls}, which saved {self.tokens:,} tokens{f' and ${self.cost:.4f}' if self.cost else ''}."
+
+
+class EarlierRuns:
+    """An older run is read only when the newer ones have nothing to give."""
+
+    def __init__(
+        self, program: Program, options: Options, own: Journal, port: LivePort, journals: Journals
+    ) -> None:
+        assert options.reuse
+        self.until = options.reuse.until
+        self._reuse = options.reuse
+        self._options = options
+        self._port = port
+        self._journals = journals
+        self._tools = {tool.name for tool in program.tools.values()}
+        self._taken = {entry.outcome.origin for entry in own.entries.values()}
+        self._offers: list[_Offers] = []
+        self._started: set[str | None] = set()
+        """The tools with side effects that have run. None stands for one that can't be told."""
+        self._reading = asyncio.Lock()
+
+    async def take(self, effect: ModelCall | ToolUse | Wait, request: str) -> Outcome | None:
+        if self._reuse.fresh:
+            return None
+        responder = None
+        if not isinstance(effect, Wait) and (responder := await self._port.responder_of(effect)) is None:
+            return None
+        for index in range(len(self._reuse.runs)):
+            offers = (await self._read(index)).get((effect.key.kind, request, responder), {})
+            while offers:
+                outcome = offers.pop(effect.key.text, None) or offers.pop(next(iter(offers)))
+                if outcome.origin not in self._taken:
+                    self._taken.add(outcome.origin)
+                    if isinstance(outcome, Replied) and self._options.on_reuse:
+                        self._options.on_reuse(outcome.reply)
+                    return outcome
+        return None
+
+    async def forbids(self, tool: Tool) -> bool:
+        if self._options.repeat_tools or not self._reuse.runs:
+            return False
+        await self._read(len(self._reuse.runs) - 1)
+        return not self._started.isdisjoint((tool.name, None))
+
+    async def _read(self, index: int) -> _Offers:
+        async with self._reading:
+            while len(self._offers) <= index:
+                run_id = self._reuse.runs[len(self._offers)]
+                entries = await self._journals(run_id)
+                self._started |= {None} if entries is None else set(self._started_in(entries.values()))
+                self._offers.append(_offers(run_id, entries or {}))
+        return self._offers[index]
+
+    def _started_in(self, entries: Iterable[Entry]) -> Iterable[str | None]:
+        for entry in entries:
+            if entry.kind == "start" and isinstance(entry.outcome, Returned):
+                # A tool that is gone may be here under another name.
+                yield entry.outcome.value if entry.outcome.value in self._tools else None
+
+
+def _offers(run_id: str, entries: Mapping[str, Entry]) -> _Offers:
+    offers: _Offers = {}
+    for key, entry in sorted(entries.items(), key=lambda item: item[1].ended):
+        if _is_reusable(entry):
+            outcome = replace(entry.outcome, origin=entry.outcome.origin or f"{run_id} {key}")
+            responder = getattr(outcome, "responder", None)
+            offers.setdefault((entry.kind, entry.request, responder), {})[key.partition("~")[0]] = outcome
+    return offers
+
+
+def _is_reusable(entry: Entry) -> bool:
+    match entry.kind, entry.outcome:
+        case ("model", Replied()) | ("tool", Returned() | Failed()):
+            return True
+        case ("ask" | "message", Returned()) | ("ask" | "message" | "confirm", Unanswered("declined")):
+            return True
+        case "confirm", Returned(approved):
+            return approved is False
+    return False

@@ -71,7 +71,8 @@ class Savings:
 
     def __str__(self) -> str:
         calls = "1 model call" if self.calls == 1 else f"{self.calls:,} model calls"
-        return f"Reused {calls}, which saved {self.tokens:,} tokens{f' and ${self.cost:.4f}' if self.cost else ''}."
+        cost = f" and ${self.cost:.4f}" if self.cost else ""
+        return f"Reused {calls}, which saved {self.tokens:,} tokens{cost}."
 
 
 class EarlierRuns:

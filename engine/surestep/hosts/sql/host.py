@@ -127,10 +127,7 @@ class StoreHost:
             return earlier
         journal = await self.store.journal(saved, to_go_on=True)
         answers = reply.addressed(saved.record(journal.entries))
-        if given.workflow:
-            program = as_loaded(saved.program, given.workflow)
-        else:
-            program = self.as_found(saved.program)
+        program = as_loaded(saved.program, given.workflow) if given.workflow else self.as_found(saved.program)
         options, settings = restore(saved.settings, given, program, earlier)
         check_options(program, options)
         await self.store.reopen(journal, program, settings)

@@ -200,7 +200,7 @@ class Store:
         return None
 
     def ids_from(self, stems: Collection[str]) -> list[str]:
-        """The ids that are one of these, or go on from one with a sign such as `-` or `.`. The newest first."""
+        """The ids that are one of these, or go on from one with `-` or `.`. The newest first."""
         rows = self._database.query(
             "SELECT runs.id FROM json_each(?) CROSS JOIN runs ON runs.id >= value AND runs.id < value || '0' "
             "ORDER BY number DESC",

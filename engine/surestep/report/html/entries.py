@@ -105,10 +105,13 @@ class Narrator:
         failed = event.error is not None
         ending = self._text("Error", event.error or "") if failed else self._value("Result", event.result)
         arguments = self._value("Arguments", event.args)
-        return self._entry("Tool call", arguments, ending, tone="bad" if failed else "", note=event.tool)
+        note = f"{event.tool} · reused" if event.reused else event.tool
+        return self._entry("Tool call", arguments, ending, tone="bad" if failed else "", note=note)
 
     def _model_call(self, event: told.ModelCalled) -> Json:
         parts, notes = list(self._request(event.request)), [event.model, event.mode]
+        if event.reused:
+            notes.append("reused")
         if reply := event.reply:
             parts += self._reply(reply)
             if reply.input_tokens or reply.output_tokens:

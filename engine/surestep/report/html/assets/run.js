@@ -9,6 +9,7 @@
       run.id && ["Run", run.id],
       usage && ["Steps", number(run.result.steps)],
       usage && ["Model calls", number(usage.model_calls)],
+      usage?.reused_calls && ["Reused", number(usage.reused_calls)],
       tokens && ["Tokens", number(tokens)],
       usage?.cost != null && ["Cost", dollars(usage.cost)],
     ]),

@@ -142,7 +142,8 @@ class LivePort:
             model, api_base, api_key = (
                 (None, None, None) if choice else (self._model, self._api_base, self._api_key)
             )
-            target = self._targets[key] = target_for(step.models[choice], model, api_base, api_key)
+            settings = step.models[choice].given(scope)
+            target = self._targets[key] = target_for(settings, model, api_base, api_key)
         return target
 
     async def _check_needs(self, check: Preflight) -> None:

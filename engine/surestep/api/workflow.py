@@ -133,6 +133,8 @@ class Workflow:
         concurrency: int = 8,
         rpm: float | None = None,
         budget: Mapping[str, float] | None = None,
+        fresh: bool = False,
+        sheet: str | None = None,
         **options: Unpack[RunOptions],
     ) -> "AsyncGenerator[RowResult]":
         """A run for each input, or each row of a data file. Results come as they finish, with `row`."""
@@ -149,8 +151,9 @@ class Workflow:
                 concurrency=concurrency,
                 requests_per_minute=rpm,
                 budget=budget,
+                fresh=fresh,
             )
-            async with aclosing(stream_rows(batch, rows)) as results:
+            async with aclosing(stream_rows(batch, rows, sheet)) as results:
                 async for result in results:
                     yield result
 

@@ -66,6 +66,7 @@ class UsedFiles:
             names = {name for source in sources_in(_paths(step)) for name in source.names}
             if step.each and names & (of_an_item := {step.item_name, "index"}):
                 names = names - of_an_item | step.each.names
+            names -= {"vars", "data"}
             if names == {"input"} and step in program.flow.steps.values():
                 self._by_input.append(step)
                 continue

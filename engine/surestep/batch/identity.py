@@ -1,8 +1,10 @@
 """A row's run id says what was run, so that an output file alone shows which of its rows still hold.
 
 It is PLACE-SETUP-ROW-N: digests of the output's path, of the workflow with all that it runs on, and of the
-row's input with its attached files, and then which of the equal rows this is. Ids are stored, so this is a
-format. In format 1, SETUP covered less, and depended on how the workflow's path was written.
+row's input, and then which of the equal rows this is. Where they apply, -FILES follows for the row's own
+files, .TIME for a second run of the same work, and +READ for the row without the columns that nothing reads.
+Ids are stored, so this is a format. In format 1, SETUP covered less, and depended on how the workflow's path
+was written, and all batches from Python had one PLACE.
 """
 
 import hashlib
@@ -11,7 +13,8 @@ import logging
 import os
 import re
 import sqlite3
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from surestep.adapters.tools.code import code_of
@@ -24,7 +27,11 @@ from surestep.spec.compiled import ModelSettings, Program, PromptStep, PythonSou
 from surestep.spec.paths import relative_path
 from surestep.values import Json
 
-RUN_ID = re.compile(r"[0-9a-f]{8}-(?P<setup>[0-9a-f]{12})-(?P<row>[0-9a-f]{20}-\d+)")
+RUN_ID = re.compile(
+    r"(?P<place>[0-9a-f]{8})-"
+    r"(?P<work>(?P<setup>[0-9a-f]{12})-(?P<row>(?P<input>[0-9a-f]{20})-\d+)(?:-(?P<files>[0-9a-f]{12}))?)"
+    r"(?:\.(?P<time>\d+))?(?:\+(?P<read>[0-9a-f]+))?"
+)
 
 _log = logging.getLogger("surestep")
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
@@ -44,6 +51,8 @@ class RunIds:
         """Unless results are `kept`, no Python object needs to be recognised later."""
         self._attached = UsedFiles(program, place)
         self._objects = _fingerprint(options) if kept else None
+        answering = (options.model, *options.tools.values()) if self._objects else ()
+        self._responders = {id(one): Fingerprint(one) for one in answering if not isinstance(one, str | None)}
         setup = _setup(program, options), self._attached.shared, self._objects and self._objects.digest
         self.setup = _digest(setup)[:12]
         is_untold = not kept or self._objects or self._attached.shared
@@ -55,18 +64,40 @@ class RunIds:
 
     def next_for(self, row: Row) -> str:
         """It does not depend on the row's number, so a row that has only moved is not run again."""
-        digest = _digest([row.value, row.error is not None, *self._attached.of_row(row.value)])[:20]
+        digest, files = _digest([row.value, row.error is not None])[:20], self._attached.of_row(row.value)
         [(times,)] = self._scratch.execute(
             "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times",
             (digest,),
         )
-        return f"{self._place}-{self.setup}-{digest}-{times}"
+        return f"{self._place}-{self.setup}-{digest}-{times}" + (f"-{_digest(files)[:12]}" if files else "")
 
     def in_format_1(self, run_id: str) -> list[str]:
-        return [run_id.replace(self.setup, setup, 1) for setup in self.format_1_setups]
+        """For a batch from Python."""
+        row = run_id.split("-", 2)[2]
+        return [f"{_digest('')[:8]}-{setup}-{row}" for setup in self.format_1_setups]
 
-    def in_use(self) -> AbstractContextManager[None]:
-        return self._objects.in_use() if self._objects else nullcontext()
+    @property
+    def fingerprints(self) -> dict[int, str]:
+        return {identity: fingerprint.digest for identity, fingerprint in self._responders.items()}
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for fingerprint in filter(None, (self._objects, *self._responders.values())):
+                stack.enter_context(fingerprint.in_use())
+            yield
+
+
+def parts_of(run_id: str) -> re.Match[str]:
+    if found := RUN_ID.fullmatch(run_id):
+        return found
+    raise ValueError("not a row's id")
+
+
+def content_of(run_id: str) -> str:
+    """The same for rows that are equal in all that the workflow reads."""
+    parts = parts_of(run_id)
+    return parts["read"] or parts["input"] + (parts["files"] or "")
 
 
 def _digest(value: Json) -> str:

@@ -10,11 +10,13 @@ from surestep.batch.formats import RowResult
 from surestep.batch.pace import Pace, PacedPort
 from surestep.batch.pool import check_concurrency
 from surestep.batch.readiness import require_prices, require_ready, warm_up
+from surestep.batch.series import Series
 from surestep.batch.spending import Meter, MeteredPort, Spending, total
 from surestep.errors import InputError, RunConflictError, UnknownRunError, UsageError
 from surestep.hosts.memory import Continuation, continuation_of, start_in_memory
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
+from surestep.hosts.reuse import Savings, was_held_back
 from surestep.interpreter.result import Result, Usage
 from surestep.rows.reader import Row
 from surestep.spec.compiled import Program
@@ -28,6 +30,10 @@ class Job:
     run_id: str
     earlier: Usage | None = None
     """What an earlier invocation spent on it without finishing. The batch's spending already has it."""
+    previous: str | None = None
+    """The row's last run, as the output file has it."""
+    anew: bool = False
+    """Whether it gets a new run, which reuses nothing."""
 
 
 class Batch:
@@ -43,6 +49,7 @@ class Batch:
         requests_per_minute: float | None = None,
         budget: Mapping[str, float] | None = None,
         remote: bool = False,
+        fresh: bool = False,
     ) -> None:
         check_options(program, options)
         check_concurrency(concurrency)
@@ -58,11 +65,16 @@ class Batch:
         if self.concurrency < concurrency:
             _log.warning("Only %d rows run at a time, to keep under `ulimit -n`.", self.concurrency)
         self.spending = Spending(budget or {})
+        self.savings = Savings()
+        self.held_back = 0
+        """Rows that stopped before a tool that they had run before."""
+        self.fresh = fresh
+        self.remote = remote
         self._pace = Pace(requests_per_minute)
-        self._remote = remote
+        self._series = Series(host)
 
     async def get_ready(self) -> None:
-        if not self._remote:
+        if not self.remote:
             await require_ready(self.program, self.options)
             await warm_up(self.program, self.options)
         if "cost" in self.spending.budget:
@@ -81,15 +93,22 @@ class Batch:
 
     async def _start(self, job: Job) -> RowResult:
         meter = Meter(self.spending)
-        options = self.options
-        if not self._remote:
+        options, anew = self.options, self.fresh or job.anew
+        run_id, reuse = await self._series.next_run(job.run_id, job.previous, is_new=anew, fresh=anew)
+        if not self.remote:
             # The budget is looked at after the wait for a turn, when the request is about to leave.
-            options = replace(options, intercept=lambda port: PacedPort(MeteredPort(port, meter), self._pace))
+            options = replace(
+                options,
+                intercept=lambda port: PacedPort(MeteredPort(port, meter), self._pace),
+                reuse=reuse,
+                on_reuse=self.savings.add,
+            )
         if self.host:
-            meter.add(job.earlier or Usage())
-            result = await self.host.start(self.program, job.row.value, options, job.run_id)
+            meter.add(job.earlier if job.earlier and run_id == job.run_id else Usage())
+            result = await self.host.start(self.program, job.row.value, options, run_id)
         else:
-            result = await start_in_memory(self.program, job.row.value, options, job.run_id)
+            result = await start_in_memory(self.program, job.row.value, options, run_id)
+        self.held_back += was_held_back(result)
         self.spending.settle(result.usage, meter)
         usage = result.usage
         if meter.refused_calls:

@@ -18,6 +18,7 @@ def total(first: Usage, second: Usage) -> Usage:
     costs = [part.cost for part in (first, second) if part.input_tokens or part.output_tokens or part.cost]
     return Usage(
         model_calls=first.model_calls + second.model_calls,
+        reused_calls=first.reused_calls + second.reused_calls,
         input_tokens=first.input_tokens + second.input_tokens,
         output_tokens=first.output_tokens + second.output_tokens,
         cost=round(sum(filter(None, costs)), 12) if costs and None not in costs else None,

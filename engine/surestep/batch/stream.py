@@ -11,7 +11,6 @@ from surestep.batch.identity import RunIds, scratch_database
 from surestep.batch.pool import as_finished, each_of
 from surestep.batch.runner import Batch, Job
 from surestep.errors import InputError
-from surestep.hosts.protocol import DurableHost
 from surestep.rows.columns import read_inputs
 from surestep.rows.frames import is_frame, read_frame, require_rows, to_plain
 from surestep.rows.reader import Row
@@ -26,20 +25,22 @@ async def stream_rows(batch: Batch, inputs: Inputs, sheet: str | None = None) ->
     require_rows(inputs)
     await batch.get_ready()
     with closing(scratch_database()) as scratch:
-        ids = RunIds(batch.program, batch.options, "", scratch, kept=batch.host is not None)
-        jobs = (Job(row, await _id_for(row, ids, batch.host)) async for row in _rows(batch, inputs, sheet))
+        place = f"batch of {batch.program.flow.name}"
+        ids = RunIds(batch.program, batch.options, place, scratch, kept=batch.host is not None)
+        batch.options.fingerprints = ids.fingerprints
+        jobs = (await _job_for(row, ids, batch) async for row in _rows(batch, inputs, sheet))
         with ids.in_use():
             async with aclosing(as_finished(jobs, batch.run, batch.concurrency)) as results:
                 async for result in results:
                     yield result
 
 
-async def _id_for(row: Row, ids: RunIds, host: DurableHost | None) -> str:
+async def _job_for(row: Row, ids: RunIds, batch: Batch) -> Job:
     run_id = ids.next_for(row)
-    for earlier in ids.in_format_1(run_id) if host else ():
-        if host and await host.find(earlier):
-            return earlier
-    return run_id
+    for earlier in ids.in_format_1(run_id) if batch.host else ():
+        if batch.host and await batch.host.find(earlier):
+            return Job(row, earlier)
+    return Job(row, run_id)
 
 
 async def _rows(batch: Batch, inputs: Inputs, sheet: str | None) -> AsyncIterator[Row]:

@@ -3,14 +3,11 @@
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
-from surestep.batch.identity import RunIds, scratch_database
+from surestep.batch.identity import RunIds, content_of, scratch_database
 from surestep.batch.runner import Batch
 from surestep.rows.fields import Field
 from surestep.rows.reader import Row
 from surestep.spec.sources import sources_in
-
-MARK = "+"
-"""In a run's id, what follows it is the digest of the row without such columns."""
 
 
 class UnreadColumns:
@@ -32,7 +29,7 @@ class UnreadColumns:
         rest = {key: row.value[key] for key in used}
         if schema and schema.is_valid(rest) and not schema.is_valid(row.value):
             return None
-        return self._ids.next_for(replace(row, value=rest)).split("-")[2]
+        return content_of(self._ids.next_for(replace(row, value=rest)))
 
     @cached_property
     def _ids(self) -> RunIds:

@@ -26,6 +26,7 @@ from surestep.errors import UsageError
 from surestep.hosts.options import Options
 from surestep.rows.columns import read_inputs
 
+_REDOABLE = ("completed", "degraded", "failed", "waiting", "cancelled")
 _FAILURES_SHOWN = 10
 _SECONDS_BETWEEN_LOG_LINES = 30
 
@@ -51,6 +52,12 @@ def batch(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Checks the rows and bounds the calls and cost. Runs nothing.")
     ] = False,
+    redo: Annotated[
+        list[str] | None,
+        typer.Option("--redo", metavar="STATUS", help="Runs the rows of this status anew. Repeatable."),
+    ] = None,
+    fresh: flags.Fresh = False,
+    repeat_tools: flags.RepeatTools = False,
     concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
     rpm: many.RequestsPerMinute = None,
     budget: Annotated[
@@ -79,7 +86,9 @@ def batch(
         api_base=api_base,
         api_key=flags.key_for(api_key, api_base),
         limits=flags.parse_limits(limits),
+        repeat_tools=repeat_tools,
     )
+    redone = [_status(name) for given in redo or () for name in given.split(",")]
     # A file's name is all that says which one a result is for.
     kept = list(dict.fromkeys(keep or ["name"] * data.is_dir()))
     read = partial(read_inputs, str(data), program.flow.input, decimal=decimal, sheet=sheet, keep=kept)
@@ -103,19 +112,22 @@ def batch(
             requests_per_minute=rpm,
             budget=flags.parse_limits(budget, "--budget"),
             remote=temporal is not None,
+            fresh=fresh,
         )
         output = stack.enter_context(open_output(out, output_format))
-        ledger = Ledger(rows, output, stack.enter_context(closing(scratch_database())))
+        ledger = Ledger(rows, output, stack.enter_context(closing(scratch_database())), redone)
         try:
             ledger.plan(read(ledger.notes), max_rows)
             if not ledger.rows:
                 raise UsageError(f"{data} has no rows.")
             asyncio.run(_attend(rows, ledger, quiet))
         except KeyboardInterrupt:
-            stderr.print("\nInterrupted. Run the same command again to go on.", style="yellow")
+            how = ", without --fresh," if fresh else ""
+            stderr.print(f"\nInterrupted. Run the same command again{how} to go on.", style="yellow")
             raise typer.Exit(INTERRUPTED) from None
     if not quiet:
         stderr.print(f"{counted(ledger.rows, 'row')} in {out} · {_standing(ledger, rows.spending)}")
+    many.tell_of_reuse(rows.savings, rows.held_back, quiet)
     if ledger.statuses["failed"] and (refusal := rows.spending.refusal()):
         warn(refusal)
     if ledger.statuses["waiting"] and not in_memory:
@@ -123,6 +135,12 @@ def batch(
         stderr.print(f"To answer a waiting row: {how} --answer JSON --wait ID. Then run the batch again.")
     codes = {EXIT_CODES[status] for status in ledger.statuses}
     raise typer.Exit(next((code for code in (1, 4, 3) if code in codes), 0))
+
+
+def _status(given: str) -> str:
+    if (name := given.strip().lower()) not in _REDOABLE:
+        raise UsageError(f"--redo takes one of {', '.join(_REDOABLE)}, not {given!r}.")
+    return name
 
 
 async def _attend(rows: Batch, ledger: Ledger, quiet: bool) -> None:

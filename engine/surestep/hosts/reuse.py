@@ -20,6 +20,8 @@ from surestep.interpreter.effects import (
     Wait,
 )
 from surestep.interpreter.journal import Entry, Journal
+from surestep.interpreter.result import Result
+from surestep.interpreter.tool_use import HOW_TO_REPEAT
 from surestep.model import ModelReply
 from surestep.spec.compiled import Program, Tool
 from surestep.spec.names import steps_by_name
@@ -40,6 +42,11 @@ def check_reuse(program: Program, reuse: Reuse) -> None:
     steps = steps_by_name(program.flow)
     if reuse.until is not None and reuse.until not in steps:
         raise UsageError(f"The workflow has no step `{reuse.until}`.{did_you_mean(reuse.until, steps)}")
+
+
+def was_held_back(result: Result) -> bool:
+    """Whether it stopped before a tool that an earlier run had started."""
+    return result.error is not None and result.error.endswith(HOW_TO_REPEAT)
 
 
 def first_of(run_id: str) -> str:

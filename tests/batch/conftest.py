@@ -90,7 +90,12 @@ def batch(flow, model, tmp_path, monkeypatch):
     """The command in this process, where every model id names `model`. Gives the exit code and stderr."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SURESTEP_MODEL", "any/model")
-    monkeypatch.setattr("surestep.adapters.targets.open_model", lambda *_: model)
+
+    def open_model(model_id, *_):
+        model.name = model_id
+        return model
+
+    monkeypatch.setattr("surestep.adapters.targets.open_model", open_model)
     app = Typer()
     app.command()(batch_command)
 

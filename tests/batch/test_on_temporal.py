@@ -25,5 +25,11 @@ def test_the_budget_holds_row_by_row_and_the_batch_goes_on(batch, texts, lines, 
         assert batch(*flags)[0] == 0
         (tmp_path / "out.jsonl").unlink()
         assert batch(*flags)[0] == 0
-    assert [line["structured"] for line in lines()] == [{"loud": "X"}] * 3
-    assert len(provider.requests) == 6
+        assert [line["structured"] for line in lines()] == [{"loud": "X"}] * 3
+        assert len(provider.requests) == 6
+
+        assert batch(*flags, "--fresh", "--max-rows", "1")[0] == 0 and len(provider.requests) == 8
+        (tmp_path / "first.md").write_text("Edited")
+        with pytest.raises(UsageError, match="3 rows have run before.* pass --fresh"):
+            batch(*flags)
+        assert batch(*flags, "--fresh")[0] == 0 and len(provider.requests) == 14

@@ -128,7 +128,7 @@ def test_a_row_stops_before_a_tool_that_it_has_run(batch, sent, flow, texts, lin
     texts("a", "b")
     flags = [cause] if cause.startswith("--") else []
     if cause == "arguments":
-        edit(flow, 'args: {text: "{{ input.text }}"}', 'args: {text: "{{ input.text }}\\n"}')
+        edit(flow, 'args: {text: "{{ input.text }}"}', 'args: {text: "{{ input.text }}-"}')
     elif cause == "code":
         edit(tmp_path / "send.py", "(text)", "(text + '')")
     elif cause in ("pruned", "--no-store"):
@@ -138,8 +138,8 @@ def test_a_row_stops_before_a_tool_that_it_has_run(batch, sent, flow, texts, lin
             store.delete(lines()[0]["run_id"])
     for again in (flags, where):
         code, said = batch(*again)
-        assert code == 1 and "1 row stopped before a tool" in said and sent().strip() == "ab"
-    assert batch(*where, "--repeat-tools")[0] == 0 and sent().strip() == "aab"
+        assert code == 1 and "1 row stopped before a tool" in said and sent().strip("-") == "ab"
+    assert batch(*where, "--repeat-tools")[0] == 0 and sent().strip("-") == "aab"
 
 
 def test_a_row_is_known_again_after_an_edit_to_a_column_that_nothing_reads(batch, sent, flow, write, model):

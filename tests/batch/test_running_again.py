@@ -78,7 +78,8 @@ def test_a_changed_prompt_or_model_is_noticed(batch, texts, write, model, lines,
         monkeypatch.setenv("SURESTEP_MODEL", "other/model")
     _, said = batch(*flags, *(["--model", "other/model"] if change == "flag" else []))
     assert "The workflow, its model or its tools have changed: 2 of" in said
-    assert len(model.calls) == 4 and louds(lines()) == ["A", "B"]
+    assert len(model.calls) == (2 if change == "prompt" and not flags else 4)
+    assert louds(lines()) == ["A", "B"]
     if flags:
         assert lines("out.jsonl.1") == before
 

@@ -27,6 +27,8 @@ def load(write):
 @pytest.fixture
 def answers(tmp_path):
     def answers(workflow, rows=({},), **options):
+        options.setdefault("repeat_tools", True)
+
         async def gather():
             results = workflow.batch(rows, store=tmp_path / "runs.db", concurrency=1, **options)
             return [result.structured or result.raw_answer async for result in results]
@@ -121,6 +123,14 @@ def test_another_function_gives_its_own_result(load, answers, tool_for):
     assert [answers(workflow, tools={"price": tool_for(rate)}) for rate in (1, 2)] == [[1], [2]]
 
 
+def test_only_another_function_runs_without_leave(load, answers):
+    def price(function):
+        return answers(load(CALL), tools={"price": function}, repeat_tools=False)
+
+    functions = [lambda: 1, lambda: 2, Till(3).price, Till(4).price]
+    assert list(map(price, functions)) == [[1], [2], [3], [None]]
+
+
 def test_an_object_is_the_same_until_somebody_changes_it(load, answers):
     workflow, till = load(CALL), Till(1)
     assert [answers(workflow, tools={"price": till.price}) for _ in range(3)] == [[1]] * 3
@@ -172,7 +182,7 @@ def test_a_program_that_is_started_again_pays_nothing(load, write, tmp_path):
         ("attach: [docs/a.pdf]", 2),
         ("attach: ['docs/{{ input.name }}.pdf']", 1),
         ("each: '[input.name]', attach: ['docs/{{ item }}.pdf']", 1),
-        ("attach: ['docs/{{ steps.name.output }}.pdf']", 2),
+        ("attach: ['docs/{{ steps.name.output }}.pdf']", 1),
     ],
 )
 def test_a_replaced_attachment_is_read_again(load, write, answers, keys, rerun):

@@ -4,9 +4,10 @@ import json
 import os
 import weakref
 from collections.abc import Mapping
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
-from types import MethodType
+from types import CodeType, FunctionType, MethodType
 
 from surestep.adapters.secrets import templates_of
 from surestep.adapters.targets import Target, addresses_of
@@ -58,6 +59,17 @@ class Responders:
 
     def _digest(self, parts: Json) -> str:
         return blake2b(json.dumps(parts, sort_keys=True).encode(), key=self._key, digest_size=16).hexdigest()
+
+
+def name_of(function: object) -> str:
+    """It outlasts an edit to the function, and a change to the values that it is bound to."""
+    if isinstance(function, partial):
+        return name_of(function.func)
+    if isinstance(function, FunctionType) and function.__name__ == "<lambda>":
+        code = function.__code__
+        constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
+        return blake2b(repr((code.co_code, code.co_names, constants)).encode(), digest_size=8).hexdigest()
+    return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
 def _beyond_the_request(message: Message) -> Json:

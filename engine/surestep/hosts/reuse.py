@@ -23,7 +23,7 @@ from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.result import Result
 from surestep.interpreter.tool_use import HOW_TO_REPEAT
 from surestep.model import ModelReply
-from surestep.spec.compiled import Program, Tool
+from surestep.spec.compiled import Program
 from surestep.spec.names import steps_by_name
 
 Journals = Callable[[str], Awaitable[Mapping[str, Entry] | None]]
@@ -33,6 +33,10 @@ KINDS = ("model", "tool", "ask", "message", "confirm", "start")
 """The entries that reuse has any use for."""
 
 _RERUN = re.compile(r"-rerun-([0-9]+)$")
+
+_Started = tuple[str | None, str | None]
+"""A tool with side effects that has run, and the name of the function that was passed for it."""
+_UNKNOWN: _Started = None, None
 
 _Offers = dict[tuple[str, str, str | None], dict[str, Outcome]]
 """One run's outcomes by kind, request and responder, and then by key, in the order in which they came."""
@@ -97,8 +101,7 @@ class EarlierRuns:
         self._tools = {tool.name for tool in program.tools.values()}
         self._taken = {entry.outcome.origin for entry in own.entries.values()}
         self._offers: list[_Offers] = []
-        self._started: set[str | None] = set()
-        """The tools with side effects that have run. None stands for one that can't be told."""
+        self._started: set[_Started] = set()
         self._reading = asyncio.Lock()
 
     async def take(self, effect: ModelCall | ToolUse | Wait, request: str) -> Outcome | None:
@@ -118,26 +121,31 @@ class EarlierRuns:
                     return outcome
         return None
 
-    async def forbids(self, tool: Tool) -> bool:
+    async def forbids(self, tool: str, function: str | None) -> bool:
         if self._options.repeat_tools or not self._reuse.runs:
             return False
         await self._read(len(self._reuse.runs) - 1)
-        return not self._started.isdisjoint((tool.name, None))
+        # A tool that is gone may be here under another name. Another function is another tool.
+        return any(
+            name not in self._tools or (name == tool and (ran == function or None in (ran, function)))
+            for name, ran in self._started
+        )
 
     async def _read(self, index: int) -> _Offers:
         async with self._reading:
             while len(self._offers) <= index:
                 run_id = self._reuse.runs[len(self._offers)]
                 entries = await self._journals(run_id)
-                self._started |= {None} if entries is None else set(self._started_in(entries.values()))
+                self._started |= {_UNKNOWN} if entries is None else set(_started_in(entries.values()))
                 self._offers.append(_offers(run_id, entries or {}))
         return self._offers[index]
 
-    def _started_in(self, entries: Iterable[Entry]) -> Iterable[str | None]:
-        for entry in entries:
-            if entry.kind == "start" and isinstance(entry.outcome, Returned):
-                # A tool that is gone may be here under another name.
-                yield entry.outcome.value if entry.outcome.value in self._tools else None
+
+def _started_in(entries: Iterable[Entry]) -> Iterable[_Started]:
+    for entry in entries:
+        if entry.kind == "start" and isinstance(entry.outcome, Returned):
+            name, function = entry.outcome.value or _UNKNOWN
+            yield name, function
 
 
 def _offers(run_id: str, entries: Mapping[str, Entry]) -> _Offers:

@@ -6,6 +6,7 @@ from time import monotonic
 
 from surestep.adapters.descriptors import within_file_limit
 from surestep.adapters.port import Answers, LivePort
+from surestep.adapters.responders import name_of
 from surestep.hosts.options import Options
 from surestep.hosts.reuse import EarlierRuns, Journals
 from surestep.interpreter.context import TIME_SLICE, Run
@@ -58,7 +59,7 @@ async def execute(
         answered=answers or (),
         slice_ends=monotonic() + TIME_SLICE if options.shares_loop else math.inf,
         limits=options.limits,
-        supplied=options.tools,
+        supplied={name: name_of(function) for name, function in options.tools.items()},
         on_response=options.on_response,
         output_models=options.output_models,
         listener=options.on_event,

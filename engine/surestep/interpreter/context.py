@@ -57,8 +57,8 @@ class Run:
     """The ids of the waits that the port has an answer for, where that is known."""
     limits: Mapping[str, float] = field(default_factory=dict)
     """These replace the file's own."""
-    supplied: Collection[str] = ()
-    """The tools for which the port has a function."""
+    supplied: Mapping[str, str] = field(default_factory=dict)
+    """The tools for which the port has a function, each with that function's name."""
     on_response: Mapping[str, Hook] = field(default_factory=dict)
     output_models: Mapping[str, type[BaseModel]] = field(default_factory=dict)
     listener: Callable[[Event], object] | None = None

@@ -162,5 +162,5 @@ class Earlier(Protocol):
     async def take(self, effect: ModelCall | ToolUse | Wait, request: str) -> Outcome | None:
         """An outcome of the same request to the same responder. Each is given once."""
 
-    async def forbids(self, tool: Tool) -> bool:
+    async def forbids(self, tool: str, function: str | None) -> bool:
         """Whether this tool may have had its effect there, and the caller has not allowed another."""

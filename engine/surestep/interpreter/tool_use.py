@@ -109,14 +109,18 @@ async def _reuse_or_stop(visit: Visit, key: Key, tool: Tool, args: Json, request
         return
     use = ToolUse(key, visit.name, tool, args, visit.scope["run"], visit.step.timeout)
     if outcome := await visit.reusable(use, request):
-        visit.note(start_key, Returned(tool.name), request)
+        visit.note(start_key, _started(visit, tool), request)
         visit.note(key, outcome, request)
-    elif await earlier.forbids(tool):
+    elif await earlier.forbids(*_started(visit, tool).value):
         raise Fatal(
             "repeat",
             f"The tool `{tool.name}` has side effects, may have run for this input before, and has no "
             f"outcome to reuse. {HOW_TO_REPEAT}",
         )
+
+
+def _started(visit: Visit, tool: Tool) -> Returned:
+    return Returned([tool.name, visit.frame.run.supplied.get(tool.name)])
 
 
 def _is_replaced(visit: Visit, key: Key, tool: Tool) -> bool:
@@ -185,7 +189,7 @@ async def _at_most_once(visit: Visit, effect: ToolUse, request: str, result_sche
     if not run.ready:
         await run.get_ready()
     if not run.retell:
-        await visit.commit(start_key, Returned(effect.tool.name), request)
+        await visit.commit(start_key, _started(visit, effect.tool), request)
     return await visit.perform(effect, request)
 
 

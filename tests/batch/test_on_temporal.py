@@ -30,6 +30,6 @@ def test_the_budget_holds_row_by_row_and_the_batch_goes_on(batch, texts, lines, 
 
         assert batch(*flags, "--fresh", "--max-rows", "1")[0] == 0 and len(provider.requests) == 8
         (tmp_path / "first.md").write_text("Edited")
-        with pytest.raises(UsageError, match="3 rows have run before.* pass --fresh"):
+        with pytest.raises(UsageError, match=r"3 rows have run before.* pass --fresh"):
             batch(*flags)
         assert batch(*flags, "--fresh")[0] == 0 and len(provider.requests) == 14

@@ -84,6 +84,11 @@ def test_the_nearest_scorer_holds_inside_an_object(echo):
     assert {name: share.count for name, share in trial.fields.items()} == {"got.a": 1, "got.b": 0}
 
 
+def test_a_field_is_named_as_freely_as_its_column(echo):
+    evaluation = echo().evaluate(rows(("a", "A"), ("a", "b")), score={"Got": "text"}, min_accuracy={"GOT": 1})
+    assert "the accuracy of `got` is 50.0%" in evaluation.unmet[0]
+
+
 def test_an_enums_confusions_come_commonest_first_without_rows_that_had_no_result(echo):
     labelled = rows(("a", "c"), ("b", "a"), ("b", "a"), ("a", "a"), ("?", "a"))
     evaluation = echo("{enum: [a, b, c]}").evaluate(labelled)

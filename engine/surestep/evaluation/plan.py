@@ -37,7 +37,7 @@ def plan_evaluation(
     """`rows` and `given` win over the workflow's eval file."""
     eval_file = eval_file_of(program)
     settings = given.over(read_eval_file(eval_file))
-    scored, thresholds = settings.scored_fields(program), settings.thresholds()
+    scored, thresholds = settings.scored_fields(program), settings.thresholds(program)
     profile = program.bundle.variant.profile
     scorers = {
         field: read_scorer(str(how), field, origin, profile) for field, (how, origin) in scored.items()

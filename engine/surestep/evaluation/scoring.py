@@ -205,7 +205,8 @@ def _confusions(rows: Sequence[Scored]) -> dict[str, list[Confusion]]:
     misses: dict[str, list[tuple[Json, Json]]] = {}
     for mark in (mark for row in rows if row.has_result for mark in row.marks):
         label = mark.label
-        if mark.verdict.is_right is False and label.field.choices and not isinstance(label.scorer, Judge):
+        is_enum = len(label.field.choices) > 1 and label.scorer is not SET
+        if is_enum and mark.verdict.is_right is False and not isinstance(label.scorer, Judge):
             misses.setdefault(label.name, []).append((label.beside(mark.actual), mark.actual))
     return {name: confusions(pairs) for name, pairs in misses.items()}
 

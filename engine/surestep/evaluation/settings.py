@@ -46,17 +46,17 @@ class Settings:
         named = [(_field(result, name, one.origin), one) for name, one in self.score.items()]
         return dict({found.path: (found, one) for found, one in named}.values())
 
-    def thresholds(self) -> Thresholds:
-        def shares(given: Mapping[str, Setting]) -> dict[str | None, float]:
-            return {None if name == EVERY_FIELD else name: _share(one) for name, one in given.items()}
-
-        origins = {
-            (kind, None if name == EVERY_FIELD else name): one.origin
-            for kind, given in (("accuracy", self.min_accuracy), ("f1", self.min_f1))
-            for name, one in given.items()
-        }
+    def thresholds(self, program: Program) -> Thresholds:
+        result = result_field(program.flow)
+        shares: dict[str, dict[str | None, float]] = {"accuracy": {}, "f1": {}}
+        origins = {}
+        for kind, given in (("accuracy", self.min_accuracy), ("f1", self.min_f1)):
+            for written, one in given.items():
+                found = result.find(written) if result.declares(written) else None
+                name = None if written == EVERY_FIELD else found.name if found else written
+                shares[kind][name], origins[kind, name] = _share(one), one.origin
         valid = _share(self.min_valid) if self.min_valid else None
-        return Thresholds(valid, shares(self.min_accuracy), shares(self.min_f1), origins)
+        return Thresholds(valid, shares["accuracy"], shares["f1"], origins)
 
 
 def by_field(given: object, origin: str) -> dict[str, Setting]:
@@ -73,7 +73,8 @@ def _field(result: Field, name: str, origin: Origin) -> Field:
     found = result.find(name)
     if found is None or (result.members and not result.declares(name)):
         known = f" It has {listed(result.members)}." if result.members else " Its whole is named `result`."
-        hint = did_you_mean(name[:100], result.members) or known
+        inner = [one.name for member in result.members.values() for one in member.members.values()]
+        hint = did_you_mean(name[:100], [*result.members, *inner]) or known
         refuse(origin, f"The workflow's result has no field `{shorten(name)}`.{hint}")
     return found
 

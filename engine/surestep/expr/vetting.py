@@ -103,7 +103,8 @@ def _vet_node(node: nodes.Node) -> None:
             raise Fault("A `{% set %}` block gives its text to one name.")
 
 
-def _look_up(kind: str, name: str) -> Builtin:
+def _look_up(kind: str, name: str, otherwise: str = "") -> Builtin:
+    """`otherwise` is the hint for a name that resembles none."""
     known = FILTERS if kind == "filter" else TESTS
     if name in known:
         return known[name]
@@ -119,7 +120,7 @@ def _look_up(kind: str, name: str) -> Builtin:
     else:
         alike = _of_like_sense(name.lower(), known)
         hint, fix = did_you_mean(name, alike), correction(name, alike)
-    raise Fault(f"There is no {kind} `{name}`.{hint}", code="unknown-name", fix=fix)
+    raise Fault(f"There is no {kind} `{name}`.{hint or otherwise}", code="unknown-name", fix=fix)
 
 
 def _of_like_sense(name: str, known: Iterable[str]) -> list[str]:
@@ -199,7 +200,10 @@ def _vet_applied(
     try:
         if len(arguments) > MAX_TREE_DEPTH:
             raise Fault(TOO_DEEP)
-        _vet_call(_look_up(kind, name.value), arguments, keywords)
+        otherwise = f" To read a key of each item, write `map(attribute='{name.value}')`." * (
+            kind == "filter"
+        )
+        _vet_call(_look_up(kind, name.value, otherwise), arguments, keywords)
     except Fault as fault:
         fault.blame(name)
         raise

@@ -66,6 +66,8 @@ def _path_to(name: str, schema: Schema) -> tuple[str, ...]:
 def _advice(path: tuple[str, ...], part: str, slots: list[Slot]) -> str:
     if part == ITEMS:
         return " What comes before `[]` is not a list."
+    if not path and part == "output":
+        return " A path starts inside it: leave out `output.`."
     keys = [key for slot in slots for shape in slot.shapes_of("object") for key in shape.keys]
     if not keys and any(slot.shapes_of("array") for slot in slots):
         return f" To reach into a list, write `{'.'.join(path)}[].{part}`."

@@ -9,7 +9,7 @@ from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import check_template, type_of_value
 from surestep.check.types.atoms import FAULTY, Object, Type
 from surestep.check.types.constants import types_of
-from surestep.expr import Template, Value
+from surestep.expr import ConstantValue, Template, Value
 from surestep.spec.compiled import CommandSource, Flow, HttpSource, McpSource, ModelSettings
 
 _ANY_OBJECT = Type([Object({}, FAULTY)])
@@ -40,6 +40,9 @@ def check_settings(settings: ModelSettings, scope: Scope, log: Log) -> None:
     """Only `model` may read values of the run."""
     if settings.model and settings.model.constant is None:
         check_template(settings.model, scope.bind(env=names.ENV), log)
+    elif settings.model:
+        text = ConstantValue(settings.model.position, settings.model.constant)
+        log.constants.append((text, scope.bind(env=names.ENV), scope.names()))
     for part in filter(None, (settings.api_base, settings.params)):
         template = part if isinstance(part, Template) else next(part.templates(), None)
         _check([part], Scope.of(env=names.ENV, **types_of(template.constants if template else {})), log)

@@ -178,8 +178,10 @@ class Work:
             for output, calls, degraded in outcomes
         ]
         # A policy's value is not held to the choices.
-        if step.choices and (chosen := check_choices(step, scope, self.log)) and product.output:
-            scopes[0] = Work(Log(), self.result_of)._passing(tuple(chosen), scopes[0])
+        if step.choices:
+            listed, chosen = check_choices(step, declared or FAULTY, scope, self.log)
+            if product.output:
+                scopes[0] = Work(Log(), self.result_of)._passing(tuple(chosen), scopes[0].bind(output=listed))
         cases = [case for one in scopes for case in one.cases]
         return Done(self._passing(step.rules, scope.having(cases)), frozenset(failures), skips)
 

@@ -36,6 +36,7 @@ from surestep.check.types.members import keys_of
 from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr import Expression
 from surestep.expr.tree import name_of
+from surestep.spec.compiled import Step
 
 _WHERE = {
     "output": "in a step's rules and routes, but for `after` routes. Elsewhere, read `steps.NAME.output`",
@@ -43,6 +44,7 @@ _WHERE = {
     "calls": "in a step's rules, routes and policies. Elsewhere, read `steps.NAME.calls`",
     "item": "under `each`, and not in that step's routes",
     "index": "under `each`, and not in that step's routes",
+    "carry": "under an `each` that has a `carry`. In that step's routes, the last one is `output`",
     "error": "in `degrade`, `on_error` and a repair prompt. Hand it on with `with`",
     "env": "in tool definitions and model settings",
     "args": "in a tool's definition and in `after` routes",
@@ -65,7 +67,16 @@ def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
     if check.is_quiet:
         return UNLISTED
     names, fix = scope.names(), None
-    if node.name in _WHERE:
+    step = (scope.steps or {}).get(scope.step or "")
+    item = step.item_name if isinstance(step, Step) and step.each else "item"
+    if node.name == "item" != item and item in names:
+        message, fix = (
+            f"There is no `item` here: this step's `as` names its item `{item}`.",
+            Correction("item", item),
+        )
+    elif node.name == item:
+        message = f"`{item}` is not in scope here. It exists only {_WHERE['item']}."
+    elif node.name in _WHERE:
         message = f"`{node.name}` is not in scope here. It exists only {_WHERE[node.name]}."
     else:
         owners = [each for each in names if each != "steps" and node.name in keys_of(scope.read(each))]
@@ -191,6 +202,12 @@ def subscript(check: Checker, node: nodes.Getitem, scope: Scope) -> Type:
         index = check.needing(node.arg, scope, (Word, Text), "An object's key must be text")
     elif present.has(Object) or not present:
         index = check.needing(node.arg, scope, (Word, Text, Number), "A key or an index is text or a number")
+    elif members.items_of(present).has(Object) and check.quiet.infer(node.arg, scope).has(Word, Text):
+        message = (
+            f"{label(node.node, 'This')} is a list, so its index must be a whole number, not text. "
+            "To find an item by a field, write `| selectattr('FIELD', 'eq', VALUE) | first`."
+        )
+        return check.fault(node.arg, scope, "type-mismatch", message)
     else:
         index = whole(check, node.arg, scope, "An index must be a whole number")
     if index.has(Unknown):

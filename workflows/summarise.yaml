@@ -5,7 +5,7 @@ description: Summarises a long file a chunk at a time, carrying the summary alon
 input:
   type: object
   properties:
-    path: {type: string, description: "A text file, relative to this workflow"}
+    path: {type: string, description: A text file under inputs/}
   required: [path]
 files: [inputs]
 vars:

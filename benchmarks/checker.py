@@ -53,7 +53,7 @@ def chain(length: int) -> dict[str, Any]:
             ],
         }
     steps["review"] = {"ask": "{{ state.why }}"}
-    return {"version": 1, "input": "verdict.json", "steps": steps}
+    return {"version": 1, "input": "verdict.json", "limits": {"steps": 10 * length}, "steps": steps}
 
 
 def ring(length: int) -> dict[str, Any]:

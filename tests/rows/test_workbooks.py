@@ -125,12 +125,19 @@ def test_empty_and_hidden_sheets_need_no_choice(book, read):
     assert read() == [{"text": "a"}]
 
 
+def test_the_one_sheet_that_has_the_columns_needs_no_choice(book, read):
+    sheet_of(book, ["Fill in the next sheet"], name="Read me")
+    sheet_of(book, ["text"], ["a"], name="March")
+    assert read({"text": TEXT}, notes := []) == [{"text": "a"}]
+    assert notes[0].startswith("Only the sheet `March` is read")
+
+
 def test_one_of_several_sheets_must_be_named(book, read):
     sheet_of(book, ["text"], ["a"], name="March")
     sheet_of(book, ["text"], ["b"], name="Août")
     assert read(sheet="août") == [{"text": "b"}]
     with pytest.raises(UsageError, match=r"several sheets: `March`, `Août`. Choose one with --sheet"):
-        read()
+        read({"text": TEXT})
     with pytest.raises(UsageError, match=r"no sheet `Marsh`. Did you mean `March`"):
         read(sheet="Marsh")
 

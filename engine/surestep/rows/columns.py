@@ -151,10 +151,9 @@ def table_inputs(
     header = data.header or []
     columns = _input_columns(data, header, root)
     inputs = InputColumns(data, root, columns)
-    left_out = [
-        name for index, name in enumerate(header) if name and index not in columns and name not in kept
-    ]
-    notes += _remarks(root, left_out, dict.fromkeys(key for one in columns.values() for key in one.path[:1]))
+    left_out = [name for index, name in enumerate(header) if name and index not in columns]
+    used = dict.fromkeys(key for one in columns.values() for key in one.path[:1])
+    notes += _remarks(root, left_out, used, kept)
     data.survey(columns)
     return data.rows(inputs.read)
 
@@ -173,16 +172,20 @@ def _line_inputs(data: DataFile, root: Field, notes: list[str]) -> Iterator[Row]
         return kept
 
     yield from data.rows(allowed_keys)
-    notes += _remarks(root, [key for key in left_out if key not in data.kept.values()], used)
+    notes += _remarks(root, left_out, used, data.kept.values())
 
 
-def _remarks(root: Field, left_out: Collection[str], used: Collection[str]) -> Iterator[str]:
-    if left_out:
+def _remarks(
+    root: Field, left_out: Collection[str], used: Collection[str], kept: Collection[str | None]
+) -> Iterator[str]:
+    if left_out := [name for name in left_out if name not in kept]:
         hint = next(filter(None, (did_you_mean(name, root.members) for name in left_out)), "")
         yield f"Left out, since the workflow's input has no such field: {listed(left_out)}.{hint}"
     # Most schemas allow other keys, so the gate would let these by and the run would not see the field.
     unfilled = [name for name in root.members if name not in used]
-    for name in [name for name in used if name not in root.members][:_MOST_NAMES_COMPARED]:
+    for name in [name for name in used if name not in root.members and name not in kept][
+        :_MOST_NAMES_COMPARED
+    ]:
         if hint := did_you_mean(name, unfilled):
             yield f"The input's schema has no {listed([name])}.{hint}"
 

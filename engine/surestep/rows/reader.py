@@ -220,19 +220,24 @@ def open_data(
         raise UsageError(f"{path} is of a kind that is not read. Save it as .xlsx or as CSV.")
     with ExitStack() as stack:
         text = Path(path)
+        notes: list[str] = []
         try:
             require_file(path)
             if suffix in WORKBOOK_SUFFIXES:
                 # Rows are gone through more than once, and this is far quicker to read than the workbook.
                 text = Path(stack.enter_context(TemporaryDirectory()), "sheet")
                 with open(path, "rb") as workbook, text.open("w", encoding="utf-8") as copy:
-                    copy.writelines(sheet_lines(workbook, sheet, "Choose one with --sheet."))
+                    copy.writelines(
+                        sheet_lines(workbook, sheet, "Choose one with --sheet.", is_known, notes.append)
+                    )
             else:
                 _require_utf8(path)
         except UnreadableError as error:
             raise UsageError(f"{path} {error.reason}") from None
         lines = Lines(stack.enter_context(_open(text)))
-        yield DataFile(Path(path), lines, partial(_open, text), is_known, decimal)
+        data = DataFile(Path(path), lines, partial(_open, text), is_known, decimal)
+        data.notes[:0] = notes
+        yield data
 
 
 def _meant_by(name: str, names: Collection[str]) -> str | None:

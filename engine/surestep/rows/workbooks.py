@@ -9,14 +9,16 @@ import json
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from xml.parsers import expat
 
 from surestep.diagnostics import did_you_mean
 from surestep.rows.fields import folded
 from surestep.rows.formatting import shown
+from surestep.rows.table import MAX_TITLE_LINES
 from surestep.text_files import UnreadableError
 from surestep.values import Json
 
@@ -41,10 +43,16 @@ class _Merge(NamedTuple):
     bottom: int
 
 
-def sheet_lines(file: IO[bytes], name: str | None, advice: str) -> Iterator[str]:
-    """Raises `UnreadableError`. `advice` says what to do about several sheets."""
+def sheet_lines(
+    file: IO[bytes],
+    name: str | None,
+    advice: str,
+    is_known: Callable[[str], bool] = lambda _: False,
+    tell: Callable[[str], None] = lambda _: None,
+) -> Iterator[str]:
+    """Raises `UnreadableError`. `advice` says what to do about several sheets, unless just one has known names."""
     with open_workbook(file) as workbook:
-        sheet = _chosen(workbook, name, advice)
+        sheet = _only(workbook, advice, is_known, tell) if name is None else _called(workbook, name)
         merges, uncomputed = _survey(sheet)
         under_way: list[tuple[_Merge, Json]] = []
         cells_read = 0
@@ -106,28 +114,39 @@ def _require_modest(file: IO[bytes]) -> None:
         )
 
 
-def _chosen(workbook: "Workbook", name: str | None, advice: str) -> Any:
+def _called(workbook: "Workbook", name: str) -> Any:
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-    if name is not None:
-        found = [name] if name in sheets else [title for title in sheets if folded(title) == folded(name)]
-        if len(found) != 1:
-            hint = did_you_mean(name, sheets) or f" It has {_named(list(sheets))}."
-            raise UnreadableError(f"has no sheet `{name}`.{hint}")
-        return sheets[found[0]]
-    visible = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"]
-    filled = [title for title in visible if len(visible) == 1 or _is_filled(sheets[title])]
-    if len(filled) > 1:
-        raise UnreadableError(f"has several sheets: {_named(filled)}. {advice}")
-    return sheets[(filled or visible)[0]]
+    found = [name] if name in sheets else [title for title in sheets if folded(title) == folded(name)]
+    if len(found) != 1:
+        hint = did_you_mean(name, sheets) or f" It has {_titles(workbook.worksheets)}."
+        raise UnreadableError(f"has no sheet `{name}`.{hint}")
+    return sheets[found[0]]
 
 
-def _named(titles: list[str]) -> str:
-    return ", ".join(f"`{title}`" for title in titles)
+def _only(
+    workbook: "Workbook", advice: str, is_known: Callable[[str], bool], tell: Callable[[str], None]
+) -> Any:
+    visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+    filled = [sheet for sheet in visible if len(visible) == 1 or any(_top_cells(sheet))]
+    if len(filled) < 2:
+        return (filled or visible)[0]
+    fitting = [sheet for sheet in filled if any(map(is_known, _top_cells(sheet)))]
+    if len(fitting) != 1:
+        raise UnreadableError(f"has several sheets: {_titles(filled)}. {advice}")
+    tell(f"Only the sheet {_titles(fitting)} is read, since no other has a column that the workflow knows.")
+    return fitting[0]
 
 
-def _is_filled(sheet: Any) -> bool:
-    rows = zip(range(MAX_SHEET_ROWS), sheet_rows(sheet), strict=False)
-    return any(cell.value is not None for _, row in rows for cell in row)
+def _titles(sheets: list[Any]) -> str:
+    return ", ".join(f"`{sheet.title}`" for sheet in sheets)
+
+
+def _top_cells(sheet: Any) -> Iterator[str]:
+    """Those that are filled, in the rows where a header may be."""
+    rows = islice(sheet_rows(sheet), MAX_SHEET_ROWS)
+    filled = ([str(cell.value) for cell in row if cell.value is not None] for row in rows)
+    for cells in islice(filter(None, filled), MAX_TITLE_LINES + 1):
+        yield from cells
 
 
 def _survey(sheet: Any) -> tuple[dict[int, list[_Merge]], dict[int, list[int]]]:

@@ -50,7 +50,7 @@ def sheet_lines(
     is_known: Callable[[str], bool] = lambda _: False,
     tell: Callable[[str], None] = lambda _: None,
 ) -> Iterator[str]:
-    """Raises `UnreadableError`. `advice` says what to do about several sheets, unless just one has known names."""
+    """Raises `UnreadableError`. `advice` is for when no one sheet stands out."""
     with open_workbook(file) as workbook:
         sheet = _only(workbook, advice, is_known, tell) if name is None else _called(workbook, name)
         merges, uncomputed = _survey(sheet)

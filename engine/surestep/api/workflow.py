@@ -2,9 +2,9 @@
 
 import asyncio
 import contextvars
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, aclosing, nullcontext
+from contextlib import AbstractContextManager, aclosing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast
@@ -70,6 +70,8 @@ class EvalOptions(RunOptions, total=False):
     min_accuracy: float | str | Mapping[str, float | str] | None
     min_f1: float | str | Mapping[str, float | str] | None
     max_rows: int | None
+    sheet: str | None
+    fresh: bool
     concurrency: int
     rpm: float | None
 
@@ -141,9 +143,8 @@ class Workflow:
         from surestep.batch.runner import Batch
         from surestep.batch.stream import stream_rows
 
-        chosen, store = Options(**_given(options)), options.get("store")
-        with nullcontext() if store is None else _opened(store, create=True) as opened:
-            host = StoreHost(opened) if opened else None
+        chosen = Options(**_given(options))
+        with _host_of(options.get("store")) as host:
             batch = Batch(
                 self._program(options),
                 chosen,
@@ -167,9 +168,9 @@ class Workflow:
         own = EvalOptions.__optional_keys__ - RunOptions.__optional_keys__
         running = cast(RunOptions, {name: value for name, value in options.items() if name not in own})
         scoring: dict[str, Any] = {name: value for name, value in options.items() if name in own}
-        if running.get("store") is not None:
-            raise UsageError("An evaluation keeps its runs in no store. Leave `store` out.")
-        return await evaluate_rows(self._program(running), rows, Options(**_given(running)), **scoring)
+        program, chosen = self._program(running), Options(**_given(running))
+        with _host_of(running.get("store")) as host:
+            return await evaluate_rows(program, rows, chosen, host, **scoring)
 
     def resume(
         self,
@@ -277,6 +278,12 @@ def _carried_over(run: Result | str, options: RunOptions, verb: str) -> tuple[Op
 
 def _opened(store: StoreLike, create: bool) -> AbstractContextManager[Store]:
     return nullcontext(store) if isinstance(store, Store) else Store(store, create=create)
+
+
+@contextmanager
+def _host_of(store: StoreLike | None) -> Iterator[StoreHost | None]:
+    with nullcontext() if store is None else _opened(store, create=True) as opened:
+        yield StoreHost(opened) if opened else None
 
 
 def _given(options: RunOptions) -> dict[str, Any]:

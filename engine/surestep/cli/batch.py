@@ -24,6 +24,7 @@ from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.terminal import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.errors import UsageError
 from surestep.hosts.options import Options
+from surestep.hosts.reuse import held_back_message
 from surestep.rows.columns import read_inputs
 
 _REDOABLE = ("completed", "degraded", "failed", "waiting", "cancelled")
@@ -127,7 +128,10 @@ def batch(
             raise typer.Exit(INTERRUPTED) from None
     if not quiet:
         stderr.print(f"{counted(ledger.rows, 'row')} in {out} · {_standing(ledger, rows.spending)}")
-    many.tell_of_reuse(rows.savings, rows.held_back, quiet)
+    if rows.savings.calls and not quiet:
+        stderr.print(str(rows.savings))
+    if rows.held_back:
+        warn(held_back_message(rows.held_back))
     if ledger.statuses["failed"] and (refusal := rows.spending.refusal()):
         warn(refusal)
     if ledger.statuses["waiting"] and not in_memory:

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, cast, get_args
 
@@ -7,6 +8,7 @@ import typer
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many
 from surestep.cli.console import one_line, printable, stderr, tools_aside, warn
+from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import announce_report, require_writable, sources_of
 from surestep.cli.scoreboard import as_text
@@ -48,6 +50,9 @@ def eval(
     concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
     rpm: many.RequestsPerMinute = None,
     decimal: many.Decimal = None,
+    sheet: many.Sheet = None,
+    fresh: flags.Fresh = False,
+    repeat_tools: flags.RepeatTools = False,
     score: Annotated[
         list[str] | None,
         typer.Option(
@@ -81,6 +86,8 @@ def eval(
     as_json: flags.AsJson = False,
     report: flags.ReportFile = None,
     quiet: flags.Quiet = False,
+    store: flags.StorePath = None,
+    no_store: flags.NoStore = False,
 ) -> None:
     """Measure models on labelled rows. Exits 0, 1 below a threshold or a baseline, 2 bad files or usage."""
     program = load_program(workflow_of(file), profile, vars)
@@ -98,17 +105,19 @@ def eval(
             api_base=api_base,
             api_key=flags.key_for(api_key, api_base),
             limits=flags.parse_limits(limits),
+            repeat_tools=repeat_tools,
         )
         for model in (dict.fromkeys(models) if models else [None])
         for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
     ]
-    plan = plan_evaluation(program, data, given, baseline, max_rows, decimal)
+    plan = plan_evaluation(program, data, given, baseline, max_rows, decimal, sheet)
     examples = plan.examples
     read = [Path(examples.path), eval_file_of(program), *sources_of(program), *filter(None, [baseline])]
     read += [path for judge in examples.judges for path in sources_of(judge.program)]
-    require_writable({"--report": report}, *read)
+    require_writable({"--report": report}, store or flags.DEFAULT_STORE, *read)
     _introduce(examples, quiet)
-    with many.progress_bar(quiet) as bar, tools_aside():
+    hosting = nullcontext() if no_store else open_host(store, None, create=True)
+    with hosting as host, many.progress_bar(quiet) as bar, tools_aside():
         task = bar.add_task("", total=len(examples.rows) * len(contenders))
 
         def on_row(options: Options, row: Scored) -> None:
@@ -121,6 +130,8 @@ def eval(
                 contenders,
                 thresholds=plan.thresholds,
                 baseline=plan.baseline,
+                host=host,
+                fresh=fresh,
                 concurrency=concurrency,
                 requests_per_minute=rpm,
                 on_row=on_row,

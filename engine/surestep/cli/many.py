@@ -7,8 +7,7 @@ import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, Task, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from surestep.cli.console import counted, stderr, warn
-from surestep.hosts.reuse import Savings
+from surestep.cli.console import stderr
 
 DataFile = Annotated[
     Path,
@@ -47,13 +46,3 @@ def progress_bar(quiet: bool) -> Progress:
         redirect_stdout=False,
         disable=quiet or not stderr.is_terminal,
     )
-
-
-def tell_of_reuse(savings: Savings, held_back: int, quiet: bool) -> None:
-    if savings.calls and not quiet:
-        stderr.print(str(savings))
-    if held_back:
-        warn(
-            f"{counted(held_back, 'row')} stopped before a tool with side effects that may have run for "
-            "the same input before. Pass --repeat-tools to let it run again."
-        )

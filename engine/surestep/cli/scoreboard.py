@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
-from surestep.cli.console import aligned, one_line
+from surestep.cli.console import aligned, counted, one_line
 from surestep.evaluation.matching import as_set
 from surestep.evaluation.results import (
     VALIDITIES,
@@ -17,6 +17,7 @@ from surestep.evaluation.results import (
     WrongRow,
 )
 from surestep.evaluation.scorers import EXACT, SET
+from surestep.hosts.reuse import Savings
 from surestep.interpreter.result import Usage
 from surestep.values import dump_json
 
@@ -60,8 +61,10 @@ def _figures(trials: list[Trial], scorers: Mapping[str, str]) -> Iterator[list[s
             yield ["All fields", *(_with_interval(trial.all_fields) for trial in trials)]
     yield ["", *("" for _ in trials)]
     yield from _usage(("Model calls", "Tokens", "Cost"), [trial.usage for trial in trials])
+    yield from _savings("Reused", [trial.savings for trial in trials])
     if judged := [trial.judge_usage for trial in trials if trial.judge_usage]:
         yield from _usage(("Judge calls", "Judge tokens", "Judge cost"), judged)
+        yield from _savings("Judge reused", [trial.judge_savings for trial in trials])
     yield [
         "Time",
         *(f"{trial.seconds:,.1f} s, median row {trial.median_row_seconds:,.2f} s" for trial in trials),
@@ -72,7 +75,13 @@ def _usage(titles: tuple[str, str, str], usages: list[Usage]) -> Iterator[list[s
     calls, tokens, cost = titles
     yield [calls, *(f"{usage.model_calls:,}" for usage in usages)]
     yield [tokens, *(f"{usage.input_tokens:,} in, {usage.output_tokens:,} out" for usage in usages)]
-    yield [cost, *("unknown" if usage.cost is None else f"${usage.cost:.4f}" for usage in usages)]
+    costs = [usage.cost if usage.model_calls else 0 for usage in usages]
+    yield [cost, *("unknown" if one is None else f"${one:.4f}" for one in costs)]
+
+
+def _savings(title: str, savings: list[Savings]) -> Iterator[list[str]]:
+    if any(one.calls for one in savings):
+        yield [title, *(f"{counted(one.calls, 'call')}, saving {one.amount}" for one in savings)]
 
 
 def _with_interval(share: Share) -> str:

@@ -10,6 +10,7 @@ from surestep.evaluation.results import Evaluation
 from surestep.evaluation.settings import Setting, Settings, by_field
 from surestep.evaluation.trials import evaluate
 from surestep.hosts.options import Options
+from surestep.hosts.protocol import DurableHost
 from surestep.spec.compiled import Program
 
 
@@ -17,6 +18,7 @@ async def evaluate_rows(
     program: Program,
     rows: object,
     options: Options,
+    host: DurableHost | None,
     *,
     score: object = None,
     baseline: Evaluation | str | PathLike[str] | None = None,
@@ -24,6 +26,8 @@ async def evaluate_rows(
     min_accuracy: object = None,
     min_f1: object = None,
     max_rows: int | None = None,
+    sheet: str | None = None,
+    fresh: bool = False,
     concurrency: int = DEFAULT_CONCURRENCY,
     rpm: float | None = None,
 ) -> Evaluation:
@@ -39,13 +43,15 @@ async def evaluate_rows(
     )
     if isinstance(rows, AsyncIterable):
         rows = [row async for row in rows]
-    plan = plan_evaluation(program, rows, given, baseline, max_rows)
+    plan = plan_evaluation(program, rows, given, baseline, max_rows, sheet=sheet)
     return await evaluate(
         program,
         plan.examples,
         [options],
         thresholds=plan.thresholds,
         baseline=plan.baseline,
+        host=host,
+        fresh=fresh,
         concurrency=concurrency,
         requests_per_minute=rpm,
     )

@@ -61,12 +61,13 @@ def read_examples(
     max_rows: int | None = None,
     decimal: DecimalMark | None = None,
     scorers: Scorers | None = None,
+    sheet: str | None = None,
 ) -> Examples:
     """`source` is the path of a data file, a data frame, or an iterable of dicts."""
     sorter = _Sorter(flow, scorers or {})
     rows, bad_rows = [], []
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else "`rows`"
-    with _labelled_rows(source, sorter, decimal) as (found, notes):
+    with _labelled_rows(source, sorter, decimal, sheet) as (found, notes):
         for row in islice(found, max_rows):
             if row.error is not None:
                 bad_rows.append(BadRow(row=row.number, error=row.error))
@@ -92,11 +93,11 @@ def read_examples(
 
 @contextmanager
 def _labelled_rows(
-    source: Any, sorter: "_Sorter", decimal: DecimalMark | None
+    source: Any, sorter: "_Sorter", decimal: DecimalMark | None, sheet: str | None
 ) -> Iterator[tuple[Iterator[Row], list[str]]]:
     """With the notes on how they were read."""
     if isinstance(source, str | os.PathLike):
-        with open_data(source, sorter.is_known, decimal) as data:
+        with open_data(source, sorter.is_known, decimal, sheet) as data:
             reader = _LineReader(sorter) if data.header is None else _CellsReader(sorter, data)
             yield data.rows(reader.read), data.notes
     elif is_frame(source):

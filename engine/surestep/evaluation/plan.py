@@ -33,6 +33,7 @@ def plan_evaluation(
     baseline: Evaluation | str | PathLike[str] | None = None,
     max_rows: int | None = None,
     decimal: DecimalMark | None = None,
+    sheet: str | None = None,
 ) -> Plan:
     """`rows` and `given` win over the workflow's eval file."""
     eval_file = eval_file_of(program)
@@ -50,7 +51,7 @@ def plan_evaluation(
             require_file(settings.data.value)
         except UnreadableError as error:
             refuse(settings.data.origin, f"`{rows}` {error.reason}")
-    examples = read_examples(program.flow, rows, max_rows, decimal, scorers)
+    examples = read_examples(program.flow, rows, max_rows, decimal, scorers, sheet)
     labelled = {label.field.path for example in examples.rows for label in example.labels}
     for field, (_, origin) in scored.items():
         if not any(path[: len(field.path)] == field.path for path in labelled):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
+from surestep.hosts.reuse import Savings
 from surestep.interpreter.result import Frozen, Status, Usage
 from surestep.values import Json
 
@@ -193,6 +194,11 @@ class Trial(Frozen):
     """For each enum field that has any, the most frequent first."""
     judge_usage: Usage | None = None
     """None without a judge. It is no part of `usage`."""
+    savings: Savings = Field(default_factory=Savings)
+    """What the reused calls had cost. `usage` leaves them out."""
+    judge_savings: Savings = Field(default_factory=Savings)
+    held_back: int = 0
+    """Runs that stopped before a tool that an earlier evaluation had run."""
     unjudged: list[Unjudged] = Field(default_factory=list)
     comparison: Comparison | None = None
     marks: list[RowMarks] = Field(default_factory=list, repr=False)

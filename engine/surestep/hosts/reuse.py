@@ -53,6 +53,13 @@ def was_held_back(result: Result) -> bool:
     return result.error is not None and result.error.endswith(HOW_TO_REPEAT)
 
 
+def held_back_message(rows: int) -> str:
+    return (
+        f"{rows:,} {'row' if rows == 1 else 'rows'} stopped before a tool with side effects, which may have "
+        f"run for the same input before. {HOW_TO_REPEAT}"
+    )
+
+
 def first_of(run_id: str) -> str:
     """The id of the run that a rerun descends from."""
     return _RERUN.sub("", run_id)
@@ -80,10 +87,12 @@ class Savings:
         self.tokens += reply.input_tokens + reply.output_tokens
         self.cost = None if self.cost is None or reply.cost is None else round(self.cost + reply.cost, 12)
 
+    @property
+    def amount(self) -> str:
+        return f"{self.tokens:,} tokens" + (f" and ${self.cost:.4f}" if self.cost else "")
+
     def __str__(self) -> str:
-        calls = "1 model call" if self.calls == 1 else f"{self.calls:,} model calls"
-        cost = f" and ${self.cost:.4f}" if self.cost else ""
-        return f"Reused {calls}, which saved {self.tokens:,} tokens{cost}."
+        return f"Reused {self.calls:,} model call{'s' * (self.calls != 1)}, which saved {self.amount}."
 
 
 class EarlierRuns:

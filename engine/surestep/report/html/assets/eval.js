@@ -97,9 +97,13 @@
       const price = cost === null ? h("span.muted", "unknown") : dollars(cost);
       return cells(name, number(calls), number(sent), number(received), price, time);
     };
+    const reused = ({ calls, tokens, cost }) =>
+      cells(h("span.muted", `Reused, ${number(tokens)} tokens`), number(calls), "", "", cost ? dollars(cost) : "", "");
     const rows = trials.map((trial) => [
       row(named(trial), trial.usage, `${trial.median_row_seconds.toFixed(2)} s`),
+      trial.savings.calls > 0 && reused(trial.savings),
       trial.judge_usage && row(h("span.muted", "Its judges"), trial.judge_usage, ""),
+      trial.judge_savings.calls > 0 && reused(trial.judge_savings),
     ]);
     return card("Usage", null, table("numbers", ["Trial", "Calls", "Tokens in", "Tokens out", "Cost", "Median row"], rows));
   }

@@ -1,0 +1,47 @@
+"""The runs of one workflow in one trial. With a store, each reuses what earlier evaluations paid for."""
+
+import asyncio
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from surestep.batch.identity import RunIds, scratch_database
+from surestep.batch.series import Series
+from surestep.errors import RunBusyError
+from surestep.hosts.memory import start_in_memory
+from surestep.hosts.options import Options
+from surestep.hosts.protocol import DurableHost
+from surestep.hosts.reuse import Savings, was_held_back
+from surestep.interpreter.result import Result
+from surestep.rows.reader import Row
+from surestep.spec.compiled import Program
+from surestep.values import Json
+
+
+class TrialRuns(ExitStack):
+    def __init__(
+        self, program: Program, options: Options, host: DurableHost | None, fresh: bool, savings: Savings
+    ) -> None:
+        super().__init__()
+        self.held_back = 0
+        self._program, self._host, self._fresh, self._savings = program, host, fresh, savings
+        self._series = Series(host)
+        if host:
+            scratch = self.enter_context(closing(scratch_database()))
+            self._ids = RunIds(program, options, f"eval of {program.flow.name}", scratch)
+            self.enter_context(self._ids.in_use())
+
+    async def start(self, input: Json, options: Options) -> Result:
+        """Always a new run, so that all of it is judged by today's files and heard by the listener."""
+        if self._host is None:
+            return await start_in_memory(self._program, input, options)
+        wanted = self._ids.next_for(Row(0, input))
+        options = replace(options, on_reuse=self._savings.add, fingerprints=self._ids.fingerprints)
+        while True:
+            run_id, reuse = await self._series.next_run(wanted, None, is_new=True, fresh=self._fresh)
+            try:
+                result = await self._host.start(self._program, input, replace(options, reuse=reuse), run_id)
+            except RunBusyError:
+                await asyncio.sleep(0.01)  # Another evaluation has just taken this id.
+            else:
+                self.held_back += was_held_back(result)
+                return result

@@ -59,3 +59,9 @@ def test_a_new_project_is_measured_by_one_short_command(cli, name):
         ran = cli("eval", f"workflows/{name}", "--model", "openai/test", "--api-base", provider.url)
     assert ran.returncode == 1
     assert "the accuracy of `queue` is 50.0% (5 of 10), below 80%" in ran.stderr
+
+
+def test_validate_passes_over_it_even_where_a_shell_names_it(echo, write, cli):
+    echo()
+    write("echo.eval.yaml", "min_valid: 90%")
+    assert cli("validate", "--strict", "echo.eval.yaml", "echo.yaml").returncode == 0

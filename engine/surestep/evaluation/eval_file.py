@@ -8,6 +8,7 @@ from surestep.errors import UsageError, WorkflowError
 from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.position import Position
 from surestep.spec.compiled import Program
+from surestep.spec.discovery import EVAL_SUFFIXES
 from surestep.spec.files import Files
 from surestep.spec.format import PathText
 from surestep.spec.keys import Expected, Keys, Nested, key
@@ -15,7 +16,6 @@ from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
 from surestep.spec.section import Section, refuse
 
-_SUFFIXES = (".eval.yaml", ".eval.yml")
 _WORKFLOW_SUFFIXES = (".yaml", ".yml", ".json")
 _HINTS = {
     **dict.fromkeys(("model", "models", "mode", "baseline"), "Give it on the command line."),
@@ -41,7 +41,7 @@ class EvalFile(Keys):
 
 def workflow_of(path: Path) -> Path:
     """The path itself, unless it is an eval file's."""
-    if not path.name.lower().endswith(_SUFFIXES):
+    if not path.name.lower().endswith(EVAL_SUFFIXES):
         return path
     beside = [path.with_suffix("").with_suffix(suffix) for suffix in _WORKFLOW_SUFFIXES]
     if found := next(filter(Path.is_file, beside), None):
@@ -52,7 +52,7 @@ def workflow_of(path: Path) -> Path:
 def eval_file_of(program: Program) -> Path:
     """Where it is, or would be."""
     workflow = Path(relative_path(os.path.join(program.bundle.base, program.bundle.root)))
-    paths = [workflow.with_suffix(suffix) for suffix in _SUFFIXES]
+    paths = [workflow.with_suffix(suffix) for suffix in EVAL_SUFFIXES]
     return next(filter(Path.exists, paths), paths[0])
 
 

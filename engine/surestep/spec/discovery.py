@@ -12,6 +12,8 @@ from surestep.spec.section import nearest_key
 from surestep.text_files import MAX_FILE_BYTES
 from surestep.values import Json
 
+EVAL_SUFFIXES = (".eval.yaml", ".eval.yml")
+
 _SUFFIXES = (".yaml", ".yml", ".json")
 _TEST_SUFFIXES = (".test.yaml", ".test.yml", ".test.json")
 _FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
@@ -31,7 +33,9 @@ def find_workflows(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
         if not os.path.exists(name):
             raise UsageError(f"`{name}` does not exist.")
         for file in filter(_is_workflow, _candidates(name)) if os.path.isdir(name) else [name]:
-            found.setdefault(os.path.abspath(file), file)
+            # `workflows/*.yaml` names these too.
+            if not file.lower().endswith(EVAL_SUFFIXES):
+                found.setdefault(os.path.abspath(file), file)
     if not found:
         places = ", ".join(f"`{name}`" for name in names)
         raise UsageError(f"There is no workflow in {places}. A workflow is a YAML or JSON file with `steps`.")

@@ -47,13 +47,17 @@ def _names_in(folder: Path) -> list[str]:
 
 def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_BYTES) -> str:
     """The text of a regular file, with no byte order mark and only `\\n` between lines."""
+    return decode_text(read_bytes(path, limit), limit)
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
+    """Of a file past the limit, only enough to show that."""
     require_file(path)
     try:
         with open(path, "rb") as file:
-            data = file.read(limit + 1)
+            return file.read(limit + 1)
     except OSError as error:
         raise UnreadableError(f"can't be read: {error.strerror}.") from None
-    return decode_text(data, limit)
 
 
 def decode_text(data: bytes, limit: int = MAX_FILE_BYTES) -> str:

@@ -4,6 +4,7 @@ from datetime import date, datetime, time, timedelta
 import pytest
 import xlsxwriter
 
+import surestep
 from surestep.errors import UsageError
 from surestep.rows.columns import read_inputs
 from surestep.spec.schema import Schema
@@ -154,3 +155,26 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(book, read):
 def test_a_cell_in_the_far_corner_is_no_burden(book, read):
     sheet_of(book, ["text"], ["a"]).write("XFD100000", "far")
     assert read() == [{"text": "a"}]
+
+
+def test_a_workflow_has_a_workbook_as_data_and_reads_one_and_a_stored_run_keeps_it(book, write, tmp_path):
+    sheet_of(book, ["team", "size"], ["Zoë", 3])
+    book.close()
+    text = """
+    version: 1
+    name: teams
+    data: {teams: rows.xlsx}
+    steps:
+      load:
+        read: rows.xlsx
+        output: {type: array, items: {type: object, properties: {size: {type: integer}}}}
+        routes: [{goto: wait}]
+      wait:
+        ask: Go on?
+        routes: [{end: ["{{ data.teams }}", "{{ steps.load.output }}"]}]
+    """
+    workflow, store = surestep.load(write("flow.yaml", text)), tmp_path / "runs.db"
+    waiting = workflow.run({}, store=store)
+    (tmp_path / "rows.xlsx").unlink()
+    result = workflow.resume(waiting.run_id, answer="yes", store=store)
+    assert result.structured == [[{"team": "Zoë", "size": "3"}], [{"team": "Zoë", "size": 3}]]

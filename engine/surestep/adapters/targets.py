@@ -47,9 +47,11 @@ def target_for(
     settings: ModelSettings, model: str | Model | None, api_base: str | None, api_key: str | None
 ) -> Target:
     """In the process's environment. Runs share a target where its model allows that."""
-    is_id = model is None or isinstance(model, str)
-    shared = is_id and _shared_target(settings, model, api_base, api_key, process_env())
-    return shared or resolve_target(settings, model, api_base, os.environ, api_key)
+    if model is None or isinstance(model, str):
+        shared = _shared_target(settings, model, api_base, api_key, process_env())
+        if shared:
+            return shared
+    return resolve_target(settings, model, api_base, os.environ, api_key)
 
 
 @lru_cache(maxsize=256)

@@ -14,12 +14,14 @@ from surestep.rows.columns import InputColumns, listed, require_distinct
 from surestep.rows.fields import Field
 from surestep.rows.lines import Lines
 from surestep.rows.reader import LINES_SUFFIXES, TABLE_SUFFIXES, DataFile
+from surestep.rows.workbooks import WORKBOOK_SUFFIXES, sheet_lines
 from surestep.spec.document import parse_document
 from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
 from surestep.spec.schema.defaults import fill_defaults
 from surestep.spec.schema.problems import find_problems
 from surestep.spec.schema.shapes import root_slot
+from surestep.text_files import UnreadableError
 from surestep.values import Json, to_json
 
 DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
@@ -57,6 +59,19 @@ def parse_data(name: str, text: str, schema: Schema | None = None) -> Json:
     return value
 
 
+def is_workbook(name: str) -> bool:
+    return name.lower().endswith(WORKBOOK_SUFFIXES)
+
+
+def workbook_text(content: bytes, limit: int) -> str:
+    """What `parse_data` takes for a workbook, and a run is saved with. Raises UnreadableError."""
+    text = io.StringIO()
+    for line in sheet_lines(io.BytesIO(content), None, "Hide all but one, or save it by itself."):
+        if text.tell() + text.write(line) > limit:
+            raise UnreadableError(f"holds more than {limit // 10**6} MB of text, which is the limit.")
+    return text.getvalue()
+
+
 def schema_of_content(name: str, schema: Schema) -> Schema:
     """For a file of rows, a schema that allows no list describes one row."""
     is_of_a_row = _has_rows(name) and "array" not in root_slot(schema).types
@@ -64,7 +79,7 @@ def schema_of_content(name: str, schema: Schema) -> Schema:
 
 
 def _has_rows(name: str) -> bool:
-    return name.lower().endswith(TABLE_SUFFIXES + LINES_SUFFIXES)
+    return name.lower().endswith(TABLE_SUFFIXES + LINES_SUFFIXES + WORKBOOK_SUFFIXES)
 
 
 def _list_schema(row: Schema) -> Schema:
@@ -112,7 +127,7 @@ def _converter(data: DataFile, root: Field) -> Callable[[list[str]], Json]:
     header = {index: name for index, name in enumerate(data.header or ()) if name}
     if root.schema is None:
         require_distinct(data, {index: Field(None, (name,)) for index, name in header.items()})
-        return lambda cells: {name: cells[index] for index, name in header.items()}
+        return lambda cells: {name: str(cells[index]) for index, name in header.items()}
     if "object" in root.types:
         columns = {index: field for index, name in header.items() if (field := root.find(name))}
     elif len(header) == 1:

@@ -8,12 +8,20 @@ from surestep.diagnostics import Code, Correction, Diagnostic
 from surestep.position import Position, TextFile
 from surestep.spec.compiled import Bundle, Variant
 from surestep.spec.constants import Constants
+from surestep.spec.data import is_workbook, workbook_text
 from surestep.spec.document import MAX_VALUES, parse_document
 from surestep.spec.large_documents import MAX_LARGE_BYTES, LargeDocument
 from surestep.spec.nodes import Node
 from surestep.spec.paths import relative_path
 from surestep.spec.syntax import ParseError
-from surestep.text_files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text, require_file
+from surestep.text_files import (
+    MAX_FILE_BYTES,
+    UnreadableError,
+    decode_text,
+    read_bytes,
+    read_text,
+    require_file,
+)
 from surestep.values import shorten
 
 Buffers = Mapping[str, str] | Mapping[Path, str]
@@ -145,6 +153,8 @@ class Files:
     def _read(self, name: str, limit: int) -> str:
         if name in self._buffers:
             return decode_text(self._buffers[name].encode(errors="surrogatepass"), limit)
+        if self._bundled is None and is_workbook(name):
+            return workbook_text(read_bytes(self.path(name), limit), limit)
         if self._bundled is None:
             return read_text(self.path(name), limit)
         if name not in self._bundled:

@@ -6,12 +6,13 @@ from surestep.errors import CallError, SurestepError
 from surestep.expr.lexer import normalize_newlines
 from surestep.spec.attachments import file_content
 from surestep.spec.compiled import ReadStep
-from surestep.spec.data import parse_data
+from surestep.spec.data import is_workbook, parse_data, workbook_text
 from surestep.spec.schema.shapes import root_slot
+from surestep.text_files import UnreadableError
 from surestep.values import Json
 
 MAX_BYTES = 10_000_000
-DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv")
+DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xlsm")
 
 
 def content_of(step: ReadStep, path: str) -> bytes:
@@ -21,6 +22,8 @@ def content_of(step: ReadStep, path: str) -> bytes:
 
 def read_file(step: ReadStep, path: str) -> Json:
     try:
+        if is_workbook(path):
+            return parse_data(path, workbook_text(content_of(step, path), MAX_BYTES), step.output)
         text = normalize_newlines(content_of(step, path).decode("utf-8-sig"))
         return text if _is_text(step, path) else parse_data(path, text, step.output)
     except UnicodeDecodeError as error:
@@ -28,6 +31,8 @@ def read_file(step: ReadStep, path: str) -> Json:
         raise CallError(
             f"{path[:200]}:{line}: the file is not UTF-8 text. Save it as UTF-8.", "file"
         ) from None
+    except UnreadableError as error:
+        raise CallError(f"{path[:200]} {error.reason}", "file") from None
     except SurestepError as error:
         raise CallError(str(error), "file") from None
 

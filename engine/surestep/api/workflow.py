@@ -1,79 +1,37 @@
-"""`Workflow`: running, streaming, resuming and batches."""
+"""`Workflow`: running, streaming, resuming, rerunning, batches and evaluations."""
 
 import asyncio
 import contextvars
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Coroutine, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, aclosing, contextmanager, nullcontext
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast
-
-from pydantic import BaseModel
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 
 from surestep.adapters.descriptors import Admission
+from surestep.api.options import EvalOptions, RunOptions, carried_over, given_options, host_of, opened_store
 from surestep.api.variants import with_settings, with_settings_of
 from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError
 from surestep.hosts.answers import NO_ANSWER, Reply
 from surestep.hosts.memory import (
     MemoryRun,
-    continuation_of,
     rerun_in_memory,
     resume_in_memory,
     start_in_memory,
 )
 from surestep.hosts.options import Options, Reuse, check_options
-from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
-from surestep.interpreter.transitions import Hook
-from surestep.model import Model
 from surestep.spec.compiled import Program
 
 if TYPE_CHECKING:
     from surestep.batch.formats import RowResult
     from surestep.evaluation.results import Evaluation
 
-StoreLike = Store | str | PathLike[str]
 _Done = TypeVar("_Done")
-
-_NOT_OPTIONS = ("store", "profile", "vars")
-"""These choose the host and the program."""
-
-
-class RunOptions(TypedDict, total=False):
-    model: str | Model | None
-    """Replaces every step's first model."""
-    api_base: str | None
-    api_key: str | None
-    """The key for that model's server."""
-    tools: Mapping[str, Callable[..., Any]]
-    limits: Mapping[str, float]
-    on_event: Callable[[Event], object] | None
-    on_response: Mapping[str, Hook]
-    output_models: Mapping[str, type[BaseModel]]
-    repeat_tools: bool
-    """Lets a tool with side effects run although an earlier run on the same input has run it."""
-    store: StoreLike | None
-    profile: str | None
-    """Without it, SURESTEP_PROFILE names the profile."""
-    vars: Mapping[str, object] | None
-
-
-class EvalOptions(RunOptions, total=False):
-    score: Mapping[str, str]
-    """By field: `exact`, `text`, `set`, `within:N` or `judge:WORKFLOW`."""
-    baseline: "Evaluation | str | PathLike[str] | None"
-    min_valid: float | str | None
-    min_accuracy: float | str | Mapping[str, float | str] | None
-    min_f1: float | str | Mapping[str, float | str] | None
-    max_rows: int | None
-    sheet: str | None
-    fresh: bool
-    concurrency: int
-    rpm: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,14 +59,14 @@ class Workflow:
     async def arun(
         self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
     ) -> Result:
-        return await self._start(input, Options(**_given(options)), run_id, options)
+        return await self._start(input, Options(**given_options(options)), run_id, options)
 
     async def stream(
         self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
     ) -> AsyncGenerator[Event]:
         """The run's events as they happen. The last has the `result`. Leaving early cancels the run."""
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        chosen = Options(**_given(options))
+        chosen = Options(**given_options(options))
         check_options(self.program, chosen)
 
         def on_event(event: Event) -> None:
@@ -143,8 +101,8 @@ class Workflow:
         from surestep.batch.runner import Batch
         from surestep.batch.stream import stream_rows
 
-        chosen = Options(**_given(options))
-        with _host_of(options.get("store")) as host:
+        chosen = Options(**given_options(options))
+        with host_of(options.get("store")) as host:
             batch = Batch(
                 self._program(options),
                 chosen,
@@ -168,8 +126,8 @@ class Workflow:
         own = EvalOptions.__optional_keys__ - RunOptions.__optional_keys__
         running = cast(RunOptions, {name: value for name, value in options.items() if name not in own})
         scoring: dict[str, Any] = {name: value for name, value in options.items() if name in own}
-        program, chosen = self._program(running), Options(**_given(running))
-        with _host_of(running.get("store")) as host:
+        program, chosen = self._program(running), Options(**given_options(running))
+        with host_of(running.get("store")) as host:
             return await evaluate_rows(program, rows, chosen, host, **scoring)
 
     def resume(
@@ -203,13 +161,13 @@ class Workflow:
         reply = Reply(answer, decline, wait)
         if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and wait is None:
             reply = replace(reply, wait=run.waiting[0].id)
-        chosen, home = _carried_over(run, options, "resume")
+        chosen, home = carried_over(run, options, "resume")
         chosen.workflow = self.program
         async with Admission(self.program):
             if isinstance(home, MemoryRun):
                 assert isinstance(run, Result)
                 return await resume_in_memory(home, run, chosen, reply)
-            with _opened(home, create=False) as opened:
+            with opened_store(home, create=False) as opened:
                 return await StoreHost(opened).resume(
                     run if isinstance(run, str) else run.run_id, chosen, reply
                 )
@@ -236,7 +194,7 @@ class Workflow:
         fresh: bool = False,
         **options: Unpack[RunOptions],
     ) -> Result:
-        chosen, home = _carried_over(run, options, "rerun")
+        chosen, home = carried_over(run, options, "rerun")
         chosen.repeat_tools = bool(options.get("repeat_tools"))
         run_id, reuse = run if isinstance(run, str) else run.run_id, Reuse((), from_step, fresh)
         settings = options.get("profile"), options.get("vars")
@@ -244,7 +202,7 @@ class Workflow:
             if isinstance(home, MemoryRun):
                 program = with_settings_of(home.program, self.program, *settings)
                 return await rerun_in_memory(program, home, run_id, chosen, reuse)
-            with _opened(home, create=False) as opened:
+            with opened_store(home, create=False) as opened:
                 program = with_settings_of(opened.get(run_id).program, self.program, *settings)
                 return await StoreHost(opened).rerun(program, run_id, chosen, reuse)
 
@@ -257,40 +215,8 @@ class Workflow:
         async with Admission(program):
             if store is None:
                 return await start_in_memory(program, input, options, run_id)
-            with _opened(store, create=True) as opened:
+            with opened_store(store, create=True) as opened:
                 return await StoreHost(opened).start(program, input, options, run_id)
-
-
-def _carried_over(run: Result | str, options: RunOptions, verb: str) -> tuple[Options, MemoryRun | StoreLike]:
-    """The options that a result remembers under those that are given, and where its run is kept."""
-    given, earlier = _given(options), continuation_of(run) if isinstance(run, Result) else None
-    if earlier:
-        given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
-        if given.get("model", earlier.options.model) != earlier.options.model:
-            given = {"api_base": None, "api_key": None, **given}
-        elif given.get("api_base", earlier.options.api_base) != earlier.options.api_base:
-            given.setdefault("api_key", None)
-    home = options.get("store") or (earlier.home if earlier else None)
-    if home is None:
-        raise UsageError(f"To {verb}, pass the very result that the run gave, or its id and `store=`.")
-    return replace(earlier.options if earlier else Options(), **given), home
-
-
-def _opened(store: StoreLike, create: bool) -> AbstractContextManager[Store]:
-    return nullcontext(store) if isinstance(store, Store) else Store(store, create=create)
-
-
-@contextmanager
-def _host_of(store: StoreLike | None) -> Iterator[StoreHost | None]:
-    with nullcontext() if store is None else _opened(store, create=True) as opened:
-        yield StoreHost(opened) if opened else None
-
-
-def _given(options: RunOptions) -> dict[str, Any]:
-    for name in options:
-        if name not in RunOptions.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {name!r}")
-    return {name: value for name, value in options.items() if value is not None and name not in _NOT_OPTIONS}
 
 
 def _is_in_a_loop() -> bool:

@@ -15,8 +15,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from surestep.adapters.descriptors import runs_that_fit
 from surestep.api.loading import load
+from surestep.api.options import StoreLike
 from surestep.api.variants import Overrides, require_known, with_own_settings
-from surestep.api.workflow import StoreLike, Workflow
+from surestep.api.workflow import Workflow
 from surestep.errors import SurestepError, UsageError
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import QueueingHost

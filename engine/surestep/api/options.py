@@ -1,0 +1,95 @@
+"""The keyword arguments of `Workflow`'s methods, and the options and the host that they stand for."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from pydantic import BaseModel
+
+from surestep.errors import UsageError
+from surestep.hosts.memory import (
+    MemoryRun,
+    continuation_of,
+)
+from surestep.hosts.options import Options
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.host import StoreHost
+from surestep.interpreter.events import Event
+from surestep.interpreter.result import Result
+from surestep.interpreter.transitions import Hook
+from surestep.model import Model
+
+if TYPE_CHECKING:
+    from surestep.evaluation.results import Evaluation
+
+StoreLike = Store | str | PathLike[str]
+
+_NOT_OPTIONS = ("store", "profile", "vars")
+"""These choose the host and the program."""
+
+
+class RunOptions(TypedDict, total=False):
+    model: str | Model | None
+    """Replaces every step's first model."""
+    api_base: str | None
+    api_key: str | None
+    """The key for that model's server."""
+    tools: Mapping[str, Callable[..., Any]]
+    limits: Mapping[str, float]
+    on_event: Callable[[Event], object] | None
+    on_response: Mapping[str, Hook]
+    output_models: Mapping[str, type[BaseModel]]
+    repeat_tools: bool
+    """Lets a tool with side effects run although an earlier run on the same input has run it."""
+    store: StoreLike | None
+    profile: str | None
+    """Without it, SURESTEP_PROFILE names the profile."""
+    vars: Mapping[str, object] | None
+
+
+class EvalOptions(RunOptions, total=False):
+    score: Mapping[str, str]
+    """By field: `exact`, `text`, `set`, `within:N` or `judge:WORKFLOW`."""
+    baseline: "Evaluation | str | PathLike[str] | None"
+    min_valid: float | str | None
+    min_accuracy: float | str | Mapping[str, float | str] | None
+    min_f1: float | str | Mapping[str, float | str] | None
+    max_rows: int | None
+    sheet: str | None
+    fresh: bool
+    concurrency: int
+    rpm: float | None
+
+
+def carried_over(run: Result | str, options: RunOptions, verb: str) -> tuple[Options, MemoryRun | StoreLike]:
+    """The options that a result remembers under those that are given, and where its run is kept."""
+    given, earlier = given_options(options), continuation_of(run) if isinstance(run, Result) else None
+    if earlier:
+        given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
+        if given.get("model", earlier.options.model) != earlier.options.model:
+            given = {"api_base": None, "api_key": None, **given}
+        elif given.get("api_base", earlier.options.api_base) != earlier.options.api_base:
+            given.setdefault("api_key", None)
+    home = options.get("store") or (earlier.home if earlier else None)
+    if home is None:
+        raise UsageError(f"To {verb}, pass the very result that the run gave, or its id and `store=`.")
+    return replace(earlier.options if earlier else Options(), **given), home
+
+
+def opened_store(store: StoreLike, create: bool) -> AbstractContextManager[Store]:
+    return nullcontext(store) if isinstance(store, Store) else Store(store, create=create)
+
+
+@contextmanager
+def host_of(store: StoreLike | None) -> Iterator[StoreHost | None]:
+    with nullcontext() if store is None else opened_store(store, create=True) as opened:
+        yield StoreHost(opened) if opened else None
+
+
+def given_options(options: RunOptions) -> dict[str, Any]:
+    for name in options:
+        if name not in RunOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+    return {name: value for name, value in options.items() if value is not None and name not in _NOT_OPTIONS}

@@ -395,3 +395,31 @@ def test_a_case_scripts_files_and_workflow_tools(sound, write, cli):
 def test_a_fault_is_found_before_the_run(write, text, said):
     [found] = surestep.validate(write("flow.yaml", text))
     assert found.severity == "error" and said in found.message
+
+
+@pytest.mark.parametrize("required", [True, False])
+def test_the_checker_knows_the_choices_of_lists_within_lists(sound, required):
+    def holding(name, schema):
+        return {"type": "object", "properties": {name: schema}, "required": [name] * required}
+
+    def listing(schema):
+        return {"type": "array", "items": schema}
+
+    lines = listing(listing(holding("sku", {"type": "string"})))
+    output = holding("boxes", listing(holding("packed", holding("lines", lines))))
+    prices = (
+        "{% for box in output.boxes | default([]) %}{% for row in box.packed.lines | default([]) %}"
+        "{% for line in row %}{% if line.sku %}{{ input[line.sku] }}{% endif %}"
+        "{% endfor %}{% endfor %}{% endfor %}"
+    )
+    workflow = sound(f"""
+        input: {{type: object, additionalProperties: {{type: number}}}}
+        steps:
+          pack:
+            prompt: {{text: Pack.}}
+            output: {json.dumps(output)}
+            choices: {{"boxes[].packed.lines[][].sku": input | list}}
+            routes: [end: "{prices}"]
+    """)
+    replies = [{"boxes": [{"packed": {"lines": [[{"sku": sku}]]}}]} for sku in ("Z9", "A1")]
+    assert play(workflow, replies, {"A1": 2}).result.raw_answer == "2"

@@ -35,7 +35,7 @@ def check_choices(step: Step, output: Type, scope: Scope, log: Log) -> tuple[Typ
         values = union(field(described, "value"), items.without(Object)) if described else items
         values = values if _fit(step, choice, values, log) else FAULTY
         output = _listing(output, choice.path, values.declared)
-        if choice.path.count(ITEMS) < 2 and not (described and items.without(Object)):
+        if not (described and items.without(Object)):
             rules.append(_as_rule(choice, bool(described)))
     return output, rules
 
@@ -84,9 +84,13 @@ def _as_rule(choice: Choice, is_described: bool) -> Rule:
         return root + "".join(f".{part}" if part.isidentifier() else f"[{dump_json(part)}]" for part in path)
 
     each, value = None, read("output", choice.path)
-    if ITEMS in choice.path:
-        at = choice.path.index(ITEMS)
-        each, value = Expression(source(read("output", choice.path[:at]))), read(_ITEM, choice.path[at + 1 :])
+    if lists := [at for at, part in enumerate(choice.path) if part == ITEMS]:
+        inward = (
+            " | flatten" if part == ITEMS else f" | map(attribute={dump_json(part)})"
+            for part in choice.path[lists[0] + 1 : lists[-1] + 1]
+        )
+        each = Expression(source(read("output", choice.path[: lists[0]]) + "".join(inward)))
+        value = read(_ITEM, choice.path[lists[-1] + 1 :])
     listed = f"({choice.options.source.text})" + " | map(attribute='value') | list" * is_described
     return Rule(
         id="",

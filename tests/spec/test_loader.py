@@ -215,3 +215,9 @@ def test_the_published_schema_tells_good_workflows_from_bad():
     for path in EXAMPLES:
         validator.validate(parse_document(path.read_text(encoding="utf-8"), path.name).root.value)
     assert not validator.is_valid({"steps": {"a": {"parallel": {"b": {"set": 1, "model": "m"}}}}})
+
+
+def test_the_published_schema_takes_a_library_but_no_workflow_without_steps():
+    validator = jsonschema.Draft202012Validator(format_schema())
+    validator.validate({"vars": {"n": 1}, "tools": {"t": {"command": ["ls"]}}, "profiles": {"dev": {}}})
+    assert not validator.is_valid({"vars": {"n": 1}, "input": {"type": "object"}})

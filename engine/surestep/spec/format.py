@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from surestep.spec.keys import Expected, Keys, Nested, Quantity, json_schema, key
+from surestep.spec.keys import Expected, Keys, Nested, Quantity, fields_of, json_schema, key
 from surestep.values import Json
 
 DEFAULT_STEP_LIMIT = 1_000
@@ -325,5 +325,11 @@ class Workflow(Library):
 
 
 def format_schema(file: type[Keys] = Workflow) -> Json:
-    """The JSON Schema of a workflow file, or of another kind."""
-    return json_schema(file)
+    """The JSON Schema of a workflow or library file, or of another kind."""
+    schema = json_schema(file)
+    if file is Workflow:
+        # Libraries have this schema too, so `steps` is asked for only beside a workflow's own keys.
+        needed = schema.pop("required")
+        own = [name for name in fields_of(Workflow) if name not in (*fields_of(Library), *needed)]
+        schema["dependentRequired"] = dict.fromkeys(own, needed)
+    return schema

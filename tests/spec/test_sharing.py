@@ -151,3 +151,21 @@ def test_a_librarys_fault_is_reported_once_with_its_users(write, cli):
     done = cli("validate", ".")
     assert done.stdout.count("error[") == 1
     assert done.stdout.startswith("lib.yaml:3:") and "Used by a.yaml, b.yaml." in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("library", "files"),
+    [
+        ("defaults: {system: {text: Hi}, repair: {prompt: bad.md}}", {"bad.md": "{{ vars.none.x }}"}),
+        ("defaults: {system: tone.md}", {"tone.md": '{% include "bad.md" %}', "bad.md": "{{ 1 + }}"}),
+        ("tools: {t: {command: [ls], output: bad.json}}", {"bad.json": '{"type": "strin"}'}),
+        ("data: {t: bad.jsonl}", {"bad.jsonl": "{"}),
+    ],
+)
+def test_a_fault_in_a_file_that_a_library_names_has_the_librarys_users(write, cli, library, files):
+    for name, text in {"lib.yaml": library, **files}.items():
+        write(f"lib/{name}", text)
+    for name in "ab":
+        write(f"{name}.yaml", f"use: [lib/lib.yaml]\n{asking('output: {type: integer}')}")
+    [error] = [line for line in cli("validate", ".").stdout.splitlines() if "error[" in line]
+    assert error.startswith("lib/bad.") and error.endswith("Used by a.yaml, b.yaml.")

@@ -42,6 +42,8 @@ class Files:
         """Those of the workflow that is being compiled, from which its counts may come."""
         self.users: dict[str, set[str]] = {}
         """For each library and data file, the files that use it."""
+        self.named_in: dict[str, set[str]] = {}
+        """For each file, the files that it names."""
         self._bundled = None if bundle is None else bundle.texts
         self._large: dict[str, LargeDocument] = {}
         self._is_relative = not os.path.isabs(root)
@@ -90,6 +92,7 @@ class Files:
     def text(
         self, name: str, named_at: Position, advice: str = "", limit: int = MAX_FILE_BYTES
     ) -> str | None:
+        self.named_in.setdefault(named_at.file, set()).add(name)
         if name not in self.texts:
             try:
                 self.texts[name] = self._read(name, limit)

@@ -43,7 +43,7 @@ class Compiled:
     texts: Mapping[str, str]
     """Each file that was read, by its name in `diagnostics`."""
     users: Mapping[str, set[str]]
-    """For each library and data file, the files that use it."""
+    """For each library, data file and file that a library names, the workflows that use it."""
 
 
 def compile_file(
@@ -88,7 +88,18 @@ class _Loader:
     def compile(self) -> Compiled:
         files = self._files
         flow = self._flow(files.root, Position(files.root), 0)
-        return Compiled(self._program(flow) if flow else None, files.diagnostics, files.texts, files.users)
+        return Compiled(self._program(flow) if flow else None, files.diagnostics, files.texts, self._users())
+
+    def _users(self) -> dict[str, set[str]]:
+        """A library's users also use what it names, and what that names, short of another workflow."""
+        users: dict[str, set[str]] = {}
+        pending = [(name, user) for name, direct in self._files.users.items() for user in direct]
+        while pending:
+            name, user = pending.pop()
+            if user in self._flows and name not in self._flows and user not in users.setdefault(name, set()):
+                users[name].add(user)
+                pending += ((named, user) for named in self._files.named_in.get(name, ()))
+        return users
 
     def _program(self, root: Flow) -> Program:
         flows = {flow.id: flow for flow in (root, *self._flows.values()) if flow}

@@ -10,6 +10,10 @@ FAMILY = "👩\u200d👩\u200d👧"
     ("text", "arguments", "expected"),
     [
         ("", "5", []),
+        (" \n", "5", []),
+        ("Short.\n", "6", ["Short."]),
+        ("abcde\n\nfghij", "5", ["abcde", "fghij"]),
+        ("one two" + "\n" * 30, "8, 4", ["one two\n"]),
         ("Short.", "6", ["Short."]),
         ("One.\n\nTwo is here. Three.", "20", ["One.\n\n", "Two is here. Three."]),
         ("One.\r\n\r\nTwo is here. Three.", "22", ["One.\r\n\r\n", "Two is here. Three."]),
@@ -29,17 +33,17 @@ def test_text_is_cut_at_the_best_break(evaluate, text, arguments, expected):
     assert evaluate(f"given | chunks({arguments})", given=text) == expected
 
 
-def test_nothing_is_lost_and_no_chunk_is_too_long(evaluate):
+def test_no_word_is_lost_and_no_chunk_is_blank_or_too_long(evaluate):
     for seed in range(300):
         random = Random(seed)
         breaks = ["", " ", " ", ". ", "\n", "\n\n", "。", "   ", "\u0301", "\r\n"]
         text = "".join(chr(0x4E00 + index) + random.choice(breaks) for index in range(60))
         size = random.randint(1, 40)
         plain = evaluate(f"given | chunks({size})", given=text)
-        assert "".join(plain) == text
+        assert "".join("".join(plain).split()) == "".join(text.split())
         shared = evaluate(f"given | chunks({size}, {random.randrange(size)})", given=text)
-        assert set("".join(shared)) == set(text)
-        assert all(0 < len(each) <= size and each in text for each in plain + shared)
+        assert set("".join(shared)) >= set("".join(text.split()))
+        assert all(each.strip() and len(each) <= size and each in text for each in plain + shared)
 
 
 def test_an_overlap_repeats_whole_words(evaluate):

@@ -41,10 +41,19 @@ def test_a_result_and_the_order_of_its_keys(evaluate, text, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["on: no\n1: 2025-03-01\nnull: 010", "{url: http://host, n: 1e3}", "a: &a {x: 1}\nb: {<<: *a, y: =}"],
+    [
+        "on: no\n1: 2025-03-01\nnull: 010",
+        "{url: http://host, n: 1e3}",
+        "a: &a {x: 1}\nb: {<<: *a, y: =}",
+        "[1_000, 1_0.5, 0b11, -0x1F, 0x1F, 0o17, .5e3, 1., +1, _, 1:30, 2025-03-01T09:30:00Z, ~, <<]",
+        "%YAML 1.1\n---\n[no, 010, 1:30]",
+        "{'<<': 1, a: !!float 2, b: !!str 3, c: !!int '4'}",
+        "a: x\u2028y\x85z",
+    ],
 )
 def test_yaml_means_what_it_does_in_a_file(evaluate, text):
-    assert evaluate("given | fromyaml", given=text) == parse_document(text, "f.yaml").root.value
+    in_a_file = parse_document(text, "f.yaml").root.value
+    assert json.dumps(evaluate("given | fromyaml", given=text)) == json.dumps(in_a_file)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +71,8 @@ def test_yaml_means_what_it_does_in_a_file(evaluate, text):
         "<<",
         "2025-03-01",
         "- a",
+        ".5e3",
+        "a\u2028b",
     ],
 )
 def test_yaml_keeps_awkward_text(evaluate, text):
@@ -90,6 +101,8 @@ BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}
         (r"'a: 1\na: 2' | §fromyaml", "line 2"),
         ("'!!binary aGk=' | §fromyaml", "not one of JSON's types"),
         ("'&a [*a]' | §fromyaml", "nested"),
+        ("'a: .inf' | §fromyaml", "number on line 1"),
+        ("'!!int 1_0' | §fromyaml", "does not fit"),
         ("bomb | §fromyaml", "units of work"),
     ],
 )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from surestep.diagnostics import Correction, Diagnostic, correction, did_you_mean
+from surestep.expr.yaml_scalars import plain_value
 from surestep.position import TextFile
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
-from surestep.spec.scalars import plain_value
 from surestep.spec.syntax import Event, ParseError, json_events, unquoted_template, yaml_events
 from surestep.values import MAX_DEPTH, Json, shorten
 

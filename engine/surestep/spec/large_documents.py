@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from surestep.expr.yaml_scalars import plain_value
 from surestep.position import TextFile
 from surestep.spec.nodes import Node
-from surestep.spec.scalars import plain_value
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.syntax import Event, ParseError, json_events, yaml_events
 from surestep.values import MAX_DEPTH, Json

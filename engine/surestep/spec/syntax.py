@@ -9,6 +9,8 @@ from typing import Any, Literal
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from surestep.expr.yaml_scalars import HIDE_BREAKS, SHOW_BREAKS
+
 Kind = Literal["document", "scalar", "alias", "mapping", "list", "close"]
 
 
@@ -47,11 +49,7 @@ _QUESTION_MARK = re.compile(r"\s*+\?")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _HARD_SPACE = re.compile("(?:^ *|:)(\xa0)", re.MULTILINE)
 _UNQUOTED_TEMPLATE = re.compile(r"""^[^"'#]*?(\{[{%])|[:,\[] *(\{[{%])(?=[^"']*$)""")
-
-# ruamel breaks lines at these, as YAML 1.1 did. While it parses, noncharacters stand in for them.
 _OLD_BREAKS = re.compile("[\x85\u2028\u2029]")
-_HIDE_BREAKS = str.maketrans("\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2")
-_SHOW_BREAKS = {hidden: shown for shown, hidden in _HIDE_BREAKS.items()}
 
 
 def _json_advice(text: str, at: int) -> str:
@@ -92,8 +90,8 @@ def yaml_events(text: str) -> Iterator[Event]:
             "Remove it, and check that the file is saved as UTF-8.",
         )
     if _OLD_BREAKS.search(text):
-        for event in yaml_events(text.translate(_HIDE_BREAKS)):
-            yield replace(event, text=event.text.translate(_SHOW_BREAKS))
+        for event in yaml_events(text.translate(HIDE_BREAKS)):
+            yield replace(event, text=event.text.translate(SHOW_BREAKS))
         return
     # Neither parser will do alone. The C one refuses some YAML 1.2, such as `{url: http://host}`.
     # The Python one takes 3.1 ms for an average example workflow against 0.3, which would add a third to

@@ -15,10 +15,10 @@ from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from surestep.errors import UsageError
+from surestep.expr.yaml_scalars import plain_value
 from surestep.spec.document import parse_document
 from surestep.spec.nodes import ListNode, MappingNode
 from surestep.spec.paths import relative_path
-from surestep.spec.scalars import plain_value
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
 from surestep.text_files import UnreadableError, decode_text, read_text

@@ -34,10 +34,12 @@ def chunks(budget: Budget, value: str, size: int, overlap: int = 0) -> list[str]
     found, start, done = [], 0, 0
     while len(value) - start > size:
         budget.spend(_CHUNK_COST + size // CHARACTERS_PER_UNIT)
-        done = _cut(value, done, start + size, size - overlap)
-        found.append(value[start:done])
+        before, done = done, _cut(value, done, start + size, size - overlap)
+        # A chunk that brings only white space would cost a model call, and tell it nothing.
+        if value[before:done].strip():
+            found.append(value[start:done])
         start = _restart(value, max(done - overlap, start + 1), done)
-    return [*found, value[start:]] if value else []
+    return [*found, value[start:]] if value[done:].strip() else found
 
 
 def _cut(text: str, done: int, limit: int, room: int) -> int:

@@ -10,17 +10,22 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.tag import Tag
 
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, register
 from surestep.expr.filters.text import require_width
 from surestep.expr.limits import CHARACTERS_PER_UNIT, Budget, require_text_size, weight
+from surestep.expr.yaml_scalars import HIDE_BREAKS, SHOW_BREAKS, plain_value
 from surestep.values import MAX_DEPTH, Json, NotJsonError, to_json
 
 _TAG = "tag:yaml.org,2002:"
-_JSON_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "str", "seq", "map")}
-_TEXT_TAGS = {_TAG + name for name in ("timestamp", "value", "merge")}
-_NOT_TEXT_IN_OLD_YAML = re.compile(r"(?i:y|n|yes|no|on|off)|[-+]?\d[\d_]*(?::\d+)+(?:\.\d*)?")
+_BARE = _TAG + "bare"
+_TYPES = {"null": type(None), "bool": bool, "int": int, "float": float, "str": str, "seq": list, "map": dict}
+_TAGS = {_BARE: None, **{_TAG + name: kind for name, kind in _TYPES.items()}}
+_MAY_NOT_BE_TEXT = re.compile(r"(?i:y|n|yes|no|on|off)|[-+]?(?:\d[\d_]*(?::\d+)+(?:\.\d*)?|\.\d+[eE]\d+)")
+"""What ruamel would write bare, though YAML 1.1 or 1.2 reads another type there."""
 _YAML_COST = 10
 """How much more work YAML is than other text."""
 
@@ -55,13 +60,11 @@ def fromyaml(budget: Budget, value: str) -> Json:
     """Its faults quote nothing of the text, since part of a secret can't be redacted."""
     budget.spend(_YAML_COST * (100 + len(value)))
     yaml = YAML(typ="safe", pure=True)
+    yaml.Resolver = _Resolver
     yaml.composer.warn_double_anchors = False
     try:
-        root = yaml.compose(value)
-        if root is None:
-            return None
-        _hold_to_json(budget, root)
-        return _plain("fromyaml", yaml.constructor.construct_document(root))
+        root = yaml.compose(value.translate(HIDE_BREAKS))
+        return None if root is None else _plain("fromyaml", _value_of(budget, root))
     except MarkedYAMLError as error:
         mark = error.problem_mark
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
@@ -70,33 +73,69 @@ def fromyaml(budget: Budget, value: str) -> Json:
         raise _unreadable("fromyaml", "It is not valid YAML, or is nested too deeply") from None
 
 
-def _hold_to_json(budget: Budget, node: Node, depth: int = 0) -> None:
-    """Keys and dates stay text. Each alias is paid for before it is expanded."""
+class _Resolver(VersionedResolver):
+    """Leaves bare scalars to `plain_value`. ruamel would take `1_000` and `0b1` for numbers."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        return (
+            Tag(suffix=_BARE)
+            if kind is ScalarNode and implicit[0]
+            else super().resolve(kind, value, implicit)
+        )
+
+
+def _value_of(budget: Budget, node: Node, depth: int = 0) -> Json:
+    """Each alias is paid for as it is expanded."""
     budget.spend(_YAML_COST)
     if depth > MAX_DEPTH:
         raise _unreadable("fromyaml", f"It is nested more than {MAX_DEPTH} levels deep")
-    if node.tag in _TEXT_TAGS:
-        node.tag = _TAG + "str"
-    if node.tag not in _JSON_TAGS:
-        raise _unreadable(
-            "fromyaml", f"The tag on line {node.start_mark.line + 1} is not one of JSON's types"
-        )
+    if node.tag not in _TAGS:
+        raise _unreadable("fromyaml", f"The tag on {_line(node)} is not one of JSON's types")
+    wanted = _TAGS[node.tag]
     if isinstance(node, ScalarNode):
-        budget.spend(len(node.value) // CHARACTERS_PER_UNIT)
+        value = _text_of(budget, node)
+        try:
+            value = value if wanted is str else plain_value(value)
+            value = float(value) if wanted is float and type(value) is int else value
+        except (ValueError, OverflowError):
+            raise _unreadable("fromyaml", f"The number on {_line(node)} is too long or not finite") from None
     elif isinstance(node, MappingNode):
-        node.value = [(_as_key(budget, key), member) for key, member in node.value]
-        for _, member in node.value:
-            _hold_to_json(budget, member, depth + 1)
+        value = _members_of(budget, node, depth + 1)
     else:
-        for item in node.value:
-            _hold_to_json(budget, item, depth + 1)
+        value = [_value_of(budget, item, depth + 1) for item in node.value]
+    if wanted and type(value) is not wanted:
+        raise _unreadable("fromyaml", f"The tag on {_line(node)} does not fit its value")
+    return value
 
 
-def _as_key(budget: Budget, key: Node) -> Node:
-    if not isinstance(key, ScalarNode):
-        raise _unreadable("fromyaml", f"The key on line {key.start_mark.line + 1} is not text")
-    budget.spend(len(key.value) // CHARACTERS_PER_UNIT)
-    return key if key.tag == _TAG + "merge" else ScalarNode(_TAG + "str", key.value, key.start_mark)
+def _members_of(budget: Budget, node: MappingNode, depth: int) -> dict[str, Json]:
+    """Keys stay text. Those that `<<` brings come last."""
+    members: dict[str, Json] = {}
+    merged: list[dict[str, Json]] = []
+    for key, member in node.value:
+        if not isinstance(key, ScalarNode):
+            raise _unreadable("fromyaml", f"The key on {_line(key)} is not text")
+        name, value = _text_of(budget, key), _value_of(budget, member, depth)
+        if name == "<<" and not key.style:
+            merged += (others := value if isinstance(value, list) else [value])
+            if not all(isinstance(other, dict) for other in others):
+                raise _unreadable("fromyaml", f"The `<<` on {_line(key)} merges what is no mapping")
+        elif name in members:
+            raise _unreadable("fromyaml", f"The key on {_line(key)} is a duplicate")
+        else:
+            members[name] = value
+    for other in merged:
+        members |= {name: value for name, value in other.items() if name not in members}
+    return members
+
+
+def _text_of(budget: Budget, node: ScalarNode) -> Json:
+    budget.spend(len(node.value) // CHARACTERS_PER_UNIT)
+    return node.value.translate(SHOW_BREAKS)
+
+
+def _line(node: Node) -> str:
+    return f"line {node.start_mark.line + 1}"
 
 
 def _plain(name: str, value: object) -> Json:
@@ -115,7 +154,7 @@ class _Representer(SafeRepresenter):
         return True
 
     def represent_text(self, text: str) -> Node:
-        style = "'" if _NOT_TEXT_IN_OLD_YAML.fullmatch(text) else None
+        style = "'" if _MAY_NOT_BE_TEXT.fullmatch(text) else None
         if not text.isprintable():
             is_block = text[0] not in " \n" and text.replace("\n", "").isprintable()
             style = "|" if is_block and not text.endswith("\n\n") else '"'

@@ -12,6 +12,7 @@ _HOMES = (
     "interpreter.result",
     "interpreter.events",
     "interpreter.transitions",
+    "hosts.sql",
     "api.workflow",
     "batch.formats",
     "evaluation.results",

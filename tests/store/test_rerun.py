@@ -286,3 +286,49 @@ def test_a_rerun_gives_what_a_fresh_run_would(flow, home, before, edits, data):
     assert again.model_dump(exclude=incidental) == fresh.model_dump(exclude=incidental)
     assert again.usage.model_calls + again.usage.reused_calls == fresh.usage.model_calls
     assert before != after or again.usage.model_calls == 0
+
+
+def test_a_rerun_that_is_approved_second_reuses_the_call(paying, paid):
+    workflow = paying(confirm=True)
+    first = workflow.run(**paying.options)
+    second = workflow.rerun(first)
+    assert [workflow.resume(run, answer=True).status for run in (first, second)] == ["completed"] * 2
+    assert paid == [5]
+
+
+def test_a_run_that_is_approved_after_its_rerun_stops_before_the_tool(paying, paid):
+    workflow = paying(confirm=True)
+    first = workflow.run(**paying.options)
+    assert workflow.resume(workflow.rerun(first), answer=True).status == "completed"
+    stopped = workflow.resume(first, answer=True)
+    assert "--repeat-tools" in stopped.error and paid == [5]
+    assert workflow.resume(stopped, repeat_tools=True).status == "completed" and paid == [5, 5]
+
+
+def test_a_run_is_not_held_back_by_its_own_call_that_a_rerun_reused(paying, paid):
+    asking = "last: {ask: More, routes: [goto: more]}\n  more: {call: pay, args: {amount: 6}}"
+    workflow = paying(("last: {prompt: {text: two}}", asking))
+    first = workflow.run(**paying.options)
+    assert workflow.rerun(first).status == "waiting"
+    assert workflow.resume(first, answer="yes").status == "completed" and paid == [5, 6]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "calls"),
+    [
+        ("why: {}, verdict: {}", "verdict: {}, why: {}", 1),
+        ("why: a, verdict: b", "verdict: b, why: a", 1),
+        ("type: object, title: T", "title: T, type: object", 0),
+    ],
+)
+def test_the_order_of_fields_is_part_of_a_request(flow, home, old, new, calls):
+    text = """
+    steps:
+      judge:
+        prompt: {text: judge}
+        output: {type: object, title: T, properties: {why: {}, verdict: {}}}
+        example: {why: a, verdict: b}
+    """
+    with Provider([{"why": "x", "verdict": "y"}], repeat=True) as provider:
+        first = flow(text).run(model="openai/test", api_base=provider.url, **home)
+        assert flow(text.replace(old, new)).rerun(first).usage.model_calls == calls

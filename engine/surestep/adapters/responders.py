@@ -3,8 +3,8 @@
 import json
 import os
 import weakref
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
 from hashlib import blake2b
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType
@@ -13,10 +13,12 @@ from surestep.adapters.secrets import templates_of
 from surestep.adapters.targets import Target, addresses_of
 from surestep.adapters.tools.code import code_of
 from surestep.expr import Template
+from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import ModelCall
 from surestep.model import Message
 from surestep.position import Position
-from surestep.spec.compiled import Tool
+from surestep.spec.compiled import PromptStep, Tool
+from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json
 
 _PROCESS_KEY = os.urandom(32)
@@ -41,7 +43,9 @@ class Responders:
             server = [target.name, target.api_base, addresses_of(target.name, self._env)]
             who = target.digests[self._key] = self._digest([server, dict(target.params)])
         rest = [part for message in call.messages if (part := _beyond_the_request(message))]
-        responder = who and f"{who} {mode} {call.step.answer:d}{call.step.chat:d}"
+        responder = (
+            who and f"{who} {mode} {call.step.answer:d}{call.step.chat:d} {_order_of(call.step, call.tools)}"
+        )
         return self._digest([responder, rest]) if responder and rest else responder
 
     def of_function(self, function: object) -> str | None:
@@ -70,6 +74,23 @@ def name_of(function: object) -> str:
         constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
         return blake2b(repr((code.co_code, code.co_names, constants)).encode(), digest_size=8).hexdigest()
     return str(getattr(function, "__qualname__", type(function).__qualname__))
+
+
+@lru_cache(maxsize=1024)
+def _order_of(step: PromptStep, tools: tuple[OfferedTool, ...]) -> str:
+    """A model writes fields in the order in which it is shown them, such as a reason before a verdict."""
+    schemas = [schema.as_written for schema in (step.output, *(tool.input for tool in tools)) if schema]
+    return digest_of(list(_field_names(schemas)), json.dumps(step.examples))
+
+
+def _field_names(schema: Json) -> Iterator[list[str]]:
+    if isinstance(schema, list):
+        for member in schema:
+            yield from _field_names(member)
+    elif isinstance(schema, dict):
+        if isinstance(schema.get("properties"), dict):
+            yield list(schema["properties"])
+        yield from _field_names([schema[key] for key in sorted(schema)])
 
 
 def _beyond_the_request(message: Message) -> Json:

@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 
 from surestep.errors import RunBusyError, UnknownRunError
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.projects import require_same_workflow
 from surestep.hosts.replay import RunRecord
-from surestep.hosts.reuse import check_reuse, next_rerun
+from surestep.hosts.reuse import check_reuse, followed_by, next_rerun
 from surestep.hosts.session import execute
 from surestep.interpreter.events import RunFinished
 from surestep.interpreter.journal import Entry, Journal
@@ -110,10 +111,11 @@ async def resume_in_memory(run: MemoryRun, result: Result, options: Options, rep
                 options.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
         else:
             waited = bool(earlier.waiting)
+            later = list(dropwhile(lambda other: other != result.run_id, run.family))[1:]
             earlier = await execute(
                 run.program,
                 run.input,
-                options,
+                replace(options, reuse=followed_by(options.reuse, later)),
                 earlier.run_id,
                 run.journal,
                 answers,

@@ -32,6 +32,8 @@ class Reuse:
     """The step from whose first visit on nothing is reused."""
     fresh: bool = False
     """Whether nothing is reused. They still tell which tools have run."""
+    later: Sequence[str] = ()
+    """The runs on that input that began while this one was unfinished. They only tell which tools ran."""
 
 
 @dataclass(kw_only=True, slots=True)

@@ -65,12 +65,23 @@ def first_of(run_id: str) -> str:
     return _RERUN.sub("", run_id)
 
 
-def next_rerun(run_id: str, known: Sequence[str], reuse: Reuse) -> tuple[str, Reuse]:
-    """The id for a rerun, and what it reuses: that run, and then the others of its family, from `known`."""
+def next_rerun(
+    run_id: str, known: Sequence[str], reuse: Reuse, related: Sequence[str] = ()
+) -> tuple[str, Reuse]:
+    """The id for a rerun, and what it reuses: that run, its family among `known`, and then `related`."""
     first = first_of(run_id)
     others = [other for other in known if other != run_id and first_of(other) == first]
     number = max(int(found[1]) if (found := _RERUN.search(one)) else 0 for one in (run_id, *others))
-    return f"{first}-rerun-{number + 1}", replace(reuse, runs=[run_id, *others])
+    return f"{first}-rerun-{number + 1}", replace(
+        reuse, runs=list(dict.fromkeys([run_id, *others, *related]))
+    )
+
+
+def followed_by(reuse: Reuse | None, later: Sequence[str]) -> Reuse | None:
+    if not later:
+        return reuse
+    reuse = reuse or Reuse([])
+    return replace(reuse, later=list(dict.fromkeys([*reuse.later, *later])))
 
 
 @dataclass(slots=True)
@@ -111,10 +122,11 @@ class EarlierRuns:
         self._taken = {entry.outcome.origin for entry in own.entries.values()}
         self._offers: list[_Offers] = []
         self._started: set[_Started] = set()
+        self._unread_later = list(options.reuse.later)
         self._reading = asyncio.Lock()
 
     async def take(self, effect: ModelCall | ToolUse | Wait, request: str) -> Outcome | None:
-        if self._reuse.fresh:
+        if self._reuse.fresh or not self._reuse.runs:
             return None
         responder = None
         if not isinstance(effect, Wait) and (responder := await self._port.responder_of(effect)) is None:
@@ -131,9 +143,16 @@ class EarlierRuns:
         return None
 
     async def forbids(self, tool: str, function: str | None) -> bool:
-        if self._options.repeat_tools or not self._reuse.runs:
+        if self._options.repeat_tools:
             return False
-        await self._read(len(self._reuse.runs) - 1)
+        if self._reuse.runs:
+            await self._read(len(self._reuse.runs) - 1)
+        async with self._reading:
+            while self._unread_later:
+                entries = await self._journals(self._unread_later.pop())
+                # What a later run only reused may be this run's own call.
+                made = (entry for entry in (entries or {}).values() if entry.outcome.origin is None)
+                self._started |= {_UNKNOWN} if entries is None else set(_started_in(made))
         # A tool that is gone may be here under another name. Another function is another tool.
         return any(
             name not in self._tools or (name == tool and (ran == function or None in (ran, function)))

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from surestep.adapters.needs import needs_of, steps_ahead
 from surestep.errors import UsageError
 from surestep.hosts.options import Options, Reuse
+from surestep.hosts.reuse import followed_by
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program, SuppliedSource
 from surestep.spec.names import steps_by_name
@@ -38,12 +39,19 @@ def _saved_reuse(options: Options) -> Json:
     return {"reuse": asdict(options.reuse), "repeat_tools": options.repeat_tools} if options.reuse else {}
 
 
+def related_runs(saved: Json) -> list[str]:
+    """The other runs on its input that a run knows of."""
+    reuse = saved.get("reuse", {})
+    return [*reuse.get("runs", ()), *reuse.get("later", ()), *saved.get("later", ())]
+
+
 def restore(saved: Json, given: Options, program: Program, result: Result) -> tuple[Options, Json]:
     """The options to go on with, and the settings to save from now on."""
     options = replace(given, limits={**saved["limits"], **given.limits})
     if "reuse" in saved:
         options.reuse = Reuse(**saved["reuse"])
         options.repeat_tools |= saved["repeat_tools"]
+    options.reuse = followed_by(options.reuse, saved.get("later", ()))
     unsaved = dict(saved.get("unsaved", {}))
     if given.model is not None and given.model != saved["model"]:
         unsaved = {option: held for option, held in unsaved.items() if option not in _FOR_MODELS}

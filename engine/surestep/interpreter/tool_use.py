@@ -78,12 +78,16 @@ async def use_tool(visit: Visit, key: Key, tool: Tool, args: Json) -> Json:
     schema = (await look_up(visit, tool)).output
     request = digest_of(tool.name, args)
     is_flow = isinstance(tool.source, WorkflowSource) and not _is_replaced(visit, key, tool)
-    if visit.frame.run.earlier and not (tool.idempotent or is_flow):
+    is_guarded = visit.frame.run.earlier and not (tool.idempotent or is_flow)
+    was_put_to_a_person = tool.confirm and visit.has(key.then("confirm"))
+    if is_guarded and not was_put_to_a_person:
         await _reuse_or_stop(visit, key, tool, args, request)
-    recorded = visit.frame.run.journal.find(key)
-    reused = recorded is not None and recorded.outcome.origin is not None
-    if tool.confirm and not reused:
+    if was_put_to_a_person or (tool.confirm and not _is_reused(visit, key)):
         await _confirm(visit, key.then("confirm"), tool, args, request)
+        if is_guarded:
+            # Another run on this input may have made the call while this one waited.
+            await _reuse_or_stop(visit, key, tool, args, request)
+    reused = _is_reused(visit, key)
 
     try:
         if is_flow and isinstance(tool.source, WorkflowSource):
@@ -105,11 +109,11 @@ async def use_tool(visit: Visit, key: Key, tool: Tool, args: Json) -> Json:
 async def _reuse_or_stop(visit: Visit, key: Key, tool: Tool, args: Json, request: str) -> None:
     """Journals an earlier run's outcome of the call, if there is one."""
     start_key, earlier = key.then("start", 0), visit.frame.run.earlier
-    if earlier is None or visit.has(start_key) or visit.has(key.then("confirm")):
+    if earlier is None or visit.has(start_key):
         return
     use = ToolUse(key, visit.name, tool, args, visit.scope["run"], visit.step.timeout)
     if outcome := await visit.reusable(use, request):
-        visit.note(start_key, _started(visit, tool), request)
+        visit.note(start_key, replace(_started(visit, tool), origin=outcome.origin), request)
         visit.note(key, outcome, request)
     elif await earlier.forbids(*_started(visit, tool).value):
         raise Fatal(
@@ -117,6 +121,11 @@ async def _reuse_or_stop(visit: Visit, key: Key, tool: Tool, args: Json, request
             f"The tool `{tool.name}` has side effects, may have run for this input before, and has no "
             f"outcome to reuse. {HOW_TO_REPEAT}",
         )
+
+
+def _is_reused(visit: Visit, key: Key) -> bool:
+    recorded = visit.frame.run.journal.find(key)
+    return recorded is not None and recorded.outcome.origin is not None
 
 
 def _started(visit: Visit, tool: Tool) -> Returned:

@@ -16,7 +16,7 @@ from surestep.hosts.protocol import require_same_run
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.reuse import check_reuse, first_of, next_rerun
 from surestep.hosts.session import execute
-from surestep.hosts.settings import restore, saved_settings
+from surestep.hosts.settings import related_runs, restore, saved_settings
 from surestep.hosts.sql.journal import StoredJournal
 from surestep.hosts.sql.runs import SavedRun, Store
 from surestep.interpreter.events import RunFinished
@@ -53,7 +53,9 @@ class StoreHost:
         options, _ = restore(saved.settings, given, program, Result(run_id=run_id, status="running"))
         # With two of a family at work, each might find that a tool has not run yet.
         with self.store.claim(f"{first}-rerun"):
-            new_id, reuse = next_rerun(run_id, self.store.ids_from([first]), reuse)
+            new_id, reuse = next_rerun(
+                run_id, self.store.ids_from([first]), reuse, related_runs(saved.settings)
+            )
             for earlier in reuse.runs:
                 with self.store.claim(earlier):
                     pass

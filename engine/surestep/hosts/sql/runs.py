@@ -103,9 +103,24 @@ class Store:
                 (run_id, program.flow.name, self._keep(program), now, now, *texts),
             )
             [(journal.number,)] = query("SELECT last_insert_rowid()")  # RETURNING would need SQLite 3.35.
+            if "reuse" in settings:
+                self._tell_unfinished(settings["reuse"]["runs"], run_id)
 
         await self._database.write(insert)
         return journal
+
+    def _tell_unfinished(self, earlier: Collection[str], later: str) -> None:
+        """A run that may yet go on must know of a new one on its input, or both might run the same tool."""
+        for number, text in self._database.query(
+            "SELECT number, settings FROM json_each(?) CROSS JOIN runs ON runs.id = value "
+            "WHERE status IN ('running', 'waiting', 'failed')",
+            (dump_json(list(earlier)),),
+        ):
+            settings = json.loads(text)
+            settings.setdefault("later", []).append(later)
+            self._database.query(
+                "UPDATE runs SET settings = ? WHERE number = ?", (dump_json(settings), number)
+            )
 
     async def reopen(self, journal: StoredJournal, program: Program, settings: Json) -> None:
         save = journal.saving()
@@ -198,6 +213,12 @@ class Store:
                 is_format_1 = not entries and read_format_1(database, number)
             return (await self.journal(self.get(run_id))).entries if is_format_1 else entries
         return None
+
+    def settings_of(self, run_id: str) -> Json:
+        """Empty for an unknown run."""
+        rows = self._database.query("SELECT settings FROM runs WHERE id = ?", (run_id,))
+        with self._decoding(run_id):
+            return json.loads(rows[0][0]) if rows else {}
 
     def ids_from(self, stems: Collection[str]) -> list[str]:
         """The ids that are one of these, or go on from one with `-` or `.`. The newest first."""

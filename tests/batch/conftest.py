@@ -40,7 +40,7 @@ class Shouter:
         self.calls.append((request.step, text))
         await asyncio.sleep(0.02 if text.startswith("slow") else 0)
         reply = self.trouble.get((request.step, text), json.dumps({"loud": text.upper()}))
-        if isinstance(reply, Exception):
+        if isinstance(reply, BaseException):
             raise reply
         return ModelReply(reply, input_tokens=6, output_tokens=4, cost=0.01)
 

@@ -1,6 +1,7 @@
 """A batch that is run again pays, row by row, for what has changed."""
 
 import asyncio
+import json
 import shutil
 
 import pytest
@@ -165,3 +166,68 @@ def test_python_reuses_the_calls_of_an_equal_model_object(flow, model, tmp_path)
     edit(flow, '"second <', '"2nd <')
     assert asyncio.run(usage(type(model)())) == [(1, 1)]
     assert asyncio.run(usage(model, fresh=True)) == [(2, 0)]
+
+
+@pytest.mark.parametrize("out", ["out.jsonl", "out.csv", "out.xlsx"])
+@pytest.mark.parametrize("anew", ["--fresh", "--redo=completed"])
+def test_rows_that_were_to_run_anew_do_so_when_the_batch_goes_on(batch, texts, model, tmp_path, anew, out):
+    texts("a", "b", "c")
+    batch(out=out)
+    model.trouble = {("second", "b"): KeyboardInterrupt()}
+    assert batch(anew, "--concurrency=1", out=out)[0] == 130
+    model.trouble = {}
+    assert batch(out=out)[0] == 0
+    assert sorted(model.calls) == [("first", "c"), ("second", "b"), ("second", "c")]
+    assert not list(tmp_path.glob(".*unbegun"))
+
+
+def test_a_budget_does_not_bring_back_results_that_were_given_up(batch, texts, model):
+    texts("a", "b")
+    batch()
+    assert batch("--fresh", "--budget", "tokens=20")[0] == 1
+    assert batch()[0] == 0 and model.calls == [("first", "b"), ("second", "b")]
+
+
+def test_with_no_store_an_interruption_does_not_free_a_tool(batch, sent, flow, texts, model):
+    texts("a", "b")
+    batch("--no-store")
+    edit(flow, "steps:", "steps:  # edited")
+    model.trouble = {("first", "a"): KeyboardInterrupt()}
+    assert batch("--no-store", "--concurrency=1")[0] == 130
+    model.trouble = {}
+    assert "2 rows stopped before a tool" in batch("--no-store")[1] and sent() == "ab"
+
+
+@pytest.mark.parametrize("before", [{}, {"size": "5"}, {"size": 5, "note": "gone"}])
+@pytest.mark.parametrize("trial", [(), ("--max-rows=1",)])
+def test_a_row_is_known_again_when_the_workflow_takes_another_column(
+    batch, sent, flow, write, model, before, trial
+):
+    def rows(others):
+        write("rows.jsonl", "".join(json.dumps({"text": text, **others}) + "\n" for text in "ab"))
+
+    rows(before)
+    batch()
+    rows({"size": 5})
+    edit(flow, "properties: {", "properties: {size: {type: integer}, ")
+    for flags in (trial, ()):
+        assert batch(*flags)[0] == 0 and model.calls == [] and sent() == "ab"
+
+
+def test_another_row_in_the_same_place_has_no_past(batch, sent, flow, texts):
+    texts("a")
+    batch()
+    texts("b")
+    edit(flow, "steps:", "steps:  # edited")
+    assert batch()[0] == 0 and sent() == "ab"
+
+
+def test_a_row_that_was_held_back_stays_so(batch, sent, flow, texts, lines, model, tmp_path):
+    texts("a")
+    batch(out="first.jsonl")
+    shutil.move(tmp_path / "first.jsonl", tmp_path / "out.jsonl")
+    for old, new in [('text }}"', 'text }}-"'), ("steps:", "steps:  # edited")]:
+        edit(flow, old, new)
+        assert batch()[0] == 1 and sent() == "a"
+    again = surestep.load(flow).rerun(lines()[0]["run_id"], store=tmp_path / ".surestep/runs.db")
+    assert "--repeat-tools" in again.error and sent() == "a"

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ class OutputFile(ExitStack):
         self._store = self.real_path
         """Where the records are."""
         self.format = format
+        self._note = self._beside("unbegun")
         self._file: io.FileIO | None = None
         self._end = 0
         if path.exists() and not path.is_file():
@@ -90,6 +91,20 @@ class OutputFile(ExitStack):
         with self._explained(), self._replacing(self._store) as part, part.open("wb") as file:
             file.write(self.format.header())
             file.writelines(map(self.format.encode, entries))
+
+    def read_note(self) -> Iterator[str]:
+        if self._note.exists():
+            with self._explained(), self._note.open(encoding="utf-8") as file:
+                yield from file
+
+    def write_note(self, lines: Iterator[str]) -> None:
+        """What the next invocation must know, and the records don't say. No lines leave no file."""
+        with self._explained():
+            if (first := next(lines, None)) is None:
+                self._note.unlink(missing_ok=True)
+                return
+            with self._replacing(self._note) as part, part.open("w", encoding="utf-8") as file:
+                file.writelines(f"{line}\n" for line in chain([first], lines))
 
     def keep_copy(self) -> Path:
         copy = next(name for n in count(1) if not os.path.lexists(name := self._copy_name(n)))

@@ -71,7 +71,7 @@ class Batch:
         self.fresh = fresh
         self.remote = remote
         self._pace = Pace(requests_per_minute)
-        self._series = Series(host)
+        self.series = Series(host)
 
     async def get_ready(self) -> None:
         if not self.remote:
@@ -94,7 +94,7 @@ class Batch:
     async def _start(self, job: Job) -> RowResult:
         meter = Meter(self.spending)
         options, anew = self.options, self.fresh or job.anew
-        run_id, reuse = await self._series.next_run(job.run_id, job.previous, is_new=anew, fresh=anew)
+        run_id, reuse = await self.series.next_run(job.run_id, job.previous, is_new=anew, fresh=anew)
         if not self.remote:
             # The budget is looked at after the wait for a turn, when the request is about to leave.
             options = replace(

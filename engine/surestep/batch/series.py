@@ -3,6 +3,7 @@
 from surestep.batch.identity import RUN_ID, parts_of
 from surestep.hosts.options import Reuse
 from surestep.hosts.protocol import DurableHost
+from surestep.hosts.settings import related_runs
 from surestep.hosts.sql.host import StoreHost
 
 
@@ -33,6 +34,9 @@ class Series:
                 time += 1
         return run_id, Reuse(known, fresh=fresh) if known else None
 
+    def latest(self, run_id: str, previous: str | None) -> str | None:
+        return next(filter(RUN_ID.fullmatch, self._known(run_id, previous)), None)
+
     def _known(self, run_id: str, previous: str | None) -> list[str]:
         """The newest first."""
         known = []
@@ -46,4 +50,7 @@ class Series:
                     f"{begun}-{parts['row']}" for begun in (*self._setups[place], parts.string[:length])
                 }
             known = store.ids_from(stems)
+            if known:
+                # They include runs from before the row's input or the output's path changed.
+                known = list(dict.fromkeys([*known, *related_runs(store.settings_of(known[0]))]))
         return known if previous is None or previous in known else [*known, previous]

@@ -123,7 +123,7 @@ def batch(
                 raise UsageError(f"{data} has no rows.")
             asyncio.run(_attend(rows, ledger, quiet))
         except KeyboardInterrupt:
-            how = ", without --fresh," if fresh else ""
+            how = ", without --fresh," if fresh else ", without --redo," if redone else ""
             stderr.print(f"\nInterrupted. Run the same command again{how} to go on.", style="yellow")
             raise typer.Exit(INTERRUPTED) from None
     if not quiet:

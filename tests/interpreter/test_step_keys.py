@@ -40,6 +40,7 @@ NUMBERS = "input: {type: object, properties: {all: {type: array, items: {type: i
         ("a.json", '{"n": 1}', "output: {type: object}", {"n": 1}),
         ("a.json", '{"n": 1}', "output: {type: string}", '{"n": 1}'),
         ("a.csv", "n;m\n01;2\n", "output: {type: array}", [{"n": "01", "m": "2"}]),
+        ("a.tab", "n\tm\n01\t2\n", "output: {type: array}", [{"n": "01", "m": "2"}]),
         ("a.csv", "n\n01\n", "output: {type: array, items: COUNT}", [{"n": 1}]),
     ],
 )
@@ -423,3 +424,39 @@ def test_the_checker_knows_the_choices_of_lists_within_lists(sound, required):
     """)
     replies = [{"boxes": [{"packed": {"lines": [[{"sku": sku}]]}}]} for sku in ("Z9", "A1")]
     assert play(workflow, replies, {"A1": 2}).result.raw_answer == "2"
+
+
+def test_a_path_from_a_var_is_read_and_typed_like_a_written_one(sound, write):
+    write("a.txt", "Hello")
+    workflow = sound("""
+        vars: {file: a.txt}
+        steps: {a: {read: "{{ vars.file }}", routes: [end: "{{ output | upper }}"]}}
+    """)
+    assert workflow.run().raw_answer == "HELLO"
+
+
+def test_the_output_of_a_table_must_be_a_list(write):
+    [finding] = surestep.validate(write("flow.yaml", "steps: {a: {read: a.csv, output: {type: object}}}"))
+    assert finding.code == "type-mismatch" and "list of rows" in finding.message
+
+
+@pytest.mark.parametrize(("default", "given"), [("none.png", "a.png"), ("[]", ["a.png"]), ("null", "a.png")])
+def test_an_attachment_from_a_var_needs_no_files(sound, tmp_path, default, given):
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    workflow = sound(f"""
+        vars: {{scan: {default}}}
+        steps: {{a: {{prompt: {{text: Look.}}, attach: "{{{{ vars.scan }}}}"}}}}
+    """)
+    with Provider(["Seen."]) as provider:
+        result = workflow.run(vars={"scan": given}, model="openai/gpt-4o", api_base=provider.url)
+    assert result.raw_answer == "Seen." and "data:image/png" in json.dumps(provider.requests[0].body)
+
+
+def test_a_profiles_command_keeps_the_tools_other_keys(sound):
+    command = json.dumps([sys.executable, "-c", "import sys; print(input()); sys.exit(1)"])
+    workflow = sound(f"""
+        tools: {{check: {{command: [absent], stdin: Hello, ok: [1]}}}}
+        profiles: {{dev: {{tools: {{check: {{command: {command}}}}}}}}}
+        steps: {{a: {{call: check, routes: [end: "{{{{ output.status }}}} {{{{ output.stdout | trim }}}}"]}}}}
+    """)
+    assert workflow.run(profile="dev").raw_answer == "1 Hello"

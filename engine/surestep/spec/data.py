@@ -45,7 +45,7 @@ def parse_data(name: str, text: str, schema: Schema | None = None) -> Json:
     if name.lower().endswith(DOCUMENT_SUFFIXES):
         root = _document(name, text)
         value, locate = to_json(root.value), lambda path: root.find(*path).position
-    elif _has_rows(name):
+    elif has_rows(name):
         value, lines = _rows(name, text, schema)
         locate = lambda path: Position(name, lines[int(path[0])] if path else 1)  # noqa: E731
     else:
@@ -57,6 +57,11 @@ def parse_data(name: str, text: str, schema: Schema | None = None) -> Json:
             raise DataError(locate(re.findall(r"[^.\[\]]+", problem.path)), reason, breaks_schema=True)
         fill_defaults(value, schema)
     return value
+
+
+def is_data(name: str) -> bool:
+    """Any other file is text."""
+    return name.lower().endswith(DOCUMENT_SUFFIXES) or has_rows(name)
 
 
 def is_workbook(name: str) -> bool:
@@ -74,11 +79,11 @@ def workbook_text(content: bytes, limit: int) -> str:
 
 def schema_of_content(name: str, schema: Schema) -> Schema:
     """For a file of rows, a schema that allows no list describes one row."""
-    is_of_a_row = _has_rows(name) and "array" not in root_slot(schema).types
+    is_of_a_row = has_rows(name) and "array" not in root_slot(schema).types
     return schema.derived(_list_schema) if is_of_a_row else schema
 
 
-def _has_rows(name: str) -> bool:
+def has_rows(name: str) -> bool:
     return name.lower().endswith(TABLE_SUFFIXES + LINES_SUFFIXES + WORKBOOK_SUFFIXES)
 
 

@@ -72,7 +72,8 @@ def _is_declared(files: Files, declared: Declarations, table: str, key: Node) ->
 def _changed_tool(tool: Node, change: Node) -> Node:
     if not isinstance(tool, MappingNode) or not isinstance(change, MappingNode):
         return change
-    dropped = _WITH_A_SOURCE if change.members.keys() & format.TOOL_SOURCES else ()
+    is_another_kind = (change.members.keys() - tool.members.keys()) & set(format.TOOL_SOURCES)
+    dropped = _WITH_A_SOURCE if is_another_kind else ()
     kept = {name: Entry(key, tool.members[name]) for name, key in tool.keys.items() if name not in dropped}
     return _mapping(
         tool, kept | {name: Entry(key, change.members[name]) for name, key in change.keys.items()}

@@ -1,10 +1,11 @@
 """The keys that only a prompt step has."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
-from surestep.expr import ConstantValue, Value
+from surestep.expr import ConstantValue, ExpressionError, TextValue, Value
 from surestep.position import Position
 from surestep.spec.compiled import ModelSettings, Tool
 from surestep.spec.compiler import Compiler
@@ -83,7 +84,7 @@ def _offered(compiler: Compiler, section: Section, tools: Tools) -> dict[str, To
 def _attachments(compiler: Compiler, section: Section) -> tuple[Value, ...]:
     node = section.node("attach")
     items = [] if node is None else node.items if isinstance(node, ListNode) else [node]
-    return tuple(_attachment(compiler, item) for item in items)
+    return tuple(path for item in items for path in _settled(_attachment(compiler, item)))
 
 
 def _attachment(compiler: Compiler, node: Node) -> Value:
@@ -104,3 +105,14 @@ def _attachment(compiler: Compiler, node: Node) -> Value:
             return compiler.value(FaultyNode.replacing(node))
         compiler.files.require(compiler.files.named_by(node, node.value), node.position)
     return value
+
+
+def _settled(value: Value) -> list[Value]:
+    """A path from vars alone is the author's own, like a written one, though its file may come later."""
+    if isinstance(value, TextValue) and value.template.names == {"vars"} and value.template.is_fixed:
+        with suppress(ExpressionError):
+            found = value.evaluate({})
+            paths = [path for path in (found if isinstance(found, list) else [found]) if path is not None]
+            if all(isinstance(path, str) for path in paths):
+                return [ConstantValue(value.position, path) for path in paths]
+    return [value]

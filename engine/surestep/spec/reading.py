@@ -1,18 +1,15 @@
 """The file of a `read` step, for a run and for a batch that asks whether it has changed."""
 
-from pathlib import Path
-
 from surestep.errors import CallError, SurestepError
 from surestep.expr.lexer import normalize_newlines
 from surestep.spec.attachments import file_content
 from surestep.spec.compiled import ReadStep
-from surestep.spec.data import is_workbook, parse_data, workbook_text
+from surestep.spec.data import is_data, is_workbook, parse_data, workbook_text
 from surestep.spec.schema.shapes import root_slot
 from surestep.text_files import UnreadableError
 from surestep.values import Json
 
 MAX_BYTES = 10_000_000
-DATA_SUFFIXES = (".json", ".yaml", ".yml", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xlsm")
 
 
 def content_of(step: ReadStep, path: str) -> bytes:
@@ -40,4 +37,4 @@ def read_file(step: ReadStep, path: str) -> Json:
 def _is_text(step: ReadStep, path: str) -> bool:
     """A step whose `output` is text takes any file as it is written."""
     wants_text = step.output is not None and root_slot(step.output).types == {"string"}
-    return wants_text or Path(path).suffix.lower() not in DATA_SUFFIXES
+    return wants_text or not is_data(path)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
@@ -29,7 +30,7 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import kind_of, kinds
 from surestep.check.types.lattice import union
 from surestep.check.types.schemas import type_for_schema
-from surestep.expr import Value
+from surestep.expr import ExpressionError, Template, Value
 from surestep.spec.compiled import (
     AskStep,
     BrokenStep,
@@ -45,9 +46,10 @@ from surestep.spec.compiled import (
     WorkflowSource,
     WorkflowStep,
 )
+from surestep.spec.data import has_rows, is_data, is_workbook
 from surestep.spec.names import tools_of
-from surestep.spec.reading import DATA_SUFFIXES
 from surestep.spec.schema import Schema
+from surestep.spec.schema.shapes import root_slot
 
 OWN_SCHEMA = "the step's `output`"
 DEGRADED = "is degraded"
@@ -133,15 +135,28 @@ def _call(work: Context, step: CallStep, scope: Scope) -> Product:
 
 def _read(work: Context, step: ReadStep, scope: Scope) -> Product:
     check_template(step.path, scope, work.log)
-    ending = re.search(r"(\.\w+)$", step.path.source.text.strip())
-    suffix = ending[1].lower() if ending else "" if step.path.constant else None
-    if suffix is None or suffix in DATA_SUFFIXES:
-        content = unknown(
-            f"the step `{step.name}` does not say what its file holds. Give it an `output`", step
-        )
-    else:
-        content = _passed_on(work, step, TEXT, "This file")
+    name = _end_of_path(step.path)
+    if name is not None and not is_data(name):
+        return Product(_passed_on(work, step, TEXT, "This file"), frozenset({"on_error"}))
+    if name and has_rows(name) and step.output and not _takes_a_table(name, step.output):
+        message = "This file is a list of rows. Put the schema of a row under `{type: array, items: …}`."
+        work.log.report(step.path.position, "type-mismatch", message)
+    content = unknown(f"the step `{step.name}` does not say what its file holds. Give it an `output`", step)
     return Product(content, frozenset({"on_error"}))
+
+
+def _end_of_path(path: Template) -> str | None:
+    """As much as tells how the file is read, if that is known before the run."""
+    if path.is_fixed:
+        with suppress(ExpressionError):
+            return path.render({})
+    ending = re.search(r"\.\w+$", path.source.text.strip())
+    return ending[0] if ending else None
+
+
+def _takes_a_table(name: str, output: Schema) -> bool:
+    types = root_slot(output).types
+    return output.is_unknown or "array" in types or (types == {"string"} and not is_workbook(name))
 
 
 def _wait(work: Context, step: WaitStep, scope: Scope) -> Product:

@@ -83,7 +83,7 @@ def test_a_file_is_read_once_for_a_run_and_again_for_a_batch(sound, write, tmp_p
 
     async def texts():
         return [
-            row.waiting and workflow.resume(row, answer="Yes").raw_answer
+            (workflow.resume(row, answer="Yes") if row.waiting else row).raw_answer
             async for row in workflow.batch([{}], store=tmp_path / "runs.db")
         ]
 
@@ -407,9 +407,9 @@ def test_the_checker_knows_the_choices_of_lists_within_lists(sound, required):
         return {"type": "array", "items": schema}
 
     lines = listing(listing(holding("sku", {"type": "string"})))
-    output = holding("boxes", listing(holding("packed", holding("lines", lines))))
+    output = holding("boxes", listing(holding("is-packed", holding("lines", lines))))
     prices = (
-        "{% for box in output.boxes | default([]) %}{% for row in box.packed.lines | default([]) %}"
+        "{% for box in output.boxes | default([]) %}{% for row in box['is-packed'].lines | default([]) %}"
         "{% for line in row %}{% if line.sku %}{{ input[line.sku] }}{% endif %}"
         "{% endfor %}{% endfor %}{% endfor %}"
     )
@@ -419,10 +419,10 @@ def test_the_checker_knows_the_choices_of_lists_within_lists(sound, required):
           pack:
             prompt: {{text: Pack.}}
             output: {json.dumps(output)}
-            choices: {{"boxes[].packed.lines[][].sku": input | list}}
+            choices: {{"boxes[].is-packed.lines[][].sku": input | list}}
             routes: [end: "{prices}"]
     """)
-    replies = [{"boxes": [{"packed": {"lines": [[{"sku": sku}]]}}]} for sku in ("Z9", "A1")]
+    replies = [{"boxes": [{"is-packed": {"lines": [[{"sku": sku}]]}}]} for sku in ("Z9", "A1")]
     assert play(workflow, replies, {"A1": 2}).result.raw_answer == "2"
 
 

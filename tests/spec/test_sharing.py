@@ -169,3 +169,16 @@ def test_a_fault_in_a_file_that_a_library_names_has_the_librarys_users(write, cl
         write(f"{name}.yaml", f"use: [lib/lib.yaml]\n{asking('output: {type: integer}')}")
     [error] = [line for line in cli("validate", ".").stdout.splitlines() if "error[" in line]
     assert error.startswith("lib/bad.") and error.endswith("Used by a.yaml, b.yaml.")
+
+
+def test_a_title_above_a_table_is_named_as_the_cause(findings):
+    titled = "Our teams,\n,\n" + TEAMS
+    [finding] = findings("data: {teams: t.csv}", END, t_csv=titled)
+    assert "If a title stands above" in finding
+    assert findings("data: {teams: {file: t.csv, schema: {type: object, properties: {name: {}}}}}", END) == []
+
+
+def test_a_rows_schema_holds_without_its_type(findings):
+    small = SMALL.replace("type: object, ", "")
+    found = findings(f"data: {{teams: {{file: teams.csv, schema: {small}}}}}", END)
+    assert any(each.startswith("teams.csv:3 bad-value") for each in found)

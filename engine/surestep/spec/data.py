@@ -78,8 +78,10 @@ def workbook_text(content: bytes, limit: int) -> str:
 
 
 def schema_of_content(name: str, schema: Schema) -> Schema:
-    """For a file of rows, a schema that allows no list describes one row."""
-    is_of_a_row = has_rows(name) and "array" not in root_slot(schema).types
+    """For a file of rows, a schema that allows no list, or that names keys, describes one row."""
+    slot = root_slot(schema)
+    names_keys = any(shape.keys for shape in slot.shapes_of("object"))
+    is_of_a_row = has_rows(name) and (names_keys or "array" not in slot.types)
     return schema.derived(_list_schema) if is_of_a_row else schema
 
 
@@ -124,6 +126,8 @@ def _rows(name: str, text: str, schema: Schema | None) -> tuple[list[Json], list
     for row in rows:
         if row.error:
             reason = row.error.removeprefix(f"{data.path.name}:{row.line}: ")
+            if row is rows[0] and schema is None and "and the header has" in reason:
+                reason += " If a title stands above the columns' names, remove it, or give the file a schema."
             raise DataError(Position(name, row.line), reason)
     return [row.value for row in rows], [row.line for row in rows]
 

@@ -96,8 +96,8 @@ def plucked_key(node: nodes.Node) -> str | None:
     """The key of `a | map(attribute='key')`."""
     if isinstance(node, nodes.Filter) and node.name == "map" and not node.args and len(node.kwargs) == 1:
         key = node.kwargs[0].value
-        if isinstance(key, nodes.Const) and isinstance(key.value, str) and key.value.isidentifier():
-            return key.value
+        if isinstance(key, nodes.Const) and isinstance(key.value, str) and key.value:
+            return None if "." in key.value or key.value.isdigit() else key.value
     return None
 
 

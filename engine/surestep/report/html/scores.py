@@ -24,6 +24,7 @@ def _trial(trial: Trial, texts: Texts) -> Json:
         **trial.model_dump(
             include={"model", "mode", "rows", "all_fields", "usage", "judge_usage", "median_row_seconds"}
         ),
+        **trial.model_dump(include={"savings", "judge_savings"}),
         "title": trial.title,
         "validity": [(name, share.model_dump()) for name, share in trial.validity.items()],
         "fields": [(name, share.model_dump()) for name, share in trial.fields.items()],

@@ -191,7 +191,8 @@ def test_changed_rows_sets_confusions_and_judges_are_shown(flow, write, visit, t
     rows = [{"text": MARKUP, "kind": "a", "tags": ["x", "y"]}, {"text": "2", "kind": "b", "note": "Hello"}]
     evaluation = None
     for kind in "ab":
-        workflow = flow(f"steps: {{s: {{set: {{kind: {kind}, tags: [x], note: Hi}}}}}}")
+        output = "output: {type: object, properties: {kind: {enum: [a, b]}, tags: {type: array}, note: {}}}\n"
+        workflow = flow(output + f"steps: {{s: {{set: {{kind: {kind}, tags: [x], note: Hi}}}}}}")
         evaluation = workflow.evaluate(
             rows, score={"tags": "set", "note": f"judge:{judge}"}, baseline=evaluation
         )

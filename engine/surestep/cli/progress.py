@@ -95,7 +95,7 @@ class Progress:
                 return (
                     f"↷ skipped {event.to or 'a route'}",
                     "yellow",
-                    f"its `max` of {event.taken} is used up",
+                    f"as its `max` of {event.taken} is used up",
                 )
             case events.TransitionTaken():
                 return f"→ {event.to or event.action}", "blue", f"when {event.when}" if event.when else ""

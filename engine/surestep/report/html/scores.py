@@ -21,10 +21,8 @@ def scores(evaluation: Evaluation, texts: Texts) -> Json:
 def _trial(trial: Trial, texts: Texts) -> Json:
     # Mappings travel as pairs, because JavaScript reorders keys that look like numbers.
     return {
-        **trial.model_dump(
-            include={"model", "mode", "rows", "all_fields", "usage", "judge_usage", "median_row_seconds"}
-        ),
-        **trial.model_dump(include={"savings", "judge_savings"}),
+        **trial.model_dump(include={"model", "mode", "rows", "all_fields", "median_row_seconds"}),
+        **trial.model_dump(include={"usage", "judge_usage", "savings", "judge_savings"}),
         "title": trial.title,
         "validity": [(name, share.model_dump()) for name, share in trial.validity.items()],
         "fields": [(name, share.model_dump()) for name, share in trial.fields.items()],

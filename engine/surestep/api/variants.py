@@ -16,6 +16,8 @@ from surestep.values import Json, NotJsonError, dump_json, shorten, to_json
 
 Overrides = Mapping[str, object]
 
+_AS_WRITTEN = Variant()
+
 
 class Argument(str):
     """A value from a command line. It is read as YAML, unless the var is text."""
@@ -23,6 +25,8 @@ class Argument(str):
 
 def with_settings(program: Program, profile: str | None, vars: Overrides | None) -> Program:
     """With no `profile`, SURESTEP_PROFILE names it. An empty name means none."""
+    if profile is None and vars is None and not program.profiles and program.bundle.variant == _AS_WRITTEN:
+        return program
     require_known([program], profile, vars)
     return with_own_settings(program, profile, vars)
 

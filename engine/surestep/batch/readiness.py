@@ -15,7 +15,7 @@ from surestep.spec.compiled import Program, PromptStep
 
 
 async def require_ready(program: Program, options: Options) -> None:
-    needs_prices = "cost" in options.limits or any("cost" in flow.limits for flow in program.flows.values())
+    needs_prices = "cost" in options.limits or program.limits_cost
     port = LivePort(program, options.model, options.api_base, options.tools, api_key=options.api_key)
     try:
         outcome = await port.perform(Preflight(PREFLIGHT, needs_prices))

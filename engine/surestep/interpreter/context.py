@@ -79,7 +79,7 @@ class Run:
 
     @property
     def needs_prices(self) -> bool:
-        return "cost" in self.limits or any("cost" in flow.limits for flow in self.program.flows.values())
+        return "cost" in self.limits or self.program.limits_cost
 
     async def get_ready(self) -> None:
         # A hook may send the run anywhere.

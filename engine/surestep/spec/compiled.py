@@ -5,6 +5,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -328,7 +329,12 @@ class Program:
     schema_files: Mapping[Schema, Mapping[str, Node]] = field(default_factory=dict)
     """Where each written schema stands: its root and the files that it refers to, by URI."""
 
-    @property
+    @cached_property
+    def limits_cost(self) -> bool:
+        """Whether it or one of its sub-workflows has a `cost` limit."""
+        return any("cost" in flow.limits for flow in self.flows.values())
+
+    @cached_property
     def profiles(self) -> list[str]:
         """Those of its sub-workflows too."""
         return list(dict.fromkeys(name for flow in self.flows.values() for name in flow.profiles))

@@ -1,6 +1,7 @@
 """What a reply's text amounts to when a server leaves the chat template's marks in it."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -20,6 +21,16 @@ ARGS = '{"bin": "7", "depth": 2}'
 CALL = f'{{"name": "look", "arguments": {ARGS}}}'
 TAGGED = f"<tool_call>\n{CALL}\n</tool_call>"
 QWEN = "<function=look>\n<parameter=bin>\n7\n</parameter>\n<parameter=depth>\n2\n</parameter>\n</function>"
+KIMI = f"<|tool_call_begin|>functions.look:0<|tool_call_argument_begin|>{ARGS}<|tool_call_end|>"
+INVOKE = (
+    '<invoke name="look">\n<parameter name="bin" string="true">7</parameter>\n'
+    '<parameter name="depth">2</parameter>\n</invoke>'
+)
+
+
+def deepseek(call):
+    calls = f"<|tool▁call▁begin|>{call}<|tool▁call▁end|>" * 2
+    return f"<|tool▁calls▁begin|>{calls}<|tool▁calls▁end|>".replace("|", "\uff5c")
 
 
 @pytest.fixture
@@ -66,6 +77,14 @@ def play(flow):
         ),
         (f"<|start|>assistant to=functions.look<|channel|>commentary json<|message|>{ARGS}", 1),
         (f"analysisLook first.assistantcommentary to=functions.look json{ARGS}", 1),
+        (f"<|tool_call|>[{CALL}]", 1),
+        (f"<TOOLCALL>[{CALL}, {CALL}]</TOOLCALL>", 2),
+        (f"<seed:tool_call>{QWEN}</seed:tool_call>", 1),
+        (f"<|tool_calls_section_begin|>{KIMI}{KIMI}<|tool_calls_section_end|>", 2),
+        (deepseek(f"look<|tool▁sep|>{ARGS}"), 2),
+        (deepseek(f"function<|tool▁sep|>look\n```json\n{ARGS}\n```"), 2),
+        (f"<minimax:tool_call>\n{INVOKE}\n{INVOKE}\n</minimax:tool_call>", 2),
+        (re.sub("(</?)", "\\1\uff5cDSML\uff5c", f"<function_calls>\n{INVOKE}\n</function_calls>"), 1),
         (CALL, 1),
         (tool_call("functions.look", bin="7", depth=2), 1),
     ],
@@ -84,6 +103,7 @@ def test_a_written_call_runs_and_is_never_the_answer(play, reply, count, native)
         f"A model writes <tool_call>{CALL}</tool_call> to look.",
         f"Like so:\n```xml\n{TAGGED}\n```",
         "Qwen opens with <function=look>",
+        'MiniMax opens with <invoke name="look"> and Kimi with <|tool_call_begin|> instead.',
     ],
 )
 def test_prose_about_a_tag_stays_prose(play, prose):
@@ -92,7 +112,15 @@ def test_prose_about_a_tag_stays_prose(play, prose):
 
 
 @pytest.mark.parametrize(
-    "broken", [f"<tool_call>{CALL[:-9]}", "<tool_call>\nlook(7)\n</tool_call>", QWEN[:-30]]
+    "broken",
+    [
+        KIMI[:-25],
+        INVOKE[:-30],
+        "<|tool_call_start|>[look(bin=7)]<|tool_call_end|>",
+        f"<tool_call>{CALL[:-9]}",
+        "<tool_call>\nlook(7)\n</tool_call>",
+        QWEN[:-30],
+    ],
 )
 def test_a_broken_call_is_repaired(play, broken):
     result, used, streamed = play(LOOK, [broken, "Oak."])

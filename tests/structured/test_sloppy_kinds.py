@@ -52,6 +52,7 @@ def test_a_backslash_that_may_be_either_is_rejected(written):
     [
         *(r"Plan B:\nrun it", r"Option C:\nnone of them", r"Q:\nwhy\nA:\nbecause", r"if c:\n\treturn"),
         *(r"a\tb\r\nc", r"one\nu two", r"$5\nor $6", r"end\fPage 2", r"C:\\new\\table", r"$\\theta$\nNext"),
+        r"$ ls\nu.txt\n$ pwd",
         *(r"id\temp\test", r"cd C:\\dir\nrun.bat", r"x=$a\ne=$b", r"$$\nu = 1\n$$", r"a.txt\nb.txt"),
         *(r"\u0009imes", r"sides = 3\nangle = 60", r"Hi {{name}}， “you”： ｛x｝", r"steps:\n\nright now"),
     ],
@@ -99,6 +100,8 @@ def test_one_reading_is_found(reply):
     "reply",
     [
         f"analysisIt may be {A}",
+        f"analysis We need to give {A} maybe",
+        f"<|tool_call_begin|>functions.find:0<|tool_call_argument_begin|>{A}<|tool_call_end|>",
         f"analysisLook it up.assistantcommentary to=functions.find json{A}",
         f"<|channel|>commentary to=functions.find <|constrain|>json<|message|>{A}<|call|>",
         f"<|start|>assistant to=functions.find<|channel|>commentary<|message|>{A}",
@@ -124,6 +127,33 @@ def test_one_reading_is_found(reply):
 )
 def test_no_single_reading_is_rejected(reply):
     assert outcome(reply, BOX) == NO
+
+
+BUG = {"id": "a", "n": 3, "kind": "bug"}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("Wait, no, it should be billing.", "Actually, it is billing.", "Sorry I meant billing"),
+        *("On second thought, billing.", 'I mean "b"', "No wait, b.", "Let me correct that: b"),
+        *('Sorry, that should be "b".', "Make that b.", "Actually: 4", "Hmm, the kind is in progress."),
+    ],
+)
+def test_a_value_corrected_in_words_is_rejected(words):
+    assert outcome(f"{json.dumps(BUG)}\n{words}", BOX) == NO
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("Actually, it is bug.", "Actually, it is simple.", "No billing is involved.", "Wait 5 minutes."),
+        *("Correction of the invoice is not needed.", "Make that change soon.", "No wait is needed."),
+        *("It is not actually billing.", "Sorry, billing could not help you."),
+    ],
+)
+def test_words_that_correct_nothing_leave_the_value(words):
+    assert outcome(f"{json.dumps(BUG)}\n{words}", BOX) == BUG
 
 
 @pytest.mark.parametrize(

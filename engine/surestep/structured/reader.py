@@ -9,6 +9,7 @@ from surestep.mending.literals import JsonSyntaxError, listed_words, resolved
 from surestep.mending.mend import mend, whole_numbers
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import root_slot, same, type_of
+from surestep.structured.corrections import hesitates, names_another, takes_back
 from surestep.structured.echo import declared_keys, is_echo
 from surestep.structured.scalars import lone_scalars
 from surestep.structured.scan import Candidate, Scan, UnreadableError, scan
@@ -23,15 +24,6 @@ _KEY = re.compile(r"""(?<![\w$-])([\w$-]++)\\?["'”’]?\s*+:|"([^"\n]{1,200}+)
 _MEMBER_VALUE = re.compile(r":[\s\[]*+([^,{}\[\]\n]++)")
 _PLACEHOLDER = re.compile(
     r"""["']?(?:\.\.\.|…|<[^>]*+>|\?++|[A-Z]|(?i:str|string|text|int|integer|float|number|bool|boolean))["']?\s*+"""
-)
-_TAKEN_BACK = re.compile(
-    r"(?:^|[.!?,;:(—-])[ \t*]{0,4}(?:I meant|correction\b|scratch that|my mistake|oops\b"
-    r"|(?:ignore|disregard) (?:that|this|the above)[.,!:;]|that(?:.s| is| was) (?:wrong|incorrect))",
-    re.IGNORECASE | re.MULTILINE,
-)
-_SECOND_THOUGHT = re.compile(
-    r"\b(?:sorry|actually|wait|instead|rather|I mean|should (?:be|have)|corrected|revised|updated|no,)",
-    re.IGNORECASE,
 )
 _CITATION = re.compile(r"\[[\d\s,]*+\]")
 _ECHO = "the reply is a copy of the schema: give a value that fits it"
@@ -151,18 +143,20 @@ def _lone_scalar(scanned: Scan, schema: Schema) -> Reading | None:
 def _is_taken_back(answer: Candidate, scanned: Scan, text: str, schema: Schema) -> bool:
     """Whether a correction follows the last mention of the answer, in words or as a value of another kind."""
     end = max(each.span[1] for each in scanned.candidates if same(each.value, answer.value))
+    if names_another(text[end:], answer.source, schema.derived(listed_words)):
+        return True
     has_doubts = False
     for later in (each for each in scanned.candidates if each.span[0] >= end):
         between, end = text[end : later.span[0]], later.span[1]
-        if _TAKEN_BACK.search(between):
+        if takes_back(between):
             return True
-        has_doubts = has_doubts or bool(_SECOND_THOUGHT.search(between))
+        has_doubts = has_doubts or hesitates(between)
         if _is_incidental(later) or _is_template(later.source) or is_echo(later.value, schema):
             continue
         is_other_kind = later.source[:1] != answer.source[:1] and not _CITATION.fullmatch(later.source)
         if has_doubts or (is_other_kind and (later.apart or _wraps_another(later, answer, schema))):
             return True
-    return bool(_TAKEN_BACK.search(text[end:]))
+    return takes_back(text[end:])
 
 
 def _wraps_another(wrapper: Candidate, answer: Candidate, schema: Schema) -> bool:

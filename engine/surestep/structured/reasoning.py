@@ -61,7 +61,18 @@ UNMARKED_STARTS = (
 UNMARKED = re.compile("|".join(map(re.escape, UNMARKED_STARTS)))
 UNMARKED_END = re.compile(rf"assistantfinal(?: json)?|<channel\|>|{_FINAL}")
 
-CALL_TAGS = ("<tool_call>", "<tool_calls>", "<function_call>", "<function=", "[TOOL_CALLS]", "<|python_tag|>")
+DSML = "\uff5cDSML\uff5c"
+"""DeepSeek's prefix to the names of its tags."""
+NAMING_TAGS = ("<function=", "<invoke name=", f"<{DSML}invoke name=")
+"""These hold the tool's name themselves."""
+CALL_TAGS = (
+    *("<tool_call>", "<tool_calls>", "<function_call>", "<function_calls>", "[TOOL_CALLS]", "<|python_tag|>"),
+    *("<|tool_call|>", "<|tool_call>", "<|tool_call_start|>", "<TOOLCALL>", "<seed:tool_call>"),
+    *("<minimax:tool_call>", "<|tool_calls_section_begin|>", "<|tool_call_begin|>"),
+    *("<\uff5ctool▁calls▁begin\uff5c>", "<\uff5ctool▁call▁begin\uff5c>"),
+    *(f"<{DSML}function_calls>", f"<{DSML}tool_calls>", *NAMING_TAGS),
+)
+BEFORE_ARGUMENTS = r"\[ARGS\]|<\|tool_call_argument_begin\|>|<\uff5ctool▁sep\uff5c>"
 
 END_TOKENS = (
     *("<eos>", "<end_of_turn>", "<turn|>", "<|im_end|>", "<|endoftext|>", "<|end_of_text|>", "<|eot_id|>"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from surestep.mending.lenient import CLOSING_QUOTES, FULL_WIDTH, LenientParser, parse_whole
 from surestep.mending.literals import JsonSyntaxError
 from surestep.structured.reasoning import (
+    BEFORE_ARGUMENTS,
     CALL_TAGS,
     CLOSING,
     FINAL_HEADER,
@@ -37,10 +38,12 @@ _STARTS_LINE = re.compile(r"(?:^|```\w*|>)[ \t\ufeff]*+\Z", re.MULTILINE)
 _ENDS_LINE = re.compile(r"[ \t\r]*+(?:$|```|<)", re.MULTILINE)
 _INTRODUCED = re.compile(r"[:=`][\s*]*+\Z")
 _CALL_BEFORE = re.compile(
-    rf"(?<!`)(?:(?:{'|'.join(map(re.escape, CALL_TAGS))})(?:[\w.-]++>?)?|\[ARGS\]|<parameter=\w++>"
+    rf"(?<!`)(?:(?:{'|'.join(map(re.escape, CALL_TAGS))})(?:[\w.-]++>?)?|{BEFORE_ARGUMENTS}|<parameter=\w++>"
     r"|<arg_value>|\bto=functions\.[\w.-]++(?: ?json)?)\s*+(?:```\w*+\s*+)?\Z"
 )
-_ORDINARY_START = re.compile(r"analysis[\s:,.]|thought\n\s*+(?=[{\[`\"]|\S++\s*+\Z)")
+_ORDINARY_START = re.compile(
+    r"analysis(?!\s++(?:We|The user|User|Need|Let)\b)[\s:,.]|thought\n\s*+(?=[{\[`\"]|\S++\s*+\Z)"
+)
 _LOOK_BACK = 100
 _NO_ANSWER = "the reply has no answer apart from its reasoning"
 _FRAGMENT = "has brackets that do not match"

@@ -6,7 +6,16 @@ from dataclasses import dataclass, field
 from surestep.mending.lenient import LenientParser
 from surestep.mending.literals import JsonSyntaxError
 from surestep.model import ToolCall
-from surestep.structured.reasoning import CALL_TAGS, OPENING, UNMARKED, UNOPENED, closing_of
+from surestep.structured.reasoning import (
+    BEFORE_ARGUMENTS,
+    CALL_TAGS,
+    DSML,
+    NAMING_TAGS,
+    OPENING,
+    UNMARKED,
+    UNOPENED,
+    closing_of,
+)
 from surestep.structured.scan import end_of_brackets
 from surestep.structured.stream import Steps, Stream
 from surestep.values import Json, dump_json
@@ -18,16 +27,24 @@ _LANDMARK = re.compile(
     r"|(?P<fence>```++|~~~++)|`[^`\n]{1,2000}+`)"
 )
 _BODY = re.compile(
-    rf"\s*+(?:```\w*+\s*+)?(?:(?P<json>(?=(?:\[\s*+)?\{{\s*+[\"'“\w]))|<function=(?P<function>{_NAME})>\s*+"
-    rf"|(?P<name>{_NAME})(?:\[CALL_ID\]\w*+)?(?:\[ARGS\])?\s*+(?=\{{|<arg_key>|</tool_call>))"
+    rf"\s*+(?:```\w*+\s*+)?(?:(?P<json>(?=(?:\[\s*+)?\{{\s*+[\"'“\w]))"
+    rf'|(?:{"|".join(NAMING_TAGS)})"?(?P<function>{_NAME})"?>\s*+'
+    r"|(?:<[|\uff5c]tool.call.begin[|\uff5c]>\s*+)?(?:function<\uff5ctool▁sep\uff5c>)?"
+    rf"(?P<name>{_NAME})(?:\[CALL_ID\]\w*+)?\s*+(?:{BEFORE_ARGUMENTS})?\s*+(?:```json\s*+)?"
+    rf"(?=\{{|<arg_key>|</tool_call>))"
 )
 _PARAMETER = re.compile(
-    r"\s*+(?:<parameter=([^<>\n]{1,200}+)>|<arg_key>([^<>\n]{1,200}+)</arg_key>\s*+<arg_value>)"
+    rf'\s*+(?:<(?P<element>(?:{DSML})?parameter)(?:=| name=")(?P<name>[^<>"\n]{{1,200}}+)'
+    r'(?:"[^<>\n]{0,40}+)?>'
+    r"|<arg_key>(?P<key>[^<>\n]{1,200}+)</arg_key>\s*+<arg_value>)"
 )
-_CLOSERS = re.compile(r"(?:\s*+(?:(?:```\s*+)?</(?:tool_calls?|function_call|function)>|<\|eo[mt]_id\|>))*+")
+_CLOSERS = re.compile(
+    rf"(?:\s*+(?:```\s*+)?(?:</(?:{DSML}|seed:|minimax:)?(?:tool_calls?|function(?:_calls?)?|invoke|TOOLCALL)>"
+    r"|<[|\uff5c]tool.calls?.(?:section_)?end[|\uff5c]>|<tool_call\|>|<\|eo[mt]_id\|>))*+"
+)
 _APART_BEFORE = re.compile(r"(?:\A|[\n.!。>])[ \t]*+\Z")
 _APART_AFTER = re.compile(rf"[ \t\r]*+(?:\n|\Z|<|{_TAG})")
-_BEGUN = re.compile(r"[ \t\r]*+(?:\n|\Z|[{\[<]|\w++\()")
+_BEGUN = re.compile(r"[ \t\r]*+(?:\n|\Z|[{\[<]|\w++\(|call:)")
 _HEAD = re.compile(rf'\{{\s*+"name"\s*+:\s*+"({_NAME})"\s*+,\s*+"(?:arguments|parameters)"\s*+:')
 _HARMONY_CALL = re.compile(
     r"(?:<\|channel\|>|assistant|\A)(?:commentary|analysis)? ?to=([\w.-]{1,100}?)"
@@ -75,14 +92,14 @@ def _pass_tag(text: str, tag: re.Match[str], found: WrittenCalls) -> tuple[int, 
     """Where to go on, and whether the tag began a call."""
     start = tag.start()
     is_apart = bool(_APART_BEFORE.search(text, max(start - _LOOK_BACK, 0), start))
-    body = _BODY.match(text, start if tag[0] == "<function=" else tag.end())
+    body = _BODY.match(text, start if tag[0] in NAMING_TAGS else tag.end())
     if body is None:
         found.is_broken = is_apart and bool(_BEGUN.match(text, tag.end()))
         return tag.end(), False
     calls, end = _calls_in(text, body)
     closers = _CLOSERS.match(text, end)
     assert closers
-    if body["function"] and end == body.end() and not closers[0] and tag[0] == "<function=":
+    if body["function"] and end == body.end() and not closers[0] and tag[0] in NAMING_TAGS:
         return end, False
     if not (is_apart or _APART_AFTER.match(text, closers.end())):
         return closers.end(), False
@@ -102,13 +119,13 @@ def _calls_in(text: str, body: re.Match[str]) -> tuple[list[ToolCall], int]:
     # Every value is text here. The reader makes of it what the tool's schema wants.
     arguments: dict[str, str] = {}
     while parameter := _PARAMETER.match(text, at):
-        closer = "</parameter>" if parameter[1] else "</arg_value>"
+        closer = f"</{parameter['element']}>" if parameter["element"] else "</arg_value>"
         end = text.find(closer, parameter.end())
         value = text[parameter.end() : end].removeprefix("\n").removesuffix("\n")
         if (
             end < 0
-            or "\n<parameter=" in value
-            or arguments.setdefault(parameter[1] or parameter[2], value) != value
+            or re.search(rf"\n<(?:{DSML})?parameter(?:=| name=)", value)
+            or arguments.setdefault(parameter["name"] or parameter["key"], value) != value
         ):
             return [], len(text)
         at = end + len(closer)

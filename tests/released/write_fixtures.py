@@ -16,17 +16,17 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from temporalio.client import WorkflowHistory
+
+import surestep
+from support.provider import Provider, Reply
+from support.temporal import Server, histories
 from surestep.live.port import LivePort
 from surestep.runner.hosts import Reply as Answer
 from surestep.runner.options import Options
 from surestep.temporal import TemporalHost
 from surestep.temporal.connection import connect
 from surestep.temporal.worker import working
-from temporalio.client import WorkflowHistory
-
-import surestep
-from support.provider import Provider, Reply
-from support.temporal import Server, histories
 from surestep.testing import ScriptedModel, tool_call
 
 HERE = Path(__file__).parent

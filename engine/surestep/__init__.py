@@ -10,7 +10,7 @@ _HOMES = (
     "api.loading",
     "model",
     "interpreter.result",
-    "interpreter.events",
+    "events",
     "interpreter.transitions",
     "hosts.sql",
     "api.workflow",
@@ -19,6 +19,7 @@ _HOMES = (
 )
 
 if TYPE_CHECKING:
+    from surestep import events
     from surestep.api.loading import load, validate
     from surestep.api.workflow import Workflow
     from surestep.batch.formats import RowResult
@@ -36,14 +37,16 @@ if TYPE_CHECKING:
         WorkflowError,
     )
     from surestep.evaluation.results import Evaluation
+    from surestep.events import Event
     from surestep.hosts.sql import Store
-    from surestep.interpreter.events import Event
     from surestep.interpreter.result import Result, Usage, Waiting
     from surestep.interpreter.transitions import Response, Transition, end, fail, go, reject
     from surestep.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
 else:
 
     def __getattr__(name):
+        if name == "events":
+            return import_module("surestep.events")
         for home in _HOMES if name in __all__ else ():
             if found := getattr(import_module(f"surestep.{home}"), name, None):
                 globals()[name] = found
@@ -84,6 +87,7 @@ __all__ = [
     "Workflow",
     "WorkflowError",
     "end",
+    "events",
     "fail",
     "go",
     "load",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from pydantic import BaseModel
 
 from surestep.errors import UsageError
+from surestep.events import Event
 from surestep.hosts.memory import (
     MemoryRun,
     continuation_of,
@@ -16,7 +17,6 @@ from surestep.hosts.memory import (
 from surestep.hosts.options import Options
 from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.interpreter.transitions import Hook
 from surestep.model import Model

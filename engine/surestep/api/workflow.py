@@ -14,6 +14,7 @@ from surestep.api.options import EvalOptions, RunOptions, carried_over, given_op
 from surestep.api.variants import with_settings, with_settings_of
 from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError
+from surestep.events import Event
 from surestep.hosts.answers import NO_ANSWER, Reply
 from surestep.hosts.memory import (
     MemoryRun,
@@ -23,7 +24,6 @@ from surestep.hosts.memory import (
 )
 from surestep.hosts.options import Options, Reuse, check_options
 from surestep.hosts.sql.host import StoreHost
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 

@@ -3,9 +3,9 @@
 from rich.console import Console
 from rich.text import Text
 
+from surestep import events
 from surestep.cli.console import one_line, printable
-from surestep.interpreter import events
-from surestep.interpreter.events import Event
+from surestep.events import Event
 from surestep.model import ModelReply
 from surestep.values import dump_json
 

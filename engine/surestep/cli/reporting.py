@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from surestep.cli.outputs import announce_report
+from surestep.events import Event
 from surestep.hosts.protocol import Host
 from surestep.hosts.replay import retell
-from surestep.interpreter.events import Event
 
 
 async def report_run(path: Path, host: Host, run_id: str) -> None:

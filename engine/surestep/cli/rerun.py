@@ -12,10 +12,10 @@ from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.reporting import report_run
 from surestep.cli.terminal import Terminal, resume_command
 from surestep.errors import UsageError
+from surestep.events import Event, RunStarted
 from surestep.hosts.options import Options, Reuse
 from surestep.hosts.reuse import Savings
 from surestep.hosts.sql.host import StoreHost
-from surestep.interpreter.events import Event, RunStarted
 from surestep.spec.bundles import root_of
 
 

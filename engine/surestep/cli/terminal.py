@@ -15,9 +15,9 @@ import typer
 from surestep.cli.asking import ask
 from surestep.cli.console import counted, one_line, printable, stderr, tools_aside, warn
 from surestep.cli.progress import Progress
+from surestep.events import Event
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import Host
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.values import dump_json
 

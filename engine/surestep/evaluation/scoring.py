@@ -8,6 +8,7 @@ from functools import reduce
 from statistics import median
 from typing import Literal
 
+from surestep import events
 from surestep.batch.spending import total
 from surestep.evaluation.baseline import marks_of
 from surestep.evaluation.breakdowns import confusions, set_score
@@ -27,7 +28,6 @@ from surestep.evaluation.results import (
     WrongRow,
 )
 from surestep.evaluation.scorers import SET
-from surestep.interpreter import events
 from surestep.interpreter.result import Result, Usage
 from surestep.spec.compiled import Program
 from surestep.values import Json, Problem

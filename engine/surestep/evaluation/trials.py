@@ -19,10 +19,10 @@ from surestep.evaluation.results import Evaluation, Trial
 from surestep.evaluation.runs import TrialRuns
 from surestep.evaluation.scoring import Mark, Scored, Watch, mark_of, score, summarize, value_of
 from surestep.evaluation.thresholds import Thresholds
+from surestep.events import Event
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
 from surestep.hosts.reuse import Savings, held_back_message
-from surestep.interpreter.events import Event
 from surestep.spec.compiled import Program
 from surestep.values import Json
 

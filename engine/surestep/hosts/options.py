@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
+from surestep.events import Event
 from surestep.interpreter.budget import check_limits
 from surestep.interpreter.effects import Port
-from surestep.interpreter.events import Event
 from surestep.interpreter.transitions import Hook
 from surestep.model import Model, ModelReply
 from surestep.spec.compiled import Mode, Program, PromptStep

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from surestep.events import Event, RunFinished, RunWaiting
 from surestep.interpreter.context import Run
 from surestep.interpreter.effects import Effect, Outcome, Unanswered, Wait
-from surestep.interpreter.events import Event, RunFinished, RunWaiting
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.loop import interpret
 from surestep.interpreter.result import Result

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from surestep.events import Event
 from surestep.interpreter.budget import Budget
 from surestep.interpreter.effects import (
     ClockReading,
@@ -24,7 +25,6 @@ from surestep.interpreter.effects import (
     ToolUse,
     Wait,
 )
-from surestep.interpreter.events import Event
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.keys import PREFLIGHT, Key, Kind, key_of
 from surestep.interpreter.result import Result

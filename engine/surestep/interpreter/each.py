@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 
+from surestep.events import ItemStarted
 from surestep.expr import Expression
 from surestep.interpreter.budget import ItemBudget
 from surestep.interpreter.context import BranchState, Produced, Visit
-from surestep.interpreter.events import ItemStarted
 from surestep.interpreter.fanout import side_by_side
 from surestep.interpreter.judge import consult_hook
 from surestep.interpreter.keys import Key

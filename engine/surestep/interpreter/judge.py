@@ -1,7 +1,7 @@
 """Whether a value may leave a step: the gate, then the program's own model and hook."""
 
+from surestep.events import StructuredValidated
 from surestep.interpreter.context import Produced, Visit
-from surestep.interpreter.events import StructuredValidated
 from surestep.interpreter.hooks import ask_hook, check_output_model
 from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Degraded

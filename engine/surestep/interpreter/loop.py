@@ -8,13 +8,7 @@ from time import monotonic
 from typing import Any
 
 from surestep.errors import InputError
-from surestep.expr import ConstantValue, ExpressionError, TextValue
-from surestep.interpreter.budget import DEFAULT_LIMITS, Budget
-from surestep.interpreter.choices import with_choices
-from surestep.interpreter.context import BranchState, Frame, Produced, Run, Visit
-from surestep.interpreter.each import run_each
-from surestep.interpreter.effects import Returned
-from surestep.interpreter.events import (
+from surestep.events import (
     AnswerDelta,
     RunFinished,
     RunResumed,
@@ -24,6 +18,12 @@ from surestep.interpreter.events import (
     StepStarted,
     TransitionTaken,
 )
+from surestep.expr import ConstantValue, ExpressionError, TextValue
+from surestep.interpreter.budget import DEFAULT_LIMITS, Budget
+from surestep.interpreter.choices import with_choices
+from surestep.interpreter.context import BranchState, Frame, Produced, Run, Visit
+from surestep.interpreter.each import run_each
+from surestep.interpreter.effects import Returned
 from surestep.interpreter.journal import Entry
 from surestep.interpreter.keys import RUN, Key
 from surestep.interpreter.policies import recover, report

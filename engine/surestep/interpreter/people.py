@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
+from surestep.events import WaitEnded
 from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Returned, Unanswered, Wait
-from surestep.interpreter.events import WaitEnded
 from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting, WaitKind
 from surestep.interpreter.stops import Degraded, Suspended

@@ -1,7 +1,7 @@
 """`degrade` and `on_error`: what takes over when a step has no output of its own."""
 
+from surestep.events import ErrorHandled, StructuredDegraded, TransitionTaken
 from surestep.interpreter.context import Produced, Visit
-from surestep.interpreter.events import ErrorHandled, StructuredDegraded, TransitionTaken
 from surestep.interpreter.judge import judge
 from surestep.interpreter.routing import is_open, tell_skipped, transition_of
 from surestep.interpreter.stops import Degraded, Diverted, Fatal, Trouble

@@ -4,9 +4,9 @@ import random
 from collections.abc import Awaitable, Callable
 
 from surestep.errors import TRANSIENT
+from surestep.events import CallRetried
 from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Failed, Outcome, Pause
-from surestep.interpreter.events import CallRetried
 from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Errored
 

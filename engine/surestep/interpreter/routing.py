@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from surestep.events import RouteSkipped
 from surestep.expr import Expression, ExpressionError, Scope
 from surestep.interpreter.context import Frame, Produced, Visit
-from surestep.interpreter.events import RouteSkipped
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Abort, Decision, Finish, Go
 from surestep.spec.compiled import End, Fail, Goto, Policy, Route

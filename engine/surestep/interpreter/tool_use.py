@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 from functools import cache, lru_cache
 
+from surestep.events import ToolCalled
 from surestep.interpreter.context import Visit
 from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Failed, Outcome, Returned, ToolLookup, ToolUse
-from surestep.interpreter.events import ToolCalled
 from surestep.interpreter.keys import Key, key_of
 from surestep.interpreter.people import Question, matching, wait_for_person
 from surestep.interpreter.retry import with_retries

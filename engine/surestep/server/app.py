@@ -19,11 +19,11 @@ from surestep.api.options import StoreLike
 from surestep.api.variants import Overrides, require_known, with_own_settings
 from surestep.api.workflow import Workflow
 from surestep.errors import SurestepError, UsageError
+from surestep.events import Event
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import QueueingHost
 from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
-from surestep.interpreter.events import Event
 from surestep.interpreter.transitions import Hook
 from surestep.model import Model
 from surestep.server.catalog import Catalog

@@ -17,8 +17,8 @@ from pydantic import BaseModel
 from surestep.batch.endings import result_schema
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
+from surestep.events import Event
 from surestep.hosts.options import Options, check_options
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.interpreter.transitions import Hook
 from surestep.server.refusals import Refusal

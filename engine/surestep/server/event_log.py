@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
-from surestep.interpreter.events import (
+from surestep.events import (
     AnswerDelta,
     AnswerReset,
     Event,

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from surestep.errors import RunBusyError, RunConflictError, SurestepError, UnknownRunError
+from surestep.events import Event, WaitEnded
 from surestep.hosts.answers import SILENCE, Reply, only_wait, require_open
 from surestep.hosts.protocol import QueueingHost
-from surestep.interpreter.events import Event, WaitEnded
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result
 from surestep.server.catalog import Served

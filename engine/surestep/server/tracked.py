@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
+from surestep.events import Event
 from surestep.hosts.answers import Reply
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import QueueingHost
 from surestep.hosts.replay import retell
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.server.catalog import Served
 from surestep.server.event_log import EventLog

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from surestep.interpreter.events import Event, RunWaiting
+from surestep.events import Event, RunWaiting
 from surestep.position import Position
 from surestep.spec.compiled import (
     AskStep,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from surestep.interpreter.events import Event, ModelCalled, ToolCalled
+from surestep.events import Event, ModelCalled, ToolCalled
 from surestep.interpreter.result import Result
 from surestep.model import ModelRequest
 from surestep.spec.nodes import MappingNode, Node

@@ -8,9 +8,9 @@ from surestep.api.loading import load
 from surestep.api.variants import Overrides, with_own_settings
 from surestep.diagnostics import Code, Diagnostic, did_you_mean
 from surestep.errors import UsageError, WorkflowError
+from surestep.events import CLASSES
 from surestep.hosts.options import checked_run_id
 from surestep.interpreter.effects import Outcome
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Usage, Waiting
 from surestep.position import Position
 from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, ReadStep, Step
@@ -250,12 +250,11 @@ class _CaseReader:
         return {key: given for key in fields_of(format.Expect) if (given := expect.node(key))}
 
     def _event(self, node: Node) -> None:
-        kinds = {kind.model_fields["type"].default: kind for kind in Event.__subclasses__()}
         named = node.find("type")
         if not isinstance(named.value, str):
             refuse(self._files, node, "an event", "a type, or a mapping with a `type`")
-        elif self._require(named.value, named.position, kinds, "event"):
-            self._fields(node, kinds[named.value].model_fields.keys() - {"request"})
+        elif self._require(named.value, named.position, CLASSES, "event"):
+            self._fields(node, CLASSES[named.value].model_fields.keys() - {"request"})
             if isinstance((step := node.find("step")).value, str) and step is not node:
                 self._require(step.value, step.position, self._steps, "step")
 

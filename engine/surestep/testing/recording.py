@@ -12,10 +12,10 @@ from pathlib import Path
 
 from surestep.adapters.secrets import Secrets, secrets_of
 from surestep.errors import InputError, SurestepError
+from surestep.events import Event, RunStarted
 from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
 from surestep.interpreter.effects import Failed, Outcome, Replied, Returned, Wait
-from surestep.interpreter.events import Event, RunStarted
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.testing.case_file import CaseFile

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from surestep.events import Event
 from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import Host
 from surestep.interpreter.effects import Port
-from surestep.interpreter.events import Event
 from surestep.interpreter.result import Result
 from surestep.testing.cases import Case, Failure
 from surestep.testing.expectations import unmet

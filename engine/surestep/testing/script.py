@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Generic, NoReturn
 
 from surestep.errors import TRANSIENT
+from surestep.events import Event, StructuredRepairAttempt
 from surestep.interpreter.dialogue.past import NEWER_MENDS, PastReply
 from surestep.interpreter.dialogue.turn import read_turn
 from surestep.interpreter.effects import (
@@ -26,7 +27,6 @@ from surestep.interpreter.effects import (
     Unanswered,
     Wait,
 )
-from surestep.interpreter.events import Event, StructuredRepairAttempt
 from surestep.interpreter.result import Waiting
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply, ToolCall

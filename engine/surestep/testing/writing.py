@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from surestep.events import Event, ToolCalled
 from surestep.interpreter.effects import (
     ClockReading,
     Failed,
@@ -18,7 +19,6 @@ from surestep.interpreter.effects import (
     Unanswered,
     Wait,
 )
-from surestep.interpreter.events import Event, ToolCalled
 from surestep.interpreter.result import Result
 from surestep.model import ModelReply, ToolCall
 from surestep.spec.compiled import Program

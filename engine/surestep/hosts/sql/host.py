@@ -8,6 +8,7 @@ from pathlib import Path
 
 from surestep.adapters.port import Answers
 from surestep.errors import RunBusyError, RunConflictError, StoreError
+from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.memory import Continuation
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
@@ -19,7 +20,6 @@ from surestep.hosts.session import execute
 from surestep.hosts.settings import related_runs, restore, saved_settings
 from surestep.hosts.sql.journal import StoredJournal
 from surestep.hosts.sql.runs import SavedRun, Store
-from surestep.interpreter.events import RunFinished
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, stopped
 from surestep.spec.compiled import Program

@@ -13,10 +13,10 @@ from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from surestep.errors import StoreError
+from surestep.events import Event, RunFinished
 from surestep.hosts.temporal.messages import event_from_json
 from surestep.hosts.temporal.reading import Ending, Execution, closing_event, ending, query
 from surestep.hosts.temporal.state import MEMO, State
-from surestep.interpreter.events import Event, RunFinished
 
 HINT_SECONDS = 5
 FAILED_TASKS = 5

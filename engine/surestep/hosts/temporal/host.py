@@ -12,6 +12,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from surestep.errors import RunBusyError, RunConflictError, UnknownRunError, UsageError
+from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.options import Options, check_options, checked_run_id
 from surestep.hosts.protocol import require_same_run
@@ -22,7 +23,6 @@ from surestep.hosts.temporal.following import Follower, WorkerHint
 from surestep.hosts.temporal.payloads import encode, require_room
 from surestep.hosts.temporal.reading import Execution, beginning, closing_event, ending, query
 from surestep.hosts.temporal.state import ID_PREFIX, MEMO, UPDATE, WORKFLOW, Job, Resumption, State
-from surestep.interpreter.events import RunFinished
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, under_way
 from surestep.spec.bundles import pack, unpack

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 from pydantic import TypeAdapter
 
+from surestep.events import CLASSES, BaseEvent, Event, ModelCalled, RunFinished, RunWaiting
 from surestep.hosts.temporal.state import result_to_json
 from surestep.interpreter.effects import Effect, FileRead, ModelCall, Preflight, ToolLookup, ToolUse
-from surestep.interpreter.events import Event, ModelCalled, RunFinished, RunWaiting
 from surestep.interpreter.keys import Key
 from surestep.interpreter.tool_use import schema_from_text
 from surestep.model import Message, ModelRequest
@@ -99,11 +100,11 @@ def event_to_json(event: Event) -> Json:
 
 
 def event_from_json(told: Json) -> Event:
-    """A type from a later release gives a plain `Event`, with the fields that all events have."""
-    kind = _event_classes().get(told["type"], Event)
+    """A type from a later release gives a `BaseEvent`, with the fields that all events have."""
+    kind = CLASSES.get(told["type"], BaseEvent)
     if kind is ModelCalled:
         told["request"] = _request().validate_python(told["request"])
-    return kind.model_validate(told)
+    return cast(Event, kind.model_validate(told))
 
 
 def _offer_to_json(offer: OfferedTool, tool: Tool) -> Json:
@@ -129,8 +130,3 @@ def _messages() -> TypeAdapter[tuple[Message, ...]]:
 @cache
 def _request() -> TypeAdapter[ModelRequest]:
     return TypeAdapter(ModelRequest)
-
-
-@cache
-def _event_classes() -> dict[str, type[Event]]:
-    return {kind.model_fields["type"].default: kind for kind in Event.__subclasses__()}

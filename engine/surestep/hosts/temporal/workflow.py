@@ -15,12 +15,12 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError, FailureError
 
+from surestep.events import Event, RunFinished, RunResumed, RunWaiting
 from surestep.hosts.temporal.messages import event_to_json
 from surestep.hosts.temporal.payloads import MAX_BYTES, Pieces, decode, encode, size
 from surestep.hosts.temporal.port import HistoryLimit, WorkflowPort
 from surestep.hosts.temporal.state import QUERY, UPDATE, WORKFLOW, Job, Resumption, State
 from surestep.interpreter.context import Run
-from surestep.interpreter.events import Event, RunFinished, RunResumed, RunWaiting
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import interpret
 from surestep.interpreter.result import Result, stopped, under_way

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from surestep.events import AnswerDelta, AnswerReset
 from surestep.interpreter.context import Visit
-from surestep.interpreter.events import AnswerDelta, AnswerReset
 from surestep.model import Chunk
 from surestep.spec.compiled import PromptStep
 from surestep.structured.answer import AnswerSplitter, ReasoningFilter

@@ -1,5 +1,6 @@
 """One visit's exchange with a model: tool turns, a person's messages and repairs, until there is a value."""
 
+from surestep.events import ModelCalled, ModeLowered, StructuredRepairAttempt
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.dialogue.answer_stream import AnswerStream
 from surestep.interpreter.dialogue.readings import turn_of
@@ -8,7 +9,6 @@ from surestep.interpreter.dialogue.tool_turn import ToolTurns
 from surestep.interpreter.dialogue.turn import Turn
 from surestep.interpreter.digests import of_model_call, of_question
 from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied
-from surestep.interpreter.events import ModelCalled, ModeLowered, StructuredRepairAttempt
 from surestep.interpreter.judge import announce, judge
 from surestep.interpreter.keys import Key
 from surestep.interpreter.people import Question, wait_for_person

@@ -3,8 +3,8 @@
 import json
 
 from surestep.diagnostics import did_you_mean
+from surestep.events import ToolCalled
 from surestep.interpreter.context import Visit
-from surestep.interpreter.events import ToolCalled
 from surestep.interpreter.fanout import side_by_side
 from surestep.interpreter.keys import Key
 from surestep.interpreter.routing import on_tool_result

@@ -1,7 +1,7 @@
 from surestep.errors import TRANSIENT
+from surestep.events import ModelFallback
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.dialogue.conversation import Conversation, ModelGaveUp
-from surestep.interpreter.events import ModelFallback
 from surestep.interpreter.stops import Errored, Fatal, Trouble
 from surestep.interpreter.tool_use import look_up
 from surestep.model import Attachment, Message

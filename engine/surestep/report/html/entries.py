@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from surestep.interpreter import events as told
+from surestep import events as told
 from surestep.interpreter.result import Waiting
 from surestep.model import Attachment, Message, ModelReply, ModelRequest, ToolCall
 from surestep.report.html.texts import Texts, both_ends

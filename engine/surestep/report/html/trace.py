@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from surestep.interpreter import events as told
+from surestep import events as told
 from surestep.interpreter.result import Result, Waiting
 from surestep.report.html.entries import Narrator
 from surestep.report.html.texts import ROOMS, Texts, both_ends

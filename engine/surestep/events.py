@@ -1,7 +1,8 @@
-"""What a run tells its listener as it goes."""
+"""What a run tells its listener as it goes: a class for each event, and `Event`, their union."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import AfterValidator, Field, SkipValidation
 
@@ -20,7 +21,9 @@ Copied = Annotated[Json, AfterValidator(_copy)]
 """A listener that edits a value, to redact it say, must not change one that has passed the gate."""
 
 
-class Event(Frozen):
+class BaseEvent(Frozen):
+    """What all events have."""
+
     type: str
     run_id: str
     step: str | None = None
@@ -30,36 +33,36 @@ class Event(Frozen):
     """Tells apart the visits of one step, and the items of an `each`."""
 
 
-class RunStarted(Event):
+class RunStarted(BaseEvent):
     type: Literal["run_started"] = "run_started"
     workflow: str
     input: Copied
 
 
-class RunResumed(Event):
+class RunResumed(BaseEvent):
     type: Literal["run_resumed"] = "run_resumed"
 
 
-class StepStarted(Event):
+class StepStarted(BaseEvent):
     type: Literal["step_started"] = "step_started"
     definition: str
     """The step's id in its file."""
     state: Copied
 
 
-class StepFinished(Event):
+class StepFinished(BaseEvent):
     type: Literal["step_finished"] = "step_finished"
     seconds: float
     usage: Usage
 
 
-class ItemStarted(Event):
+class ItemStarted(BaseEvent):
     type: Literal["item_started"] = "item_started"
     index: int
     item: Copied
 
 
-class ModelCalled(Event):
+class ModelCalled(BaseEvent):
     type: Literal["model_called"] = "model_called"
     model: str
     mode: str
@@ -71,35 +74,43 @@ class ModelCalled(Event):
     """Whether an earlier run paid for the reply."""
 
 
-class ModeLowered(Event):
+class ModeLowered(BaseEvent):
     type: Literal["mode_lowered"] = "mode_lowered"
     model: str
     error: str
 
 
-class ModelFallback(Event):
+class ModelFallback(BaseEvent):
     type: Literal["model_fallback"] = "model_fallback"
     error: str
     problems: tuple[Problem, ...] = ()
 
 
-class CallRetried(Event):
+class CallRetried(BaseEvent):
     type: Literal["call_retried"] = "call_retried"
     attempt: int
     delay: float
     error: str
 
 
-class AnswerDelta(Event):
+class AnswerDelta(BaseEvent):
     type: Literal["answer_delta"] = "answer_delta"
     text: str
 
 
-class AnswerReset(Event):
+class AnswerReset(BaseEvent):
     type: Literal["answer_reset"] = "answer_reset"
 
 
-class ToolCalled(Event):
+class PartialValue(BaseEvent):
+    """A draft of a step's structured value, which has passed no check. Each replaces its visit's last."""
+
+    type: Literal["partial_value"] = "partial_value"
+    value: Annotated[Json, SkipValidation]
+    """Null withdraws the draft, since its reply came to nothing."""
+
+
+class ToolCalled(BaseEvent):
     type: Literal["tool_called"] = "tool_called"
     tool: str
     args: Copied
@@ -109,28 +120,28 @@ class ToolCalled(Event):
     """Whether the outcome is an earlier run's, and the tool did not run."""
 
 
-class WaitEnded(Event):
+class WaitEnded(BaseEvent):
     type: Literal["wait_ended"] = "wait_ended"
     text: str
     outcome: Literal["answered", "declined", "timeout"]
     answer: Copied = None
 
 
-class StructuredValidated(Event):
+class StructuredValidated(BaseEvent):
     type: Literal["structured_validated"] = "structured_validated"
     value: Copied
     repaired: bool = False
     mended: bool = False
 
 
-class StructuredRepairAttempt(Event):
+class StructuredRepairAttempt(BaseEvent):
     type: Literal["structured_repair_attempt"] = "structured_repair_attempt"
     attempt: int
     error: str
     problems: tuple[Problem, ...] = ()
 
 
-class StructuredDegraded(Event):
+class StructuredDegraded(BaseEvent):
     type: Literal["structured_degraded"] = "structured_degraded"
     kind: str
     error: str
@@ -139,14 +150,14 @@ class StructuredDegraded(Event):
     """The id of the `degrade` that applies."""
 
 
-class ErrorHandled(Event):
+class ErrorHandled(BaseEvent):
     type: Literal["error_handled"] = "error_handled"
     kind: str
     error: str
     edge: str
 
 
-class TransitionTaken(Event):
+class TransitionTaken(BaseEvent):
     type: Literal["transition"] = "transition"
     action: Literal["go", "end", "fail"]
     to: str | None = None
@@ -155,7 +166,7 @@ class TransitionTaken(Event):
     when: str | None = None
 
 
-class RouteSkipped(Event):
+class RouteSkipped(BaseEvent):
     """A route or a policy would have been taken, but its `max` is used up."""
 
     type: Literal["route_skipped"] = "route_skipped"
@@ -164,11 +175,40 @@ class RouteSkipped(Event):
     taken: int
 
 
-class RunWaiting(Event):
+class RunWaiting(BaseEvent):
     type: Literal["run_waiting"] = "run_waiting"
     result: Result
 
 
-class RunFinished(Event):
+class RunFinished(BaseEvent):
     type: Literal["run_finished"] = "run_finished"
     result: Result
+
+
+Event: TypeAlias = (
+    RunStarted
+    | RunResumed
+    | StepStarted
+    | StepFinished
+    | ItemStarted
+    | ModelCalled
+    | ModeLowered
+    | ModelFallback
+    | CallRetried
+    | AnswerDelta
+    | AnswerReset
+    | PartialValue
+    | ToolCalled
+    | WaitEnded
+    | StructuredValidated
+    | StructuredRepairAttempt
+    | StructuredDegraded
+    | ErrorHandled
+    | TransitionTaken
+    | RouteSkipped
+    | RunWaiting
+    | RunFinished
+)
+
+CLASSES: Mapping[str, type[Event]] = {kind.model_fields["type"].default: kind for kind in get_args(Event)}
+"""By `type`."""

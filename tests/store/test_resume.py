@@ -238,7 +238,7 @@ def test_a_store_that_cannot_be_written_says_why(flow, tmp_path):
         store._database.query("PRAGMA query_only = ON")
         with pytest.raises(StoreError, match="read-only"):
             workflow.run(store=store)
-        assert store.summaries() == []
+        assert asyncio.run(store.page()).runs == []
 
 
 def test_a_resumed_run_needs_only_what_lies_ahead(flow, tmp_path):

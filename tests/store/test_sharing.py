@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 from collections import Counter
@@ -35,4 +36,6 @@ def test_eight_processes_share_one_new_store(flow, tmp_path):
             assert (worker.stderr.read(), worker.wait()) == ("", 0)
     assert greetings == ["ready\n"] * PROCESSES
     with Store(tmp_path / "new/runs.db") as store:
-        assert Counter(run.status for run in store.summaries()) == {"completed": PROCESSES * RUNS}
+        assert Counter(run.status for run in asyncio.run(store.page(limit=None)).runs) == {
+            "completed": PROCESSES * RUNS
+        }

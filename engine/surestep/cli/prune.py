@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated
 
 import typer
@@ -7,6 +8,7 @@ from surestep.cli.console import counted, stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.runs import Statuses, WorkflowName, ago, checked_statuses
 from surestep.errors import RunBusyError
+from surestep.hosts.sql.listing import RunFilter
 
 
 def prune(
@@ -20,8 +22,11 @@ def prune(
 ) -> None:
     """Delete old runs. Those that can be resumed are kept, unless --status names them."""
     chosen = checked_statuses(statuses) or ["completed", "degraded", "cancelled"]
+    which = RunFilter(
+        statuses=chosen, workflows=[workflow] if workflow else (), updated_before=ago(older_than)
+    )
     with open_store(store, create=False) as opened:
-        old = opened.summaries(chosen, workflow, updated_before=ago(older_than))
+        old = asyncio.run(opened.page(which, limit=None)).runs
         if dry_run:
             for run in old:
                 print(run.run_id)

@@ -1,3 +1,4 @@
+import asyncio
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, cast, get_args
@@ -8,8 +9,9 @@ from surestep.cli import flags
 from surestep.cli.console import aligned
 from surestep.cli.hosting import open_store
 from surestep.errors import UsageError
+from surestep.hosts.sql.listing import RunFilter
 from surestep.interpreter.result import Status
-from surestep.values import dump_json
+from surestep.values import Json, dump_json
 
 Statuses = Annotated[
     list[str] | None, typer.Option("--status", metavar="STATUS", help="Only runs in this status.")
@@ -34,24 +36,31 @@ def runs(
 ) -> None:
     """List stored runs, the newest first."""
     after = None if since is None else ago(since)
-    chosen, found = checked_statuses(statuses), []
+    which = RunFilter(
+        statuses=checked_statuses(statuses), workflows=[workflow] if workflow else (), updated_after=after
+    )
+    found = []
     # A folder in which nothing has run yet has no runs. A named store that is missing may be misspelt.
     if store or flags.DEFAULT_STORE.exists():
         with open_store(store, create=False) as opened:
-            found = opened.summaries(chosen, workflow, updated_after=after, limit=limit or None)
-    rows = [
+            found = asyncio.run(opened.page(which, limit=limit or None)).runs
+    rows: list[dict[str, Json]] = [
         {
             "run_id": run.run_id,
             "workflow": run.workflow,
             "status": run.status,
             "created": run.created.isoformat(timespec="seconds"),
             "updated": run.updated.isoformat(timespec="seconds"),
+            "unattended": run.is_unattended,
         }
         for run in found
     ]
     if as_json:
         print(dump_json(rows, indent=2))
         return
+    for row in rows:
+        if row.pop("unattended"):
+            row["status"] = "running (unattended)"
     header = ["ID", "WORKFLOW", "STATUS", "CREATED", "UPDATED"]
     print("\n".join(aligned([header, *(list(row.values()) for row in rows)])))
 

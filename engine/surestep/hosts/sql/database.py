@@ -15,7 +15,7 @@ from surestep.errors import StoreError
 from surestep.hosts.sql.locks import FileLock
 
 APPLICATION_ID = int.from_bytes(b"SURE")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUSY_SECONDS = 60
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0005, 0.02
 
@@ -49,9 +49,18 @@ _JOURNALS = (
         PRIMARY KEY (run, key)
     ) WITHOUT ROWID""",
     "CREATE TABLE hash_key AS SELECT randomblob(32) AS bytes",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 """What format 1 lacks. It has a table `effects`, which each run leaves when it goes on."""
+_ASKED = "CASE status WHEN 'waiting' THEN updated END"
+_LISTS = (
+    "ALTER TABLE runs ADD COLUMN asked REAL",
+    "UPDATE runs SET asked = updated WHERE status = 'waiting'",
+    "CREATE INDEX listed_runs ON runs (number, status, workflow, updated, id)",
+    "CREATE INDEX waiting_runs ON runs (asked, number, status, workflow, updated, id) "
+    "WHERE asked IS NOT NULL",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+"""What format 2 lacks."""
 
 _CAUSES = {
     "NOTADB": "is not a Surestep store",
@@ -88,7 +97,7 @@ class _Write:
 
 
 class Database:
-    """One connection, shared by threads. A file of format 1 stays as it is until it is written to."""
+    """One connection, shared by threads. A file of an older format stays as it is until it is written to."""
 
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
@@ -146,6 +155,17 @@ class Database:
             return FileLock.take(f"{self.real_path}-locks/{name}", wait)
         except OSError as error:
             raise self._explain(error) from error
+
+    def is_locked(self, name: str) -> bool:
+        if not os.path.exists(f"{self.real_path}-locks/{name}"):
+            return False
+        if lock := self.lock(name):
+            lock.release()
+        return lock is None
+
+    @property
+    def asked(self) -> str:
+        return "asked" if self._version >= 3 else _ASKED
 
     def close(self) -> None:
         with self._guard:
@@ -207,9 +227,9 @@ class Database:
                 execute("ROLLBACK")
 
     def _add_tables(self) -> None:
-        version = self._read_version()
-        for statement in (*(_RUNS if version < 1 else ()), *(_JOURNALS if version < 2 else ())):
-            self._connection.execute(statement)
+        for statements in (_RUNS, _JOURNALS, _LISTS)[self._read_version() :]:
+            for statement in statements:
+                self._connection.execute(statement)
 
     def _open(self) -> None:
         if not os.path.exists(self.real_path):

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from os import PathLike
 from typing import Self
@@ -18,8 +17,9 @@ from surestep.hosts.replay import RunRecord
 from surestep.hosts.reuse import KINDS
 from surestep.hosts.sql.database import Database, store_path
 from surestep.hosts.sql.journal import StoredJournal, read_entries, read_format_1
+from surestep.hosts.sql.listing import Order, Page, RunFilter, page_of, page_query
 from surestep.interpreter.journal import Entry
-from surestep.interpreter.result import Result, Status, under_way
+from surestep.interpreter.result import Result, under_way
 from surestep.spec.bundles import pack, unpack
 from surestep.spec.compiled import Program
 from surestep.values import Json, dump_json
@@ -32,17 +32,6 @@ _kept: dict[tuple[str, int, float], StoredJournal] = {}
 
 They are by file, run and time of change, since a store may be opened afresh for each answer.
 """
-
-
-@dataclass(frozen=True, slots=True)
-class RunSummary:
-    run_id: str
-    workflow: str
-    status: Status
-    created: datetime
-    updated: datetime
-    deadline: datetime | None
-    """When its first wait times out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +69,7 @@ class Store:
     @contextmanager
     def claim(self, run_id: str) -> Iterator[None]:
         """Whoever changes a run holds its claim. Raises `RunBusyError`."""
-        lock = self._database.lock(hashlib.sha256(run_id.encode()).hexdigest()[:32])
+        lock = self._database.lock(_lock_of(run_id))
         if lock is None:
             raise RunBusyError(run_id)
         try:
@@ -99,7 +88,7 @@ class Store:
 
         def insert() -> None:
             query(
-                "INSERT INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?, NULL, ?, NULL, ?)",
+                "INSERT INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?, NULL, ?, NULL, ?, NULL)",
                 (run_id, program.flow.name, self._keep(program), now, now, *texts),
             )
             [(journal.number,)] = query("SELECT last_insert_rowid()")  # RETURNING would need SQLite 3.35.
@@ -128,8 +117,8 @@ class Store:
         def update() -> None:
             save()
             self._database.query(
-                "UPDATE runs SET status = 'running', updated = ?, deadline = NULL, program = ?, settings = ? "
-                "WHERE number = ?",
+                "UPDATE runs SET status = 'running', updated = ?, deadline = NULL, asked = NULL, "
+                "program = ?, settings = ? WHERE number = ?",
                 (time.time(), self._keep(program), dump_json(settings), journal.number),
             )
 
@@ -155,12 +144,17 @@ class Store:
 
     def _settling(self, journal: StoredJournal, result: Result, now: float) -> Callable[[], None]:
         deadline = min((wait.deadline.timestamp() for wait in result.waiting if wait.deadline), default=None)
-        save, row = journal.saving(), (result.status, now, deadline, result.model_dump_json(), journal.number)
+        questions = (journal.entries.get(wait.id) for wait in result.waiting)
+        asked = min((question.started if question else now for question in questions), default=None)
+        save = journal.saving()
+        row = result.status, now, deadline, asked, result.model_dump_json(), journal.number
 
         def update() -> None:
             save()
             self._database.query(
-                "UPDATE runs SET status = ?, updated = ?, deadline = ?, result = ? WHERE number = ?", row
+                "UPDATE runs SET status = ?, updated = ?, deadline = ?, asked = ?, result = ? "
+                "WHERE number = ?",
+                row,
             )
 
         return update
@@ -183,7 +177,12 @@ class Store:
     def get(self, run_id: str) -> SavedRun:
         if saved := self.find(run_id):
             return saved
-        recent = [summary.run_id for summary in self.summaries(limit=_IDS_SEARCHED)]
+        recent = [
+            one
+            for (one,) in self._database.query(
+                f"SELECT id FROM runs ORDER BY number DESC LIMIT {_IDS_SEARCHED}"
+            )
+        ]
         begun = [known for known in recent if run_id and known.startswith(run_id)]
         hint = f" Did you mean `{begun[0]}`?" if begun else did_you_mean(run_id, recent)
         raise UnknownRunError(f"There is no run `{run_id}` in {self.path}.{hint}")
@@ -239,34 +238,17 @@ class Store:
             found.append(rows[0][0])
         return found
 
-    def summaries(
+    async def page(
         self,
-        statuses: Collection[Status] = (),
-        workflow: str | None = None,
-        updated_after: datetime | None = None,
-        updated_before: datetime | None = None,
-        limit: int | None = None,
-    ) -> list[RunSummary]:
-        """The newest first."""
-        rows = self._database.query(
-            "SELECT id, workflow, status, created, updated, deadline FROM runs "
-            "WHERE (?1 = '[]' OR status IN (SELECT value FROM json_each(?1))) "
-            "AND (?2 IS NULL OR workflow = ?2) AND (?3 IS NULL OR updated >= ?3) "
-            "AND (?4 IS NULL OR updated < ?4) ORDER BY number DESC LIMIT ?5",
-            (
-                dump_json(list(statuses)),
-                workflow,
-                updated_after and updated_after.timestamp(),
-                updated_before and updated_before.timestamp(),
-                -1 if limit is None else limit,
-            ),
-        )
-        return [
-            RunSummary(
-                run_id, name, status, _moment(created), _moment(updated), deadline and _moment(deadline)
-            )
-            for run_id, name, status, created, updated, deadline in rows
-        ]
+        which: RunFilter = RunFilter(),  # noqa: B008
+        order: Order = "newest",
+        after: str | None = None,
+        limit: int | None = 50,
+    ) -> Page:
+        """`after` is the `next` of the page before. Runs that begin meanwhile shift no page."""
+        rows = self._database.query(*page_query(which, order, after, limit, self._database.asked))
+        running = [run_id for _, run_id, _, status, *_ in rows if status == "running"]
+        return page_of(rows, limit, {one for one in running if not self._database.is_locked(_lock_of(one))})
 
     def due(self, prefix: str) -> list[str]:
         """The ids that begin with `prefix`, of runs that are `running` or past a deadline. Oldest first."""
@@ -306,5 +288,5 @@ class Store:
             ) from error
 
 
-def _moment(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(timestamp, UTC)
+def _lock_of(run_id: str) -> str:
+    return hashlib.sha256(run_id.encode()).hexdigest()[:32]

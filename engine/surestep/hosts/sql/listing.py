@@ -1,0 +1,117 @@
+"""Saved runs by the page, with no program read and no result but a waiting run's."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from surestep.errors import UsageError
+from surestep.interpreter.result import Frozen, Status, Waiting
+
+Order = Literal["newest", "oldest", "longest_waiting"]
+"""By when they began. The last lists only runs that wait, by their oldest open question."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunFilter:
+    """What is empty leaves nothing out."""
+
+    statuses: Collection[Status] = ()
+    workflows: Collection[str] = ()
+    prefixes: Collection[str] = ()
+    """An id must begin with one of them."""
+    updated_after: datetime | None = None
+    updated_before: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunSummary:
+    run_id: str
+    workflow: str
+    status: Status
+    created: datetime
+    updated: datetime
+    deadline: datetime | None
+    """When its first wait times out."""
+    asked: datetime | None
+    """When its oldest open question was asked."""
+    waiting: list[Waiting]
+    is_unattended: bool
+    """It is `running`, but nobody works on it: its process died, or it is in a server's queue."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    runs: list[RunSummary]
+    next: str | None
+    """The `after` of the following page, if there is one."""
+
+
+class _Waits(Frozen):
+    waiting: list[Waiting]
+
+
+def page_query(
+    which: RunFilter, order: Order, after: str | None, limit: int | None, asked: str
+) -> tuple[str, list[object]]:
+    """It gives one row too many where there is a following page. `asked` is the SQL for that column."""
+    conditions, values = ["1 = 1"], list[object]()
+
+    def require(condition: str, *given: object) -> None:
+        conditions.append(f"({condition})")
+        values.extend(given)
+
+    for column, allowed in (("status", which.statuses), ("workflow", which.workflows)):
+        if allowed:
+            require(f"{column} IN ({', '.join('?' * len(allowed))})", *allowed)
+    if which.prefixes:
+        beginnings = " OR ".join(f"substr(id, 1, {len(prefix)}) = ?" for prefix in which.prefixes)
+        require(beginnings, *which.prefixes)
+    if which.updated_after:
+        require("updated >= ?", which.updated_after.timestamp())
+    if which.updated_before:
+        require("updated < ?", which.updated_before.timestamp())
+    if order == "longest_waiting":
+        require(f"{asked} IS NOT NULL")
+        if after is not None:
+            require(f"({asked}, number) > (?, ?)", *_place(after))
+    elif after is not None:
+        require("number < ?" if order == "newest" else "number > ?", _place(after)[1])
+    by = {"newest": "number DESC", "oldest": "number", "longest_waiting": f"{asked}, number"}[order]
+    bound = "" if limit is None else f"LIMIT {limit + 1:d}"
+    # The inner query reads an index alone, whatever it filters by.
+    return (
+        f"SELECT number, id, workflow, status, created, updated, deadline, {asked}, "
+        "CASE status WHEN 'waiting' THEN result END FROM runs WHERE number IN "
+        f"(SELECT number FROM runs WHERE {' AND '.join(conditions)} ORDER BY {by} {bound}) ORDER BY {by}"
+    ), values
+
+
+def page_of(rows: list[Any], limit: int | None, unattended: Collection[str]) -> Page:
+    shown = rows[:limit]
+    runs = [
+        RunSummary(
+            run_id,
+            workflow,
+            status,
+            _moment(created),
+            _moment(updated),
+            deadline and _moment(deadline),
+            asked and _moment(asked),
+            _Waits.model_validate_json(result).waiting if result else [],
+            run_id in unattended,
+        )
+        for _, run_id, workflow, status, created, updated, deadline, asked, result in shown
+    ]
+    return Page(runs, f"{shown[-1][7] or 0!r}_{shown[-1][0]}" if shown and rows != shown else None)
+
+
+def _place(cursor: str) -> tuple[float, int]:
+    asked, _, number = cursor.partition("_")
+    if not (asked.replace(".", "", 1).isdecimal() and number.isdecimal() and len(number) < 19):
+        raise UsageError(f"{cursor[:60]!r} is not the place of a page of runs.")
+    return float(asked), int(number)
+
+
+def _moment(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)

@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-bench
+PAGE_TOOLS := node_modules/.package-lock.json
 DEMO_MODEL := local/HuggingFaceTB/SmolLM2-1.7B-Instruct
 
 # Programs that the tests and benchmarks use may lie here: see CONTRIBUTING.md.
-export PATH := $(CURDIR)/.tools/temporal/bin:$(CURDIR)/.tools/ollama/bin:$(PATH)
+export PATH := $(CURDIR)/.tools/temporal/bin:$(CURDIR)/.tools/ollama/bin:$(CURDIR)/.tools/node/bin:$(PATH)
 
 .PHONY: demo test lint lock bench bench-model stress fuzz
 
@@ -13,16 +14,17 @@ demo: $(VENV)/.for-demo
 	$(BIN)/surestep run workflows/triage.yaml --input @workflows/inputs/triage.json --model $(DEMO_MODEL)
 
 # A local model needs the cores to itself, so those tests run last and alone.
-test: $(VENV)/.for-tests
+test: $(VENV)/.for-tests $(PAGE_TOOLS)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not real_model"
 	$(BIN)/pytest -q -m real_model
 
-lint: $(VENV)/.for-tests
+lint: $(VENV)/.for-tests $(PAGE_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 lock:
 	uv pip compile pyproject.toml --quiet --all-extras --group dev --universal --python-version 3.11 \
@@ -55,6 +57,9 @@ $(VENV)/.for-tests: pyproject.toml requirements.lock | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
 	$(BIN)/python -m compileall -q engine
 	@touch $@ $(VENV)/.for-demo
+
+$(PAGE_TOOLS): package.json package-lock.json
+	npm ci --no-audit --no-fund
 
 $(PEERS)/.installed: pyproject.toml benchmarks/requirements.txt
 	test -d $(PEERS) || $(PYTHON) -m venv $(PEERS)

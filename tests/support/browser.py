@@ -72,7 +72,9 @@ class Page:
 
     def overflows(self):
         """Whether the page scrolls sideways."""
-        return self.driver.execute_script("const e = document.documentElement; return e.scrollWidth > e.clientWidth")
+        return self.driver.execute_script(
+            "const e = document.documentElement; return e.scrollWidth > e.clientWidth"
+        )
 
     def faults(self):
         """What axe-core finds serious or critical."""

@@ -1,31 +1,18 @@
 """A row's labels, each in the form that its scorer compares."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from surestep.evaluation.judges import Judge
 from surestep.evaluation.matching import as_set, plain, same_moment
 from surestep.evaluation.scorers import EXACT, SET, Matcher, Scorer, Scorers
-from surestep.mending.cells import read_cell
-from surestep.rows.fields import Field
-from surestep.rows.lines import RowError
-from surestep.values import Json, dump_json, shorten
-
-_SEPARATOR = re.compile(r"[,;|\n]")
+from surestep.rows.labelled import GivenLabel, items_of
+from surestep.values import Json
 
 
 @dataclass(frozen=True, slots=True)
-class Label:
-    field: Field
-    value: Json
-    text: str | None = None
-    """A cell as it was typed, where no schema says whether that is text."""
+class Label(GivenLabel):
     scorer: Scorer = EXACT
-
-    @property
-    def name(self) -> str:
-        return self.field.name or "result"
 
     def beside(self, actual: Json) -> Json:
         """Its value, or its text where the result has text."""
@@ -57,7 +44,7 @@ def with_scorers(labels: list[Label], scorers: Scorers) -> list[Label]:
         if isinstance(scorer, Judge):
             judged.setdefault(owner, []).append(label)
         elif scorer is SET and owner == path:
-            scored.append(replace(label, value=_items(label), text=None, scorer=SET))
+            scored.append(replace(label, value=items_of(label), text=None, scorer=SET))
         else:
             scored.append(replace(label, scorer=scorer))
     return [*scored, *_for_judges(judged, scorers)]
@@ -85,26 +72,3 @@ def _joined(parts: list[Label], depth: int) -> Json:
             holder = holder.setdefault(key, {})
         holder.setdefault(last, part.value)
     return whole
-
-
-def _items(label: Label) -> Json:
-    """`a, b` is two items only where the schema rules out that it is one."""
-    text, field = label.value, label.field
-    if not isinstance(text, str):
-        return text if text is None or isinstance(text, list) else [text]
-    pieces = [piece.strip() for piece in _SEPARATOR.split(text) if piece.strip()]
-    if not pieces:
-        return []
-    is_list = text.lstrip().startswith("[")
-    if len(pieces) == 1 and not is_list:
-        return _read_items(pieces, field) or pieces
-    readings = [items for items in (_read_items([text], field), _read_items(pieces, field)) if items]
-    if len(readings) == 1 and not is_list:
-        return readings[0]
-    cause = "may be one item or several" if readings and not is_list else "is not a list of its items"
-    raise RowError(f'{label.name}: {dump_json(shorten(text))} {cause}. Write a JSON list, like ["a", "b"].')
-
-
-def _read_items(texts: list[str], field: Field) -> list[Json] | None:
-    items = read_cell(dump_json(list(dict.fromkeys(texts))), field.schema, field.path)
-    return items if isinstance(items, list) and field.accepts(items) else None

@@ -9,6 +9,7 @@ _HOMES = (
     "diagnostics",
     "api.loading",
     "model",
+    "adapters.tools.context",
     "interpreter.result",
     "events",
     "interpreter.transitions",
@@ -20,6 +21,7 @@ _HOMES = (
 
 if TYPE_CHECKING:
     from surestep import events
+    from surestep.adapters.tools.context import ToolContext
     from surestep.api.loading import load, validate
     from surestep.api.workflow import Workflow
     from surestep.batch.formats import RowResult
@@ -78,6 +80,7 @@ __all__ = [
     "StoreError",
     "SurestepError",
     "ToolCall",
+    "ToolContext",
     "ToolError",
     "Transition",
     "UnknownRunError",

@@ -1,20 +1,23 @@
 """Performs each effect for real, exactly once."""
 
 import asyncio
-import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any
 
+from surestep.adapters.environment import Environment, process_env
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.models.usage import with_token_counts
 from surestep.adapters.needs import foreseen_scopes, needs_of
 from surestep.adapters.responders import Responders
 from surestep.adapters.secrets import MaskedStream, Secrets, secrets_of, templates_of
-from surestep.adapters.targets import NoModelError, Target, require_env, target_for
+from surestep.adapters.targets import NoModelError, Target, Targets, require_env
 from surestep.adapters.tools import Toolbox
+from surestep.adapters.tools.context import ToolContext
 from surestep.errors import CallError, ErrorKind, SurestepError, ToolCrashError, UnsupportedError, UsageError
 from surestep.interpreter.effects import (
     ClockReading,
@@ -59,16 +62,26 @@ class LivePort:
         api_key: str | None = None,
         hash_key: bytes | None = None,
         fingerprints: Mapping[int, str] | None = None,
+        *,
+        env: Environment | None = None,
+        models: Mapping[str, str | Model] | None = None,
+        context: object = None,
+        owner: str = "",
+        salt: str = "",
     ) -> None:
-        """`model`, `api_base` and `api_key` replace those of each step's first model."""
+        """`model`, `api_base` and `api_key` replace those of each step's first model.
+
+        What answers one `owner` never counts as what answers another. `salt` sets the run's calls apart.
+        """
         self._program = program
-        self._model = model
-        self._api_base = api_base
-        self._api_key = api_key
+        self._env = process_env() if env is None else env
+        self._chosen = Targets(self._env, model, api_base, api_key, models or {})
+        self._context = context
+        self._salt = hash_key, salt
         self._supplied = tools or {}
         self._answers = answers or {}
         self._mode = mode
-        self._responders = Responders(hash_key, os.environ, fingerprints or {})
+        self._responders = Responders(hash_key, self._env, fingerprints or {}, owner)
         self._targets: dict[tuple[str, int, str], Target] = {}
 
     async def perform(self, effect: Effect) -> Outcome:
@@ -82,7 +95,9 @@ class LivePort:
                 case ToolLookup():
                     return Returned(self._secrets.mask(asdict(await self._toolbox.describe(effect.tool))))
                 case ToolUse():
-                    result = await self._toolbox.call(effect.tool, effect.args, effect.run, effect.timeout)
+                    result = await self._toolbox.call(
+                        effect.tool, effect.args, effect.run, effect.timeout, self._context_of(effect)
+                    )
                     return Returned(self._secrets.mask(result), await self.responder_of(effect))
                 case FileRead():
                     return Returned(
@@ -129,21 +144,22 @@ class LivePort:
 
     @cached_property
     def _toolbox(self) -> Toolbox:
-        return Toolbox(self._supplied, os.environ)
+        return Toolbox(self._supplied, self._env)
 
     @cached_property
     def _secrets(self) -> Secrets:
-        return secrets_of(self._program, self._api_key, self._api_base)
+        return secrets_of(self._program, self._chosen.api_key, self._chosen.api_base, self._env)
+
+    def _context_of(self, use: ToolUse) -> ToolContext:
+        # Without the number of the attempt.
+        call = ascii((*self._salt, use.run["id"], re.sub(r"~\d+$", "", use.key.text)))
+        return ToolContext(self._context, use.run["id"], blake2b(call.encode(), digest_size=16).hexdigest())
 
     def _target(self, step: PromptStep, choice: int, scope: Mapping[str, Json] | None) -> Target:
         key = step.id, choice, dump_json(scope) if scope else ""
         target = self._targets.get(key)
         if target is None:
-            model, api_base, api_key = (
-                (None, None, None) if choice else (self._model, self._api_base, self._api_key)
-            )
-            settings = step.models[choice].given(scope)
-            target = self._targets[key] = target_for(settings, model, api_base, api_key)
+            target = self._targets[key] = self._chosen.of(step.models[choice].given(scope), not choice)
         return target
 
     async def _check_needs(self, check: Preflight) -> None:
@@ -158,7 +174,7 @@ class LivePort:
             if isinstance(tool.source, WorkflowSource) and tool.name not in self._supplied:
                 continue
             for template in () if tool.name in self._supplied else templates_of(tool.source):
-                require_env(template, os.environ)
+                require_env(template, self._env)
             self._toolbox.check(tool)
 
     async def _call_model(self, call: ModelCall) -> Outcome:

@@ -26,10 +26,15 @@ _identities: dict[int, str] = {}
 
 
 class Responders:
-    def __init__(self, key: bytes | None, env: Mapping[str, str], fingerprints: Mapping[int, str]) -> None:
+    def __init__(
+        self, key: bytes | None, env: Mapping[str, str], fingerprints: Mapping[int, str], owner: str = ""
+    ) -> None:
         """Without a store's `key`, digests can be compared only within this process."""
         self._fingerprints = fingerprints
         self._key = key or _PROCESS_KEY
+        if owner:
+            self._key = blake2b(owner.encode(), key=self._key, digest_size=32).digest()
+        self._owner = owner
         self._env = env
         self._of_tools: dict[Tool, str] = {}
 
@@ -37,7 +42,7 @@ class Responders:
         """It covers all that shapes a reply and that the request's digest leaves out."""
         if target.is_object:
             who = self._of_object(target.model)
-            if who and target.params:
+            if who and (target.params or self._owner):
                 who = self._digest([who, dict(target.params)])
         elif not (who := target.digests.get(self._key)):
             server = [target.name, target.api_base, addresses_of(target.name, self._env)]

@@ -7,8 +7,8 @@ from dataclasses import fields, replace
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
+from surestep.adapters.environment import Environment, process_env
 from surestep.adapters.needs import needs_of
-from surestep.adapters.process_env import Environment, process_env
 from surestep.adapters.secret_signs import credentials_in, is_secret_name, secrets_in, used_as_secrets
 from surestep.expr import Template, Value
 from surestep.model import Chunk, ModelReply
@@ -43,12 +43,16 @@ class Secrets:
         also: Collection[str] = (),
         api_key: str | None = None,
         api_base: str | None = None,
+        process: Mapping[str, str] = {},
     ) -> None:
         """The workflow has `read` some variables, and `also` names those that it uses as secrets.
 
-        `api_key` and `api_base` are the caller's.
+        `api_key` and `api_base` are the caller's. A Python tool may still read the `process`'s variables.
         """
         found = dict.fromkeys(credentials_in(api_base or ""), "[api_base]")
+        for name in filter(is_secret_name, process):
+            if _is_worth_hiding(name, value := process[name].strip()):
+                found[value] = f"[env.{name}]"
         for name in sorted({*read, *also, *filter(is_secret_name, env)}):
             value = env.get(name, "").strip()
             if name in also or (is_secret_name(name) and (name in read or _is_worth_hiding(name, value))):
@@ -103,18 +107,23 @@ class Secrets:
         return end
 
 
-def secrets_of(program: Program, api_key: str | None = None, api_base: str | None = None) -> Secrets:
-    """Those of the process's environment, as this program uses it."""
-    return _secrets(program, process_env(), api_key, api_base)
+def secrets_of(
+    program: Program, api_key: str | None = None, api_base: str | None = None, env: Environment | None = None
+) -> Secrets:
+    """Those of a run's environment, by default the process's, as this program uses it."""
+    process = process_env()
+    return _secrets(program, process if env is None else env, process, api_key, api_base)
 
 
 @lru_cache(maxsize=256)
-def _secrets(program: Program, env: Environment, api_key: str | None, api_base: str | None) -> Secrets:
+def _secrets(
+    program: Program, env: Environment, process: Environment, api_key: str | None, api_base: str | None
+) -> Secrets:
     needs = needs_of(program)
     parts = [*(one for step in needs.steps for one in step.models), *(tool.source for tool in needs.tools)]
     read = {name for part in parts for template in templates_of(part) for name in template.env_names}
     by_use = {name for part in parts for name in used_as_secrets(part)}
-    return Secrets(read, env, by_use, api_key, api_base)
+    return Secrets(read, env, by_use, api_key, api_base, {} if env is process else process)
 
 
 class MaskedStream:

@@ -1,13 +1,12 @@
 """Which model a step's settings, the caller's choice and the environment add up to."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from surestep.adapters.environment import Environment
 from surestep.adapters.models import open_model
 from surestep.adapters.models.addresses import origin_of
-from surestep.adapters.process_env import Environment, process_env
 from surestep.adapters.secret_signs import is_secret_name
 from surestep.errors import UsageError
 from surestep.expr import ObjectValue, Template
@@ -43,22 +42,40 @@ class Target:
         return getattr(self.model, "capabilities", _PROMPTED_ONLY)
 
 
-def target_for(
-    settings: ModelSettings, model: str | Model | None, api_base: str | None, api_key: str | None
-) -> Target:
-    """In the process's environment. Runs share a target where its model allows that."""
-    if model is None or isinstance(model, str):
-        shared = _shared_target(settings, model, api_base, api_key, process_env())
-        if shared:
-            return shared
-    return resolve_target(settings, model, api_base, os.environ, api_key)
+@dataclass(slots=True)
+class Targets:
+    """What the caller has chosen. `model`, `api_base` and `api_key` are for each step's first model."""
+
+    env: Environment
+    model: str | Model | None = None
+    api_base: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    models: Mapping[str, str | Model] = field(default_factory=dict)
+    """By the name that a file gives."""
+
+    def of(self, settings: ModelSettings, is_first: bool) -> Target:
+        """Runs share a target where its model allows that."""
+        model = self.replacement(settings, is_first)
+        api_base, api_key = (self.api_base, self.api_key) if is_first else (None, None)
+        if model is None or isinstance(model, str):
+            shared = _shared_target(settings, model, api_base, api_key, self.env)
+            if shared:
+                return shared
+        return resolve_target(settings, model, api_base, self.env, api_key)
+
+    def replacement(self, settings: ModelSettings, is_first: bool) -> str | Model | None:
+        if is_first and self.model is not None:
+            return self.model
+        if not self.models or settings.varies:
+            return None
+        return self.models.get(_replaced_model(settings, _scope(settings, self.env), self.env) or "")
 
 
 @lru_cache(maxsize=256)
 def _shared_target(
-    settings: ModelSettings, model: str | None, api_base: str | None, api_key: str | None, _as_of: Environment
+    settings: ModelSettings, model: str | None, api_base: str | None, api_key: str | None, env: Environment
 ) -> Target | None:
-    target = resolve_target(settings, model, api_base, os.environ, api_key)
+    target = resolve_target(settings, model, api_base, env, api_key)
     return target if getattr(target.model, "is_shareable", False) else None
 
 
@@ -66,13 +83,13 @@ def resolve_target(
     settings: ModelSettings,
     model: str | Model | None,
     api_base: str | None,
-    env: Mapping[str, str],
+    env: Environment,
     api_key: str | None = None,
 ) -> Target:
     """The caller's choices replace the file's, whose other settings stay only where they still apply."""
     if model is not None and not isinstance(model, str) and settings.params is None:
         return Target(model, {})
-    scope = {"env": {name: env[name] for name in _env_names(settings) if name in env}}
+    scope = _scope(settings, env)
     if model is not None and not isinstance(model, str):
         return Target(model, _params(settings, scope, lambda name: _suits_an_object(settings, name)))
     model_id = model or (settings.model and _render(settings.model, scope)) or env.get("SURESTEP_MODEL")
@@ -102,7 +119,10 @@ def resolve_target(
         from_env = origin_of(api_base) in {*named} - {None}
     carried = frozenset() if same_provider else PORTABLE
     return Target(
-        open_model(model_id, api_base or None, params, from_env, carried), params, api_base, is_object=False
+        open_model(model_id, api_base or None, params, from_env, carried, env),
+        params,
+        api_base,
+        is_object=False,
     )
 
 
@@ -118,9 +138,10 @@ def require_env(template: Template, env: Mapping[str, str]) -> None:
             raise UsageError(f"{template.position}: the environment variable {name} is not set.")
 
 
-def _env_names(settings: ModelSettings) -> list[str]:
+def _scope(settings: ModelSettings, env: Mapping[str, str]) -> Json:
     templates = [settings.model, settings.api_base, *(settings.params.templates() if settings.params else ())]
-    return [name for template in templates if template for name in template.env_names]
+    names = (name for template in templates if template for name in template.env_names)
+    return {"env": {name: env[name] for name in names if name in env}}
 
 
 def _render(template: Template, scope: Json) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from pydantic import BaseModel
 
+from surestep.adapters.environment import own_env
 from surestep.errors import UsageError
 from surestep.events import Event
 from surestep.hosts.memory import (
@@ -15,6 +16,7 @@ from surestep.hosts.memory import (
     continuation_of,
 )
 from surestep.hosts.options import Options
+from surestep.hosts.owners import require_same_tenant, saved_owner
 from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.result import Result
@@ -36,6 +38,14 @@ class RunOptions(TypedDict, total=False):
     api_base: str | None
     api_key: str | None
     """The key for that model's server."""
+    models: Mapping[str, str | Model]
+    """An id or an object for each model that a file names, fallbacks included."""
+    env: Mapping[str, str] | None
+    """The run's whole environment. Only the basics, such as PATH and proxies, come from the process."""
+    context: object
+    """Handed to each tool that has a `ToolContext` parameter."""
+    tenant: str | None
+    """Whose run it is. Only a call with the same name can repeat, resume or reuse it."""
     tools: Mapping[str, Callable[..., Any]]
     limits: Mapping[str, float]
     on_event: Callable[[Event], object] | None
@@ -45,7 +55,7 @@ class RunOptions(TypedDict, total=False):
     """Lets a tool with side effects run although an earlier run on the same input has run it."""
     store: StoreLike | None
     profile: str | None
-    """Without it, SURESTEP_PROFILE names the profile."""
+    """Without it, SURESTEP_PROFILE in the run's environment names the profile."""
     vars: Mapping[str, object] | None
 
 
@@ -68,6 +78,7 @@ def carried_over(run: Result | str, options: RunOptions, verb: str) -> tuple[Opt
     given, earlier = given_options(options), continuation_of(run) if isinstance(run, Result) else None
     if earlier:
         given["limits"] = {**earlier.options.limits, **given.get("limits", {})}
+        given["models"] = {**earlier.options.models, **given.get("models", {})}
         if given.get("model", earlier.options.model) != earlier.options.model:
             given = {"api_base": None, "api_key": None, **given}
         elif given.get("api_base", earlier.options.api_base) != earlier.options.api_base:
@@ -75,7 +86,10 @@ def carried_over(run: Result | str, options: RunOptions, verb: str) -> tuple[Opt
     home = options.get("store") or (earlier.home if earlier else None)
     if home is None:
         raise UsageError(f"To {verb}, pass the very result that the run gave, or its id and `store=`.")
-    return replace(earlier.options if earlier else Options(), **given), home
+    chosen = replace(earlier.options if earlier else Options(), **given)
+    if earlier and isinstance(run, Result):
+        require_same_tenant(run.run_id, {"salt": chosen.salt, **saved_owner(earlier.options)}, chosen)
+    return chosen, home
 
 
 def opened_store(store: StoreLike, create: bool) -> AbstractContextManager[Store]:
@@ -92,4 +106,9 @@ def given_options(options: RunOptions) -> dict[str, Any]:
     for name in options:
         if name not in RunOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {name!r}")
-    return {name: value for name, value in options.items() if value is not None and name not in _NOT_OPTIONS}
+    given: dict[str, Any] = {
+        name: value for name, value in options.items() if value is not None and name not in _NOT_OPTIONS
+    }
+    if "env" in given:
+        given["env"] = own_env(given["env"])
+    return given

@@ -25,7 +25,7 @@ class Argument(str):
 
 def with_settings(program: Program, profile: str | None, vars: Overrides | None) -> Program:
     """With no `profile`, SURESTEP_PROFILE names it. An empty name means none."""
-    if profile is None and vars is None and not program.profiles and program.bundle.variant == _AS_WRITTEN:
+    if not profile and vars is None and not program.profiles and program.bundle.variant == _AS_WRITTEN:
         return program
     require_known([program], profile, vars)
     return with_own_settings(program, profile, vars)

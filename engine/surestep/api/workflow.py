@@ -18,11 +18,13 @@ from surestep.events import Event
 from surestep.hosts.answers import NO_ANSWER, Reply
 from surestep.hosts.memory import (
     MemoryRun,
+    continuation_of,
     rerun_in_memory,
     resume_in_memory,
     start_in_memory,
 )
 from surestep.hosts.options import Options, Reuse, check_options
+from surestep.hosts.owners import owner_of
 from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
@@ -201,13 +203,18 @@ class Workflow:
         async with Admission(self.program):
             if isinstance(home, MemoryRun):
                 program = with_settings_of(home.program, self.program, *settings)
+                if isinstance(run, Result) and (earlier := continuation_of(run)):
+                    reuse = replace(reuse, fresh=fresh or owner_of(earlier.options) != owner_of(chosen))
                 return await rerun_in_memory(program, home, run_id, chosen, reuse)
             with opened_store(home, create=False) as opened:
                 program = with_settings_of(opened.get(run_id).program, self.program, *settings)
                 return await StoreHost(opened).rerun(program, run_id, chosen, reuse)
 
     def _program(self, given: RunOptions) -> Program:
-        return with_settings(self.program, given.get("profile"), given.get("vars"))
+        profile, env = given.get("profile"), given.get("env")
+        if profile is None and env is not None:
+            profile = env.get("SURESTEP_PROFILE", "").strip() if self.program.profiles else ""
+        return with_settings(self.program, profile, given.get("vars"))
 
     async def _start(self, input: object, options: Options, run_id: str | None, given: RunOptions) -> Result:
         input = {} if input is None else input

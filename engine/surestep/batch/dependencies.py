@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from surestep.adapters.models.attachments import resolve_attachment
@@ -35,23 +35,25 @@ def settings_of(program: Program, options: Options) -> Json:
         one for part in (*tools, *(m for s in steps for m in s.models)) for one in templates_of(part)
     ]
     names = {name for template in templates for name in template.env_names}
-    secrets = secrets_of(program, api_base=options.api_base)
+    env = options.environment
+    secrets = secrets_of(program, api_base=options.api_base, env=env)
     chosen = {}
     for step in steps:
         for choice, settings in enumerate(step.models):
-            given = None if choice else options.model
+            given = options.targets.replacement(settings, not choice)
             if isinstance(given, str | None):
-                chosen[f"{step.id}.{choice}"] = model = given or _model_id(settings)
-                names |= addresses_of(model, os.environ).keys()
-    variables = {name: os.environ[name] for name in names if name in os.environ}
-    return secrets.mask([chosen, options.api_base if steps else None, variables])
+                chosen[f"{step.id}.{choice}"] = model = given or _model_id(settings, env)
+                names |= addresses_of(model, env).keys()
+    variables = {name: env[name] for name in names if name in env}
+    ids = {name: model for name, model in options.models.items() if isinstance(model, str)}
+    return secrets.mask([chosen, options.api_base if steps else None, variables, *([ids] if ids else [])])
 
 
-def _model_id(settings: ModelSettings) -> str:
+def _model_id(settings: ModelSettings, env: Mapping[str, str]) -> str:
     with suppress(ExpressionError):
-        if settings.model and (written := settings.model.render({"env": dict(os.environ)}).strip()):
+        if settings.model and (written := settings.model.render({"env": dict(env)}).strip()):
             return written
-    return os.environ.get("SURESTEP_MODEL", "")
+    return env.get("SURESTEP_MODEL", "")
 
 
 class UsedFiles:

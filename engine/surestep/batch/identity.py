@@ -21,6 +21,7 @@ from surestep.adapters.tools.code import code_of
 from surestep.batch.dependencies import UsedFiles, settings_of
 from surestep.batch.fingerprints import Fingerprint
 from surestep.hosts.options import Options
+from surestep.hosts.owners import owner_of
 from surestep.rows.reader import Row
 from surestep.spec.bundles import root_of
 from surestep.spec.compiled import ModelSettings, Program, PromptStep, PythonSource, Variant
@@ -51,14 +52,17 @@ class RunIds:
         """Unless results are `kept`, no Python object needs to be recognised later."""
         self._attached = UsedFiles(program, place)
         self._objects = _fingerprint(options) if kept else None
-        answering = (options.model, *options.tools.values()) if self._objects else ()
+        answering = (
+            (options.model, *options.models.values(), *options.tools.values()) if self._objects else ()
+        )
         self._responders = {id(one): Fingerprint(one) for one in answering if not isinstance(one, str | None)}
         setup = _setup(program, options), self._attached.shared, self._objects and self._objects.digest
-        self.setup = _digest(setup)[:12]
-        is_untold = not kept or self._objects or self._attached.shared
+        owner = owner_of(options)
+        self.setup = _digest([setup, owner] if owner else setup)[:12]
+        is_untold = not kept or self._objects or self._attached.shared or owner or options.models
         self.format_1_setups = set() if is_untold else _format_1(program, options)
         """What SETUP was for the same work. Objects and attached files could not be told apart then."""
-        self._place = _digest(place)[:8]
+        self._place = _digest(place + owner)[:8]
         self._scratch = scratch
         scratch.execute("CREATE TABLE seen (digest TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
 
@@ -106,7 +110,11 @@ def _digest(value: Json) -> str:
 
 def _fingerprint(options: Options) -> Fingerprint | None:
     model = None if isinstance(options.model, str) else options.model
-    named = [sorted(given.items()) for given in (options.tools, options.on_response, options.output_models)]
+    named: list[object] = [
+        sorted(given.items()) for given in (options.tools, options.on_response, options.output_models)
+    ]
+    if objects := sorted(item for item in options.models.items() if not isinstance(item[1], str)):
+        named.append(objects)
     if model is None and not any(named):
         return None
     fingerprint = Fingerprint([model, *named])

@@ -1,9 +1,8 @@
 """The most that one reply can cost, told with no call. A token is taken to be as short as a byte."""
 
-import os
 from contextlib import suppress
 
-from surestep.adapters.targets import Target, resolve_target
+from surestep.adapters.targets import Target
 from surestep.check.worst_case import Known, Most
 from surestep.errors import UsageError
 from surestep.expr import ExpressionError
@@ -56,13 +55,10 @@ class ReplyPrices:
 
     def _look_up(self, step: PromptStep, choice: int) -> tuple[Target, int] | Most:
         """The model, and the size of what the engine adds to a prompt for it."""
-        options = Options() if choice else self._options
-        if step.models[choice].varies and not options.model:
+        if step.models[choice].varies and (choice or not self._options.model):
             return Most.unbounded(f"The model of `{step.name}` is chosen as the workflow runs.")
         try:
-            target = resolve_target(
-                step.models[choice], options.model, options.api_base, os.environ, options.api_key
-            )
+            target = self._options.targets.of(step.models[choice], not choice)
         except UsageError as error:
             return Most.unbounded(str(error))
         if not target.capabilities.priced or not hasattr(target.model, "price_of"):

@@ -1,14 +1,13 @@
 """What would fail every row alike is found once, before the first."""
 
-import os
 from contextlib import suppress
 
 from surestep.adapters.needs import foreseen_scopes, needs_of
-from surestep.adapters.port import LivePort
-from surestep.adapters.targets import Target, resolve_target
+from surestep.adapters.targets import Target
 from surestep.batch.spending import Pricing
 from surestep.errors import SurestepError, UsageError
 from surestep.hosts.options import Options
+from surestep.hosts.session import open_port
 from surestep.interpreter.effects import Failed, Preflight
 from surestep.interpreter.keys import PREFLIGHT
 from surestep.spec.compiled import Program, PromptStep
@@ -16,7 +15,7 @@ from surestep.spec.compiled import Program, PromptStep
 
 async def require_ready(program: Program, options: Options) -> None:
     needs_prices = "cost" in options.limits or program.limits_cost
-    port = LivePort(program, options.model, options.api_base, options.tools, api_key=options.api_key)
+    port = open_port(program, options)
     try:
         outcome = await port.perform(Preflight(PREFLIGHT, needs_prices))
     finally:
@@ -59,13 +58,7 @@ async def warm_up(program: Program, options: Options) -> None:
 
 def _targets(program: Program, options: Options, fallbacks: bool) -> list[Target]:
     return [
-        resolve_target(
-            settings.given(scope),
-            None if choice else options.model,
-            None if choice else options.api_base,
-            os.environ,
-            None if choice else options.api_key,
-        )
+        options.targets.of(settings.given(scope), not choice)
         for step in program.steps.values()
         if isinstance(step, PromptStep)
         for choice, settings in enumerate(step.models if fallbacks else step.models[:1])

@@ -68,7 +68,7 @@ class Batch:
         self.savings = Savings()
         self.held_back = 0
         """Rows that stopped before a tool that they had run before."""
-        self.fresh = fresh
+        self.fresh = fresh or options.context is not None
         self.remote = remote
         self._pace = Pace(requests_per_minute)
         self.series = Series(host)

@@ -1,7 +1,6 @@
 """A workflow that says whether a field is right: what it is given, and what it must give back."""
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from surestep.batch.endings import result_field
 from surestep.check import check_file, check_variant
@@ -43,19 +42,19 @@ class Judge:
     def needs_label(self) -> bool:
         return self._is_given("expected")
 
-    @property
-    def borrows_model(self) -> bool:
+    def borrows_model(self, first: Options) -> bool:
         steps = [step for step in self.program.steps.values() if isinstance(step, PromptStep)]
-        is_named = any(step.models[0].model for step in steps) or os.environ.get("SURESTEP_MODEL")
+        is_named = any(step.models[0].model for step in steps) or first.environment.get("SURESTEP_MODEL")
         return bool(steps) and not is_named
 
     def options(self, first: Options) -> Options:
         """The same for every trial, so that one yardstick measures all. `first` is the first trial's."""
-        if first.model is None or self.borrows_model:
-            return Options(
-                model=first.model, api_base=first.api_base, api_key=first.api_key, tools=first.tools
-            )
-        return Options(tools=first.tools)
+        shared = Options(
+            models=first.models, env=first.env, context=first.context, tenant=first.tenant, tools=first.tools
+        )
+        if first.model is None or self.borrows_model(first):
+            return replace(shared, model=first.model, api_base=first.api_base, api_key=first.api_key)
+        return shared
 
     def question(self, input: Json, field: str, expected: Json, actual: Json) -> Json:
         given = zip(_GIVEN, (input, field, expected, actual), strict=True)

@@ -23,7 +23,8 @@ class TrialRuns(ExitStack):
     ) -> None:
         super().__init__()
         self.held_back = 0
-        self._program, self._host, self._fresh, self._savings = program, host, fresh, savings
+        self._program, self._host, self._savings = program, host, savings
+        self._fresh = fresh or options.context is not None
         self._series = Series(host)
         if host:
             scratch = self.enter_context(closing(scratch_database()))

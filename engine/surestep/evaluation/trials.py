@@ -118,7 +118,7 @@ async def evaluate(
     borrowed = [
         f"The judge `{judge.program.flow.name}` names no model, so {trials[0].model} judged its own results."
         for judge in judges
-        if judge.borrows_model
+        if judge.borrows_model(contenders[0])
     ]
     held = [f"{trial.title}: {held_back_message(trial.held_back)}" for trial in trials if trial.held_back]
     return Evaluation(

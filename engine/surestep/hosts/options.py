@@ -9,6 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from surestep.adapters.environment import Environment, OwnEnvironment, process_env
+from surestep.adapters.targets import Targets
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.events import Event
@@ -41,6 +43,10 @@ class Options:
     model: str | Model | None = None
     api_base: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    models: Mapping[str, str | Model] = field(default_factory=dict)
+    env: OwnEnvironment | None = None
+    context: object = field(default=None, repr=False)
+    tenant: str | None = None
     tools: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     limits: Mapping[str, float] = field(default_factory=dict)
     on_response: Mapping[str, Hook] = field(default_factory=dict)
@@ -61,6 +67,16 @@ class Options:
     """Whether a long computation lets other tasks in. The order of its work then depends on time."""
     intercept: Callable[[Port], Port] | None = None
     """Wraps or replaces the live port, to script, record or throttle a run."""
+    salt: str = field(default_factory=lambda: os.urandom(12).hex(), compare=False)
+    """Saved with the run. It sets its tools' keys apart from those of any other run with the same id."""
+
+    @property
+    def environment(self) -> Environment:
+        return process_env() if self.env is None else self.env
+
+    @property
+    def targets(self) -> Targets:
+        return Targets(self.environment, self.model, self.api_base, self.api_key, self.models)
 
 
 def checked_run_id(run_id: str | None) -> str:
@@ -80,10 +96,14 @@ def check_options(program: Program, options: Options) -> None:
     check_limits(options.limits)
     model = options.model
     if model is not None and not isinstance(model, str):
-        if not callable(getattr(model, "complete", None)):
+        if not _is_model(model):
             raise UsageError(f"`model` must be an id or an object with a `complete` method, not {model!r}.")
         if options.api_base is not None or options.api_key is not None:
             raise UsageError("`api_base` and `api_key` go with a model id, not with a model object.")
+    if options.models:
+        _require_named("models", options.models, "an id, or an object with a `complete` method,", _is_model)
+    if options.tenant is not None and not (isinstance(options.tenant, str) and options.tenant):
+        raise UsageError(f"`tenant` takes a name or an id as text, not {options.tenant!r}.")
     if options.on_event and inspect.iscoroutinefunction(options.on_event):
         raise UsageError("`on_event` is not awaited. Pass a plain function, or use `workflow.stream`.")
     if options.tools or options.on_response or options.output_models:
@@ -105,6 +125,10 @@ def check_options(program: Program, options: Options) -> None:
 def _require_named(option: str, given: object, what: str, fits: Callable[[object], bool]) -> None:
     if not isinstance(given, Mapping) or not all(map(fits, given.values())):
         raise UsageError(f"`{option}` takes a dict with {what} for each name.")
+
+
+def _is_model(given: object) -> bool:
+    return bool(given) if isinstance(given, str) else callable(getattr(given, "complete", None))
 
 
 def _is_model_class(given: object) -> bool:

@@ -8,6 +8,7 @@ from surestep.adapters.descriptors import within_file_limit
 from surestep.adapters.port import Answers, LivePort
 from surestep.adapters.responders import name_of
 from surestep.hosts.options import Options
+from surestep.hosts.owners import owner_of
 from surestep.hosts.reuse import EarlierRuns, Journals
 from surestep.interpreter.context import TIME_SLICE, Run
 from surestep.interpreter.journal import Journal
@@ -15,6 +16,27 @@ from surestep.interpreter.loop import interpret, interrupted
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.values import Json
+
+
+def open_port(
+    program: Program, options: Options, answers: Answers | None = None, hash_key: bytes | None = None
+) -> LivePort:
+    return LivePort(
+        program,
+        options.model,
+        options.api_base,
+        options.tools,
+        answers,
+        options.mode,
+        api_key=options.api_key,
+        hash_key=hash_key,
+        fingerprints=options.fingerprints,
+        env=options.env,
+        models=options.models,
+        context=options.context,
+        owner=owner_of(options),
+        salt=options.salt,
+    )
 
 
 async def execute(
@@ -33,17 +55,7 @@ async def execute(
 
     If the task is cancelled or a listener raises, `on_interrupt` is told how the run stands.
     """
-    live = LivePort(
-        program,
-        options.model,
-        options.api_base,
-        options.tools,
-        answers,
-        options.mode,
-        api_key=options.api_key,
-        hash_key=hash_key,
-        fingerprints=options.fingerprints,
-    )
+    live = open_port(program, options, answers, hash_key)
     port = within_file_limit(live, program)
     run = Run(
         id=run_id,

@@ -5,9 +5,10 @@ from dataclasses import asdict, replace
 from surestep.adapters.needs import needs_of, steps_ahead
 from surestep.errors import UsageError
 from surestep.hosts.options import Options, Reuse
+from surestep.hosts.owners import saved_owner
 from surestep.hosts.reuse import followed_by
 from surestep.interpreter.result import Result
-from surestep.spec.compiled import Program, SuppliedSource
+from surestep.spec.compiled import Program, PythonSource, SuppliedSource
 from surestep.spec.names import steps_by_name
 from surestep.values import Json
 
@@ -21,9 +22,13 @@ def saved_settings(options: Options) -> Json:
     An address with a user name or a query may hold a secret.
     """
     withheld = options.api_base is not None and any(mark in options.api_base for mark in "@?")
+    ids = {name: model for name, model in options.models.items() if isinstance(model, str)}
     unsaved = {
         "model": not isinstance(options.model, str | None),
         "api_key": options.api_key is not None,
+        "env": options.env is not None,
+        "context": options.context is not None,
+        "models": sorted(options.models.keys() - ids.keys()),
         **{option: sorted(getattr(options, option)) for option in _BY_NAME},
     }
     return {
@@ -32,7 +37,11 @@ def saved_settings(options: Options) -> Json:
         "api_base_withheld": withheld,
         "limits": dict(options.limits),
         "unsaved": {option: held for option, held in unsaved.items() if held},
-    } | _saved_reuse(options)
+        "models": ids,
+        "salt": options.salt,
+        **saved_owner(options),
+        **_saved_reuse(options),
+    }
 
 
 def _saved_reuse(options: Options) -> Json:
@@ -47,7 +56,12 @@ def related_runs(saved: Json) -> list[str]:
 
 def restore(saved: Json, given: Options, program: Program, result: Result) -> tuple[Options, Json]:
     """The options to go on with, and the settings to save from now on."""
-    options = replace(given, limits={**saved["limits"], **given.limits})
+    options = replace(
+        given,
+        limits={**saved["limits"], **given.limits},
+        models={**saved.get("models", {}), **given.models},
+        salt=saved.get("salt", ""),
+    )
     if "reuse" in saved:
         options.reuse = Reuse(**saved["reuse"])
         options.repeat_tools |= saved["repeat_tools"]
@@ -59,12 +73,14 @@ def restore(saved: Json, given: Options, program: Program, result: Result) -> tu
         raise UsageError("The run's --api-base was not saved, as it may hold a secret. Give it again.")
     else:
         options.model, options.api_base = saved["model"], given.api_base or saved["api_base"]
+    if objects := [name for name in unsaved.pop("models", ()) if name not in options.models]:
+        unsaved["models"] = objects
     if unsaved:
         _require_given(unsaved, options, program, result)
     settings = saved_settings(options)
     for option, held in unsaved.items():
         now = settings["unsaved"].get(option, ())
-        settings["unsaved"][option] = sorted({*held, *now}) if option in _BY_NAME else held
+        settings["unsaved"][option] = sorted({*held, *now}) if isinstance(held, list) else held
     return options, settings
 
 
@@ -73,6 +89,16 @@ def _require_given(unsaved: Json, given: Options, program: Program, result: Resu
     start = result.path[-1] if result.path and not given.on_response else None
     needs, ahead = needs_of(program, start), set(steps_ahead(program, start))
     began = f"The run `{result.run_id}` began with"
+    if unsaved.get("env") and given.env is None:
+        raise UsageError(f"{began} an environment of its own, which is not saved. Pass `env=` again.")
+    functions = (
+        tool.name in given.tools or isinstance(tool.source, PythonSource | SuppliedSource)
+        for tool in needs.tools
+    )
+    if unsaved.get("context") and given.context is None and any(functions):
+        raise UsageError(f"{began} a context, which is not saved. Pass `context=` again.")
+    for name in unsaved.get("models", ()) if needs.steps else ():
+        raise UsageError(f"{began} an object for `{name}` in `models=`, which is not saved. Pass it again.")
     for option, what in _FOR_MODELS.items():
         if unsaved.get(option) and needs.steps and getattr(given, option) is None:
             flag = option.replace("_", "-")

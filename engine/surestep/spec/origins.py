@@ -21,7 +21,7 @@ class Segment:
 
 
 def reads_data(template: Template) -> bool:
-    return bool(template.names & {"args", "data", "run"})
+    return bool(template.names & {"args", "call", "data", "run"})
 
 
 def origin_of(node: nodes.Node) -> Origin:

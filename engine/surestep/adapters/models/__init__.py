@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from surestep.adapters.environment import Environment, process_env
 from surestep.model import Model
 from surestep.values import Json
 
@@ -12,10 +13,12 @@ def open_model(
     params: Mapping[str, Json] = {},
     api_base_from_env: bool = False,
     optional: frozenset[str] = frozenset(),
+    env: Environment | None = None,
 ) -> Model:
     """The model that an id names. Nothing is loaded or contacted until it is used.
 
     `optional` names the params that are left out if the provider does not have them.
+    Keys and addresses come from `env`, by default the process's.
     """
     if model_id.startswith("local/"):
         from surestep.adapters.models.local import LocalModel
@@ -24,4 +27,6 @@ def open_model(
 
     from surestep.adapters.models.remote import RemoteModel
 
-    return RemoteModel(model_id, api_base, params, api_base_from_env, optional)
+    return RemoteModel(
+        model_id, api_base, params, api_base_from_env, optional, process_env() if env is None else env
+    )

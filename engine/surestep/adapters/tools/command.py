@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.process import find_program, render_environment, started
 from surestep.adapters.tools.results import MAX_RESULT_BYTES, decode, text_or_json, too_big
 from surestep.adapters.tools.runner import Runner
@@ -26,8 +27,10 @@ class CommandRunner(Runner[CommandSource]):
         for _, reason in data_in_script(program, source.command):
             raise ToolError(reason)
 
-    async def call(self, tool: Tool, source: CommandSource, args: Json, run: Json) -> Json:
-        scope = self.scope(args, run)
+    async def call(
+        self, tool: Tool, source: CommandSource, args: Json, run: Json, call: ToolContext | None
+    ) -> Json:
+        scope = self.scope(args, run, call)
         command = _render_command(source.command, scope, tool)
         environment = render_environment(source.env, scope)
         stdin = source.stdin.render(scope).encode() if source.stdin else b""

@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic_core import to_jsonable_python
 
+from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.hints import Hints
 from surestep.adapters.tools.results import MAX_RESULT_BYTES, with_detail
 from surestep.adapters.tools.runner import Runner, Signature, SourceT
@@ -40,12 +41,14 @@ class FunctionRunner(Runner[SourceT]):
     async def describe(self, tool: Tool, source: SourceT) -> Signature:
         return self._function(tool, source)[1].signature
 
-    async def call(self, tool: Tool, source: SourceT, args: Json, run: Json) -> Json:
+    async def call(
+        self, tool: Tool, source: SourceT, args: Json, run: Json, call: ToolContext | None
+    ) -> Json:
         function, hints = self._function(tool, source)
         try:
-            positional, keywords = hints.bind(args)
-            call = partial(function, *positional, **keywords)
-            result = call() if inspect.iscoroutinefunction(function) else await _in_thread(tool, call)
+            positional, keywords = hints.bind(args, call)
+            bound = partial(function, *positional, **keywords)
+            result = bound() if inspect.iscoroutinefunction(function) else await _in_thread(tool, bound)
             return _plain(await result if inspect.isawaitable(result) else result)
         except ToolError:
             raise

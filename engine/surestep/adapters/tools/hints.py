@@ -4,6 +4,7 @@ import functools
 import inspect
 import json
 import operator
+import re
 import sys
 import typing
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaValue
 from pydantic_core import core_schema
 
+from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.results import with_detail
 from surestep.adapters.tools.runner import Signature
 from surestep.errors import ToolError
@@ -42,7 +44,10 @@ class Hints:
         signature = inspect.signature(function)
         # What a partial has bound is the program's business: a model must not be able to replace it.
         parameters = [parameter for name, parameter in signature.parameters.items() if name not in bound]
-        self._bound = frozenset(bound)
+        self._contexts = [parameter for parameter in parameters if _takes_context(parameter, inner)]
+        self._places = {parameter.name: place for place, parameter in enumerate(parameters)}
+        self._bound = frozenset({*bound, *(parameter.name for parameter in self._contexts)})
+        parameters = [parameter for parameter in parameters if parameter.name not in self._bound]
         self._parameters: dict[str, inspect.Parameter] = {}
         self._model = self._arguments_model(parameters, inner)
         arguments = self._model.model_json_schema(schema_generator=_Generator)
@@ -50,7 +55,7 @@ class Hints:
         result = _schema(_resolve(signature.return_annotation, inner), "serialization")
         self.signature = Signature(inspect.getdoc(inner) or None, arguments, result or None)
 
-    def bind(self, args: Json) -> tuple[list[object], dict[str, object]]:
+    def bind(self, args: Json, call: ToolContext | None) -> tuple[list[object], dict[str, object]]:
         try:
             # From JSON text, so that even a strict model reads its dates and enums.
             model = self._model.model_validate_json(json.dumps(args))
@@ -68,6 +73,11 @@ class Hints:
                 positional.append(getattr(model, field))
             elif field in model.model_fields_set or _lacks_default(parameter):
                 keywords[parameter.name] = getattr(model, field)
+        for parameter in self._contexts:
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.insert(self._places[parameter.name], call)
+            else:
+                keywords[parameter.name] = call
         return positional, keywords
 
     def _arguments_model(self, parameters: list[inspect.Parameter], function: object) -> type[BaseModel]:
@@ -126,6 +136,21 @@ def _allowing_naive(described: JsonSchemaValue, tz_constraint: str | int | None)
         return described
     naive = {"type": "string", "pattern": _WITHOUT_OFFSET[described["format"]]}
     return naive if tz_constraint else {"anyOf": [described, naive]}
+
+
+def _takes_context(parameter: inspect.Parameter, function: object) -> bool:
+    """By its name too, since one imported under TYPE_CHECKING would otherwise be left to the model."""
+    hint = _resolve(parameter.annotation, function)
+    if hint is Any and isinstance(parameter.annotation, str):
+        return bool(re.search(r"\bToolContext\b", parameter.annotation))
+    return _is_context(hint)
+
+
+def _is_context(hint: Any) -> bool:
+    origin = typing.get_origin(hint)
+    if origin in (Annotated, typing.Union, UnionType):
+        return any(map(_is_context, typing.get_args(hint)))
+    return (origin or hint) is ToolContext
 
 
 def _lacks_default(parameter: inspect.Parameter) -> bool:

@@ -14,6 +14,7 @@ from functools import cache
 import httpx
 from socksio import SOCKSError
 
+from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.proxies import proxy_for
 from surestep.adapters.tools.results import (
     MAX_RESULT_BYTES,
@@ -47,9 +48,11 @@ class HttpRunner(Runner[HttpSource]):
         if refused := host_header_with_data(source.headers):
             raise ToolError(refused[1])
 
-    async def call(self, tool: Tool, source: HttpSource, args: Json, run: Json) -> Json:
+    async def call(
+        self, tool: Tool, source: HttpSource, args: Json, run: Json, call: ToolContext | None
+    ) -> Json:
         with _explained():
-            request = _request(tool, source, self.scope(args, run))
+            request = _request(tool, source, self.scope(args, run, call))
         try:
             for _ in range(MAX_REDIRECTS + 1):
                 with _explained():

@@ -6,6 +6,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.process import find_program, render_environment
 from surestep.adapters.tools.results import UnusableResultError, parse_json, text_or_json, with_detail
 from surestep.adapters.tools.runner import Runner, Signature
@@ -51,7 +52,9 @@ class McpRunner(Runner[McpSource]):
             output = _unwrapped(output)
         return Signature(listed.description or None, listed.input_schema, output)
 
-    async def call(self, tool: Tool, source: McpSource, args: Json, run: Json) -> Json:
+    async def call(
+        self, tool: Tool, source: McpSource, args: Json, run: Json, call: ToolContext | None
+    ) -> Json:
         if not isinstance(args, dict):
             raise ToolError("the arguments of an MCP tool must be an object")
         from surestep.adapters.tools.mcp_connection import SessionExpiredError

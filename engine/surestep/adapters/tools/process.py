@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import cast
 
+from surestep.adapters.environment import basics_of
 from surestep.adapters.processes import OWN_GROUP, kill_tree
-from surestep.adapters.tools.environment import basic_environment
 from surestep.adapters.tools.results import MAX_DETAIL, WORD, with_detail
 from surestep.errors import ToolError
 from surestep.expr import Template
@@ -23,7 +23,7 @@ LINGER = 1.0
 
 
 def render_environment(variables: Mapping[str, Template], scope: dict[str, Json]) -> dict[str, str]:
-    return {name: template.render(scope) for name, template in variables.items()}
+    return basics_of(scope["env"]) | {name: template.render(scope) for name, template in variables.items()}
 
 
 def find_program(name: str, folder: Path, environment: Mapping[str, str]) -> str:
@@ -125,7 +125,7 @@ async def started(
 
     It gets `environment` on top of the basics, and nothing else of the engine's own.
     """
-    environment = basic_environment() | dict(environment)
+    environment = basics_of(os.environ) | dict(environment)
     if any("\0" in text for text in (*command, *environment.values())):
         raise ToolError("an argument or an environment variable can't hold a NUL character")
     program = find_program(command[0], folder, environment)

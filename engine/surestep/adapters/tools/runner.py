@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from surestep.adapters.tools.context import ToolContext
 from surestep.spec.compiled import Tool
 from surestep.values import Json
 
@@ -35,10 +36,12 @@ class Runner(ABC, Generic[SourceT]):
         return Signature()
 
     @abstractmethod
-    async def call(self, tool: Tool, source: SourceT, args: Json, run: Json) -> Json: ...
+    async def call(
+        self, tool: Tool, source: SourceT, args: Json, run: Json, call: ToolContext | None
+    ) -> Json: ...
 
     async def aclose(self) -> None:
         """Releases what the calls left open."""
 
-    def scope(self, args: Json = None, run: Json = None) -> dict[str, Json]:
-        return {"args": args, "run": run, "env": dict(self.env)}
+    def scope(self, args: Json = None, run: Json = None, call: ToolContext | None = None) -> dict[str, Json]:
+        return {"args": args, "run": run, "call": call and {"key": call.key}, "env": dict(self.env)}

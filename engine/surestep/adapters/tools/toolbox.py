@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
 from typing import Any, TypeVar
 
+from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.results import UnusableResultError, checked_result
 from surestep.adapters.tools.runner import Runner, Signature
 from surestep.errors import ToolError
@@ -46,11 +47,13 @@ class Toolbox:
         seconds = max(tool.timeout or 0, START_TIMEOUT)
         return await _within(seconds, runner.describe(tool, tool.source))
 
-    async def call(self, tool: Tool, args: Json, run: Json, timeout: float | None = None) -> Json:
+    async def call(
+        self, tool: Tool, args: Json, run: Json, timeout: float | None = None, call: ToolContext | None = None
+    ) -> Json:
         runner = self._runner(tool)
         seconds = tool.timeout or timeout or DEFAULT_TIMEOUT
         try:
-            return checked_result(await _within(seconds, runner.call(tool, tool.source, args, run)))
+            return checked_result(await _within(seconds, runner.call(tool, tool.source, args, run, call)))
         except UnusableResultError as error:
             # Like an answer that was lost, so that no resume repeats the effect without asking.
             raise ToolError(f"it ran, but {error}", "tool" if tool.idempotent else "outage") from None

@@ -19,7 +19,7 @@ def check_tools(flow: Flow) -> Log:
     log = Log()
     settings = Scope.of(env=names.ENV, **types_of(flow.constants))
     for tool in flow.tools.values():
-        scope = settings.bind(args=names.args_of(tool), run=names.RUN)
+        scope = settings.bind(args=names.args_of(tool), run=names.RUN, call=names.CALL)
         match source := tool.source:
             case HttpSource():
                 _check([source.url, *source.headers.values(), source.body], scope, log)

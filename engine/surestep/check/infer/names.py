@@ -10,6 +10,7 @@ from surestep.errors import DegradeKind, ErrorKind
 from surestep.spec.compiled import Flow, Tool
 
 RUN = record(id=TEXT, now=TEXT, today=TEXT)
+CALL = record(key=TEXT)
 NO_STATE = Type([Object({}, None, "no state", closed=True)])
 ENV = Type([Object({}, Type([*TEXT, Absent(excused=True)]), "env")])
 """An unset name stops a run before its first call, unless it is tested for."""

@@ -48,6 +48,7 @@ _WHERE = {
     "error": "in `degrade`, `on_error` and a repair prompt. Hand it on with `with`",
     "env": "in tool definitions and model settings",
     "args": "in a tool's definition and in `after` routes",
+    "call": "in `http` and `command` tools",
     "result": "in `after` routes",
     "vars": "in a workflow that declares some under a top-level `vars`",
     "data": "in a workflow that names files under a top-level `data`",

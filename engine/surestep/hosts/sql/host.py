@@ -12,6 +12,7 @@ from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.memory import Continuation
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
+from surestep.hosts.owners import is_owner, owner_of, require_owner, require_same_tenant
 from surestep.hosts.projects import as_found, as_loaded, require_same_workflow
 from surestep.hosts.protocol import require_same_run
 from surestep.hosts.replay import RunRecord
@@ -40,6 +41,7 @@ class StoreHost:
         chosen_id = checked_run_id(run_id)
         with self.store.claim(chosen_id):
             if run_id is not None and (saved := self.store.find(run_id)):
+                require_owner(run_id, saved.settings, options)
                 require_same_run(run_id, saved.program, saved.input, program, admitted)
                 return await self._go_on(saved, replace(options, workflow=program), SILENCE)
             journal = await self.store.add(chosen_id, program, admitted, saved_settings(options))
@@ -49,8 +51,10 @@ class StoreHost:
         """A new run of `program` on that run's input, with its options unless others are given."""
         saved, first = self.store.get(run_id), first_of(run_id)
         require_same_workflow(run_id, saved.program, program)
+        require_same_tenant(run_id, saved.settings, given)
         check_reuse(program, reuse)
         options, _ = restore(saved.settings, given, program, Result(run_id=run_id, status="running"))
+        reuse = replace(reuse, fresh=reuse.fresh or not is_owner(saved.settings, given))
         # With two of a family at work, each might find that a tool has not run yet.
         with self.store.claim(f"{first}-rerun"):
             new_id, reuse = next_rerun(
@@ -59,7 +63,7 @@ class StoreHost:
             for earlier in reuse.runs:
                 with self.store.claim(earlier):
                     pass
-            options = replace(options, reuse=reuse, repeat_tools=given.repeat_tools)
+            options = replace(options, reuse=reuse, repeat_tools=given.repeat_tools, salt=given.salt)
             return await self.start(program, saved.input, options, new_id)
 
     async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
@@ -120,9 +124,12 @@ class StoreHost:
 
     async def _go_on(self, saved: SavedRun, given: Options, reply: Reply) -> Result:
         earlier = saved.result
+        require_same_tenant(earlier.run_id, saved.settings, given)
         if given.workflow:
             require_same_workflow(earlier.run_id, saved.program, given.workflow)
         if earlier.has_ended:
+            if owner_of(given):
+                require_owner(earlier.run_id, saved.settings, given)
             reply.addressed(saved.record({}))
             if given.on_event:
                 given.on_event(RunFinished(run_id=earlier.run_id, result=earlier))

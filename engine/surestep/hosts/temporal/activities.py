@@ -39,7 +39,14 @@ OpenPort = Callable[[Program, Json], ClosablePort]
 
 
 def open_live_port(program: Program, settings: Json) -> LivePort:
-    return LivePort(program, settings["model"], settings["api_base"], mode=settings["mode"])
+    return LivePort(
+        program,
+        settings["model"],
+        settings["api_base"],
+        mode=settings["mode"],
+        models=settings.get("models"),
+        salt=settings.get("salt", ""),
+    )
 
 
 @dataclass(slots=True)

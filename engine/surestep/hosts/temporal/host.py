@@ -228,6 +228,10 @@ def check_sendable(options: Options) -> None:
     local = {
         "a model object": options.model is not None and not isinstance(options.model, str),
         "--api-key, which its history would keep": options.api_key,
+        "a model object in `models`": not all(isinstance(one, str) for one in options.models.values()),
+        "`env`, whose keys its history would keep": options.env is not None,
+        "`context`": options.context is not None,
+        "`tenant`": options.tenant,
         "`tools`": options.tools,
         "`on_response`": options.on_response,
         "`output_models`": options.output_models,

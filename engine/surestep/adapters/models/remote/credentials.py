@@ -3,6 +3,7 @@
 A credential from the environment goes only to its own vendor, or to an address that the environment names.
 Left with no key, LiteLLM looks for one, other vendors' included, and sends it to any address. So it is always
 given one, except where it signs in to a cloud at that cloud's own address.
+A run with `env=` must bring its own way to sign in, or the cloud's library would use this machine's.
 """
 
 import re
@@ -10,7 +11,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from surestep.adapters.environment import OwnEnvironment
 from surestep.adapters.models.addresses import origin_of
+from surestep.adapters.models.remote.bridge.isolation import confined_to
 from surestep.adapters.models.remote.bridge.library import load_litellm
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.vendors import OPENAI_ACCOUNT
@@ -31,6 +34,14 @@ _CLOUDS = {
     **dict.fromkeys(("github_copilot", "chatgpt", "microsoft_365_copilot"), False),
 }
 """Providers that sign in with this machine's own credentials, and whether a key takes their place."""
+_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+_OWN_SIGN_INS = {
+    "bedrock": (_AWS_KEYS, ("AWS_BEARER_TOKEN_BEDROCK",)),
+    "sagemaker": (_AWS_KEYS,),
+    "vertex_ai": (("VERTEXAI_CREDENTIALS",), ("GOOGLE_APPLICATION_CREDENTIALS",), ("VERTEX_CREDENTIALS",)),
+    "azure": (("AZURE_AD_TOKEN",), ("AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET")),
+}
+"""Sets of variables, or of params in lower case, with which a cloud's library looks no further."""
 _SENT_BESIDE_A_KEY = {
     "azure": ("azure_ad_token", ("AZURE_AD_TOKEN", "AZURE_OPENAI_AD_TOKEN")),
     "watsonx": ("token", ("WATSONX_TOKEN", "WATSONX_ZENAPIKEY")),
@@ -85,16 +96,43 @@ def key_for(endpoint: Endpoint, params: Mapping[str, Json]) -> str | None:
         if endpoint.provider == "azure" and not (given or params.get("azure_ad_token")):
             raise ModelError(missing_key(endpoint), "auth")
         return given or NO_KEY
-    if given or _row(_CLOUDS, endpoint) is not None:
-        return given
     keys = _own_variables(endpoint, "APIKEY|APITOKEN|TOKEN|KEY")
+    takes_a_key, is_own = _row(_CLOUDS, endpoint), isinstance(endpoint.env, OwnEnvironment)
+    if is_own and takes_a_key is not None:
+        if not (key := (given or next(keys, None)) if takes_a_key else None):
+            _require_own_sign_in(endpoint, params)
+        return key
+    if given or takes_a_key is not None:
+        return given
     if key := next(keys, None) or _defaults(endpoint)[0]:
         return key
+    if is_own and endpoint.provider.startswith("azure"):
+        _require_own_sign_in(endpoint, params)
     if endpoint.provider.startswith("azure") or _has_other_sign_in(endpoint):
         return None
     if endpoint.api_base or endpoint.provider.startswith(_KEYLESS):
         return NO_KEY
     raise ModelError(missing_key(endpoint), "auth")
+
+
+def sign_in_params(endpoint: Endpoint) -> dict[str, str]:
+    """LiteLLM keeps Google's tokens by this param, so runs that left it out would share them."""
+    if not isinstance(endpoint.env, OwnEnvironment) or not endpoint.provider.startswith("vertex_ai"):
+        return {}
+    found = filter(None, (endpoint.env.get(name) for (name,) in _OWN_SIGN_INS["vertex_ai"]))
+    return {"vertex_credentials": credentials} if (credentials := next(found, None)) else {}
+
+
+def _require_own_sign_in(endpoint: Endpoint, params: Mapping[str, Json]) -> None:
+    ways = _row(_OWN_SIGN_INS, endpoint) or ()
+    if any(all(endpoint.env.get(name) or params.get(name.lower()) for name in way) for way in ways):
+        return
+    if endpoint.provider.startswith("azure") or (_row(_CLOUDS, endpoint) and not ways):
+        raise ModelError(missing_key(endpoint), "auth")
+    advice = f"Give {' and '.join(ways[0])} in `env=`" if ways else "Choose a provider that takes a key"
+    raise ModelError(
+        f"{endpoint.id} would sign in as this machine, which a run with `env=` never does. {advice}.", "auth"
+    )
 
 
 def account_headers(endpoint: Endpoint, params: Mapping[str, Json]) -> dict[str, str]:
@@ -112,6 +150,8 @@ def account_headers(endpoint: Endpoint, params: Mapping[str, Json]) -> dict[str,
 def missing_key(endpoint: Endpoint) -> str:
     name = re.sub(r"\W", "_", endpoint.provider.removesuffix("_chat")).upper() + "_API_KEY"
     if may_have_our_credentials(endpoint):
+        if isinstance(endpoint.env, OwnEnvironment):
+            return f"{endpoint.id} needs a key: give {name} in `env=`. The process's own keys are not used."
         return (
             f"{endpoint.id} needs a key: set {name} in the environment or in .env for the command, "
             f"or {HOW_TO_PASS_A_KEY}."
@@ -180,7 +220,8 @@ def _defaults(endpoint: Endpoint) -> tuple[str | None, str | None]:
         return None, None
     litellm = load_litellm()
     try:
-        _, _, key, address = litellm.get_llm_provider(f"{endpoint.provider}/{endpoint.model}")
+        with confined_to(endpoint.env):
+            _, _, key, address = litellm.get_llm_provider(f"{endpoint.provider}/{endpoint.model}")
     except litellm.BadRequestError:
         return None, None
     return None if key == endpoint.env.get("OPENAI_API_KEY") else key, address

@@ -115,7 +115,7 @@ def reply_in(rejected: Rejected, request: ModelRequest) -> ModelReply | None:
 
 def explain(rejected: Rejected, endpoint: Endpoint, request: ModelRequest, key: str | None) -> ModelError:
     model, server, status = endpoint.id, endpoint.server, rejected.status
-    said = printable(rejected.message, request.params)
+    said = printable(rejected.message, {**endpoint.env, **request.params})
     if status < 400:
         return ModelError(
             f"The request for {model} was redirected by {server} (HTTP {status}): "

@@ -1,8 +1,8 @@
 import json
-import os
 from collections.abc import Mapping
 from functools import lru_cache
 
+from surestep.adapters.environment import Environment
 from surestep.adapters.models.remote.bridge.library import import_litellm
 from surestep.adapters.models.remote.endpoint import find_endpoint, vendor_of
 from surestep.adapters.models.remote.route import Route
@@ -19,12 +19,14 @@ class RemoteModel:
         params: Mapping[str, Json],
         api_base_from_env: bool,
         optional: frozenset[str],
+        env: Environment,
     ) -> None:
         self.name = model_id
         self._api_base = api_base
         self._params = params
         self._api_base_from_env = api_base_from_env
         self._optional = optional
+        self._env = env
         self._route: Route | None = None
 
     @property
@@ -69,10 +71,10 @@ class RemoteModel:
     def _route_for(self, params: Mapping[str, Json]) -> Route:
         where = self.name, self._api_base, self._api_base_from_env
         if vendor := vendor_of(self.name):
-            values = tuple(map(os.environ.get, vendor.variables))
+            values = tuple(map(self._env.get, vendor.variables))
             written = json.dumps(dict(params)) if params else "{}"
-            return _shared_route(where, written, self._optional, vendor.variables, values)
-        return Route(find_endpoint(*where, params, os.environ), params, self._optional)
+            return _shared_route(where, written, self._optional, vendor.variables, values, type(self._env))
+        return Route(find_endpoint(*where, params, self._env), params, self._optional)
 
 
 @lru_cache(maxsize=256)
@@ -82,7 +84,8 @@ def _shared_route(
     optional: frozenset[str],
     variables: tuple[str, ...],
     values: tuple[str | None, ...],
+    kind: type[Environment],
 ) -> Route:
     params = json.loads(params_as_json)
-    env = {name: value for name, value in zip(variables, values, strict=True) if value}
+    env = kind({name: value for name, value in zip(variables, values, strict=True) if value})
     return Route(find_endpoint(*where, params, env), params, optional)

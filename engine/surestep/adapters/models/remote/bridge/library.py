@@ -14,6 +14,8 @@ from concurrent.futures import Future
 from functools import cache
 from typing import Any, TypeVar
 
+from surestep.adapters.models.remote.bridge.isolation import ContextExecutor
+
 T = TypeVar("T")
 
 _IMPORT_SETTINGS = {
@@ -71,6 +73,7 @@ def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
     with _starting:
         if (loop := _loops.get(os.getpid())) is None:
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
+            loop.set_default_executor(ContextExecutor())
             loop.set_exception_handler(_log_quietly)
             threading.Thread(target=loop.run_forever, name="surestep-litellm", daemon=True).start()
     return asyncio.run_coroutine_threadsafe(call, loop)

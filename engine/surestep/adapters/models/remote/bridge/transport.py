@@ -1,18 +1,19 @@
 """One call of LiteLLM for one call, on LiteLLM's own event loop."""
 
 import asyncio
-import os
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
+from surestep.adapters.environment import OwnEnvironment, process_env
 from surestep.adapters.models.relay import relay
 from surestep.adapters.models.remote.bridge.exceptions import translate
 from surestep.adapters.models.remote.bridge.hooks import current_call, install_hooks
+from surestep.adapters.models.remote.bridge.isolation import confined_to
 from surestep.adapters.models.remote.bridge.library import load_litellm, submit
 from surestep.adapters.models.remote.bridge.originals import Original
 from surestep.adapters.models.remote.chat import STREAMED, chat_request
-from surestep.adapters.models.remote.credentials import account_headers
+from surestep.adapters.models.remote.credentials import account_headers, sign_in_params
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.replies import read_content
 from surestep.adapters.models.remote.streams import StreamedResponse
@@ -29,14 +30,17 @@ _MERGED_BY_LITELLM = ("thinking_blocks", "reasoning_items", "provider_specific_f
 class LiteLLMTransport:
     def __init__(self, endpoint: Endpoint, settings: Mapping[str, Json], key: str | None) -> None:
         self._endpoint = endpoint
-        self._fixed = {**settings, "model": f"{endpoint.provider}/{endpoint.model}"}
+        self._fixed = {
+            **sign_in_params(endpoint),
+            **settings,
+            "model": f"{endpoint.provider}/{endpoint.model}",
+        }
         self._fixed |= {"api_key": key, "max_retries": 0}
         if endpoint.api_base:
             self._fixed["api_base"] = endpoint.api_base
         # LiteLLM and OpenAI's client would send these to any server. A blank takes their place.
-        ambient = {
-            name: "" for name, (_, *names) in OPENAI_ACCOUNT.items() if any(map(os.environ.get, names))
-        }
+        env = endpoint.env if isinstance(endpoint.env, OwnEnvironment) else process_env()
+        ambient = {name: "" for name, (_, *names) in OPENAI_ACCOUNT.items() if any(map(env.get, names))}
         if headers := ambient | account_headers(endpoint, settings):
             self._fixed["extra_headers"] = headers | (settings.get("extra_headers") or {})
 
@@ -44,8 +48,15 @@ class LiteLLMTransport:
         return await relay(lambda on_chunk: submit(self._call(request, timeout, on_chunk)), request.on_chunk)
 
     async def _call(self, request: ModelRequest, timeout: float, on_chunk: Listener) -> Json:
-        litellm, original = load_litellm(), Original(on_chunk)
+        litellm = load_litellm()
         install_hooks()
+        with confined_to(self._endpoint.env):
+            return await self._exchange(litellm, request, timeout, on_chunk)
+
+    async def _exchange(
+        self, litellm: Any, request: ModelRequest, timeout: float, on_chunk: Listener
+    ) -> Json:
+        original = Original(on_chunk)
         current_call.set(original)
         # LiteLLM rewrites schemas and messages in place.
         arguments = deepcopy(self._fixed | chat_request(request, self._endpoint)) | {"timeout": timeout}

@@ -26,6 +26,7 @@ ErrorCode = Literal[
     "missing-comparison",
     "bad-tool",
     "bad-attachment",
+    "bad-shot",
 ]
 WarningCode = Literal[
     "dead-route",
@@ -41,6 +42,7 @@ WarningCode = Literal[
     "no-effect",
     "provider-limit",
     "unsent-argument",
+    "partial-shots",
 ]
 Code = ErrorCode | WarningCode
 

@@ -64,6 +64,25 @@ def keys_read(root: nodes.Node) -> dict[str, list[str]]:
     return found
 
 
+def paths_read(root: nodes.Node) -> list[tuple[str, ...]]:
+    """Each free name, with the written keys that follow it."""
+    inner: dict[int, tuple[nodes.Node, str]] = {}
+    every = [root, *root.find_all(nodes.Node)]
+    methods = {id(node.node) for node in every if isinstance(node, nodes.Call)}
+    for node in every:
+        match node:
+            case (
+                nodes.Getattr(node=owner, attr=str(key))
+                | nodes.Getitem(node=owner, arg=nodes.Const(value=str(key)))
+            ) if id(node) not in methods:
+                inner[id(owner)] = node, key
+
+    def keys_after(node: nodes.Node) -> tuple[str, ...]:
+        return (inner[id(node)][1], *keys_after(inner[id(node)][0])) if id(node) in inner else ()
+
+    return [(name.name, *keys_after(name)) for name in free_names(root)]
+
+
 def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:
     """Each `env.NAME`, and whether it must be set: not if it is only tested, or if `env` guards it."""
     free = {id(name) for name in free_names(root) if name.name == "env"}

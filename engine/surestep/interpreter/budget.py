@@ -99,6 +99,11 @@ class Budget:
         if self.parent:
             self.parent.spend_call(is_reused)
 
+    def take_back_call(self) -> None:
+        self.model_calls -= 1
+        if self.parent:
+            self.parent.take_back_call()
+
     def spend_tokens(self, reply: ModelReply) -> None:
         self.input_tokens += reply.input_tokens
         self.output_tokens += reply.output_tokens

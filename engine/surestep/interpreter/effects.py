@@ -11,7 +11,7 @@ from surestep.errors import ErrorKind
 from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting
 from surestep.model import Chunk, ModelReply
-from surestep.spec.compiled import ReadStep, Tool
+from surestep.spec.compiled import PromptStep, ReadStep, Tool
 from surestep.structured.asking.terms import Plan, Prompt
 from surestep.values import Json
 
@@ -72,6 +72,30 @@ class FileRead:
 
 
 @dataclass(slots=True)
+class ShotPick:
+    """Gives `Failed`, or `Returned` with the `rows`, the nearest first, and what an embedding model `spent`.
+
+    Without `rows`, it takes another request to that model.
+    """
+
+    key: Key
+    step_name: str
+    step: PromptStep
+    text: str | None
+    """What `by` gave."""
+    pays: bool = False
+    """Whether it may make one such request."""
+    needs_price: bool = False
+    model_scope: Mapping[str, Json] | None = None
+    columns: Mapping[str, Json] = field(default_factory=dict)
+    """The run's own values for those that the step reads of a row."""
+    hides_twins: bool = False
+    """Whether rows with those values are passed over."""
+    by_words: bool = False
+    """Whether no embedding model may be used."""
+
+
+@dataclass(slots=True)
 class Wait:
     """Gives `Returned` with an answer, or `Unanswered`. It never blocks."""
 
@@ -94,7 +118,7 @@ class Pause:
     seconds: float
 
 
-Effect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead | Wait | ClockReading | Pause
+Effect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead | ShotPick | Wait | ClockReading | Pause
 
 
 @dataclass(slots=True)

@@ -35,8 +35,6 @@ class GivenLabel:
 class ColumnSorter:
     """Says of each column whether it is an input or a label, and remembers what it saw."""
 
-    whose = "the workflow's result"
-
     def __init__(self, input: Field, result: Field) -> None:
         self.root = self.input = input
         """`root` is what a row's inputs make up. It may have `input` as a part."""
@@ -94,9 +92,9 @@ class ColumnSorter:
         root, rest = self.input if prefix == "input" else self.result, name.partition(".")[2]
         found = root.find(rest) if rest else root
         if found is None:
-            whose = "the workflow's input" if prefix == "input" else self.whose
+            whose = "input" if prefix == "input" else "result"
             hint = did_you_mean(rest, root.members)
-            raise UsageError(f"The column `{name}` names no field of {whose}.{hint}")
+            raise UsageError(f"The column `{name}` names no field of the workflow's {whose}.{hint}")
         return "inputs" if prefix == "input" else "labels", found
 
     def _settle_clash(self, name: str) -> None:

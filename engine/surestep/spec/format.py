@@ -93,6 +93,23 @@ class Fallback(_Endpoint):
     model: Name = key("The id of the model. It is a template.", ...)
 
 
+class Embedder(_Endpoint):
+    """An embedding model."""
+
+    model: Name = key("The id of the model. May read `env` and `vars`.", ...)
+
+
+class Shots(Keys):
+    """Labelled rows that the model is shown as earlier turns."""
+
+    from_: PathText = key(
+        "The file of rows, in a format that `eval` reads. May read `vars`.", ..., alias="from"
+    )
+    count: Count = key("How many rows are shown.", 8)
+    by: Nested[str] = key("An expression. The rows nearest to its text are shown. Without it, the first are.")
+    embed: Nested[str | Embedder] = key("An embedding model that measures nearness. Without it, words do.")
+
+
 class _ModelSettings(_Endpoint):
     fallback: Nested[list[str | Fallback] | str | Fallback] = key(
         "Models to try in turn after invalid output, a refusal or an outage."

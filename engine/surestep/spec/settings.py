@@ -6,6 +6,7 @@ from surestep.expr import Value
 from surestep.spec import format
 from surestep.spec.compiled import ModelSettings
 from surestep.spec.compiler import Compiler
+from surestep.spec.keys import Keys
 from surestep.spec.nodes import ListNode, MappingNode, Node
 from surestep.spec.params import ENGINE_PARAMS
 from surestep.spec.section import Section, refuse
@@ -32,7 +33,9 @@ def model_settings(compiler: Compiler, section: Section) -> dict[str, Any]:
         settings["system"] = compiler.prompt_in(section, "system")
     if fallback := section.node("fallback"):
         entries = fallback.items if isinstance(fallback, ListNode) else [fallback]
-        settings["fallback"] = tuple(_fallback(compiler, entry) for entry in entries)
+        settings["fallback"] = tuple(
+            other_model(compiler, entry, format.Fallback, "a fallback") for entry in entries
+        )
     if node := section.node("repair"):
         repair = Section(compiler.files, node, format.Repair, "`repair`")
         settings |= {"repairs": repair.get("attempts"), "repair_prompt": compiler.prompt_in(repair, "prompt")}
@@ -58,10 +61,11 @@ def _params(compiler: Compiler, section: Section) -> Value | None:
     return compiler.value(params)
 
 
-def _fallback(compiler: Compiler, node: Node) -> ModelSettings:
+def other_model(compiler: Compiler, node: Node, keys: type[Keys], what: str) -> ModelSettings:
+    """One beside the step's own: an id, or a mapping with these keys."""
     if isinstance(node, MappingNode):
-        section = Section(compiler.files, node, format.Fallback, "a fallback", PARAM_HINTS)
+        section = Section(compiler.files, node, keys, what, PARAM_HINTS)
         return ModelSettings(position=node.position, **_endpoint(compiler, section))
     if not isinstance(node.value, str) or not node.value:
-        node = refuse(compiler.files, node, "a fallback", "a model id, or `{model, api_base, params}`")
-    return ModelSettings(position=node.position, model=compiler.template(node, "a fallback"))
+        node = refuse(compiler.files, node, what, "a model id, or `{model, api_base, params}`")
+    return ModelSettings(position=node.position, model=compiler.template(node, what))

@@ -106,8 +106,7 @@ class PartialValue(BaseEvent):
     """A draft of a step's structured value, which has passed no check. Each replaces its visit's last."""
 
     type: Literal["partial_value"] = "partial_value"
-    value: Annotated[Json, SkipValidation]
-    """Null withdraws the draft, since its reply came to nothing."""
+    value: Copied
 
 
 class ToolCalled(BaseEvent):

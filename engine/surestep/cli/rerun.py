@@ -53,7 +53,7 @@ def rerun(
         limits=flags.parse_limits(limits),
         repeat_tools=repeat_tools,
         on_reuse=savings.add,
-        stream_all_text=stderr.is_terminal,
+        stream_all_text=stderr.is_terminal or events is not None,
     )
     with open_store(store, create=False) as opened:
         host = StoreHost(opened)

@@ -48,7 +48,7 @@ def resume(
         api_key=flags.key_for(api_key, api_base),
         limits=flags.parse_limits(limits),
         repeat_tools=repeat_tools,
-        stream_all_text=stderr.is_terminal,
+        stream_all_text=stderr.is_terminal or events is not None,
     )
     require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)
     with Terminal(resume_command(run_id, store, temporal), quiet, events) as terminal:

@@ -50,7 +50,7 @@ def run(
         api_base=api_base,
         api_key=flags.key_for(api_key, api_base),
         limits=flags.parse_limits(limits),
-        stream_all_text=stderr.is_terminal,
+        stream_all_text=stderr.is_terminal or events is not None,
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)

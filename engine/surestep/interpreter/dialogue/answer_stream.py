@@ -1,14 +1,16 @@
-"""A step's text for people: streamed as it comes, and withdrawn if it turns out not to be the answer."""
+"""What a reply shows as it comes: drafts of its value, and text for people, which may be withdrawn."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from surestep.events import AnswerDelta, AnswerReset
+from surestep.events import AnswerDelta, AnswerReset, PartialValue
 from surestep.interpreter.context import Visit
 from surestep.model import Chunk
 from surestep.spec.compiled import PromptStep
+from surestep.spec.schema import Schema
 from surestep.structured.answer import AnswerSplitter, ReasoningFilter
 from surestep.structured.asking.instructions import FINAL_TOOL
+from surestep.structured.drafts import DraftReader
 from surestep.structured.written_calls import CallFilter
 
 
@@ -30,22 +32,32 @@ class AnswerStream:
     def listener(self) -> Callable[[Chunk], None] | None:
         """For the chunks of one request."""
         step, run = self.step, self.visit.frame.run
-        wanted = step.answer or (run.stream_all_text and (step.chat or not step.output))
-        if self.kept or not wanted or not self._is_for_people or run.listener is None:
+        if run.listener is None:
             return None
+        readers = []
+        wanted = step.answer or (run.stream_all_text and (step.chat or not step.output))
+        if wanted and self._is_for_people and not self.kept:
+            readers.append(self._speaker())
+        if step.output and (step.answer or run.stream_all_text):
+            readers.append(self._drafter(step.output))
+
+        def on_chunk(chunk: Chunk) -> None:
+            try:
+                for read in readers if self.fault is None else ():
+                    read(chunk)
+            except Exception as fault:
+                self.fault = fault
+
+        return on_chunk if readers else None
+
+    def _speaker(self) -> Callable[[Chunk], None]:
+        step = self.step
         splitters = {
             None: AnswerSplitter() if step.output or step.tools else ReasoningFilter(),
             FINAL_TOOL: AnswerSplitter(),
         }
         calls = CallFilter() if step.tools or step.output else None
         speaking: list[str | None] = []
-
-        def on_chunk(chunk: Chunk) -> None:
-            try:
-                if self.fault is None:
-                    speak(chunk)
-            except Exception as fault:
-                self.fault = fault
 
         def speak(chunk: Chunk) -> None:
             splitter = splitters.get(chunk.tool)
@@ -58,7 +70,16 @@ class AnswerStream:
                     self._shown += piece
                     self.visit.emit(AnswerDelta, text=piece, at=datetime.now(UTC))
 
-        return on_chunk
+        return speak
+
+    def _drafter(self, schema: Schema) -> Callable[[Chunk], None]:
+        readers = {tool: DraftReader(self.step, schema, tool is not None) for tool in (None, FINAL_TOOL)}
+
+        def draft(chunk: Chunk) -> None:
+            if chunk.tool in readers and (value := readers[chunk.tool].feed(chunk.text)) is not None:
+                self.visit.emit(PartialValue, value=value, at=datetime.now(UTC))
+
+        return draft
 
     def settle(self, text: str) -> None:
         """Makes what listeners have equal to `text`."""

@@ -65,6 +65,8 @@ class ModelRequest:
     timeout: float | None = None
     on_chunk: Callable[[Chunk], None] | None = None
     """Set where somebody listens. A model that cannot stream ignores it."""
+    constant_prefix: tuple[int, int] | None = None
+    """Where the part that all of the step's requests share ends: a message's index, and a length of text."""
 
 
 @dataclass(frozen=True, slots=True)

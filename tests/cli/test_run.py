@@ -147,7 +147,8 @@ def test_render_prints_the_request_that_is_sent(cli):
         assert provider.requests == []
         cli("run", TRIAGE, *given, "--api-base", provider.url)
     [request] = provider.requests
-    assert (shown["messages"][0]["text"], shown["schema"]) == (request.text, request.schema)
+    assert "\n".join(message["text"] for message in shown["messages"]) == request.text
+    assert shown["schema"] == request.schema
     assert "--state" in cli("render", TRIAGE, "reply", *given).stderr
     assert "refunding $5." in cli("render", TRIAGE, "reply", *given[:4], "--state", '{"refund": 5}').stdout
 

@@ -23,7 +23,7 @@ class Echo:
         self.asked, self.running, self.peak, self.down = [], 0, 0, down
 
     async def complete(self, request):
-        item = int(request.messages[0].text.split()[0])
+        item = int(next(m for m in request.messages if m.role == "user").text.split()[0])
         self.asked.append(item)
         self.running += 1
         self.peak = max(self.peak, self.running)

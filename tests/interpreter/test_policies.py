@@ -18,9 +18,9 @@ def test_a_repair_shows_only_the_latest_reply(flow):
         counting(flow, "repair: {attempts: 3}"), [{"n": "one"}, {"n": "two"}, {"n": "six"}, {"n": 3}]
     )
     assert played.result.structured == {"n": 3}
-    assert [len(request.messages) for request in played.model.requests] == [1, 3, 3, 3]
-    assert played.texts()[1] == '{"n": "six"}'
-    assert "- n: must be an integer" in played.texts()[2]
+    assert [len(request.messages) for request in played.model.requests] == [2, 4, 4, 4]
+    assert played.texts()[2] == '{"n": "six"}'
+    assert "- n: must be an integer" in played.texts()[3]
     assert [event.attempt for event in played.of("structured_repair_attempt")] == [1, 2, 3]
     assert [(event.repaired, event.mended) for event in played.of("structured_validated")] == [(True, False)]
 
@@ -67,7 +67,7 @@ def test_a_cut_off_reply_is_never_taken(flow):
 
 def test_an_empty_reply_is_not_replayed(flow):
     played = play(counting(flow), ["", {"n": 1}])
-    assert [message.role for message in played.model.requests[-1].messages] == ["user"]
+    assert [message.role for message in played.model.requests[-1].messages] == ["system", "user"]
     assert played.result.structured == {"n": 1}
 
 
@@ -164,7 +164,7 @@ def test_a_run_that_failed_on_an_outage_goes_on_from_there(flow):
     assert played.result.status == "failed"
     assert played.resume().structured == {"n": 1}
     assert len(played.model.requests) == 3
-    assert played.texts()[1] == "junk"
+    assert played.texts()[2] == "junk"
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_a_fallback_starts_afresh(flow, first, falls_back):
         keys = f"retry: {{attempts: 0}}, fallback: [{{model: openai/second, api_base: '{provider.url}'}}]"
         result = play(counting(flow, keys), first).result
     assert result.structured == ({"n": 2} if falls_back else None)
-    assert [len(request.messages) for request in provider.requests] == ([1, 3] if falls_back else [])
+    assert [len(request.messages) for request in provider.requests] == ([2, 4] if falls_back else [])
 
 
 def test_resuming_after_every_model_was_down_tries_the_first_again(flow):

@@ -38,7 +38,7 @@ def test_a_route_hands_over_state_and_a_message(flow):
         "exit": None,
         "waiting": [],
         "path": ["count", "tell"],
-        "usage": {"model_calls": 2, "reused_calls": 0, "input_tokens": 46, "output_tokens": 3, "cost": None},
+        "usage": {"model_calls": 2, "reused_calls": 0, "input_tokens": 56, "output_tokens": 3, "cost": None},
     }
     assert [(event.step, event.action, event.to) for event in played.of("transition")] == [
         ("count", "go", "tell"),
@@ -54,7 +54,7 @@ def test_the_first_matching_route_wins(flow):
 
 def test_data_is_never_rendered(flow):
     played = play(flow(ROUTED), [{"n": 1}, "{{ 7*7 }}"], {"text": "{{ 7*7 }}"})
-    assert played.texts(0)[0].startswith("Count {{ 7*7 }}")
+    assert played.texts(0)[1].startswith("Count {{ 7*7 }}")
     assert played.result.raw_answer == "{{ 7*7 }}"
 
 

@@ -239,7 +239,7 @@ SHOP = {
 def test_choices_are_told_mended_and_checked(sound):
     replies = [{"team": "bar", "lines": [{"sku": "Z9"}]}, {"team": "GRILL", "lines": [{"sku": "B2"}]}]
     played = play(sound(ORDER), replies, SHOP)
-    assert all(word in played.texts(0)[0] for word in ('"bar"', '"grill"', "Drinks", '"A1"', '"B2"'))
+    assert all(word in "".join(played.texts(0)) for word in ('"bar"', '"grill"', "Drinks", '"A1"', '"B2"'))
     assert "lines[0].sku: must be one of" in played.texts()[-1]
     assert played.result.structured == {"team": "grill", "lines": [{"sku": "B2"}]}
     assert play(sound(ORDER), [{"team": None, "lines": []}], SHOP).result.status == "completed"

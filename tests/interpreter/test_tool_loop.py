@@ -46,7 +46,7 @@ def test_every_call_is_answered_in_order(flow, double):
         native={"thinking": "kept"},
     )
     played = play(doubling(flow), [turn, final({"n": 4})], can=NATIVE_TOOLS, tools={"double": double})
-    _, assistant, *answers = played.model.requests[-1].messages
+    _, _, assistant, *answers = played.model.requests[-1].messages
     assert assistant.native == {"thinking": "kept"}
     assert [call.arguments for call in assistant.tool_calls] == ['{"n": "2"}', "{}", "{}", "{}", '{"n": -1}']
     assert [answer.answers.id for answer in answers] == ["id0", "id1", "id2", "id3", "id4"]
@@ -90,7 +90,11 @@ def test_a_model_without_native_tools_chooses_one_in_its_text(flow, double, labe
         doubling(flow, rules), ["Let me see.", {"n": 42}, choice, {"n": 42}], tools={"double": double}
     )
     assert (played.result.structured, double.seen) == ({"n": 42}, [21])
-    assert [message.role for message in played.model.requests[-1].messages] == ["user", "assistant", "user"]
+    assert [message.role for message in played.model.requests[-1].messages[1:]] == [
+        "user",
+        "assistant",
+        "user",
+    ]
     assert played.texts()[0].endswith("You will then be given its result.")
     assert played.texts()[-1].startswith('The tool "double" returned: 42\n\nWhen you need no more tools:')
     assert not played.model.requests[-1].tools
@@ -158,7 +162,7 @@ def test_a_result_that_fails_the_gate_degrades_and_never_reaches_the_model(flow)
 def test_a_wrong_finish_is_answered_and_repaired(flow, wrong):
     workflow = flow("steps: {solve: {prompt: {text: Solve.}, output: COUNT, mode: tool}}")
     played = play(workflow, [wrong, final({"n": 3})], can=NATIVE_TOOLS)
-    _, assistant, *answers = played.model.requests[-1].messages
+    _, _, assistant, *answers = played.model.requests[-1].messages
     assert [answer.answers.id for answer in answers] == [call.id for call in assistant.tool_calls]
     assert (played.result.structured, len(played.of("structured_repair_attempt"))) == ({"n": 3}, 1)
 
@@ -167,7 +171,7 @@ def test_a_finish_beside_a_call_is_judged_after_it(flow, double):
     both = calls(("final_response", '{"structured": {"n": "x"}}'), ("double", '{"n": 1}'))
     played = play(doubling(flow), [both, final({"n": 2})], can=NATIVE_TOOLS, tools={"double": double})
     roles = [message.role for message in played.model.requests[-1].messages]
-    assert roles == ["user", "assistant", "tool", "tool", "user"]
+    assert roles == ["system", "user", "assistant", "tool", "tool", "user"]
     assert (played.result.structured, double.seen) == ({"n": 2}, [1])
 
 

@@ -43,11 +43,12 @@ class World:
         self.paid = []
 
     async def complete(self, request):
-        word, number = request.messages[0].text.split()[:2]
+        turns = [message for message in request.messages if message.role != "system"]
+        word, number = turns[0].text.split()[:2]
         last = request.messages[-1].text
         await asyncio.sleep(0)
         self.paid.append((word, number, last))
-        if word == "draft" and len(request.messages) == 1:
+        if word == "draft" and len(turns) == 1:
             return tool_call("double", n=int(number))
         if (word == "draft" and "not accepted" not in last) or (word, number) == ("item", "2"):
             return ModelReply("junk")

@@ -85,7 +85,9 @@ def trial(folder, kill_after=None, allow_again=False):
 
     def answer(request):
         first_request.set()
-        return _reply([message["text"] for message in request.messages], folder)
+        return _reply(
+            [message["text"] for message in request.messages if message["role"] != "system"], folder
+        )
 
     with Provider(answer) as provider:
         child = _spawn(folder, provider.url, None)
@@ -158,7 +160,10 @@ def _work(folder, url, reply):
 
     def on_event(event):
         if event.type == "model_called":
-            _note(folder / "told", _call_name([message.text for message in event.request.messages]))
+            _note(
+                folder / "told",
+                _call_name([message.text for message in event.request.messages if message.role != "system"]),
+            )
         elif event.type == "tool_called":
             _note(folder / "told", f"{event.tool} {event.args['n']}")
 

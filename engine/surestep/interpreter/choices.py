@@ -7,7 +7,7 @@ from functools import lru_cache
 from surestep.expr import ExpressionError, Scope
 from surestep.interpreter.stops import Degraded
 from surestep.spec.choices import ITEMS, slots_at
-from surestep.spec.compiled import Choice, Step
+from surestep.spec.compiled import Choice, Narrowed, Step
 from surestep.spec.schema import Schema
 from surestep.structured.wire import has_object_root
 from surestep.values import Json, dump_json
@@ -17,7 +17,7 @@ MAX_CHOICES = 10_000
 
 def with_choices(step: Step, scope: Scope) -> Step:
     """Raises `Degraded` if a field has nothing to choose from."""
-    return _narrowed(step, dump_json([_options(choice, scope) for choice in step.choices]))
+    return with_options(step, dump_json([_options(choice, scope) for choice in step.choices]))
 
 
 def _options(choice: Choice, scope: Scope) -> list[tuple[Json, Json]]:
@@ -34,11 +34,33 @@ def _options(choice: Choice, scope: Scope) -> list[tuple[Json, Json]]:
 
 
 @lru_cache(maxsize=256)
-def _narrowed(step: Step, options: str) -> Step:
+def with_options(step: Step, options: str) -> Step:
     assert step.output
-    limits = [_limit(step.output, *pair) for pair in zip(step.choices, json.loads(options), strict=True)]
+    limits = {
+        choice: _limit(step.output, choice, listed)
+        for choice, listed in zip(step.choices, json.loads(options), strict=True)
+    }
+    constant = {
+        choice: limit
+        for choice, limit in limits.items()
+        if choice.options.names <= choice.options.constants.keys()
+    }
+    varying = {choice.field: limit for choice, limit in limits.items() if choice not in constant}
+    whole = _held_to(step, limits)
+    return replace(whole, narrowed=Narrowed(options, _held_to(step, constant) if varying else whole, varying))
+
+
+def _held_to(step: Step, limits: dict[Choice, Json]) -> Step:
+    assert step.output
+    if not limits:
+        return step
+    nested = []
+    for choice, limit in limits.items():
+        for part in reversed(choice.path):
+            limit = {"items": limit} if part == ITEMS else {"properties": {part: limit}}
+        nested.append(limit)
     root = {"type": "object"} if has_object_root(step.output) else {}
-    return replace(step, output=Schema.compose({**root, "allOf": [step.output, *limits]}))
+    return replace(step, output=Schema.compose({**root, "allOf": [step.output, *nested]}))
 
 
 def _limit(schema: Schema, choice: Choice, options: list[Json]) -> Json:
@@ -55,6 +77,4 @@ def _limit(schema: Schema, choice: Choice, options: list[Json]) -> Json:
     limit: Json = {"enum": [value for value, _ in allowed.values()] + null}
     if meanings := [f"{name}: {description}" for name, (_, description) in allowed.items() if description]:
         limit["description"] = "; ".join(meanings)
-    for part in reversed(choice.path):
-        limit = {"items": limit} if part == ITEMS else {"properties": {part: limit}}
     return limit

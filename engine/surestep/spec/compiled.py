@@ -196,8 +196,20 @@ class Step:
     carry: Value | None = None
     concurrency: int = 8
     choices: tuple[Choice, ...] = ()
+    narrowed: "Narrowed | None" = None
+    """Set on the copy of a step whose `output` has one visit's `choices` written in."""
     reads_run: bool = False
     """Whether a template of this step, or of one of its tools, names `run`: only then is the clock read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Narrowed:
+    options: str
+    """What the `choices` came to, as JSON."""
+    constant: Step
+    """The step with only those written in that are the same for every visit."""
+    varying: Mapping[str, Json]
+    """For each of the other fields, the `enum` and `description` that it is held to."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

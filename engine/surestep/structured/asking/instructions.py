@@ -1,12 +1,15 @@
 """What a model is told about the form of its reply. It depends on the step and the plan, not on the run."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import cast
 
 from surestep.model import ToolSpec
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
+from surestep.spec.schema.wording import one_of
 from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.describe import describe, instruction
 from surestep.structured.wire import UnsupportedSchemaError, has_object_root, to_wire, tool_parameters
@@ -23,6 +26,8 @@ class Instructions:
     tools: tuple[ToolSpec, ...]
     after_tools: str = ""
     """Said again after the latest results."""
+    after_prompt: str = ""
+    """Unlike `text`, it follows the step's own words, where no prefix cache can spare it."""
 
 
 @lru_cache(maxsize=1024)
@@ -30,6 +35,35 @@ def instructions_for(
     step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan, has_results: bool = False
 ) -> Instructions:
     """Raises `UnsupportedSchemaError` if the plan has a schema enforced that its dialect cannot say."""
+    closing = filter(None, (*_varying_choices(step), _reminder(step, tools, plan)))
+    return replace(_instructions(step, tools, plan, has_results), after_prompt="\n".join(closing))
+
+
+def _as_told(step: PromptStep) -> PromptStep:
+    """Without the choices that differ from visit to visit."""
+    return cast(PromptStep, step.narrowed.constant) if step.narrowed else step
+
+
+def _varying_choices(step: PromptStep) -> Iterator[str]:
+    for name, limit in step.narrowed.varying.items() if step.narrowed else ():
+        meanings = " ".join(limit.get("description", "").split())
+        yield f"{dump_json(name)} must be {one_of(limit['enum'])}{f': {meanings}' if meanings else '.'}"
+
+
+def _reminder(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> str:
+    """A small model follows what it read last, unless the server holds it to a form."""
+    if step.chat or not plan.profile.needs_guidance:
+        return ""
+    if tools:
+        return "" if plan.native_tools else 'To use a tool, reply with {"tool": ...}.'
+    if plan.mode != "prompted":
+        return ""
+    return "Answer, then add the ```json block." if step.answer else "Reply with only the JSON."
+
+
+def _instructions(
+    step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan, has_results: bool
+) -> Instructions:
     emulated = () if plan.native_tools else tools
     if not (emulated and plan.mode == "schema" and step.output and not step.chat):
         return _with_reply_form(step, tools, plan)
@@ -42,7 +76,7 @@ def instructions_for(
 
 def _with_reply_form(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> Instructions:
     emulated = () if plan.native_tools else tools
-    guide = _reply_guide(step, plan, bool(tools))
+    guide = _reply_guide(_as_told(step), plan, bool(tools))
     specs = [
         ToolSpec(tool.name, tool.description, tool_parameters(tool.input, plan.dialect))
         for tool in tools
@@ -71,7 +105,8 @@ def _first_choice(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) 
     """Finishing is one more tool. Offered the reply's own form at once, a small model never calls any."""
     final = OfferedTool(FINAL_TOOL, "Gives the result, when you need no other tool.", envelope(step), None)
     schema = Schema.compose({"anyOf": [_choice_of(tool) for tool in (*tools, final)]})
-    return Instructions(_tool_guide(tools, final), to_wire(schema, plan.dialect or "full"), ())
+    told = replace(final, input=envelope(_as_told(step)))
+    return Instructions(_tool_guide(tools, told), to_wire(schema, plan.dialect or "full"), ())
 
 
 def is_enveloped(step: PromptStep, plan: Plan) -> bool:

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 
 from surestep.model import Chunk, Message, ModelRequest
+from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.instructions import FINAL_TOOL, instructions_for
 from surestep.structured.asking.terms import Plan, Prompt
 from surestep.values import Json, dump_json
@@ -23,13 +25,21 @@ def build_request(
         finishing = instructions_for(call.step, (), plan)
         instructions = replace(instructions, schema=finishing.schema, after_tools=finishing.text)
     messages = list(call.messages)
-    if instructions.text:
+    if instructions.after_prompt:
         prompt = messages[call.prompt_index]
-        text = f"{prompt.text.rstrip()}\n\n{instructions.text}".lstrip()
+        text = _joined(prompt.text, instructions.after_prompt)
         messages[call.prompt_index] = Message(prompt.role, text, attachments=prompt.attachments)
+    own = messages.pop(0).text if messages[0].role == "system" else ""
+    # What is the same in every request comes first, so that a server computes it once.
+    if _has_constant_system(call.step):
+        system = constant = _joined(own, instructions.text)
+    else:
+        system, constant = _joined(instructions.text, own), instructions.text
+    if system:
+        messages.insert(0, Message("system", system))
     if instructions.after_tools and _is_result(messages[-1]):
         messages.append(Message("user", instructions.after_tools))
-    if len(messages) > 1 or messages[0].role != "user":
+    if len(messages) != 1 + bool(system) or messages[-1].role != "user" or not messages[-1].text.strip():
         messages = _alternating(messages if instructions.tools else map(_as_text, messages))
     return ModelRequest(
         tuple(messages),
@@ -40,7 +50,21 @@ def build_request(
         params,
         call.step.timeout,
         on_chunk,
+        (0, len(constant)) if constant else None,
     )
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first.rstrip()}\n\n{second}".lstrip() if second else first
+
+
+@lru_cache(maxsize=1024)
+def _has_constant_system(step: PromptStep) -> bool:
+    """In a chat, the prompt is part of the system message."""
+    if step.chat and step.narrowed and step.narrowed.varying:
+        return False
+    templates = (step.system, step.prompt if step.chat else None)
+    return all(template.names <= template.constants.keys() for template in templates if template)
 
 
 def _is_stuck(call: Prompt, plan: Plan) -> bool:

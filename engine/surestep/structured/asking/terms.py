@@ -35,5 +35,5 @@ class Prompt:
     step_name: str
     messages: tuple[Message, ...]
     prompt_index: int
-    """Which message the instructions for the reply are added to."""
+    """Which message holds the step's `prompt`."""
     tools: tuple[OfferedTool, ...]

@@ -19,6 +19,9 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 def chat_request(request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
     """The messages, the schema and the tools."""
     body: dict[str, Json] = {"messages": _messages(request.messages, endpoint)}
+    if endpoint.marks_prefix and request.constant_prefix:
+        index, length = request.constant_prefix
+        _mark(body["messages"][index], length)
     is_openai = endpoint.capabilities.dialect == "openai"
     if request.schema is not None:
         # Only OpenAI's dialect meets the rules of `strict`. The others are enforced without it.
@@ -41,6 +44,13 @@ def chat_request(request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
         if request.require_tool and endpoint.provider != OLLAMA:
             body["tool_choice"] = "required"
     return body
+
+
+def _mark(turn: dict[str, Json], length: int) -> None:
+    constant, rest = turn["content"][:length], turn["content"][length:].lstrip()
+    turn["content"] = [{"type": "text", "text": constant, "cache_control": {"type": "ephemeral"}}]
+    if rest:
+        turn["content"].append({"type": "text", "text": rest})
 
 
 def _messages(messages: Sequence[Message], endpoint: Endpoint) -> list[Json]:

@@ -33,6 +33,8 @@ class Endpoint:
     env: Mapping[str, str]
     row: Row
     capabilities: Capabilities
+    marks_prefix: bool
+    """Whether it caches only a prefix that the request marks."""
 
     @property
     def speaker(self) -> str:
@@ -74,7 +76,19 @@ def find_endpoint(
         row = look_up(base_model) or _row(look_up, provider, model)
     capabilities = _capabilities(provider, model, row, params)
     return Endpoint(
-        model_id, provider, model, base_model, vendor, base, from_env or not api_base, env, row, capabilities
+        *(model_id, provider, model, base_model, vendor, base, from_env or not api_base, env, row),
+        *(capabilities, _marks_prefix(provider, base_model, row, params)),
+    )
+
+
+def _marks_prefix(provider: str, model: str, row: Row, params: Mapping[str, Json]) -> bool:
+    if not params.keys().isdisjoint(("cache_control_injection_points", "enable_prompt_caching")):
+        return False  # The workflow places the marks, of which a request may have only four.
+    if "claude" not in model.lower():
+        return False
+    # The clouds refuse a mark for a model that has no cache.
+    return provider in ("anthropic", "openrouter") or (
+        not VENDORS.get(provider) and bool(row.get("supports_prompt_caching"))
     )
 
 

@@ -62,6 +62,28 @@ class ItemStarted(BaseEvent):
     item: Copied
 
 
+class Shot(Frozen):
+    """A labelled row. Like a request, what it holds is not in the JSON form: it is not this run's own data."""
+
+    row: int
+    """Its number in the file, from 1. A header and blank lines are not counted."""
+    similarity: float | None
+    """From 0 to 1. None without `by`."""
+    text: str = Field("", exclude=True)
+    """As the model sees it."""
+    output: Copied = Field(None, exclude=True)
+    """Its labels."""
+
+
+class ShotsPicked(BaseEvent):
+    type: Literal["shots_picked"] = "shots_picked"
+    file: str
+    model: str | None = None
+    """The embedding model, if one ranked them."""
+    shots: tuple[Shot, ...]
+    """The nearest first."""
+
+
 class ModelCalled(BaseEvent):
     type: Literal["model_called"] = "model_called"
     model: str
@@ -190,6 +212,7 @@ Event: TypeAlias = (
     | StepStarted
     | StepFinished
     | ItemStarted
+    | ShotsPicked
     | ModelCalled
     | ModeLowered
     | ModelFallback

@@ -109,6 +109,3 @@ class _Adopting(Journal):
             entry = Entry(key.kind, request, self.clock(), self.clock(), self._outcomes[key.text])
             self.record(key, entry)
         return entry
-
-    def forget(self, keys: object) -> None:
-        """What the run had failed on was dropped then."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from surestep.events import Event, RunFinished, RunWaiting
-from surestep.interpreter.context import Run
+from surestep.interpreter.context import Inspector, Run
 from surestep.interpreter.effects import Effect, Outcome, Unanswered, Wait
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.loop import interpret
@@ -28,7 +28,7 @@ class RunRecord:
     result: Result
 
 
-async def retell(record: RunRecord, listener: Listener) -> None:
+async def retell(record: RunRecord, listener: Listener, inspector: Inspector | None = None) -> None:
     """Tells the run's events so far, with their own times. None is kept, as requests can be large."""
     result = record.result
 
@@ -39,10 +39,18 @@ async def retell(record: RunRecord, listener: Listener) -> None:
             last = RunWaiting if result.waiting else RunFinished
             listener(last(run_id=result.run_id, at=event.at, result=result))
 
-    await replay(record, Journal(record.entries, is_durable=True), hear, shares_loop=True)
+    await replay(
+        record, Journal(record.entries, is_durable=True), hear, shares_loop=True, inspector=inspector
+    )
 
 
-async def replay(record: RunRecord, journal: Journal, listener: Listener | None, shares_loop: bool) -> Result:
+async def replay(
+    record: RunRecord,
+    journal: Journal,
+    listener: Listener | None,
+    shares_loop: bool,
+    inspector: Inspector | None = None,
+) -> Result:
     run = Run(
         id=record.result.run_id,
         program=record.program,
@@ -54,6 +62,7 @@ async def replay(record: RunRecord, journal: Journal, listener: Listener | None,
         limits=record.limits,
         listener=listener,
         retell=True,
+        inspector=inspector,
         slice_ends=0 if shares_loop else math.inf,
     )
     return await interpret(run)

@@ -64,6 +64,7 @@ class Run:
     listener: Callable[[Event], object] | None = None
     retell: bool = False
     """Whether the listener also hears the part that is replayed."""
+    inspector: "Inspector | None" = None
     stream_all_text: bool = False
     """Whether plain and chat steps stream, as `answer: true` always does."""
     ready: bool = False
@@ -283,3 +284,7 @@ class Visit:
         reading = await self.perform(ClockReading(self.key(kind)))
         assert isinstance(reading, Returned)
         return str(reading.value)
+
+
+Inspector = Callable[[Visit, Entry, Produced | None], object]
+"""Sees each visit and item as it ends or stops, with its span and its value, which no event carries."""

@@ -38,16 +38,15 @@ async def run_each(
         if carried and index:
             fork.branch = left_behind[index - 1][0].fork()
         left_behind[index] = fork.branch, budget, fork.calls
-        span, is_finished = Span(fork), False
+        span, produced = Span(fork), None
         try:
             fork.emit(ItemStarted, index=index, item=items[index])
             produced = await run_one(fork)
-            is_finished = True
             if carried and not produced.skipped:
                 carried["carry"] = produced.output
             return produced
         finally:
-            span.end(is_finished)
+            span.end(produced is not None, produced)
 
     try:
         if carried:

@@ -16,6 +16,8 @@ Kind = Literal[
     "reading", "response", "verdict", "error", "output_model", "hook",
     # What depended on timing.
     "run", "visit", "seconds", "timeout", "items", "branches", "tools",
+    # For reports alone.
+    "failure", "refusal",
 ]  # fmt: skip
 
 

@@ -29,6 +29,7 @@ from surestep.interpreter.keys import RUN, Key
 from surestep.interpreter.policies import recover, report
 from surestep.interpreter.result import Result
 from surestep.interpreter.routing import on_response
+from surestep.interpreter.setbacks import keep_failure
 from surestep.interpreter.steps import RUNNERS
 from surestep.interpreter.stops import Degraded, Diverted, Fatal, Stop, Suspended, Trouble
 from surestep.interpreter.timing import Span, usage_by_step
@@ -83,7 +84,7 @@ async def interpret(run: Run) -> Result:
     except Degraded as stop:
         ending = {"status": "degraded", "stopped_at": stop.step, "rejected": stop.reply}
     except (Trouble, Fatal) as stop:
-        run.journal.forget(stop.retry_keys)
+        retry_keys = stop.retry_keys
         ending = {
             "status": "failed",
             "stopped_at": stop.step,
@@ -91,6 +92,8 @@ async def interpret(run: Run) -> Result:
             "error": stop.detail or stop.message,
         }
     result = run.result = _result(run, **ending)
+    if result.status == "failed" and not run.retell:
+        keep_failure(journal, result, retry_keys)
     if run.listener:
         last = RunWaiting if result.waiting else RunFinished
         run.listener(last(run_id=run.id, at=_moment(branch.time), result=result))
@@ -104,9 +107,11 @@ def _moment(timestamp: float) -> datetime:
 def interrupted(run: Run) -> Result:
     """How a run stands that was stopped from outside."""
     step = run.frame.path[-1] if run.frame.path else None
-    return _result(
+    result = _result(
         run, status="failed", stopped_at=step, error="The run was interrupted. Resume it to go on."
     )
+    keep_failure(run.journal, result)
+    return result
 
 
 def _result(run: Run, **ending: Any) -> Result:
@@ -240,7 +245,7 @@ async def _execute(visit: Visit) -> Produced:
     visit.calls = _no_calls(step)
     if (earlier := visit.frame.run.earlier) and earlier.until == visit.name:
         visit.branch.anew = True
-    span, is_finished = Span(visit), False
+    span, is_finished, produced = Span(visit), False, None
     try:
         if visit.heard:
             visit.emit(StepStarted, definition=step.id, state=visit.scope["state"])
@@ -254,7 +259,7 @@ async def _execute(visit: Visit) -> Produced:
         is_finished = True
         raise
     finally:
-        seconds = span.end(is_finished)
+        seconds = span.end(is_finished, produced)
         visit.branch.visits.append((visit.name, seconds, visit.budget))
         if is_finished and visit.heard:
             visit.emit(StepFinished, seconds=round(seconds, 6), usage=visit.budget.usage())

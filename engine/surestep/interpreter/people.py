@@ -10,6 +10,7 @@ from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Returned, Unanswered, Wait
 from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting, WaitKind
+from surestep.interpreter.setbacks import keep_refusal
 from surestep.interpreter.stops import Degraded, Suspended
 from surestep.spec.schema import Schema
 from surestep.structured.gate import gate
@@ -49,6 +50,7 @@ async def wait_for_person(
             try:
                 accepted = await accept(outcome.value)
             except Degraded as refusal:
+                keep_refusal(journal, key, outcome.value, refusal)
                 visit.branch.warnings.append(f"{visit.name}: {refusal.message}")
                 raise Suspended([waiting.model_copy(update={"problems": refusal.problems})]) from None
         await visit.commit(key, outcome, request, journal.entries[key.text].started)

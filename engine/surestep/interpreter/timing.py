@@ -1,7 +1,7 @@
 """When each visit began and ended, and what the steps took in all."""
 
 from surestep.interpreter.budget import Budget
-from surestep.interpreter.context import Visit
+from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.journal import Entry
 from surestep.interpreter.keys import Key
@@ -21,7 +21,7 @@ class Span:
         self._earlier = visit.frame.run.journal.find(self._key)
         self._started = visit.branch.time = self._earlier.started if self._earlier else visit.now()
 
-    def end(self, is_finished: bool) -> float:
+    def end(self, is_finished: bool, produced: Produced | None) -> float:
         """Gives the seconds."""
         visit, entry = self._visit, self._earlier
         if entry is None or (entry.outcome != _FINISHED and (is_finished or not visit.branch.replaying)):
@@ -29,6 +29,8 @@ class Span:
             visit.frame.run.journal.record(self._key, entry)
         if entry.ended > visit.branch.time:
             visit.branch.time = entry.ended
+        if inspector := visit.frame.run.inspector:
+            inspector(visit, entry, produced)
         return entry.ended - entry.started
 
 

@@ -10,6 +10,7 @@ from surestep.cli.scoreboard import as_text
 from surestep.evaluation.examples import read_examples
 from surestep.evaluation.results import Share
 from surestep.evaluation.thresholds import Thresholds
+from surestep.evaluation.plan import Plan
 from surestep.evaluation.trials import evaluate
 from surestep.hosts.options import Options
 from surestep.testing import ScriptedModel
@@ -44,8 +45,10 @@ def examples(write):
     return examples
 
 
-def measured(loaded, replies, **options):
-    return asyncio.run(evaluate(*loaded, [Options(model=ScriptedModel(replies))], concurrency=1, **options))
+def measured(loaded, replies, thresholds=None):
+    program, examples = loaded
+    plan = Plan(examples, thresholds or Thresholds(), None, None)
+    return asyncio.run(evaluate(program, plan, [Options(model=ScriptedModel(replies))], concurrency=1))
 
 
 def counts(shares):
@@ -173,7 +176,7 @@ def test_no_gate_passes_on_rows_that_were_not_measured(examples):
     assert "1 of the rows" in measured(loaded, [{"kind": "bug"}], thresholds=Thresholds(valid=0.5)).unmet[0]
     assert "every row failed" in measured(loaded, [ModelError("bad key", "auth")]).unmet[0]
     with pytest.raises(UsageError, match="No row has a label `refund`"):
-        measured(loaded, [], thresholds=Thresholds(accuracy={"refund": 0.5}))
+        Thresholds(accuracy={"refund": 0.5}).require_measurable(loaded[1])
 
 
 def test_the_command_compares_models_and_modes(write, cli, tmp_path):

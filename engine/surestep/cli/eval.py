@@ -6,32 +6,24 @@ from typing import Annotated, cast, get_args
 import typer
 
 from surestep.batch.pool import DEFAULT_CONCURRENCY
-from surestep.cli import flags, many
-from surestep.cli.console import one_line, printable, stderr, tools_aside, warn
+from surestep.cli import flags, many, scoring
+from surestep.cli.console import tools_aside
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
-from surestep.cli.outputs import announce_report, require_writable, sources_of
+from surestep.cli.outputs import announce_report, require_writable
 from surestep.cli.scoreboard import as_text
 from surestep.errors import UsageError
-from surestep.evaluation.eval_file import eval_file_of, workflow_of
-from surestep.evaluation.examples import Examples
+from surestep.evaluation.eval_file import workflow_of
 from surestep.evaluation.plan import plan_evaluation
 from surestep.evaluation.scoring import Scored
-from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.evaluation.trials import evaluate
 from surestep.hosts.options import Options
-from surestep.rows.columns import listed
 from surestep.spec.compiled import Mode
-
-_BAD_ROWS_SHOWN = 20
 
 
 def eval(
     file: flags.WorkflowFile,
-    data: Annotated[
-        Path | None,
-        typer.Argument(metavar="DATA", help="The labelled rows, unless the eval file names them."),
-    ] = None,
+    data: scoring.LabelledRows = None,
     models: Annotated[
         list[str] | None, typer.Option("--model", metavar="ID", help="A model to try. Repeat it to compare.")
     ] = None,
@@ -44,43 +36,25 @@ def eval(
     limits: flags.Limits = None,
     profile: flags.Profile = None,
     vars: flags.Vars = None,
-    max_rows: Annotated[
-        int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
-    ] = None,
+    max_rows: many.MaxRows = None,
     concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
     rpm: many.RequestsPerMinute = None,
     decimal: many.Decimal = None,
     sheet: many.Sheet = None,
     fresh: flags.Fresh = False,
     repeat_tools: flags.RepeatTools = False,
-    score: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--score",
-            metavar="FIELD=HOW",
-            help="exact, text, set, within:N or judge:WORKFLOW. May be repeated.",
-        ),
-    ] = None,
+    score: scoring.Score = None,
     baseline: Annotated[
         Path | None,
         typer.Option("--baseline", metavar="FILE", help="An earlier --json. Exits 1 on a real loss since."),
     ] = None,
-    min_valid: Annotated[
+    min_valid: scoring.MinValid = None,
+    min_accuracy: scoring.MinAccuracy = None,
+    min_f1: scoring.MinF1 = None,
+    sure: Annotated[
         str | None,
-        typer.Option("--min-valid", metavar="SHARE", help="Exits 1 if fewer rows end valid: 0.95 or 95%."),
-    ] = None,
-    min_accuracy: Annotated[
-        list[str] | None,
         typer.Option(
-            "--min-accuracy",
-            metavar="[FIELD=]SHARE",
-            help="Exits 1 if any field, or this one, is less accurate.",
-        ),
-    ] = None,
-    min_f1: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--min-f1", metavar="[FIELD=]SHARE", help="Exits 1 if any set, or this one, has a lower F1."
+            "--sure", metavar="[STEP=]SHARE", help="Finds the lowest confidence that is this accurate: 95%."
         ),
     ] = None,
     as_json: flags.AsJson = False,
@@ -91,13 +65,7 @@ def eval(
 ) -> None:
     """Measure models on labelled rows. Exits 0, 1 below a threshold or a baseline, 2 bad files or usage."""
     program = load_program(workflow_of(file), profile, vars)
-    scorers = dict(flags.split_pair("--score", pair) for pair in score or ())
-    given = Settings(
-        score={name.strip(): Setting(how, "--score") for name, how in scorers.items()},
-        min_valid=None if min_valid is None else Setting(min_valid, "--min-valid"),
-        min_accuracy=_by_field("--min-accuracy", min_accuracy),
-        min_f1=_by_field("--min-f1", min_f1),
-    )
+    given = scoring.settings_of(score, min_valid, min_accuracy, min_f1, sure)
     contenders = [
         Options(
             model=model,
@@ -112,10 +80,9 @@ def eval(
     ]
     plan = plan_evaluation(program, data, given, baseline, max_rows, decimal, sheet)
     examples = plan.examples
-    read = [Path(examples.path), eval_file_of(program), *sources_of(program), *filter(None, [baseline])]
-    read += [path for judge in examples.judges for path in sources_of(judge.program)]
+    read = [*scoring.files_read(program, examples), *filter(None, [baseline])]
     require_writable({"--report": report}, store or flags.DEFAULT_STORE, *read)
-    _introduce(examples, quiet)
+    scoring.introduce(examples, quiet)
     hosting = nullcontext() if no_store else open_host(store, None, create=True)
     with hosting as host, many.progress_bar(quiet) as bar, tools_aside():
         task = bar.add_task("", total=len(examples.rows) * len(contenders))
@@ -126,10 +93,8 @@ def eval(
         evaluation = asyncio.run(
             evaluate(
                 program,
-                examples,
+                plan,
                 contenders,
-                thresholds=plan.thresholds,
-                baseline=plan.baseline,
                 host=host,
                 fresh=fresh,
                 concurrency=concurrency,
@@ -143,32 +108,10 @@ def eval(
 
         write_eval_report(report, evaluation)
         announce_report(report)
-    for warning in evaluation.warnings[len(examples.warnings) :]:
-        warn(warning)
-    for shortfall in evaluation.unmet:
-        stderr.print(printable(f"failed: {shortfall}"), style="red")
-    raise typer.Exit(1 if evaluation.unmet else 0)
+    scoring.finish(evaluation.warnings[len(examples.warnings) :], evaluation.unmet)
 
 
 def _mode(name: str) -> Mode:
     if name not in get_args(Mode):
         raise UsageError(f"--mode is one of {', '.join(get_args(Mode))}, not {name!r}.")
     return cast(Mode, name)
-
-
-def _by_field(flag: str, given: list[str] | None) -> dict[str, Setting]:
-    pairs = (one.rpartition("=") for one in given or ())
-    return {name.strip() or EVERY_FIELD: Setting(share, flag) for name, _, share in pairs}
-
-
-def _introduce(examples: Examples, quiet: bool) -> None:
-    if not quiet:
-        roles = examples.columns.model_dump().items()
-        sorting = " ".join(f"{role.capitalize()}: {listed(names)}." for role, names in roles if names)
-        stderr.print(printable(sorting), style="dim")
-    for warning in examples.warnings:
-        warn(warning)
-    for bad in examples.bad_rows[:_BAD_ROWS_SHOWN]:
-        warn(f"row {bad.row} is left out: {one_line(bad.error, 400)}")
-    if len(examples.bad_rows) > _BAD_ROWS_SHOWN:
-        warn(f"{len(examples.bad_rows):,} rows in all are left out. --json lists them.")

@@ -1,4 +1,4 @@
-"""What `eval` and `batch` share: their flags and their progress bar."""
+"""What `eval`, `tune` and `batch` share: their flags and their progress bar."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,6 +18,9 @@ DataFile = Annotated[
 Concurrency = Annotated[int, typer.Option("--concurrency", metavar="N", help="How many rows run at a time.")]
 RequestsPerMinute = Annotated[
     float | None, typer.Option("--rpm", metavar="N", help="At most this many model requests a minute.")
+]
+MaxRows = Annotated[
+    int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
 ]
 Decimal = Annotated[
     Literal[".", ","] | None,

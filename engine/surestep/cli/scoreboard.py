@@ -1,10 +1,10 @@
-"""An evaluation as plain text: a line for each figure, and a column for each trial."""
+"""Evaluations and searches as plain text."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
-from surestep.cli.console import aligned, counted, one_line
+from surestep.cli.console import aligned, counted, one_line, printable
 from surestep.evaluation.matching import as_set
 from surestep.evaluation.results import (
     VALIDITIES,
@@ -19,6 +19,7 @@ from surestep.evaluation.results import (
 from surestep.evaluation.scorers import EXACT, SET
 from surestep.hosts.reuse import Savings
 from surestep.interpreter.result import Usage
+from surestep.tuning.results import Score, Spent, Tuning
 from surestep.values import dump_json
 
 _SHOWN = 5
@@ -36,6 +37,33 @@ def as_text(evaluation: Evaluation) -> str:
         for heading, details in _details(trial, evaluation.scorers):
             lines += ["", one_line(heading, 200), *(f"  {one_line(detail, 150)}" for detail in details)]
     return "\n".join(lines)
+
+
+def tuning_as_text(tuning: Tuning) -> str:
+    table = [["Searched", "Right [95% interval]", "Tokens a row", "Cost of 1,000 rows"]]
+    table += ([one.title, *_score(one.search)] for one in tuning.candidates)
+    if tested := [one for one in tuning.candidates if one.held_out]:
+        table += [["", "", "", ""], ["Held out", "", "", ""]]
+        table += ([one.title, *_score(one.held_out)] for one in tested)
+    lines = [*aligned(table), ""]
+    if tuning.winner is not None:
+        lines += ["The winner:", *(printable(f"  {k}: {dump_json(v)}") for k, v in tuning.winner.items())]
+    lines.append(tuning.verdict)
+    reused = f", of which {_spent(tuning.paid)} were new" if tuning.paid != tuning.spent else ""
+    return "\n".join([*lines, f"The search took {_spent(tuning.spent)}{reused}."])
+
+
+def _score(score: Score | None) -> list[str]:
+    if score is None:
+        return ["not run", "", ""]
+    cost = "unknown" if score.cost_per_row is None else f"${score.cost_per_row * 1000:,.4f}"
+    failed = f", {score.failed:,} failed" if score.failed else ""
+    return [_with_interval(score.accuracy) + failed, f"{score.tokens_per_row:,.0f}", cost]
+
+
+def _spent(spent: Spent) -> str:
+    cost = f", ${spent.cost:.4f}" if spent.cost else ""
+    return f"{counted(spent.calls, 'call')} ({spent.tokens:,} tokens{cost})"
 
 
 def _figures(trials: list[Trial], scorers: Mapping[str, str]) -> Iterator[list[str]]:
@@ -85,10 +113,7 @@ def _savings(title: str, savings: list[Savings]) -> Iterator[list[str]]:
 
 
 def _with_interval(share: Share) -> str:
-    if not share.total:
-        return "no verdict"
-    interval = f"[{share.low * 100:.1f}, {share.high * 100:.1f}]"
-    return f"{share.rate:.1%} {interval} ({share.count:,} of {share.total:,})"
+    return str(share) if share.total else "no verdict"
 
 
 def _details(trial: Trial, scorers: Mapping[str, str]) -> Iterator[Detail]:
@@ -120,6 +145,8 @@ def _details(trial: Trial, scorers: Mapping[str, str]) -> Iterator[Detail]:
         )
     if trial.comparison:
         yield from _comparison(trial.title, trial.comparison)
+    if sure := trial.sure:
+        yield f"Confidence of {sure.step} for {sure.target * 100:g}% right, {trial.title}:", sure.summary
 
 
 def _first(things: Sequence[Thing], line: Callable[[Thing], str], shown: int = _SHOWN) -> list[str]:

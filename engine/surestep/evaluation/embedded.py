@@ -25,6 +25,7 @@ async def evaluate_rows(
     min_valid: object = None,
     min_accuracy: object = None,
     min_f1: object = None,
+    sure: object = None,
     max_rows: int | None = None,
     sheet: str | None = None,
     fresh: bool = False,
@@ -40,16 +41,15 @@ async def evaluate_rows(
         min_valid=None if min_valid is None else Setting(min_valid, "`min_valid`"),
         min_accuracy=by_field(min_accuracy, "`min_accuracy`"),
         min_f1=by_field(min_f1, "`min_f1`"),
+        sure=by_field(sure, "`sure`"),
     )
     if isinstance(rows, AsyncIterable):
         rows = [row async for row in rows]
     plan = plan_evaluation(program, rows, given, baseline, max_rows, sheet=sheet)
     return await evaluate(
         program,
-        plan.examples,
+        plan,
         [options],
-        thresholds=plan.thresholds,
-        baseline=plan.baseline,
         host=host,
         fresh=fresh,
         concurrency=concurrency,

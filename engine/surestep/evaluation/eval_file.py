@@ -37,6 +37,9 @@ class EvalFile(Keys):
     min_valid: Nested[Share] = key("The least share of rows that end valid: 0.95 or 95%.")
     min_accuracy: Nested[Share | dict[str, Share]] = key("The least accuracy of every field, or by field.")
     min_f1: Nested[Share | dict[str, Share]] = key("The least F1 of every `set` field, or by field.")
+    sure: Nested[Share | dict[str, Share]] = key(
+        "The accuracy to find a level of `confidence` for, or by step."
+    )
 
 
 def workflow_of(path: Path) -> Path:
@@ -76,6 +79,7 @@ def _read(files: Files, root: Node) -> Settings:
         _setting(files, valid) if valid else None,
         _by_field(files, section.node("min_accuracy")),
         _by_field(files, section.node("min_f1")),
+        _by_field(files, section.node("sure")),
     )
 
 

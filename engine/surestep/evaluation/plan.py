@@ -11,12 +11,19 @@ from surestep.evaluation.judges import Judge
 from surestep.evaluation.origins import refuse
 from surestep.evaluation.results import Evaluation
 from surestep.evaluation.scorers import read_scorer
-from surestep.evaluation.settings import Settings
+from surestep.evaluation.settings import EVERY_FIELD, Settings, read_share
 from surestep.evaluation.thresholds import Thresholds
+from surestep.evaluation.unaided import measured_step
 from surestep.rows.numbers import DecimalMark
-from surestep.spec.compiled import Program
+from surestep.spec.compiled import Program, PromptStep
 from surestep.text_files import UnreadableError, require_file
 from surestep.values import dump_json, shorten
+
+
+@dataclass(frozen=True, slots=True)
+class SureTarget:
+    step: PromptStep
+    accuracy: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +31,7 @@ class Plan:
     examples: Examples
     thresholds: Thresholds
     baseline: Baseline | None
+    sure: SureTarget | None
 
 
 def plan_evaluation(
@@ -57,7 +65,18 @@ def plan_evaluation(
         if not any(path[: len(field.path)] == field.path for path in labelled):
             refuse(origin, f"No row of {examples.path} has a label `{field.name or 'result'}` to score.")
     _require_judgeable(examples)
-    return Plan(examples, thresholds, None if baseline is None else read_baseline(baseline))
+    thresholds.require_measurable(examples)
+    earlier = None if baseline is None else read_baseline(baseline)
+    return Plan(examples, thresholds, earlier, _sure_target(program, settings, examples))
+
+
+def _sure_target(program: Program, settings: Settings, examples: Examples) -> SureTarget | None:
+    for name, setting in settings.sure.items():
+        if len(settings.sure) > 1:
+            refuse(setting.origin, "Name one step: each has a level of its own.")
+        step = measured_step(program.flow, None if name == EVERY_FIELD else name, examples, setting.origin)
+        return SureTarget(step, read_share(setting))
+    return None
 
 
 def _require_judgeable(examples: Examples) -> None:

@@ -1,6 +1,8 @@
 """What an evaluation found. `eval --json` prints it as it is, so the names are a format."""
 
 import math
+from collections.abc import Iterator
+from decimal import Decimal
 from typing import Literal
 
 from pydantic import Field, computed_field
@@ -38,9 +40,81 @@ class Share(Frozen):
     def high(self) -> float:
         return self._bound(+1) if self.count < self.total else 1.0
 
+    def __str__(self) -> str:
+        interval = f"[{self.low * 100:.1f}, {self.high * 100:.1f}]"
+        return f"{self.rate:.1%} {interval} ({self.count:,} of {self.total:,})"
+
     def _bound(self, side: int) -> float:
         spread = _Z * math.sqrt(self.count * (1 - self.rate) + _Z**2 / 4)
         return round((self.count + _Z**2 / 2 + side * spread) / (self.total + _Z**2), 6)
+
+
+class Level(Frozen):
+    """The rows whose confidence is `level` or more."""
+
+    level: float
+    kept: Share
+    accuracy: Share
+
+
+class Sure(Frozen):
+    """The lowest confidence of a step at which its own output is right often enough."""
+
+    step: str
+    target: float
+    verdict: Literal["reached", "missed", "no_level", "too_few"]
+    """`missed`: the level reached the target on the rows that picked it, and not on the others."""
+    level: float | None = None
+    picked: Level | None = None
+    """On the rows that picked the level. With `no_level`, the most accurate one there."""
+    checked: Level | None = None
+    """On the other rows."""
+    picking_rows: int
+    checking_rows: int
+    rows_needed: int
+    """The fewest that a level must keep of the rows that pick it."""
+    left_out: int
+    """Rows that have no label or no verdict, or that never came to the step."""
+    curve: list[Level] = Field(repr=False)
+    """Over both parts, from the highest confidence down."""
+
+    @property
+    def written_level(self) -> str:
+        """With a point and no exponent, so that a var with this default is a number."""
+        return f"{Decimal(repr(self.level)):f}"
+
+    @property
+    def summary(self) -> list[str]:
+        lines = [*self._finding()]
+        if self.left_out:
+            lines.append(
+                f"Left out: {self.left_out:,} with no label or verdict, or not run by `{self.step}`."
+            )
+        return lines
+
+    def _finding(self) -> Iterator[str]:
+        target, picked, checked = f"{self.target * 100:g}%", self.picked, self.checked
+        needed = self.rows_needed
+        if picked is None:
+            yield f"There are too few rows to tell: {self.picking_rows + self.checking_rows:,}."
+            yield f"{target} takes {4 * needed} rows or more, and a level that keeps {2 * needed} of them."
+            return
+        if checked is None:
+            yield f"No level reaches {target} on {needed} or more of the rows that pick one."
+            yield f"The best has {picked.accuracy} right, and keeps {picked.kept.rate:.1%} of the rows."
+            return
+        yield f"Level: {self.written_level}, picked on {self.picking_rows:,} of the rows."
+        yield f"Of the other rows, it keeps {checked.kept}."
+        if checked.kept.count:
+            yield f"Right among those: {checked.accuracy}."
+        if self.verdict == "too_few":
+            yield f"Those are too few to tell whether it reaches {target}."
+        elif self.verdict == "missed":
+            chance = "That may be chance" if checked.accuracy.high >= self.target else "That is beyond chance"
+            yield f"It falls short of {target} there. {chance}: label more rows, or ask for more."
+        elif checked.accuracy.low < self.target:
+            yield f"It reaches {target} there, but they are too few to rule out {checked.accuracy.low:.1%}."
+        yield f"The rows with `confidence < {self.written_level}` are the doubtful ones."
 
 
 class RepairCause(Frozen):
@@ -201,6 +275,7 @@ class Trial(Frozen):
     """Runs that stopped before a tool that an earlier evaluation had run."""
     unjudged: list[Unjudged] = Field(default_factory=list)
     comparison: Comparison | None = None
+    sure: Sure | None = None
     marks: list[RowMarks] = Field(default_factory=list, repr=False)
 
     @property

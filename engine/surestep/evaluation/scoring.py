@@ -40,11 +40,19 @@ Cause = tuple[Literal["field", "rule", "reply"], str, str]
 class Watch:
     """Listens to one run."""
 
+    step: str | None = None
+    output: Json = None
+    """That of the latest visit of `step`."""
     models: dict[str, None] = field(default_factory=dict)
     befell: set[Validity] = field(default_factory=lambda: {"valid"})
     causes: list[tuple[Cause, str]] = field(default_factory=list)
 
     def __call__(self, event: events.Event) -> None:
+        if self.step and event.step == self.step:
+            if isinstance(event, events.StepStarted):
+                self.output = None
+            elif isinstance(event, events.StructuredValidated):
+                self.output = event.value
         match event:
             case events.ModelCalled():
                 self.models[event.model] = None
@@ -77,6 +85,13 @@ class Mark:
     actual: Json
     verdict: Verdict
     judge_usage: Usage | None = None
+    judge_run: str | None = None
+
+
+def whole_verdict(marks: Sequence[Mark]) -> bool | None:
+    """One wrong field settles a row, but a row with no verdict on a field can't be called right."""
+    verdicts = {mark.verdict.is_right for mark in marks}
+    return False if False in verdicts else True if verdicts == {True} else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +104,11 @@ class Scored:
     usage: Usage
     seconds: float
     watch: Watch
+    run_id: str
+    unaided: Sequence[Mark] = ()
+    """Of one step's own output, where that is measured."""
+    confidence: float = 0.0
+    """That step's."""
 
     @property
     def right(self) -> dict[str, bool]:
@@ -141,7 +161,7 @@ def score(example: Example, result: Result, marks: list[Mark], watch: Watch, sec
             rejected=result.rejected,
         )
     has_result = value_of(result) is not None
-    return Scored(example, validity, marks, has_result, wrong, result.usage, seconds, watch)
+    return Scored(example, validity, marks, has_result, wrong, result.usage, seconds, watch, result.run_id)
 
 
 def _why(result: Result) -> str | None:
@@ -160,12 +180,8 @@ def summarize(
     for mark in (mark for row in rows for mark in row.marks):
         marks.setdefault(mark.label.name, []).append(mark)
     judged = [mark for some in marks.values() for mark in some if isinstance(mark.label.scorer, Judge)]
-    # One wrong field settles a row, but a row with no verdict on a field can't be called right.
-    whole = [
-        all(right.values())
-        for row, right in zip(rows, rights, strict=True)
-        if right and (not all(right.values()) or all(mark.verdict.is_right for mark in row.marks))
-    ]
+    judged += (mark for row in rows for mark in row.unaided if mark.judge_usage)
+    whole = [verdict for row in rows if (verdict := whole_verdict(row.marks)) is not None]
     called = dict.fromkeys(name for row in rows for name in row.watch.models)
     return Trial(
         model=model or ", ".join(called) or "no model",

@@ -30,6 +30,8 @@ class Settings:
     min_valid: Setting | None = None
     min_accuracy: Mapping[str, Setting] = field(default_factory=dict)
     min_f1: Mapping[str, Setting] = field(default_factory=dict)
+    sure: Mapping[str, Setting] = field(default_factory=dict)
+    """By step."""
 
     def over(self, others: "Settings") -> "Settings":
         return Settings(
@@ -38,6 +40,7 @@ class Settings:
             self.min_valid or others.min_valid,
             {**others.min_accuracy, **self.min_accuracy},
             {**others.min_f1, **self.min_f1},
+            self.sure or others.sure,
         )
 
     def scored_fields(self, program: Program) -> dict[Field, Setting]:
@@ -54,8 +57,8 @@ class Settings:
             for written, one in given.items():
                 found = result.find(written) if result.declares(written) else None
                 name = None if written == EVERY_FIELD else found.name if found else written
-                shares[kind][name], origins[kind, name] = _share(one), one.origin
-        valid = _share(self.min_valid) if self.min_valid else None
+                shares[kind][name], origins[kind, name] = read_share(one), one.origin
+        valid = read_share(self.min_valid) if self.min_valid else None
         return Thresholds(valid, shares["accuracy"], shares["f1"], origins)
 
 
@@ -79,7 +82,7 @@ def _field(result: Field, name: str, origin: Origin) -> Field:
     return found
 
 
-def _share(setting: Setting) -> float:
+def read_share(setting: Setting) -> float:
     text = str(setting.value).strip()
     try:
         share = round(float(text[:-1]) / 100, 12) if text.endswith("%") else float(text)

@@ -1,8 +1,11 @@
-"""What the page shows of an evaluation."""
+"""What the page shows of an evaluation, and of a search."""
 
-from surestep.evaluation.results import Comparison, Evaluation, SetScore, Trial, WrongRow
+from surestep.evaluation.results import Comparison, Evaluation, SetScore, Share, Sure, Trial, WrongRow
 from surestep.report.html.texts import Texts
+from surestep.tuning.results import Candidate, Tuning
 from surestep.values import Json
+
+_MOST_POINTS = 200
 
 
 def scores(evaluation: Evaluation, texts: Texts) -> Json:
@@ -15,6 +18,74 @@ def scores(evaluation: Evaluation, texts: Texts) -> Json:
         "badRows": texts.lines([f"Row {bad.row}: {bad.error}" for bad in evaluation.bad_rows]),
         "scorers": list(evaluation.scorers.items()),
         "trials": [_trial(trial, texts) for trial in evaluation.trials],
+        "costPoints": [_trial_point(trial) for trial in evaluation.trials if trial.all_fields.total],
+    }
+
+
+def tuning_scores(tuning: Tuning, texts: Texts) -> Json:
+    """The page of the evaluation on the held-out rows, which has no trials if there was none, and more."""
+    empty = {"badRowCount": 0, "badRows": [], "scorers": [], "trials": []}
+    winner = tuning.candidates[0] if tuning.winner is not None else None
+    return {
+        **(scores(tuning.evaluation, texts) if tuning.evaluation else empty),
+        "workflow": tuning.workflow,
+        "data": tuning.data,
+        "unmet": texts.lines(tuning.unmet),
+        "warnings": texts.lines(tuning.warnings),
+        "costPoints": [
+            {
+                **_point(one.title, one.search.accuracy, one.search.tokens_per_row, one.search.cost_per_row),
+                "isWinner": one is winner,
+                "isToday": one.is_today,
+            }
+            for one in tuning.candidates
+            if one.search
+        ],
+        "tuning": {
+            **tuning.model_dump(include={"budget", "spent", "paid", "profile", "change"}),
+            "verdict": tuning.verdict,
+            "searchRows": len(tuning.search_rows),
+            "heldOutRows": len(tuning.held_out_rows),
+            "candidates": [_candidate(one, one is winner, texts) for one in tuning.candidates],
+        },
+    }
+
+
+def _candidate(candidate: Candidate, is_winner: bool, texts: Texts) -> Json:
+    return {
+        "title": candidate.title,
+        "vars": _input(candidate.vars, texts),
+        "isWinner": is_winner,
+        "isToday": candidate.is_today,
+        "isRewritten": candidate.is_rewritten,
+        "search": candidate.search and candidate.search.model_dump(),
+        "heldOut": candidate.held_out and candidate.held_out.model_dump(),
+    }
+
+
+def _trial_point(trial: Trial) -> Json:
+    """Reused calls count as they first did, or a trial would look cheaper the second time."""
+    usage, saved = trial.usage, trial.savings
+    tokens = usage.input_tokens + usage.output_tokens
+    paid = usage.cost if tokens else 0
+    cost = None if paid is None or saved.cost is None else (paid + saved.cost) / trial.rows
+    return _point(trial.title, trial.all_fields, (tokens + saved.tokens) / trial.rows, cost)
+
+
+def _point(title: str, accuracy: Share, tokens: float, cost: float | None) -> Json:
+    """For the plot of accuracy against the tokens or the dollars that a row takes."""
+    return {"title": title, "accuracy": accuracy.model_dump(), "tokens": tokens, "cost": cost}
+
+
+def _sure(sure: Sure) -> Json:
+    """`points` are for the plot of accuracy against the share of rows kept, from the fewest to all."""
+    stride = -(-len(sure.curve) // _MOST_POINTS) or 1
+    chosen = [one for one in sure.curve if sure.level is not None and one.level >= sure.level][-1:]
+    points = sorted({*sure.curve[::-stride], *chosen}, key=lambda one: one.kept.count)
+    return {
+        **sure.model_dump(include={"step", "target", "verdict", "level", "picked", "checked"}),
+        "summary": sure.summary,
+        "points": [{**one.model_dump(), "isChosen": one in chosen} for one in points],
     }
 
 
@@ -41,6 +112,7 @@ def _trial(trial: Trial, texts: Texts) -> Json:
         ],
         "unjudged": texts.lines([f"Row {one.row}, {one.field}: {one.error}" for one in trial.unjudged]),
         "comparison": trial.comparison and _comparison(trial.comparison, texts),
+        "sure": trial.sure and _sure(trial.sure),
     }
 
 

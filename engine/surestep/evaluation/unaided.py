@@ -1,0 +1,102 @@
+"""What a row's result would be if a step's own output stood, and no person or stronger model took over."""
+
+from contextlib import suppress
+
+from surestep.diagnostics import did_you_mean
+from surestep.evaluation.examples import Example, Examples
+from surestep.evaluation.labels import Label
+from surestep.evaluation.origins import Origin, refuse
+from surestep.expr import Expression, ExpressionError, Template
+from surestep.rows.columns import listed
+from surestep.rows.fields import Field
+from surestep.spec.compiled import End, Flow, PromptStep
+from surestep.spec.sources import sources_in
+from surestep.values import Json
+
+_KNOWN_NAMES = frozenset({"input", "output", "confidence", "steps", "vars", "data"})
+
+
+class Unaided:
+    def __init__(self, step: PromptStep) -> None:
+        self.step = step
+        self._output = Field(step.output)
+        self._routes = [route for route in step.routes if route.after is None]
+
+    def result(self, example: Example, output: Json) -> tuple[Json, list[Label]]:
+        """With the labels that it can be held to. A null `output` stands for none."""
+        if output is not None:
+            with suppress(ExpressionError):
+                if (ending := self._ending(example.input, output)) is not None:
+                    return ending, example.labels
+        own = [label for label in example.labels if self._declares(label)]
+        return output, own or (example.labels if output is None else [])
+
+    def can_be_judged(self, examples: Examples) -> bool:
+        endings = [route.action.value for route in self._routes if isinstance(route.action, End)]
+        return (
+            not self._routes
+            or any("output" in one.names or "steps" in one.names for e in endings for one in e.templates())
+            or any(self._declares(label) for example in examples.rows for label in example.labels)
+        )
+
+    def _ending(self, input: Json, output: Json) -> Json:
+        """The value that the step's routes end with when it is certain. None if they lead on."""
+        own = {"output": output, "confidence": 1.0}
+        scope = {"input": input, "steps": {self.step.name: own}, **own}
+        for route in self._routes:
+            if route.when and not self._is_known(route.when):
+                return None
+            if not route.when or route.when.test(scope):
+                if isinstance(route.action, End) and all(map(self._is_known, route.action.value.templates())):
+                    return route.action.value.evaluate(scope)
+                return None
+        return None if self._routes else output
+
+    def _is_known(self, source: Expression | Template) -> bool:
+        text = source.source.text
+        return source.names <= _KNOWN_NAMES and text.count("steps.") == text.count(f"steps.{self.step.name}.")
+
+    def _declares(self, label: Label) -> bool:
+        path = label.field.path
+        return path[0] in self._output.members if path else bool(self._output.types & label.field.types)
+
+
+def doubting_step(flow: Flow) -> PromptStep | None:
+    """The first step whose `confidence` the workflow reads."""
+    texts = [source.source.text for source in sources_in(dict(flow.steps))]
+    for name, step in _with_output(flow).items():
+        is_routed_on = any(route.when and "confidence" in route.when.names for route in step.routes)
+        if is_routed_on or any(f"steps.{name}.confidence" in text for text in texts):
+            return step
+    return None
+
+
+def measured_step(flow: Flow, name: str | None, examples: Examples, origin: Origin) -> PromptStep:
+    """The step whose confidence is to be measured. Unless it is named, the workflow shows which."""
+    steps = _with_output(flow)
+    if not examples.scorers:
+        refuse(origin, f"A level of confidence needs labels. {examples.warnings[-1]}")
+    if not steps:
+        refuse(origin, "A confidence is measured on a `prompt` step with an `output`, and without `each`.")
+    if name is not None and name not in steps:
+        hint = did_you_mean(name[:100], steps) or f" Choose from {listed(steps)}."
+        refuse(origin, f"`{name}` is no `prompt` step with an `output`, and without `each`.{hint}")
+    chosen = steps[name] if name else doubting_step(flow)
+    possible = [chosen] if chosen else list(steps.values())
+    judged = [step for step in possible if Unaided(step).can_be_judged(examples)]
+    if not judged:
+        refuse(
+            origin,
+            f"The labels, {listed(examples.scorers)}, say nothing of the output of "
+            f"{listed(step.name for step in possible)}, so there is no telling when it is right.",
+        )
+    return judged[0]
+
+
+def _with_output(flow: Flow) -> dict[str, PromptStep]:
+    in_order = {flow.start: flow.steps[flow.start], **flow.steps}
+    return {
+        name: step
+        for name, step in in_order.items()
+        if isinstance(step, PromptStep) and step.output and not step.each
+    }

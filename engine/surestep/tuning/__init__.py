@@ -1,0 +1,1 @@
+"""A search for the values of `vars` that get the most rows right."""

@@ -1,0 +1,180 @@
+"""The file that gets the winner: a library for `use`, in which only that one profile's values change."""
+
+import io
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+from surestep.errors import UsageError, WorkflowError
+from surestep.rows.columns import listed
+from surestep.spec.compiled import Program
+from surestep.spec.document import parse_document
+from surestep.spec.format import Library
+from surestep.spec.keys import fields_of
+from surestep.text_files import UnreadableError, read_text
+from surestep.tuning.contenders import key_of, values_of
+from surestep.values import Json, dump_json
+
+_TABLES = ("vars", "defaults", "limits", "tools")
+
+Profile = dict[str, dict[str, Json]]
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileFile:
+    path: Path
+    name: str
+
+    def check(self, today: Program, searched: Mapping[str, Json]) -> list[str]:
+        """Refuses, before anything is paid for, what `write` could not do. Gives warnings."""
+        for file, _ in _definitions(today, self.name):
+            if file != self.path.resolve():
+                raise UsageError(
+                    f"{os.path.relpath(file)} has a profile `{self.name}` of its own. Choose another --name."
+                )
+        profile = self._profile(today, searched)
+        self._text_with(profile)
+        there = self._read()[1].get("profiles", {}).get(self.name) or {}
+        others = [
+            f"{table}.{key}"
+            for table in _TABLES
+            for key in there.get(table) or ()
+            if key not in profile.get(table, ()) and today.bundle.variant.profile != self.name
+        ]
+        return [
+            f"The profile `{self.name}` in {self.path} also sets {listed(others)}. That stays, but is "
+            f"no part of this search unless you give --profile {self.name}."
+        ] * bool(others)
+
+    def write(self, winner: Program, searched: Mapping[str, Json]) -> None:
+        """All or nothing."""
+        text, target = self._text_with(self._profile(winner, searched)), self.path.resolve()
+        is_crlf = target.exists() and b"\r\n" in target.read_bytes()
+        with TemporaryDirectory(dir=target.parent, prefix=".surestep-") as folder:
+            part = Path(folder, target.name)
+            part.write_text(text, encoding="utf-8", newline="\r\n" if is_crlf else "\n")
+            if target.exists():
+                shutil.copymode(target, part)
+            part.replace(target)
+
+    def _profile(self, program: Program, searched: Mapping[str, Json]) -> Profile:
+        """A run takes one profile, so this has all that --profile and --var gave the search too."""
+        there = self._read()[1].get("profiles", {}).get(self.name) or {}
+        defaults = program.flow.constants.defaults
+        profile = {
+            "vars": {
+                name: value
+                for name, value in values_of(program).items()
+                if name in searched
+                or (name in (there.get("vars") or ()) and name in _overridden(program))
+                or key_of(value) != key_of(defaults[name])
+            }
+        }
+        base = program.bundle.variant.profile
+        for file, given in _definitions(program, base) if base and base != self.name else ():
+            for table in _TABLES[1:]:
+                if table == "tools" and given.get(table) and file.parent != self.path.resolve().parent:
+                    raise UsageError(
+                        f"The profile `{base}` sets tools, whose paths start from "
+ f"{os.path.relpath(file)}. Put --out in that file's folder."
+                    )
+                if given.get(table):
+                    profile[table] = given[table] | profile.get(table, {})
+        return profile
+
+    def _read(self) -> tuple[str, Json]:
+        try:
+            text = read_text(self.path) if self.path.exists() else ""
+        except UnreadableError as error:
+            raise UsageError(f"--out {self.path} {error.reason}") from None
+        if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
+            return text, {}
+        document = parse_document(text, str(self.path))
+        if document.root is None or document.diagnostics:
+            raise WorkflowError(document.diagnostics)
+        value = document.root.value
+        if not _is_library(value, self.name):
+            raise UsageError(
+                f"{self.path} exists, and is no file for `use`. It was left as it is: choose another --out."
+            )
+        return text, value
+
+    def _text_with(self, profile: Profile) -> str:
+        text, before = self._read()
+        change = {"profiles": {self.name: profile}}
+        after = _merged(before, change, 4)
+        if self.path.suffix.lower() == ".json":
+            return dump_json(after, indent=2) + "\n"
+        yaml, written = YAML(), io.StringIO()
+        yaml.preserve_quotes, yaml.width = True, 100_000
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        try:
+            tree = yaml.load(text) if before else {}
+            _update(tree, change, 4)
+            written.write("" if before or not text.strip() else text.rstrip("\n") + "\n")
+            yaml.dump(tree, written)
+            root = parse_document(written.getvalue(), str(self.path)).root
+        except YAMLError:
+            root = None
+        if root is None or root.value != after:
+            raise UsageError(
+                f"The profile `{self.name}` can't be set in {self.path} without changing the rest of it. "
+                "Choose another --out."
+            )
+        return written.getvalue()
+
+
+def _overridden(program: Program) -> Json:
+    return json.loads(program.bundle.variant.vars)
+
+
+def _definitions(program: Program, name: str) -> Iterator[tuple[Path, Json]]:
+    """Of a profile: in the workflow, and then in the files that it uses."""
+    bundle = program.bundle
+    texts = {Path(bundle.base, file).resolve(): text for file, text in bundle.texts.items()}
+    files = [Path(bundle.base, bundle.root).resolve()]
+    for file in files:
+        root = parse_document(texts.get(file, ""), str(file)).root
+        content = root.value if root else {}
+        used = ((file.parent / path).resolve() for path in content.get("use") or ())
+        files += (path for path in used if path not in files)
+        if name in (content.get("profiles") or {}):
+            yield file, content["profiles"][name] or {}
+
+
+def _is_library(value: Json, name: str) -> bool:
+    if not isinstance(value, dict) or not value.keys() <= fields_of(Library).keys():
+        return False
+    profiles = value.get("profiles", {})
+    profile = profiles.get(name, {}) if isinstance(profiles, dict) else None
+    return isinstance(profile, dict) and all(isinstance(profile.get(table, {}), dict) for table in _TABLES)
+
+
+def _merged(value: Json, change: Json, depth: int) -> Json:
+    if not depth:
+        return change
+    return value | {key: _merged(value.get(key, {}), member, depth - 1) for key, member in change.items()}
+
+
+def _update(tree: Json, change: Json, depth: int) -> None:
+    for key, member in change.items():
+        if depth > 1:
+            _update(tree.setdefault(key, {}), member, depth - 1)
+        else:
+            tree[key] = _quoted(member)
+
+
+def _quoted(value: Json) -> Json:
+    """So that no text is read back as a number, a date or a truth."""
+    if isinstance(value, dict):
+        return {key: _quoted(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return list(map(_quoted, value))
+    return DoubleQuotedScalarString(value) if isinstance(value, str) else value

@@ -83,7 +83,7 @@ class ProfileFile:
                 if table == "tools" and given.get(table) and file.parent != self.path.resolve().parent:
                     raise UsageError(
                         f"The profile `{base}` sets tools, whose paths start from "
- f"{os.path.relpath(file)}. Put --out in that file's folder."
+                        f"{os.path.relpath(file)}. Put --out in that file's folder."
                     )
                 if given.get(table):
                     profile[table] = given[table] | profile.get(table, {})

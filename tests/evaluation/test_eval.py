@@ -8,9 +8,9 @@ from support.provider import Provider
 from surestep import ModelError, UsageError
 from surestep.cli.scoreboard import as_text
 from surestep.evaluation.examples import read_examples
+from surestep.evaluation.plan import Plan
 from surestep.evaluation.results import Share
 from surestep.evaluation.thresholds import Thresholds
-from surestep.evaluation.plan import Plan
 from surestep.evaluation.trials import evaluate
 from surestep.hosts.options import Options
 from surestep.testing import ScriptedModel

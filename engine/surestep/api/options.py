@@ -66,6 +66,7 @@ class EvalOptions(RunOptions, total=False):
     min_valid: float | str | None
     min_accuracy: float | str | Mapping[str, float | str] | None
     min_f1: float | str | Mapping[str, float | str] | None
+    sure: float | str | Mapping[str, float | str] | None
     max_rows: int | None
     sheet: str | None
     fresh: bool

@@ -21,6 +21,7 @@ COMMANDS = (
     "schema",
     "test",
     "eval",
+    "tune",
     "runs",
     "show",
     "resume",
@@ -30,7 +31,7 @@ COMMANDS = (
     "serve",
     "worker",
 )
-_NEED_ENVIRONMENT = ("run", "eval", "resume", "rerun", "prune", "batch", "serve", "worker")
+_NEED_ENVIRONMENT = ("run", "eval", "tune", "resume", "rerun", "prune", "batch", "serve", "worker")
 """Without `.env` they might call another model, or change another store."""
 
 

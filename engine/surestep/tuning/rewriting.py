@@ -1,11 +1,9 @@
 """New wordings of an instruction, from the workflow `rewrite.yaml`. Its runs are stored and reused."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from surestep.adapters.targets import resolve_target
 from surestep.api.loading import load
 from surestep.api.variants import with_settings
 from surestep.errors import UsageError
@@ -54,7 +52,7 @@ def rewriter_for(var: str, today: Program, options: Options, chosen: Options) ->
         )
         if settings is None:
             raise UsageError("The workflow names no model that could rewrite. Give one with --rewrite-model.")
-        target = resolve_target(settings, options.model, options.api_base, os.environ, options.api_key)
+        target = options.targets.of(settings, is_first=True)
         prices = {name: target.params[name] for name in _PRICES if name in target.params}
         api_base = chosen.api_base or target.api_base
         api_key = target.params.get("api_key") if api_base == target.api_base else None

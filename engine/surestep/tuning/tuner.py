@@ -185,7 +185,7 @@ class Tuner:
             yield f"{len(failed):,} of the runs failed, and count as wrong. Row {first.row}: {first.error}"
         if waiting := sum(one.scored.validity == "waiting" for one in winner.attempts.values()):
             yield (
-                f"With the winner, {waiting:,} of {len(winner.attempts):,} rows wait for a person. Such a row "
+                f"With the winner, {waiting:,} of {len(winner.attempts):,} rows wait for a person. Each "
                 "is scored by the output of the step whose `confidence` is read, or else as wrong."
             )
 

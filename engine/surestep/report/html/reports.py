@@ -1,4 +1,4 @@
-"""The three kinds of report."""
+"""The kinds of report."""
 
 import os
 from os import PathLike
@@ -6,12 +6,13 @@ from os import PathLike
 from surestep.evaluation.results import Evaluation
 from surestep.report.html.drawing import describe_edge, drawing
 from surestep.report.html.page import write_page
-from surestep.report.html.scores import scores
+from surestep.report.html.scores import scores, tuning_scores
 from surestep.report.html.texts import Texts
 from surestep.report.html.trace import TracedRun, trace
 from surestep.spec.compiled import Program
 from surestep.testing.coverage import measure
 from surestep.testing.suite import Suite
+from surestep.tuning.results import Tuning
 from surestep.values import Json
 
 _GRAPH_SCRIPTS = ("vendor/dagre.min.js.LEGAL.txt", "vendor/dagre.min.js", "graph.js", "panel.js")
@@ -64,6 +65,10 @@ def write_test_report(path: str | PathLike[str], suite: Suite) -> None:
 
 def write_eval_report(path: str | PathLike[str], evaluation: Evaluation) -> None:
     write_page(path, evaluation.workflow, ("eval.js",), lambda texts: scores(evaluation, texts))
+
+
+def write_tuning_report(path: str | PathLike[str], tuning: Tuning) -> None:
+    write_page(path, tuning.workflow, ("eval.js",), lambda texts: tuning_scores(tuning, texts))
 
 
 def _file_of(program: Program) -> str:

@@ -63,7 +63,7 @@ class ItemStarted(BaseEvent):
 
 
 class Shot(Frozen):
-    """A labelled row. Like a request, what it holds is not in the JSON form: it is not this run's own data."""
+    """A labelled row. Its content is not this run's own data, so the JSON form leaves that out."""
 
     row: int
     """Its number in the file, from 1. A header and blank lines are not counted."""

@@ -35,6 +35,8 @@ class Message:
     """`ModelReply.native`, handed back unchanged. It may come from another model than the one now asked."""
     from_engine: bool = field(default=False, compare=False, repr=False)
     """Whether `text` is in Surestep's words, and not the workflow's, a model's, a tool's or a person's."""
+    is_shot: bool = field(default=False, compare=False, repr=False)
+    """Whether it stands for a labelled row, and was never really said."""
 
 
 @dataclass(frozen=True, slots=True)

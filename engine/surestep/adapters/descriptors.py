@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 
-from surestep.interpreter.effects import Effect, FileRead, ModelCall, Outcome, Port, ToolUse
+from surestep.interpreter.effects import Effect, FileRead, ModelCall, Outcome, Port, ShotPick, ToolUse
 from surestep.spec.compiled import (
     CallStep,
     CommandSource,
@@ -136,7 +136,7 @@ class _BoundedPort:
     places: asyncio.Semaphore
 
     async def perform(self, effect: Effect) -> Outcome:
-        if not isinstance(effect, ModelCall | ToolUse | FileRead):
+        if not isinstance(effect, ModelCall | ToolUse | FileRead | ShotPick):
             return await self.port.perform(effect)
         async with self.places:
             return await self.port.perform(effect)

@@ -11,6 +11,7 @@ from typing import Any
 
 from surestep.adapters.environment import Environment, process_env
 from surestep.adapters.models.attachments import resolve_attachment
+from surestep.adapters.models.embedding import Embedder
 from surestep.adapters.models.usage import with_token_counts
 from surestep.adapters.needs import foreseen_scopes, needs_of
 from surestep.adapters.responders import Responders
@@ -30,6 +31,7 @@ from surestep.interpreter.effects import (
     Preflight,
     Replied,
     Returned,
+    ShotPick,
     ToolLookup,
     ToolUse,
     Unanswered,
@@ -103,6 +105,8 @@ class LivePort:
                     return Returned(
                         self._secrets.mask(await asyncio.to_thread(read_file, effect.step, effect.path))
                     )
+                case ShotPick():
+                    return Returned(await self._pick_shots(effect))
                 case Wait():
                     return answer_to(effect, self._answers, datetime.now(UTC))
                 case ClockReading():
@@ -170,12 +174,28 @@ class LivePort:
                     target = self._target(step, choice, scope)
                     if needs_prices:
                         await _require_price(target)
+            if step.shots and step.shots.count:
+                await self._embedder(step, None, needs_prices)
         for tool in needs.tools:
             if isinstance(tool.source, WorkflowSource) and tool.name not in self._supplied:
                 continue
             for template in () if tool.name in self._supplied else templates_of(tool.source):
                 require_env(template, self._env)
             self._toolbox.check(tool)
+
+    async def _embedder(
+        self, step: PromptStep, scope: Mapping[str, Json] | None, needs_price: bool
+    ) -> Embedder | None:
+        embedder = self._chosen.embedder(step, scope)
+        if needs_price and isinstance(embedder, Model):
+            await _require_price(Target(embedder, {}))
+        return embedder
+
+    async def _pick_shots(self, pick: ShotPick) -> Json:
+        from surestep.adapters.shots.picking import pick_shots
+
+        embedder = None if pick.by_words else await self._embedder(pick.step, pick.model_scope, False)
+        return await pick_shots(self._program, pick, embedder, self._secrets.mask)
 
     async def _call_model(self, call: ModelCall) -> Outcome:
         step = call.step

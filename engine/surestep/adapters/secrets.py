@@ -120,7 +120,10 @@ def _secrets(
     program: Program, env: Environment, process: Environment, api_key: str | None, api_base: str | None
 ) -> Secrets:
     needs = needs_of(program)
-    parts = [*(one for step in needs.steps for one in step.models), *(tool.source for tool in needs.tools)]
+    parts = [
+        *(one for step in needs.steps for one in step.all_models),
+        *(tool.source for tool in needs.tools),
+    ]
     read = {name for part in parts for template in templates_of(part) for name in template.env_names}
     by_use = {name for part in parts for name in used_as_secrets(part)}
     return Secrets(read, env, by_use, api_key, api_base, {} if env is process else process)

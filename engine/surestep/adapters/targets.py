@@ -1,17 +1,19 @@
 """Which model a step's settings, the caller's choice and the environment add up to."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from surestep.adapters.environment import Environment
 from surestep.adapters.models import open_model
 from surestep.adapters.models.addresses import origin_of
+from surestep.adapters.models.embedding import Embedder
 from surestep.adapters.secret_signs import is_secret_name
-from surestep.errors import UsageError
+from surestep.errors import SurestepError, UsageError
 from surestep.expr import ObjectValue, Template
 from surestep.model import Capabilities, Model
-from surestep.spec.compiled import ModelSettings
+from surestep.spec.compiled import ModelSettings, PromptStep
 from surestep.spec.params import PORTABLE, describes_one_model, objection_to
 from surestep.values import Json
 
@@ -62,6 +64,33 @@ class Targets:
             if shared:
                 return shared
         return resolve_target(settings, model, api_base, self.env, api_key)
+
+    def embedder(self, step: PromptStep, scope: Mapping[str, Json] | None) -> Embedder | None:
+        """That of the step's `shots`. `scope` has what the step's own `model` reads."""
+        settings = step.shots and step.shots.embed
+        if not (settings and settings.model):
+            return None
+        model_id = self.replacement(settings, False) or _render(settings.model, _scope(settings, self.env))
+        if not isinstance(model_id, str):
+            raise UsageError(f"{settings.position}: `embed` takes an id, not an object from `models`.")
+        if not model_id:
+            return None
+        if model_id.startswith("local/"):
+            from surestep.adapters.models.local.embedder import LocalEmbedder
+
+            return LocalEmbedder(model_id)
+        from surestep.adapters.models.remote import RemoteModel
+        from surestep.adapters.models.remote.embedder import RemoteEmbedder
+
+        own, beside, named = step.models[0].given(scope), None, self.of(settings, False).model
+        # The file's server still counts where the caller has chosen another provider's model.
+        for is_first in () if own.varies else (False, True):
+            with suppress(SurestepError):
+                model = self.of(own, is_first).model
+                if isinstance(model, RemoteModel) and _split(model.name)[0] == _split(model_id)[0]:
+                    beside = model
+        assert isinstance(named, RemoteModel)
+        return RemoteEmbedder(named, beside, step.timeout)
 
     def replacement(self, settings: ModelSettings, is_first: bool) -> str | Model | None:
         if is_first and self.model is not None:

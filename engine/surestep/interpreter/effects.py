@@ -85,7 +85,6 @@ class ShotPick:
     """What `by` gave."""
     pays: bool = False
     """Whether it may make one such request."""
-    needs_price: bool = False
     model_scope: Mapping[str, Json] | None = None
     columns: Mapping[str, Json] = field(default_factory=dict)
     """The run's own values for those that the step reads of a row."""

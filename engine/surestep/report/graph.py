@@ -101,7 +101,13 @@ def _describe(step: Step) -> tuple[NodeKind, list[str]]:
     match step:
         case PromptStep():
             tools = [f"tools: {shorten(', '.join(step.tools))}"] if step.tools else []
-            return "prompt", ["chat" if step.chat else "prompt", *_chosen_model(step.models[0]), *tools]
+            shots = [f"{step.shots.count} shots from {step.shots.path.name}"] if step.shots else []
+            return "prompt", [
+                "chat" if step.chat else "prompt",
+                *_chosen_model(step.models[0]),
+                *tools,
+                *shots,
+            ]
         case CallStep():
             return "call", [f"call {step.tool.name}"]
         case WorkflowStep():

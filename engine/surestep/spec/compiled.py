@@ -111,6 +111,19 @@ class ModelSettings:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Shots:
+    position: Position
+    name: str
+    """The file's, as findings give it."""
+    path: Path
+    content: str | None
+    """Set only where the file is not on the disk. Otherwise it is no part of the bundle: it may be large."""
+    count: int
+    by: Expression | None
+    embed: ModelSettings | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class PythonSource:
     module: Path | str
     """An absolute path to a file, or the name of an installed module."""
@@ -229,12 +242,18 @@ class PromptStep(Step):
     repair_prompt: Template | None = None
     tools: Mapping[str, Tool] = field(default_factory=dict)
     max_turns: int = 8
+    shots: Shots | None = None
     chat: bool = False
     memory: str | None = None
     attach: tuple[Value, ...] = ()
     """Each gives a path, a data URL, a list of them, or null. Only a constant may lie outside `files`."""
     folder: Path
     files: tuple[Path, ...] = ()
+
+    @property
+    def all_models(self) -> tuple[ModelSettings, ...]:
+        """With the one that embeds its shots."""
+        return (*self.models, self.shots.embed) if self.shots and self.shots.embed else self.models
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -145,13 +145,19 @@ class Files:
             and self.path(name).stat().st_size > MAX_FILE_BYTES
         )
 
-    def require(self, name: str, named_at: Position) -> None:
+    def is_given(self, name: str) -> bool:
+        """Whether its text comes from elsewhere than the disk."""
+        return name in (self._buffers if self._bundled is None else self._bundled)
+
+    def require(self, name: str, named_at: Position) -> bool:
         """For a file that a run opens, and that so is no part of a bundle."""
         if self._bundled is None and name not in self._buffers:
             try:
                 require_file(self.path(name))
             except UnreadableError as error:
                 self._report_unreadable(name, error, named_at, "")
+                return False
+        return True
 
     def _read(self, name: str, limit: int) -> str:
         if name in self._buffers:

@@ -14,6 +14,7 @@ from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.section import Section, refuse
 from surestep.spec.settings import model_settings
+from surestep.spec.shots import shots_in
 from surestep.spec.tools import Tools
 from surestep.values import Json, format_path, to_json
 
@@ -36,6 +37,7 @@ def prompt_fields(
         "chat": section.get("chat"),
         "memory": section.get("memory"),
         "attach": _attachments(compiler, section),
+        "shots": shots_in(compiler, section),
     }
 
 

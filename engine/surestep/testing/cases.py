@@ -59,6 +59,7 @@ class Case:
     signatures: Mapping[str, Script[Outcome]] = field(default_factory=dict)
     replies: Mapping[str, Script[Reply]] = field(default_factory=dict)
     reads: Mapping[str, Script[Outcome]] = field(default_factory=dict)
+    shots: Mapping[str, Script[Outcome]] = field(default_factory=dict)
     tools: Mapping[str, Script[Outcome]] = field(default_factory=dict)
     answers: Mapping[str, Script[Outcome]] = field(default_factory=dict)
     expect: Mapping[str, Node] = field(default_factory=dict)

@@ -118,6 +118,19 @@ class Expect(Keys):
 Plain: TypeAlias = str | float | bool | list[Any] | dict[str, Any] | None
 
 
+class Shot(Keys):
+    """A labelled row that a step is shown."""
+
+    row: Annotated[int, Expected("a whole number, 1 or more", minimum=1)] = key("Its number in the file.", 1)
+    similarity: Annotated[float, Expected("a number from 0 to 1", minimum=0, maximum=1)] = key(
+        "How near it is."
+    )
+    columns: Annotated[dict[str, Any], Expected("a mapping")] = key(
+        "What the prompt reads, as in `{input: {text: ...}}`.", ...
+    )
+    output: Json = key("Its labels, as an output of the step.", ...)
+
+
 class Case(Keys):
     """One run, with all that the world says to it."""
 
@@ -139,6 +152,9 @@ class Case(Keys):
     replies: Nested[dict[str, list[ReplyForm | Plain]]] = key("By step: the model's replies, in order.")
     reads: Nested[dict[str, list[ResultForm | Plain]]] = key(
         "By `read` step: its files' contents, in order. Without any, it reads the disk."
+    )
+    shots: Nested[dict[str, list[list[Shot] | ResultForm]]] = key(
+        "By step: the rows of each visit, the nearest first. Without any, they are picked by words."
     )
     tools: Nested[dict[str, list[ResultForm | Plain]]] = key("By tool: its results, in order.")
     answers: Nested[dict[str, list[AnswerForm | Plain]]] = key("By step: what people say, in order.")

@@ -7,8 +7,8 @@ from surestep.interpreter.effects import Failed, Outcome, Returned, Unanswered
 from surestep.model import ModelReply, ToolCall
 from surestep.spec.files import Files
 from surestep.spec.keys import fields_of
-from surestep.spec.nodes import MappingNode, Node
-from surestep.spec.section import Section, listed, nearest_key
+from surestep.spec.nodes import ListNode, MappingNode, Node
+from surestep.spec.section import Section, listed, nearest_key, refuse
 from surestep.testing import format
 from surestep.testing.cases import Cue, Reply
 from surestep.values import Json, dump_json
@@ -53,6 +53,16 @@ def read_result(files: Files, node: Node) -> Cue[Outcome]:
     form, kind = _form(files, node, format.ResultForm, "a tool's result")
     outcome: Outcome = _failure(form) if kind == "$error" else Returned(form.get("$value"))
     return Cue(node.position, outcome, form.get("times"))
+
+
+def read_shots(files: Files, node: Node) -> Cue[Outcome]:
+    if isinstance(node, MappingNode) and "$error" in node.members:
+        return read_result(files, node)
+    if not isinstance(node, ListNode):
+        refuse(files, node, "a visit's shots", "a list of rows", " Put even a single row in `[ ]`.")
+    shots = [Section(files, item, format.Shot, "a shot") for item in getattr(node, "items", ())]
+    rows = [{key: shot.get(key) for key in fields_of(format.Shot)} for shot in shots]
+    return Cue(node.position, Returned({"rows": rows}))
 
 
 def read_signature(files: Files, node: Node) -> Cue[Outcome]:

@@ -32,6 +32,7 @@ _LACKS = {
     **dict.fromkeys(("replies", "prompts"), "calls no model"),
     "answers": "never waits for a person",
     "reads": "reads no file",
+    "shots": "learns from no rows",
 }
 _EXPECT_HINTS = {
     **dict.fromkeys(("output", "value", "result"), "The run's value is `structured`."),
@@ -78,6 +79,10 @@ def _reads_a_file(step: Step) -> bool:
     return isinstance(step, ReadStep)
 
 
+def _has_shots(step: Step) -> bool:
+    return isinstance(step, PromptStep) and step.shots is not None
+
+
 def _can_wait(step: Step) -> bool:
     if isinstance(step, PromptStep):
         return step.chat or any(tool.confirm for tool in step.tools.values())
@@ -115,6 +120,7 @@ class _CaseReader:
             signatures=self._signatures(),
             replies=self._scripts(self._by_step(case, "replies", _has_a_model), forms.read_reply),
             reads=self._scripts(self._by_step(case, "reads", _reads_a_file), forms.read_result),
+            shots=self._scripts(self._by_step(case, "shots", _has_shots), forms.read_shots),
             tools=self._scripts(self._by_tool(case, "tools"), forms.read_result),
             answers=self._scripts(self._by_step(case, "answers", _can_wait), forms.read_answer),
             expect=self._expectations(),

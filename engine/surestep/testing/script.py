@@ -22,6 +22,7 @@ from surestep.interpreter.effects import (
     Preflight,
     Replied,
     Returned,
+    ShotPick,
     ToolLookup,
     ToolUse,
     Unanswered,
@@ -85,6 +86,7 @@ class ScriptPort:
         self._replies = _Queues(case.replies)
         self._results = _Queues(case.tools)
         self._reads = _Queues(case.reads)
+        self._shots = _Queues(case.shots)
         self._answers = _Queues(case.answers)
         self._signatures = _Queues(case.signatures)
         self._readings = 0
@@ -108,6 +110,11 @@ class ScriptPort:
                     if cue
                     else self._run_out(self._reads, effect.step_name, "reads", effect.path)
                 )
+            case ShotPick() if self.live and effect.step_name not in self._case.shots:
+                return await self.live.perform(replace(effect, by_words=True))
+            case ShotPick():
+                cue = self._shots.take(effect.step_name)
+                return _fresh(cue.said) if cue else self._run_out(self._shots, effect.step_name, "shots", "")
             case ModelCall():
                 return self._reply(effect)
             case ToolUse():
@@ -135,6 +142,7 @@ class ScriptPort:
             *self._replies.unused("reply"),
             *self._results.unused("result"),
             *self._reads.unused("file"),
+            *self._shots.unused("list of shots"),
             *self._answers.unused("answer"),
         ]
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from surestep.errors import TRANSIENT
 from surestep.events import Event, ToolCalled
 from surestep.interpreter.effects import (
     ClockReading,
@@ -14,6 +15,7 @@ from surestep.interpreter.effects import (
     Outcome,
     Replied,
     Returned,
+    ShotPick,
     ToolLookup,
     ToolUse,
     Unanswered,
@@ -49,12 +51,14 @@ def scripts_of(program: Program, log: Log) -> dict[str, Json]:
     times: list[str] = []
     scripts: dict[str, dict[str, list[Json]]] = {
         "signatures": {},
+        "shots": {},
         "replies": {},
         "reads": {},
         "tools": {},
         "answers": {},
     }
     transcript, left_open = Transcript(), set()
+    last_picks = {effect.key.visit: effect for effect, _ in log if isinstance(effect, ShotPick)}
     for effect, outcome in log:
         match effect:
             case ModelCall():
@@ -62,6 +66,8 @@ def scripts_of(program: Program, log: Log) -> dict[str, Json]:
                 scripts["replies"].setdefault(effect.step_name, []).append(reply)
             case FileRead():
                 scripts["reads"].setdefault(effect.step_name, []).append(_entry(outcome))
+            case ShotPick() if last_picks[effect.key.visit] is effect:
+                scripts["shots"].setdefault(effect.step_name, []).append(_picked(effect, outcome))
             case ToolUse():
                 scripts["tools"].setdefault(effect.tool.name, []).append(_entry(outcome))
             case ToolLookup(tool=tool):
@@ -93,6 +99,14 @@ def _entry(outcome: Outcome) -> Json:
             return {key: True for key, meant in UNANSWERED.items() if meant == outcome}
     assert isinstance(outcome, Returned)
     return {"$value": outcome.value} if is_form(outcome.value) else outcome.value
+
+
+def _picked(pick: ShotPick, outcome: Outcome) -> Json:
+    """Of a visit's requests to an embedding model, only what they came to is kept."""
+    if isinstance(outcome, Returned):
+        return outcome.value.get("rows", [])
+    is_retried = isinstance(outcome, Failed) and outcome.kind in TRANSIENT
+    return _entry(outcome) | ({"times": pick.step.retries + 1} if is_retried else {})
 
 
 def _reply(call: ModelCall, outcome: Outcome) -> dict[str, Json]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from surestep.check.flow.tools import check_settings
 from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
+from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import check_template, type_of_value
@@ -110,7 +111,11 @@ def _prompt(work: Context, step: PromptStep, scope: Scope) -> Product:
     for value in step.attach:
         found = type_of_value(value, scope, work.log)
         check_type(found, value.position, work.log, _ATTACHMENTS, "`attach`", value)
-    for settings in step.models:
+    if by := step.shots and step.shots.by:
+        work.log.enter(by, scope)
+        if by.ast:
+            ExpressionChecker(by, work.log).value(by.ast, scope)
+    for settings in step.all_models:
         check_settings(settings, scope, work.log)
     return Product(NEVER if step.chat and step.output is None else TEXT)
 

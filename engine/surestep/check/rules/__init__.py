@@ -2,6 +2,7 @@
 
 from surestep.check.rules.bad_attachment import check_attachments
 from surestep.check.rules.bad_example import check_examples
+from surestep.check.rules.bad_shot import check_shots
 from surestep.check.rules.bad_tool import check_tool_sources
 from surestep.check.rules.hidden_name import check_hidden_names
 from surestep.check.rules.lost_set import check_sets
@@ -24,6 +25,7 @@ PROGRAM_RULES = (
     check_params,
     check_provider_limits,
     check_schemas,
+    check_shots,
     check_tool_sources,
 )
 """Each takes the compiled program and a `Log`."""

@@ -53,7 +53,7 @@ _LOOKALIKES = frozenset(
 
 def check_params(program: Program, log: Log) -> None:
     for step in program.steps.values():
-        for settings in step.models if isinstance(step, PromptStep) else ():
+        for settings in step.all_models if isinstance(step, PromptStep) else ():
             if isinstance(settings.params, ObjectValue):
                 _check(settings.params, log)
 

@@ -6,9 +6,9 @@ from typing import cast
 
 from pydantic import TypeAdapter
 
-from surestep.events import CLASSES, BaseEvent, Event, ModelCalled, RunFinished, RunWaiting
+from surestep.events import CLASSES, BaseEvent, Event, ModelCalled, RunFinished, RunWaiting, ShotsPicked
 from surestep.hosts.temporal.state import result_to_json
-from surestep.interpreter.effects import Effect, FileRead, ModelCall, Preflight, ToolLookup, ToolUse
+from surestep.interpreter.effects import Effect, FileRead, ModelCall, Preflight, ShotPick, ToolLookup, ToolUse
 from surestep.interpreter.keys import Key
 from surestep.interpreter.tool_use import schema_from_text
 from surestep.model import Message, ModelRequest
@@ -16,7 +16,7 @@ from surestep.spec.compiled import Program, PromptStep, ReadStep, Tool
 from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json, dump_json
 
-WorkerEffect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead
+WorkerEffect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead | ShotPick
 """The effects that touch the world, and so are activities."""
 
 
@@ -33,6 +33,14 @@ def effect_to_json(effect: WorkerEffect) -> Json:
                 "step": effect.step.id,
                 "path": effect.path,
             }
+        case ShotPick():
+            return {
+                "type": "shots",
+                **_step_to_json(effect),
+                "text": effect.text,
+                "pays": effect.pays,
+                "model_scope": effect.model_scope,
+            }
         case ToolUse():
             return {
                 "type": "tool",
@@ -45,11 +53,7 @@ def effect_to_json(effect: WorkerEffect) -> Json:
         case ModelCall():
             return {
                 "type": "model",
-                "step_name": effect.step_name,
-                "step": effect.step.id,
-                "output": dump_json(effect.step.output.document)
-                if effect.step.choices and effect.step.output
-                else None,
+                **_step_to_json(effect),
                 "choice": effect.choice,
                 "messages": _messages().dump_python(effect.messages, mode="json", exclude_defaults=True),
                 "prompt_index": effect.prompt_index,
@@ -58,6 +62,12 @@ def effect_to_json(effect: WorkerEffect) -> Json:
                 "model_scope": effect.model_scope,
                 "needs_price": effect.needs_price,
             }
+
+
+def _step_to_json(effect: ModelCall | ShotPick) -> Json:
+    step = effect.step
+    output = dump_json(step.output.document) if step.choices and step.output else None
+    return {"step_name": effect.step_name, "step": step.id, "output": output}
 
 
 def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
@@ -76,6 +86,8 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
     assert isinstance(step, PromptStep)
     if sent.get("output"):
         step = replace(step, output=schema_from_text(sent["output"]))
+    if sent["type"] == "shots":
+        return ShotPick(key, sent["step_name"], step, sent["text"], sent["pays"], sent["model_scope"])
     return ModelCall(
         step,
         sent["step_name"],
@@ -94,6 +106,8 @@ def event_to_json(event: Event) -> Json:
     told = event.model_dump(mode="json")
     if isinstance(event, ModelCalled):
         told["request"] = _request().dump_python(event.request, mode="json", exclude_defaults=True)
+    elif isinstance(event, ShotsPicked):
+        told["shots"] = [dict(shot) for shot in event.shots]
     elif isinstance(event, RunWaiting | RunFinished):
         told["result"] = result_to_json(event.result)
     return told

@@ -1,17 +1,23 @@
+from collections.abc import Iterable, Mapping
+from functools import partial
+
 from surestep.errors import TRANSIENT
 from surestep.events import ModelFallback
+from surestep.expr import Value
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.dialogue.conversation import Conversation, ModelGaveUp
+from surestep.interpreter.shots import Neighbour, pick_shots, shot_turns
 from surestep.interpreter.stops import Errored, Fatal, Trouble
 from surestep.interpreter.tool_use import look_up
 from surestep.model import Attachment, Message
 from surestep.spec.compiled import PromptStep
-from surestep.values import dump_json
+from surestep.values import Json, dump_json
 
 
 async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
     tools = tuple([await look_up(visit, tool) for tool in step.tools.values()]) if step.tools else ()
-    history, prompt_index = opening_messages(visit, step)
+    neighbours = await pick_shots(visit, step, partial(_shot_turn, step)) if step.shots else ()
+    history, prompt_index = opening_messages(visit, step, neighbours)
     conversation = Conversation(visit, step, tools, history, prompt_index)
     last = len(step.models) - 1
     try:
@@ -28,10 +34,12 @@ async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
         raise
     finally:
         if step.memory:
-            visit.frame.memories[step.memory] = [message for message in history if message.role != "system"]
+            visit.frame.memories[step.memory] = [m for m in history if m.role != "system" and not m.is_shot]
 
 
-def opening_messages(visit: Visit, step: PromptStep) -> tuple[list[Message], int]:
+def opening_messages(
+    visit: Visit, step: PromptStep, neighbours: tuple[Neighbour, ...]
+) -> tuple[list[Message], int]:
     """The messages of the first request, and which of them is the prompt."""
     scope = visit.scope
     system = step.system.render(scope).strip() if step.system else ""
@@ -40,19 +48,27 @@ def opening_messages(visit: Visit, step: PromptStep) -> tuple[list[Message], int
     said = visit.message
     if said is None and step.message:
         said = step.message.render(scope)
-    attachments = _attachments(visit, step) if step.attach else ()
+    attachments = _attachments(scope, step.attach) if step.attach else ()
     if step.chat:
         opening = [Message("user", said or "", attachments=attachments)] if said or attachments else []
         return [Message("system", f"{system}\n\n{prompt}".strip()), *remembered, *opening], 0
-    messages = [Message("system", system), *remembered] if system else [*remembered]
+    earlier = [*shot_turns(step, neighbours), *remembered] if neighbours else remembered
+    messages = [Message("system", system), *earlier] if system else earlier
     text = f"{prompt}\n\n{said}" if said else prompt
     return [*messages, Message("user", text, attachments=attachments)], len(messages)
 
 
-def _attachments(visit: Visit, step: PromptStep) -> tuple[Attachment, ...]:
+def _shot_turn(step: PromptStep, scope: Mapping[str, Json]) -> Message:
+    """A file that is attached for every row alike is sent once, with the real prompt."""
+    prompt, said = step.prompt.render(scope).strip(), step.message and step.message.render(scope)
+    attachments = _attachments(scope, [entry for entry in step.attach if not entry.is_constant])
+    return Message("user", f"{prompt}\n\n{said}" if said else prompt, attachments=attachments, is_shot=True)
+
+
+def _attachments(scope: Mapping[str, Json], entries: Iterable[Value]) -> tuple[Attachment, ...]:
     attachments = []
-    for entry in step.attach:
-        value = entry.evaluate(visit.scope)
+    for entry in entries:
+        value = entry.evaluate(scope)
         for source in value if isinstance(value, list) else [value]:
             if isinstance(source, str):
                 attachments.append(Attachment(source, from_data=not entry.is_constant))

@@ -9,6 +9,7 @@ from itertools import takewhile
 from surestep.model import Chunk, Message, ModelRequest
 from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.instructions import FINAL_TOOL, instructions_for
+from surestep.structured.asking.shots import in_form
 from surestep.structured.asking.terms import Plan, Prompt
 from surestep.values import Json, dump_json
 
@@ -37,6 +38,8 @@ def build_request(
         system, constant = _joined(instructions.text, own), instructions.text
     if system:
         messages.insert(0, Message("system", system))
+    if call.step.shots:
+        messages = list(in_form(messages, call.step, plan))
     if instructions.after_tools and _is_result(messages[-1]):
         messages.append(Message("user", instructions.after_tools))
     if len(messages) != 1 + bool(system) or messages[-1].role != "user" or not messages[-1].text.strip():

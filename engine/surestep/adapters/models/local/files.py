@@ -101,8 +101,9 @@ def _from_hub(hub_id: str) -> Path:
 def _cached(hub_id: str, name: str) -> Path | None:
     """The folder of a model, if this file of it has been downloaded."""
     import huggingface_hub as hub
+    from huggingface_hub import errors
 
-    with suppress(hub.errors.HFValidationError, OSError):
+    with suppress(errors.HFValidationError, OSError):
         if isinstance(path := hub.try_to_load_from_cache(hub_id, name), str):
             return Path(path.removesuffix(os.path.normpath(name)))
     return None

@@ -28,6 +28,8 @@ class Transport(Protocol):
 
 
 class Route:
+    expected = "a chat reply"
+
     def __init__(self, endpoint: Endpoint, params: Mapping[str, Json], optional: frozenset[str]) -> None:
         self.endpoint = endpoint
         self._params = params
@@ -65,7 +67,7 @@ class Route:
         transport = self.transport(bool(request.tools))
         try:
             response = await transport.send(request, timeout)
-            return self._billed(read_response(response, endpoint, request), request, response)
+            return self._reply_to(request, response)
         except failures.Rejected as rejected:
             if reply := failures.reply_in(rejected, request):
                 return self._billed(reply, request, {})
@@ -73,7 +75,7 @@ class Route:
         except (ValueError, RecursionError):
             failure = failures.unreadable(endpoint, "it is not JSON. Check the api_base.")
         except (LookupError, TypeError, AttributeError):
-            failure = failures.unreadable(endpoint, "it is not a chat reply. Check the api_base.")
+            failure = failures.unreadable(endpoint, f"it is not {self.expected}. Check the api_base.")
         raise failure
 
     def price_of(self, read: int, written: int, usage: Json = None, tier: str | None = None) -> float:
@@ -94,6 +96,9 @@ class Route:
             **counts,
         )
         return float(sum(costs))
+
+    def _reply_to(self, request: ModelRequest, response: Json) -> ModelReply:
+        return self._billed(read_response(response, self.endpoint, request), request, response)
 
     def _billed(self, reply: ModelReply, request: ModelRequest, response: Json) -> ModelReply:
         endpoint, usage = self.endpoint, response.get("usage") or {}

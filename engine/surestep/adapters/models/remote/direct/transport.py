@@ -6,6 +6,7 @@ import sys
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Protocol
 
 import aiohttp
 from multidict import CIMultiDict
@@ -32,21 +33,32 @@ _PLAIN_HEADERS = {"Content-Type": "application/json", "User-Agent": "surestep"}
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
+class Wire(Protocol):
+    """A route's own form, to and from that of OpenAI's."""
+
+    path: str
+
+    def body(self, request: ModelRequest) -> dict[str, Json]: ...
+
+    def response(self, document: Json) -> Json: ...
+
+    def chunk(self, document: Json) -> Json: ...
+
+
 class DirectTransport:
     """Works out once all that is the same for each call."""
 
     def __init__(self, endpoint: Endpoint, settings: Mapping[str, Json], key: str) -> None:
         vendor, self._endpoint = endpoint.vendor, endpoint
         assert vendor
-        wire = OllamaChat if endpoint.provider == OLLAMA else ChatCompletions
-        self._wire = wire(endpoint, vendor, sent_as_is(settings), _mapping(settings, "extra_body"))
+        self._wire = self._wire_for(sent_as_is(settings), _mapping(settings, "extra_body"))
         if not (address := endpoint.api_base or vendor.address):
             raise ModelError(
                 f"{endpoint.id} needs its server's address: give `api_base`, or set {vendor.stem}_API_BASE.",
                 "bad_request",
             )
         base = URL(address.strip())
-        self._url = _route(base.with_user(None), wire.path)
+        self._url = _route(base.with_user(None), self._wire.path)
         self._origin = str(self._url.origin())
         self._verify = settings.get("ssl_verify")
         headers = CIMultiDict(_PLAIN_HEADERS, Authorization=f"Bearer {key.strip()}")
@@ -60,6 +72,12 @@ class DirectTransport:
         if not all((name + value).isprintable() for name, value in headers.items()):
             raise ModelError(f"The key or a header for {endpoint.id} has a control character in it.", "auth")
         self._headers = headers
+
+    def _wire_for(self, settings: Mapping[str, Json], extra: Mapping[str, Json]) -> Wire:
+        endpoint = self._endpoint
+        assert endpoint.vendor
+        wire = OllamaChat if endpoint.provider == OLLAMA else ChatCompletions
+        return wire(endpoint, endpoint.vendor, settings, extra)
 
     async def send(self, request: ModelRequest, timeout: float) -> Json:
         """`timeout` is for a whole reply, or between two chunks of a streamed one."""
@@ -156,7 +174,9 @@ class DirectTransport:
 
 def _route(base: URL, path: str) -> URL:
     """An api_base may already end in the route, or in Ollama's `/api`."""
-    start = base.raw_path.rstrip("/").removesuffix(path)
+    start = base.raw_path.rstrip("/")
+    for ending in (path, OllamaChat.path if path.startswith("/api/") else ChatCompletions.path):
+        start = start.removesuffix(ending)
     start = start.removesuffix("/api") if path.startswith("/api/") else start
     return base.with_path(start + path, encoded=True, keep_query=True)
 

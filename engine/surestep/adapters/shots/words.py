@@ -1,0 +1,53 @@
+"""Nearness by shared words, with BM25."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+from bm25s import BM25
+
+from surestep.adapters.shots.ranking import Ranking, best_first
+
+_MOST_WORDS_ASKED = 64
+_ACCENTS = regex.compile("[\u0300-\u036f\u064b-\u0652]")
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_TOKEN = regex.compile(rf"([{_UNSPACED}]+)|([[\w--_]--[{_UNSPACED}]]+|\p{{So}})", regex.VERSION1)
+_ASCII_WORD = regex.compile(r"[a-z0-9]+")
+
+
+def words_in(text: str) -> list[str]:
+    """Case and accents aside. In scripts that have no spaces, each character and each pair is a word."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    words: list[str] = []
+    for run, word in _TOKEN.findall(plain):
+        words += [*run, *(run[at : at + 2] for at in range(len(run) - 1))] if run else [word]
+    return words
+
+
+class WordIndex:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._ids: dict[str, int] = {"": 0}
+        # A row without words holds one that no text has.
+        rows = [[self._ids.setdefault(word, len(self._ids)) for word in words_in(t)] or [0] for t in texts]
+        self._bm25 = BM25()
+        self._bm25.index((rows, self._ids), show_progress=False)
+        self._count = len(rows)
+        self._mean_length = sum(map(len, rows)) / len(rows)
+        self._rows_with = np.diff(self._bm25.scores["indptr"])
+
+    def nearest(self, text: str) -> Ranking:
+        """The similarity is a row's score as a share of the one that the text itself would have."""
+        words = words_in(text)
+        distinct = dict.fromkeys(words)
+        known = [self._ids[word] for word in distinct if word in self._ids]
+        # Of a long text the rarest words are enough, and the commonest are the slowest.
+        asked = sorted(known, key=self._rows_with.__getitem__)[:_MOST_WORDS_ASKED]
+        scores = self._bm25.get_scores_from_ids(asked)
+        holders = np.array([*self._rows_with[asked], *[1] * (len(distinct) - len(known))])
+        k1, b = self._bm25.k1, self._bm25.b
+        own = np.log1p((self._count - holders + 0.5) / (holders + 0.5)).sum()
+        own /= 1 + k1 * (1 - b + b * len(words) / self._mean_length)
+        return ((index, score / own if score else 0.0) for index, score in best_first(scores))

@@ -1,0 +1,86 @@
+"""Picks the labelled rows that a visit shows its model, and makes earlier turns of them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from surestep.events import Shot, ShotsPicked
+from surestep.interpreter.context import Visit
+from surestep.interpreter.digests import digest_of
+from surestep.interpreter.effects import Outcome, Returned, ShotPick
+from surestep.interpreter.keys import Key
+from surestep.interpreter.retry import with_retries
+from surestep.model import Message, ModelReply
+from surestep.spec.compiled import PromptStep, Shots
+from surestep.spec.shot_columns import ANSWER, columns_read, words_of
+from surestep.structured.asking.shots import shot_reply
+from surestep.values import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbour:
+    row: int
+    """Its number in the file, from 1."""
+    similarity: float | None
+    """From 0 to 1. None without `by`."""
+    output: Json
+    """Its labels, as a value of the step."""
+    question: Message
+    reply: Message
+
+
+async def pick_shots(
+    visit: Visit, step: PromptStep, user_turn: Callable[[Mapping[str, Json]], Message]
+) -> tuple[Neighbour, ...]:
+    """The nearest first. `user_turn` renders the step's prompt in a row's scope."""
+    shots = step.shots
+    if not shots or not shots.count:
+        return ()
+    picked = await _pick(visit, step, shots)
+    shared = {name: visit.scope[name] for name in ("run", "index") if name in visit.scope}
+    neighbours = []
+    for row in picked["rows"]:
+        columns, output = row["columns"], row["output"]
+        reply = shot_reply(step, output, columns.get(ANSWER))
+        neighbours.append(
+            Neighbour(row["row"], row.get("similarity"), output, user_turn(shared | columns), reply)
+        )
+    if visit.heard:
+        told = tuple(
+            Shot(row=one.row, similarity=one.similarity, text=one.question.text, output=one.output)
+            for one in neighbours
+        )
+        visit.emit(ShotsPicked, file=shots.path.name, model=picked.get("model"), shots=told)
+    return tuple(neighbours)
+
+
+def shot_turns(step: PromptStep, neighbours: tuple[Neighbour, ...]) -> Iterator[Message]:
+    """The nearest comes last, next to the real prompt. Rows that were not ranked keep the file's order."""
+    for one in reversed(neighbours) if step.shots and step.shots.by else neighbours:
+        yield from (one.question, one.reply)
+
+
+async def _pick(visit: Visit, step: PromptStep, shots: Shots) -> Json:
+    """The port first tries what is free. Each request to an embedding model is then an effect of its own."""
+    text = words_of(shots.by.evaluate(visit.scope)) if shots.by else None
+    digest, budget = digest_of(text, shots.count), visit.budget
+    columns, model_scope = columns_read(step, visit.scope), step.models[0].read_from(visit.scope)
+    run, pays, number = visit.frame.run, False, 0
+
+    async def attempt(key: Key) -> Outcome:
+        if pays:
+            if not visit.has(key) and not run.retell:
+                budget.require_room_for_a_call()
+            budget.spend_call(is_reused=False)
+        pick = ShotPick(key, visit.name, step, text, pays, model_scope, columns)
+        return await visit.perform(pick, digest)
+
+    while True:
+        outcome = await with_retries(visit, visit.key("shots", number), step.retries, attempt)
+        assert isinstance(outcome, Returned)
+        if spent := outcome.value.get("spent"):
+            budget.spend_tokens(ModelReply(**spent))
+        elif pays:
+            budget.take_back_call()  # Another run had made it meanwhile.
+        if "rows" in outcome.value:
+            return outcome.value
+        pays, number = True, number + 1

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 WaitKey = Literal["ask", "message", "confirm", "decision"]
 Kind = Literal[
     # Calls to the world.
-    "preflight", "model", "tool", "file", "lookup", "clock", "asked", "pause", "start",
+    "preflight", "model", "tool", "file", "lookup", "clock", "asked", "pause", "start", "shots",
     # Questions to people.
     WaitKey,
     # Verdicts, which another release or another program might not give again.

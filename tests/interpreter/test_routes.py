@@ -38,6 +38,7 @@ def test_a_route_hands_over_state_and_a_message(flow):
         "exit": None,
         "waiting": [],
         "path": ["count", "tell"],
+        "confidence": {},
         "usage": {"model_calls": 2, "reused_calls": 0, "input_tokens": 56, "output_tokens": 3, "cost": None},
     }
     assert [(event.step, event.action, event.to) for event in played.of("transition")] == [

@@ -63,6 +63,8 @@ class Options:
     fingerprints: Mapping[int, str] | None = None
     """By `id`: digests by which another process knows the model object and the tools again."""
     stream_all_text: bool = False
+    wants_confidence: bool = False
+    """Whether to work out `confidence` for every prompt step that can have it, read or not."""
     shares_loop: bool = True
     """Whether a long computation lets other tasks in. The order of its work then depends on time."""
     intercept: Callable[[Port], Port] | None = None

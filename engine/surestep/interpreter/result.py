@@ -75,6 +75,11 @@ class Result(Frozen):
     path: list[str] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
     steps: dict[str, StepUsage] = Field(default_factory=dict, description="Time, tokens and cost, by step.")
+    confidence: dict[str, float] = Field(
+        default_factory=dict,
+        description="From 0 to 1, for each step where it was worked out: its latest visit's, "
+        "and under `each` its lowest item's.",
+    )
 
     # A slot, not a field: what `resume` needs takes no part in equality, JSON or pickles.
     __slots__ = ("_continuation",)
@@ -98,6 +103,7 @@ def under_way(earlier: Result) -> Result:
         path=earlier.path,
         usage=earlier.usage,
         steps=earlier.steps,
+        confidence=earlier.confidence,
     )
 
 

@@ -41,6 +41,7 @@ class CaseItem(pytest.Item):
     def __init__(self, *, case: "Case", **arguments: Any) -> None:
         super().__init__(**arguments)
         self.case = case
+        self.funcargs: dict[str, object] = {}  # Some plug-ins take every test to have fixtures.
 
     def runtest(self) -> None:
         import asyncio

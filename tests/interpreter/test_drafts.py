@@ -111,7 +111,7 @@ def test_a_retry_and_a_repair_start_anew_and_a_draft_is_no_result(flow, monkeypa
     model = Typist(
         ['{"title": "lost', ModelError("Gone.", "outage")], '{"sums": [1]}', '{"sums": [2]}', size=99
     )
-    events = streamed(flow(f"{NOTE}    repair: 1"), model)
+    events = streamed(flow(NOTE), model)
     assert drafts(events) == [{"title": "lost"}, {"sums": [1]}, {"sums": [2]}]
     assert (events[-1].result.status, events[-1].result.structured) == ("degraded", None)
 

@@ -57,6 +57,16 @@ def _importing() -> Iterator[None]:
         gc.enable()
 
 
+def _observe(arguments: list[str]) -> None:
+    if arguments and arguments[0] in _NEED_ENVIRONMENT and "--help" not in arguments:
+        with _importing():
+            from surestep.cli.observing import start_logging, start_telemetry
+
+        start_logging()
+        # A server's requests are no part of the trace that started it.
+        start_telemetry(joins_parent=arguments[0] not in ("serve", "ui", "worker"))
+
+
 def _dispatch(arguments: list[str]) -> None:
     """Imports only what the command needs, which keeps start-up short."""
     paths = [argument for argument in arguments[1:] if argument != "--strict"]
@@ -82,6 +92,7 @@ def main() -> None:
     logging.lastResort = LogHandler(tracebacks=debug)
     try:
         _load_environment(arguments)
+        _observe(arguments)
         _dispatch(arguments)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -15,6 +15,7 @@ from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import interpret, interrupted
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
+from surestep.telemetry.observer import observer_of
 from surestep.values import Json
 
 
@@ -56,7 +57,8 @@ async def execute(
     If the task is cancelled or a listener raises, `on_interrupt` is told how the run stands.
     """
     live = open_port(program, options, answers, hash_key)
-    port = within_file_limit(live, program)
+    observer = observer_of(program.flow.name, run_id)
+    port = within_file_limit(observer.watching(live) if observer else live, program)
     run = Run(
         id=run_id,
         program=program,
@@ -75,11 +77,12 @@ async def execute(
         on_response=options.on_response,
         output_models=options.output_models,
         listener=options.on_event,
+        observer=observer,
         stream_all_text=options.stream_all_text,
     )
     try:
         try:
-            return await interpret(run)
+            return await (observer.stretch(run, interpret(run)) if observer else interpret(run))
         finally:
             await live.aclose()
     except BaseException:

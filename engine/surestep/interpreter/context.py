@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, MutableMap
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from time import monotonic
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
@@ -65,8 +65,9 @@ class Run:
     retell: bool = False
     """Whether the listener also hears the part that is replayed."""
     inspector: "Inspector | None" = None
+    observer: "Observer | None" = None
     stream_all_text: bool = False
-    """Whether plain and chat steps stream, as `answer: true` always does."""
+    """Whether other steps stream, as `answer: true` always does."""
     ready: bool = False
     """Whether it is known to have all that it needs."""
     slice_ends: float = math.inf
@@ -216,6 +217,8 @@ class Visit:
 
     def emit(self, event: type[Event], **fields: Any) -> None:
         run = self.frame.run
+        if run.observer is not None and not self.branch.replaying:
+            run.observer.hear(self, event, fields)
         if run.listener is not None and (run.retell or not self.branch.replaying):
             fields.setdefault("at", datetime.fromtimestamp(self.branch.time, UTC))
             run.listener(event(run_id=run.id, step=self.name, visit=self.id, **fields))
@@ -284,6 +287,16 @@ class Visit:
         reading = await self.perform(ClockReading(self.key(kind)))
         assert isinstance(reading, Returned)
         return str(reading.value)
+
+
+class Observer(Protocol):
+    """Reports on a run to traces, metrics and logs. Unlike a listener, it changes no request."""
+
+    def around(self, visit: Visit, work: Awaitable[Produced]) -> Awaitable[Produced]:
+        """What to await in place of a visit's or an item's work."""
+
+    def hear(self, visit: Visit, event: type[Event], fields: Mapping[str, Any]) -> None:
+        """An event that is new, and not replayed."""
 
 
 Inspector = Callable[[Visit, Entry, Produced | None], object]

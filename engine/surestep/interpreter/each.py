@@ -28,6 +28,7 @@ async def run_each(
     if not isinstance(items, list):
         raise Fatal("expression", f"{each.position}: `each` must give a list, not {dump_json(items)[:200]}")
     outcomes, left_behind = _unchanged(visit)
+    observer = visit.frame.run.observer
     carried = {"carry": step.carry.evaluate(visit.scope)} if step.carry else {}
 
     async def run_item(index: int) -> Produced:
@@ -41,7 +42,7 @@ async def run_each(
         span, produced = Span(fork), None
         try:
             fork.emit(ItemStarted, index=index, item=items[index])
-            produced = await run_one(fork)
+            produced = await (run_one(fork) if observer is None else observer.around(fork, run_one(fork)))
             if carried and not produced.skipped:
                 carried["carry"] = produced.output
             return produced

@@ -17,7 +17,7 @@ Kind = Literal[
     # What depended on timing.
     "run", "visit", "seconds", "timeout", "items", "branches", "tools",
     # For reports alone.
-    "failure", "refusal",
+    "failure", "refusal", "trace",
 ]  # fmt: skip
 
 
@@ -47,4 +47,5 @@ def key_of(owner: str, kind: Kind, label: str | int | None = None) -> Key:
 
 
 RUN = Key("run", "run")
+TRACE = Key("trace", "trace")
 PREFLIGHT = Key("preflight", "preflight")

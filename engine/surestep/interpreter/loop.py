@@ -252,7 +252,9 @@ async def _execute(visit: Visit) -> Produced:
         if step.reads_run:
             now = _FRACTION.sub("", await visit.read_clock("clock"))
             visit.scope = {**visit.scope, "run": {"id": visit.frame.run.id, "now": now, "today": now[:10]}}
-        produced = await (run_each(visit, step.each, _run_one) if step.each else _run_one(visit))
+        work = run_each(visit, step.each, _run_one) if step.each else _run_one(visit)
+        observer = visit.frame.run.observer
+        produced = await (work if observer is None else observer.around(visit, work))
         is_finished = True
         return produced
     except (Diverted, Degraded):

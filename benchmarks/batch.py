@@ -62,7 +62,7 @@ def run_batch(rows, concurrency, stored, api_base=None):
                 {"text": "x", "paid": 0}, model=options.model, api_base=api_base
             )
             began, cpu = time.monotonic(), time.process_time()
-            ledger.plan(read_inputs(str(data), program.flow.input, []))
+            await asyncio.to_thread(ledger.plan, read_inputs(str(data), program.flow.input, []))
             ledger.clear_the_way()
             await ledger.work_through(lambda result: None)
             return {"seconds": time.monotonic() - began, "cpu": time.process_time() - cpu}

@@ -53,7 +53,9 @@ async def run_batch(workflow: Path, url: str, stored: bool) -> None:
         batch = Batch(program, options, host, concurrency=AT_ONCE)
         output = stack.enter_context(OutputFile(out, format_for(out, result_field(program.flow))))
         ledger = Ledger(batch, output, stack.enter_context(closing(scratch_database())))
-        ledger.plan(read_inputs(str(workflow.with_name("rows.jsonl")), program.flow.input, []))
+        await asyncio.to_thread(
+            ledger.plan, read_inputs(str(workflow.with_name("rows.jsonl")), program.flow.input, [])
+        )
         await batch.get_ready()
         ledger.clear_the_way()
         values = []

@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 import sys
@@ -59,3 +60,28 @@ def flow(write):
         return surestep.load(write(name, "version: 1\n" + dedent(text).replace("COUNT", COUNT)))
 
     return flow
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Started by the first test that needs it, once in each process."""
+    from support.postgres import INITDB, WHY_SKIPPED, Cluster
+
+    if INITDB is None:
+        pytest.skip(WHY_SKIPPED)
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_store(request, tmp_path):
+    """Gives the path or URL of a store that does not exist yet. The test runs on both databases."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").url
+    numbers = itertools.count()
+    return lambda: tmp_path / f"stores/{next(numbers)}.db"
+
+
+@pytest.fixture
+def store(new_store):
+    return new_store()

@@ -9,6 +9,7 @@ import pytest
 import surestep
 from support.provider import Provider
 from surestep.hosts.sql import Store
+from surestep.hosts.sql.listing import RunFilter
 
 SENDING = """
 version: 1
@@ -136,7 +137,8 @@ def test_a_row_stops_before_a_tool_that_it_has_run(batch, sent, flow, texts, lin
         edit(flow, "steps:", "steps:  # edited")
     if cause == "pruned":
         with Store(tmp_path / ".surestep/runs.db") as store:
-            store.delete(lines()[0]["run_id"])
+            runs = asyncio.run(store.page(RunFilter(prefixes=[lines()[0]["run_id"]]))).runs
+            assert asyncio.run(store.delete(runs[0]))
     for again in (flags, where):
         code, said = batch(*again)
         assert code == 1 and "1 row stopped before a tool" in said and sent().strip("-") == "ab"

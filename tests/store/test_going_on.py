@@ -17,15 +17,10 @@ class Anything(BaseModel):
     pass
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "runs.db"
-
-
 @pytest.mark.parametrize(
     ("text", "option"),
     [
-        ("{prompt: {text: Hi}, model: nowhere/model}", {"model": ScriptedModel(["Hello"])}),
+        ("{prompt: {text: Hi}, model: nowhere/model}", {"model": ScriptedModel(["Hello"], repeat=True)}),
         ("{call: send}\ntools: {send: {command: ['false']}}", {"tools": {"send": lambda: "sent"}}),
         ("{set: {}}", {"on_response": {"then": lambda response: None}}),
         ("{set: {}}", {"output_models": {"then": Anything}}),
@@ -94,7 +89,7 @@ def test_the_command_finds_a_moved_project(project, cli, tmp_path, absolute, fro
 @pytest.mark.parametrize(
     "store",
     [
-        "postgresql://ann:hunter2@db/runs",
+        "mysql://ann:hunter2@db/runs",
         "sqlite:///runs.db",
         ":memory:",
         "file:x",

@@ -33,9 +33,9 @@ class Slow:
 
 
 @pytest.fixture
-def store(tmp_path):
-    with surestep.Store(tmp_path / "runs.db") as store:
-        yield store
+def store(store):
+    with surestep.Store(store) as opened:
+        yield opened
 
 
 def record_of(store, result):

@@ -20,8 +20,8 @@ ASKING = """
 
 
 @pytest.fixture
-def store(tmp_path):
-    with Store(tmp_path / "runs.db") as opened:
+def store(store):
+    with Store(store) as opened:
         yield opened
 
 

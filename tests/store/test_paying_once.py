@@ -32,11 +32,6 @@ def paid(tmp_path):
     return lambda: (tmp_path / "paid.txt").read_text() if (tmp_path / "paid.txt").exists() else ""
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "runs.db"
-
-
 @pytest.mark.parametrize("again", [{"answer": True}, {"decline": True}])
 def test_an_answer_sent_twice_by_id(refund, store, paid, again):
     refund.run(store=store, run_id="r")

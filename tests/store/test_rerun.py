@@ -43,9 +43,11 @@ class Counter:
         return ModelReply(f"reply {len(self.asked)}", input_tokens=3, output_tokens=2, cost=0.5)
 
 
-@pytest.fixture(params=["memory", "store"])
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
 def home(request, tmp_path):
-    return {"store": tmp_path / "runs.db"} if request.param == "store" else {}
+    if request.param == "postgres":
+        return {"store": request.getfixturevalue("postgres").url()}
+    return {"store": tmp_path / "runs.db"} if request.param == "sqlite" else {}
 
 
 @pytest.fixture

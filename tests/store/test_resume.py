@@ -7,8 +7,8 @@ import pytest
 
 import surestep
 from surestep import ModelError, ModelReply, Store, StoreError, ToolError
-from surestep.hosts.sql.database import APPLICATION_ID
 from surestep.hosts.sql.journal import StoredJournal
+from surestep.hosts.sql.sqlite import APPLICATION_ID
 from surestep.testing import ScriptedModel, tool_call
 
 INNER = "input: COUNT\nsteps: {inner: {prompt: {text: 'inner {{ input.n }}'}, output: COUNT}}"
@@ -67,7 +67,7 @@ class World:
         }
 
 
-def test_a_crash_after_any_effect_changes_nothing_and_repeats_nothing(flow, tmp_path, monkeypatch):
+def test_a_crash_after_any_effect_changes_nothing_and_repeats_nothing(flow, new_store, monkeypatch):
     flow(INNER, "inner.yaml")
     workflow, unbroken, keys = flow(LONG), World(), []
     commit, crash_at = StoredJournal.commit, None
@@ -79,13 +79,13 @@ def test_a_crash_after_any_effect_changes_nothing_and_repeats_nothing(flow, tmp_
             raise Crash
 
     monkeypatch.setattr(StoredJournal, "commit", commit_then_crash)
-    expected = workflow.run(store=tmp_path / "whole.db", run_id="run", **unbroken.options)
+    expected = workflow.run(store=new_store(), run_id="run", **unbroken.options)
     boundaries = len(keys)
     assert (expected.structured, expected.path) == ({"n": 4}, ["draft", "draft", "fan", "sub"])
     assert boundaries > len(unbroken.paid) == 13
-    for crash_at in range(1, boundaries + 1):
+    for crash_at in range(1, boundaries + 1):  # noqa: B007
         keys.clear()
-        world, store = World(), tmp_path / f"{crash_at}.db"
+        world, store = World(), new_store()
         with pytest.raises(Crash):
             workflow.run(store=store, run_id="run", **world.options)
         assert workflow.resume("run", store=store, **world.options) == expected
@@ -96,9 +96,9 @@ CHARGING = "tools: {charge: {output: {type: integer}}}\nsteps: {pay: {call: char
 
 
 @pytest.fixture
-def interrupted(flow, tmp_path):
+def interrupted(flow, store):
     """A run that was stopped in the middle of a tool that is not idempotent."""
-    workflow, store = flow(CHARGING), tmp_path / "runs.db"
+    workflow = flow(CHARGING)
 
     async def interrupt():
         async def charge():
@@ -130,12 +130,12 @@ def test_an_interrupted_tool_waits_for_a_decision(interrupted, reply, status, st
 
 
 @pytest.mark.parametrize(("kind", "status"), [("tool", "completed"), ("timeout", "waiting")])
-def test_a_failed_tool_is_run_again_only_if_it_surely_failed(flow, tmp_path, kind, status):
+def test_a_failed_tool_is_run_again_only_if_it_surely_failed(flow, store, kind, status):
     def charge():
         raise ToolError("No.", kind)
 
     workflow = flow(CHARGING)
-    failed = workflow.run(store=tmp_path / "runs.db", tools={"charge": charge})
+    failed = workflow.run(store=store, tools={"charge": charge})
     assert failed.status == "failed"
     assert workflow.resume(failed, tools={"charge": lambda: 1}).status == status
 
@@ -143,19 +143,19 @@ def test_a_failed_tool_is_run_again_only_if_it_surely_failed(flow, tmp_path, kin
 ASKING = "steps:\n  check: {ask: Sure?, routes: [goto: say]}\n  say: {prompt: say.md}"
 
 
-def test_a_run_keeps_its_own_files(flow, write, tmp_path):
+def test_a_run_keeps_its_own_files(flow, write, store):
     prompt = write("say.md", "As it was.")
-    store, model = tmp_path / "runs.db", ScriptedModel(["ok"])
+    model = ScriptedModel(["ok"])
     waiting = flow(ASKING).run(store=store, model=model)
     prompt.unlink()
     result = flow("steps: {other: {set: 1}}").resume(waiting.run_id, store=store, answer="yes", model=model)
     assert (result.path, model.requests[0].messages[0].text) == (["check", "say"], "As it was.")
 
 
-def test_a_repeated_id_starts_no_second_run(flow, tmp_path):
+def test_a_repeated_id_starts_no_second_run(flow, store):
     workflow = flow("steps: {say: {prompt: {text: Hi}, retry: {attempts: 0}}}")
     options = {
-        "store": tmp_path / "runs.db",
+        "store": store,
         "run_id": "job-1",
         "model": ScriptedModel([ModelError("down"), "once"]),
     }
@@ -169,8 +169,8 @@ def test_a_repeated_id_starts_no_second_run(flow, tmp_path):
         flow("steps: {say: {set: 1}}", "other.yaml").run({"a": 1}, **options)
 
 
-def test_of_two_who_resume_one_is_told(flow, tmp_path):
-    workflow, store = flow(CHARGING), tmp_path / "runs.db"
+def test_of_two_who_resume_one_is_told(flow, store):
+    workflow = flow(CHARGING)
     inside, leave = threading.Event(), threading.Event()
 
     def charge():
@@ -187,9 +187,9 @@ def test_of_two_who_resume_one_is_told(flow, tmp_path):
     assert workflow.resume("run", store=store).structured == 1
 
 
-def test_an_unknown_id_suggests_the_nearest(flow, tmp_path):
+def test_an_unknown_id_suggests_the_nearest(flow, store):
     workflow = flow("steps: {only: {set: 1}}")
-    with Store(tmp_path / "runs.db") as store:
+    with Store(store) as store:
         workflow.run(store=store, run_id="invoice-1042")
         for wrong in ("invoice-1024", "inv"):
             with pytest.raises(surestep.UnknownRunError, match="Did you mean `invoice-1042`"):
@@ -233,16 +233,16 @@ def test_a_store_that_cannot_be_written_says_why(flow, tmp_path):
     with pytest.raises(StoreError, match="cannot be opened"):
         workflow.run(store=tmp_path)
     with Store(tmp_path / "runs.db") as store:
-        store._database.query("PRAGMA max_page_count = 1")
+        store.database.query("PRAGMA max_page_count = 1")
         with pytest.raises(StoreError, match="full disk"):
             workflow.run({"text": "x" * 100_000}, store=store)
-        store._database.query("PRAGMA query_only = ON")
+        store.database.query("PRAGMA query_only = ON")
         with pytest.raises(StoreError, match="read-only"):
             workflow.run(store=store)
         assert asyncio.run(store.page()).runs == []
 
 
-def test_a_resumed_run_needs_only_what_lies_ahead(flow, tmp_path):
+def test_a_resumed_run_needs_only_what_lies_ahead(flow, store):
     workflow = flow("""
         tools: {pay: {confirm: true}, post: {}}
         steps:
@@ -250,7 +250,7 @@ def test_a_resumed_run_needs_only_what_lies_ahead(flow, tmp_path):
           pay: {call: pay, routes: [goto: post]}
           post: {parallel: {letter: {call: post}}}
     """)
-    paid, store = [], tmp_path / "runs.db"
+    paid = []
     tools = {"pay": lambda: paid.append(1), "post": lambda: "sent"}
     run_id = workflow.run(model=ScriptedModel(["Dear all"]), tools=tools, store=store).run_id
     failed = workflow.resume(run_id, answer=True, tools={"pay": tools["pay"]}, store=store)
@@ -259,7 +259,7 @@ def test_a_resumed_run_needs_only_what_lies_ahead(flow, tmp_path):
 
 
 @pytest.mark.parametrize("kept_in", ["a store", "memory"])
-def test_a_call_that_fails_again_gives_its_new_reason(flow, tmp_path, kept_in):
+def test_a_call_that_fails_again_gives_its_new_reason(flow, store, kept_in):
     workflow = flow("""
         tools: {send: {}}
         steps: {mail: {call: send, on_error: {fail: "Not sent. {{ error.message }}"}}}
@@ -269,13 +269,13 @@ def test_a_call_that_fails_again_gives_its_new_reason(flow, tmp_path, kept_in):
     def send():
         raise ToolError(next(reasons))
 
-    failed = workflow.run(tools={"send": send}, store=tmp_path / "runs.db" if kept_in == "a store" else None)
+    failed = workflow.run(tools={"send": send}, store=store if kept_in == "a store" else None)
     assert failed.error.endswith("no such user")
     assert workflow.resume(failed).error.endswith("mailbox full")
 
 
 def test_a_result_whose_commit_failed_is_saved_with_the_end_of_the_run(flow, tmp_path, monkeypatch):
-    monkeypatch.setattr("surestep.hosts.sql.database.BUSY_SECONDS", 0.05)
+    monkeypatch.setattr("surestep.hosts.sql.sqlite.BUSY_SECONDS", 0.05)
     workflow = flow("""
         tools: {hold: {idempotent: true}, pay: {}}
         steps: {both: {parallel: {hold: {call: hold}, pay: {call: pay}}}}

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from surestep.hosts.sql import Store
@@ -176,7 +178,7 @@ def test_lists_are_used_in_item_order_and_then_branch_order(play):
 def test_a_case_runs_on_another_host(play, tmp_path):
     with Store(tmp_path / "runs.db") as store:
         assert play(NESTED, NESTED_CASE, host=StoreHost(store)).notes == []
-        assert store.get("test").result.structured[2] == {"a": {"n": 2}, "b": [4, 5]}
+        assert asyncio.run(store.get("test")).result.structured[2] == {"a": {"n": 2}, "b": [4, 5]}
         case = "run_id: two\nanswers: {check: [maybe, true]}\nexpect: {structured: true}"
         assert play(QUESTION % "", case, host=StoreHost(store)).notes == []
 

@@ -207,7 +207,7 @@ class Workflow:
                     reuse = replace(reuse, fresh=fresh or owner_of(earlier.options) != owner_of(chosen))
                 return await rerun_in_memory(program, home, run_id, chosen, reuse)
             with opened_store(home, create=False) as opened:
-                program = with_settings_of(opened.get(run_id).program, self.program, *settings)
+                program = with_settings_of((await opened.get(run_id)).program, self.program, *settings)
                 return await StoreHost(opened).rerun(program, run_id, chosen, reuse)
 
     def _program(self, given: RunOptions) -> Program:

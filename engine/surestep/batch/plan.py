@@ -1,5 +1,6 @@
 """Which rows of the data keep a line of the output, and which are to run."""
 
+import asyncio
 import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -12,7 +13,6 @@ from surestep.batch.runner import Batch, Job
 from surestep.batch.unbegun import Past, UnbegunRows
 from surestep.batch.unread import UnreadColumns
 from surestep.errors import UsageError
-from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.result import Usage
 from surestep.rows.reader import Row
 from surestep.values import Json, dump_json
@@ -65,7 +65,7 @@ class Plan:
             self._place(row)
         if self.earlier.records:
             self._place_the_rest()
-        self._trace_the_jobs()
+        asyncio.run(self._trace_the_jobs())
         if self._batch.remote:
             self._require_no_reuse()
 
@@ -138,46 +138,44 @@ class Plan:
             elif self._redo and (line := self._counted(earlier.take_any(digest))) and self._is_redone(line):
                 self._run_anew(number, line)
         if earlier.setup_changed:
-            self._hold_over_the_rest()
+            asyncio.run(self._hold_over_the_rest())
 
-    def _hold_over_the_rest(self) -> None:
+    async def _hold_over_the_rest(self) -> None:
         """Rows past `max_rows` keep their lines even if the workflow has come to read other columns."""
         earlier = self.earlier
         for number, input in self._scratch.execute(
             "SELECT row, input FROM unplaced WHERE row > ? ORDER BY row", (self.rows,)
         ):
-            run_id = earlier.run_of(number) or self._run_on_other_fields(number, input)
+            run_id = earlier.run_of(number) or await self._run_on_other_fields(number, input)
             if run_id and (line := self._counted(earlier.take_same_work(parts_of(run_id)["work"]))):
                 self._hold_over(number, line)
 
-    def _trace_the_jobs(self) -> None:
+    async def _trace_the_jobs(self) -> None:
         """Notes the run that each follows, since the line that names it is about to leave the output."""
         batch = self._batch
         for number, run_id, input, anew in self._scratch.execute(
             "SELECT row, run_id, input, anew FROM to_do ORDER BY row"
         ):
+            if not number % 1000:
+                await asyncio.sleep(0)  # Lets Ctrl-C in.
             previous, given_up = self.unbegun.past_of(run_id)
             if self.earlier.records:
-                previous = self.earlier.run_of(number) or previous or self._run_on_other_fields(number, input)
+                previous = (
+                    self.earlier.run_of(number) or previous or await self._run_on_other_fields(number, input)
+                )
             if anew or batch.fresh:
-                given_up = batch.series.latest(run_id, previous)
-            elif given_up and given_up == batch.series.latest(run_id, previous):
+                given_up = await batch.series.latest(run_id, previous)
+            elif given_up and given_up == await batch.series.latest(run_id, previous):
                 self._scratch.execute("UPDATE to_do SET anew = 1 WHERE row = ?", (number,))
             if previous or given_up:
                 self.unbegun.add(run_id, Past(previous, given_up))
 
-    def _run_on_other_fields(self, number: int, input: str) -> str | None:
+    async def _run_on_other_fields(self, number: int, input: str) -> str | None:
         """The run of the row in this place, if the input has only gained, lost or retyped fields since."""
         host, earlier = self._batch.host, self.earlier
-        if (
-            earlier.setup_changed
-            and isinstance(host, StoreHost)
-            and (run_id := earlier.unassigned_run_at(number))
-        ):
-            saved = host.store.find(run_id)
-            if saved and _is_same_row(saved.input, json.loads(input)):
-                return run_id
-        return None
+        if not (earlier.setup_changed and host and (run_id := earlier.unassigned_run_at(number))):
+            return None
+        return run_id if _is_same_row(await host.reusable_input(run_id), json.loads(input)) else None
 
     def _require_no_reuse(self) -> None:
         """Workers can't read another run, so rows would quietly be paid for again, side effects included."""

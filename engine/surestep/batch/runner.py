@@ -13,7 +13,7 @@ from surestep.batch.readiness import require_prices, require_ready, warm_up
 from surestep.batch.series import Series
 from surestep.batch.spending import Meter, MeteredPort, Spending, total
 from surestep.errors import InputError, RunConflictError, UnknownRunError, UsageError
-from surestep.hosts.memory import Continuation, continuation_of, start_in_memory
+from surestep.hosts.memory import Continuation, continuation_of
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
 from surestep.hosts.reuse import Savings, was_held_back
@@ -94,20 +94,17 @@ class Batch:
     async def _start(self, job: Job) -> RowResult:
         meter = Meter(self.spending)
         options, anew = self.options, self.fresh or job.anew
-        run_id, reuse = await self.series.next_run(job.run_id, job.previous, is_new=anew, fresh=anew)
+        run = await self.series.next_run(job.run_id, job.previous, is_new=anew, fresh=anew)
         if not self.remote:
             # The budget is looked at after the wait for a turn, when the request is about to leave.
             options = replace(
                 options,
                 intercept=lambda port: PacedPort(MeteredPort(port, meter), self._pace),
-                reuse=reuse,
                 on_reuse=self.savings.add,
             )
         if self.host:
-            meter.add(job.earlier if job.earlier and run_id == job.run_id else Usage())
-            result = await self.host.start(self.program, job.row.value, options, run_id)
-        else:
-            result = await start_in_memory(self.program, job.row.value, options, run_id)
+            meter.add(job.earlier if job.earlier and run.run_id == job.run_id else Usage())
+        result = await run.start(self.host, self.program, job.row.value, options)
         self.held_back += was_held_back(result)
         self.spending.settle(result.usage, meter)
         usage = result.usage

@@ -56,12 +56,12 @@ EventsFile = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Prints JSON.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Shows no progress.")]
 StorePath = Annotated[
-    Path | None,
+    str | None,
     typer.Option(
         "--store",
-        metavar="PATH",
+        metavar="PATH|URL",
         envvar="SURESTEP_STORE",
-        help="The file that keeps runs.",
+        help="The SQLite file, or the postgresql:// URL, where runs are kept.",
         show_default=str(DEFAULT_STORE),
     ),
 ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from surestep.cli.flags import DEFAULT_STORE
 from surestep.hosts.protocol import DurableHost
@@ -10,16 +9,16 @@ from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
 
 
-def open_store(path: Path | None, create: bool) -> Store:
-    store = Store(path or DEFAULT_STORE, create=create)
+def open_store(where: str | None, create: bool) -> Store:
+    store = Store(where or DEFAULT_STORE, create=create)
     ignore = DEFAULT_STORE.with_name(".gitignore")
-    if path is None and create and not ignore.exists():
+    if where is None and create and not ignore.exists():
         ignore.write_text("*\n")
     return store
 
 
 @contextmanager
-def open_host(store: Path | None, temporal: str | None, create: bool) -> Iterator[DurableHost]:
+def open_host(store: str | None, temporal: str | None, create: bool) -> Iterator[DurableHost]:
     if temporal is not None:
         from surestep.hosts.temporal import TemporalHost
 

@@ -14,7 +14,7 @@ def sources_of(program: Program) -> list[Path]:
     return [Path(program.bundle.base, name) for name in program.bundle.texts]
 
 
-def require_writable(outputs: Mapping[str, Path | None], *read: Path) -> None:
+def require_writable(outputs: Mapping[str, Path | None], *read: Path | str) -> None:
     """`outputs` are by their flags."""
     in_use = list(read)
     for flag, written in outputs.items():
@@ -32,8 +32,8 @@ def require_writable(outputs: Mapping[str, Path | None], *read: Path) -> None:
         in_use.append(written)
 
 
-def _is_same(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
+def _is_same(one: Path, other: Path | str) -> bool:
+    if one.exists() and os.path.exists(other):
         return one.is_file() and one.samefile(other)
     return os.path.realpath(one) == os.path.realpath(other)
 

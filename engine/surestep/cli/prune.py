@@ -8,7 +8,8 @@ from surestep.cli.console import counted, stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.runs import Statuses, WorkflowName, ago, checked_statuses
 from surestep.errors import RunBusyError
-from surestep.hosts.sql.listing import RunFilter
+from surestep.hosts.sql import Store
+from surestep.hosts.sql.listing import RunFilter, RunSummary
 
 
 def prune(
@@ -31,12 +32,15 @@ def prune(
             for run in old:
                 print(run.run_id)
             return
-        deleted = 0
-        for run in old:
-            try:
-                opened.delete(run.run_id)
-                deleted += 1
-            except RunBusyError as busy:
-                stderr.print(f"{busy} It is kept.")
-        opened.compact()
-    print(f"Deleted {counted(deleted, 'run')}.")
+        print(f"Deleted {counted(asyncio.run(_delete(opened, old)), 'run')}.")
+
+
+async def _delete(store: Store, runs: list[RunSummary]) -> int:
+    deleted = 0
+    for run in runs:
+        try:
+            deleted += await store.delete(run)
+        except RunBusyError as busy:
+            stderr.print(f"{busy} It is kept.")
+    await store.compact()
+    return deleted

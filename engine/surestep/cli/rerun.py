@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated
 
 import typer
@@ -57,9 +58,11 @@ def rerun(
     )
     with open_store(store, create=False) as opened:
         host = StoreHost(opened)
-        earlier = host.as_found(opened.get(run_id).program)
+        earlier = host.as_found(asyncio.run(opened.get(run_id)).program)
         program = with_settings_of(earlier, load(root_of(earlier)).program, profile, parse_vars(vars))
-        require_writable({"--events": events, "--report": report}, opened.path, *sources_of(program))
+        require_writable(
+            {"--events": events, "--report": report}, store or flags.DEFAULT_STORE, *sources_of(program)
+        )
         with Terminal(None, quiet, events) as terminal:
 
             def on_event(event: Event) -> None:

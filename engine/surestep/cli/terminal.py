@@ -1,6 +1,7 @@
 """Seeing a run through from the command line: its progress, its questions and its result."""
 
 import asyncio
+import os
 import shlex
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from surestep.cli.progress import Progress
 from surestep.events import Event
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import Host
+from surestep.hosts.sql.address import store_address
 from surestep.interpreter.result import Result
 from surestep.values import dump_json
 
@@ -26,11 +28,18 @@ INTERRUPTED = 130
 _STYLES = {"completed": "green", "degraded": "yellow", "waiting": "blue"}
 
 
-def resume_command(run_id: str, store: Path | None, temporal: str | None) -> str:
-    where = ["--temporal", temporal] if temporal else ["--store", str(store)] if store else []
+def resume_command(run_id: str, store: str | None, temporal: str | None) -> str:
+    where = ["--temporal", temporal] if temporal else _store_flag(store) if store else []
     # cmd.exe takes single quotes for part of a path.
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return join(["surestep", "resume", run_id, *where])
+
+
+def _store_flag(store: str) -> list[str]:
+    address = store_address(store)
+    # A URL is shown without its password, so where the environment has it whole, that serves better.
+    is_known = not isinstance(address, Path) and store == os.environ.get("SURESTEP_STORE")
+    return [] if is_known else ["--store", str(address)]
 
 
 class Terminal(ExitStack):

@@ -1,12 +1,10 @@
 """The runs of one workflow in one trial. With a store, each reuses what earlier evaluations paid for."""
 
-import asyncio
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from surestep.batch.identity import RunIds, scratch_database
 from surestep.batch.series import Series
-from surestep.errors import RunBusyError
 from surestep.hosts.memory import start_in_memory
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import DurableHost
@@ -37,12 +35,7 @@ class TrialRuns(ExitStack):
             return await start_in_memory(self._program, input, options)
         wanted = self._ids.next_for(Row(0, input))
         options = replace(options, on_reuse=self._savings.add, fingerprints=self._ids.fingerprints)
-        while True:
-            run_id, reuse = await self._series.next_run(wanted, None, is_new=True, fresh=self._fresh)
-            try:
-                result = await self._host.start(self._program, input, replace(options, reuse=reuse), run_id)
-            except RunBusyError:
-                await asyncio.sleep(0.01)  # Another evaluation has just taken this id.
-            else:
-                self.held_back += was_held_back(result)
-                return result
+        run = await self._series.next_run(wanted, None, is_new=True, fresh=self._fresh)
+        result = await run.start(self._host, self._program, input, options)
+        self.held_back += was_held_back(result)
+        return result

@@ -1,12 +1,12 @@
 """A host carries runs out and keeps them by id: a store does, and so does Temporal."""
 
 import json
-from collections.abc import Container
+from collections.abc import Collection, Container, Iterator
 from typing import Protocol
 
 from surestep.errors import RunConflictError
 from surestep.hosts.answers import SILENCE, Reply
-from surestep.hosts.options import Options
+from surestep.hosts.options import Options, Reuse
 from surestep.hosts.projects import require_same_workflow
 from surestep.hosts.replay import RunRecord
 from surestep.interpreter.result import Result
@@ -34,6 +34,20 @@ class DurableHost(Host, Protocol):
     async def find(self, run_id: str) -> Result | None: ...
 
     async def cancel(self, run_id: str) -> Result: ...
+
+    async def start_anew(
+        self, program: Program, input: object, options: Options, ids: Iterator[str], reuse: Reuse
+    ) -> Result:
+        """A new run, under the first of these ids that no other has. It also reuses those that it passes."""
+
+    async def beginnings(self, prefix: str, length: int) -> list[str]:
+        """The distinct first `length` characters of the reusable runs' ids with this prefix."""
+
+    async def reusable_runs(self, stems: Collection[str]) -> list[str]:
+        """The ids that are a stem or go on from one, the newest first. Then those that it knows of."""
+
+    async def reusable_input(self, run_id: str) -> Json:
+        """None unless that run can be reused."""
 
 
 class QueueingHost(DurableHost, Protocol):

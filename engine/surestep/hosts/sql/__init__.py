@@ -1,4 +1,4 @@
-"""Runs kept in SQLite, so that they survive a crash."""
+"""Runs kept in SQLite or Postgres, so that they survive a crash."""
 
 from surestep.hosts.sql.runs import Store
 

@@ -1,9 +1,10 @@
 """Runs that are carried out in this process and kept in a store."""
 
 import asyncio
-from collections.abc import Container
+from collections.abc import Awaitable, Callable, Collection, Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from surestep.adapters.port import Answers
@@ -19,12 +20,16 @@ from surestep.hosts.replay import RunRecord
 from surestep.hosts.reuse import check_reuse, first_of, next_rerun
 from surestep.hosts.session import execute
 from surestep.hosts.settings import related_runs, restore, saved_settings
+from surestep.hosts.sql.database import Claim
+from surestep.hosts.sql.fence import fenced
 from surestep.hosts.sql.journal import StoredJournal
 from surestep.hosts.sql.runs import SavedRun, Store
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, stopped
 from surestep.spec.compiled import Program
 from surestep.values import Json
+
+_SOON = 0.01
 
 
 class StoreHost:
@@ -39,90 +44,155 @@ class StoreHost:
         check_options(program, options)
         admitted = admit_input(program.flow, input)
         chosen_id = checked_run_id(run_id)
-        with self.store.claim(chosen_id):
-            if run_id is not None and (saved := self.store.find(run_id)):
+
+        async def start(claim: Claim) -> Result:
+            if run_id is not None and (saved := await self.store.find(run_id)):
                 require_owner(run_id, saved.settings, options)
                 require_same_run(run_id, saved.program, saved.input, program, admitted)
-                return await self._go_on(saved, replace(options, workflow=program), SILENCE)
-            journal = await self.store.add(chosen_id, program, admitted, saved_settings(options))
-            return await self._execute(program, admitted, options, chosen_id, journal)
+                return await self._go_on(claim, saved, replace(options, workflow=program), SILENCE)
+            return await self._begin(claim, program, admitted, options, chosen_id)
+
+        return await self._claimed(chosen_id, options, start)
+
+    async def start_anew(
+        self, program: Program, input: object, options: Options, ids: Iterator[str], reuse: Reuse
+    ) -> Result:
+        check_options(program, options)
+        admitted = admit_input(program.flow, input)
+
+        async def start(run_id: str, options: Options, claim: Claim) -> Result:
+            if await self.find(run_id):
+                raise RunBusyError(run_id)
+            return await self._begin(claim, program, admitted, options, run_id)
+
+        while True:
+            run_id, reusing = checked_run_id(next(ids)), replace(options, reuse=reuse if reuse.runs else None)
+            with suppress(RunBusyError):
+                return await self._claimed(run_id, reusing, partial(start, run_id, reusing))
+            while not await self.find(run_id) and await self.store.database.claimed([run_id]):
+                await asyncio.sleep(_SOON)
+            if await self.find(run_id):
+                reuse = replace(reuse, runs=list(dict.fromkeys([run_id, *reuse.runs])))
 
     async def rerun(self, program: Program, run_id: str, given: Options, reuse: Reuse) -> Result:
         """A new run of `program` on that run's input, with its options unless others are given."""
-        saved, first = self.store.get(run_id), first_of(run_id)
+        saved, first = await self.store.get(run_id), first_of(run_id)
         require_same_workflow(run_id, saved.program, program)
         require_same_tenant(run_id, saved.settings, given)
         check_reuse(program, reuse)
         options, _ = restore(saved.settings, given, program, Result(run_id=run_id, status="running"))
         reuse = replace(reuse, fresh=reuse.fresh or not is_owner(saved.settings, given))
         # With two of a family at work, each might find that a tool has not run yet.
-        with self.store.claim(f"{first}-rerun"):
+        async with self.store.claim(f"{first}-rerun"):
             new_id, reuse = next_rerun(
-                run_id, self.store.ids_from([first]), reuse, related_runs(saved.settings)
+                run_id, await self.store.ids_from([first]), reuse, related_runs(saved.settings)
             )
-            for earlier in reuse.runs:
-                with self.store.claim(earlier):
-                    pass
+            if busy := await self.store.database.claimed(reuse.runs):
+                raise RunBusyError(min(busy))
             options = replace(options, reuse=reuse, repeat_tools=given.repeat_tools, salt=given.salt)
             return await self.start(program, saved.input, options, new_id)
 
     async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
-        while (saved := self.store.find(run_id)) is None:
+        while (saved := await self.store.find(run_id)) is None:
             try:
-                with self.store.claim(run_id):
-                    if self.store.find(run_id) is None:
-                        await self.store.add(run_id, program, input, saved_settings(options))
+                async with self.store.claim(run_id) as claim:
+                    if await self.find(run_id) is None:
+                        await self.store.add(claim, run_id, program, input, saved_settings(options))
                         return None
             except RunBusyError:
                 # Another process is saving the same run.
-                await asyncio.sleep(0.01)
+                await asyncio.sleep(_SOON)
         require_same_run(run_id, saved.program, saved.input, program, input)
         return saved.result
 
     async def advance(self, run_id: str, options: Options) -> Result:
-        with self.store.claim(run_id):
-            saved = self.store.get(run_id)
-            if saved.result.status not in ("running", "waiting"):
+        async def advance(claim: Claim) -> Result:
+            saved = await self.store.get(run_id)
+            # Another process may have seen to it since it was found.
+            if saved.result.status != "running" and not await self.store.is_due(run_id):
                 return saved.result
-            return await self._go_on(saved, options, SILENCE)
+            return await self._go_on(claim, saved, options, SILENCE)
+
+        return await self._claimed(run_id, options, advance)
 
     async def orphaned(self, prefix: str, known: Container[str]) -> list[str]:
-        found = []
-        for run_id in self.store.due(prefix):
-            if run_id not in known:
-                with suppress(RunBusyError), self.store.claim(run_id):
-                    found.append(run_id)
-        return found
+        due = [run_id for run_id in await self.store.due(prefix) if run_id not in known]
+        claimed = await self.store.database.claimed(due)
+        return [run_id for run_id in due if run_id not in claimed]
 
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
-        with self.store.claim(run_id):
-            return await self._go_on(self.store.get(run_id), options, reply)
+        async def resume(claim: Claim) -> Result:
+            return await self._go_on(claim, await self.store.get(run_id), options, reply)
+
+        return await self._claimed(run_id, options, resume)
 
     async def read(self, run_id: str) -> Result:
-        return self.store.get(run_id).result
+        if result := await self.find(run_id):
+            return result
+        raise await self.store.unknown(run_id)
 
     async def find(self, run_id: str) -> Result | None:
-        saved = self.store.find(run_id)
-        return saved.result if saved else None
+        return await self.store.result_of(run_id)
 
     async def record(self, run_id: str) -> RunRecord:
-        saved = self.store.get(run_id)
-        return saved.record((await self.store.journal(saved)).entries)
+        saved = await self.store.get(run_id)
+        return saved.record(await self.store.entries(saved))
 
     async def cancel(self, run_id: str) -> Result:
-        with self.store.claim(run_id):
-            saved = self.store.get(run_id)
+        async with self.store.claim(run_id, by_force=True) as claim:
+            saved = await self.store.get(run_id)
             if saved.result.status in ("completed", "degraded"):
                 raise RunConflictError(f"The run `{run_id}` has already ended.")
             result = stopped(saved.result)
-            await self.store.settle(await self.store.journal(saved), result)
+            await self.store.settle(await self.store.journal(claim, saved), result)
             return result
+
+    async def beginnings(self, prefix: str, length: int) -> list[str]:
+        return await self.store.beginnings(prefix, length)
+
+    async def reusable_runs(self, stems: Collection[str]) -> list[str]:
+        known = await self.store.ids_from(stems)
+        related = related_runs(await self.store.settings_of(known[0])) if known else ()
+        return list(dict.fromkeys([*known, *related]))
+
+    async def reusable_input(self, run_id: str) -> Json:
+        saved = await self.store.find(run_id)
+        return saved.input if saved else None
 
     def as_found(self, saved: Program) -> Program:
         """In the folder where its project lies today."""
-        return as_found(saved, Path(), *self.store.path.absolute().parents[:2])
+        beside = self.store.path.absolute().parents[:2] if self.store.path else ()
+        return as_found(saved, Path(), *beside)
 
-    async def _go_on(self, saved: SavedRun, given: Options, reply: Reply) -> Result:
+    async def _claimed(
+        self, run_id: str, options: Options, work: Callable[[Claim], Awaitable[Result]]
+    ) -> Result:
+        """Raises `RunBusyError` only if the work has not begun."""
+        claim = None
+        try:
+            async with self.store.claim(run_id) as claim:
+                return await work(claim)
+        except RunBusyError:
+            if claim is None or not claim.is_lost:
+                raise
+        # Whoever takes a claim in order to cancel the run writes that next.
+        for _ in range(10):
+            if (result := await self.read(run_id)).status == "cancelled":
+                if options.on_event:
+                    options.on_event(RunFinished(run_id=run_id, result=result))
+                return result
+            await asyncio.sleep(_SOON * 10)
+        raise RunConflictError(
+            f"Another process has taken over the run `{run_id}`, as this one was out of touch."
+        )
+
+    async def _begin(
+        self, claim: Claim, program: Program, input: Json, options: Options, run_id: str
+    ) -> Result:
+        journal = await self.store.add(claim, run_id, program, input, saved_settings(options))
+        return await self._execute(program, input, options, run_id, journal)
+
+    async def _go_on(self, claim: Claim, saved: SavedRun, given: Options, reply: Reply) -> Result:
         earlier = saved.result
         require_same_tenant(earlier.run_id, saved.settings, given)
         if given.workflow:
@@ -134,7 +204,7 @@ class StoreHost:
             if given.on_event:
                 given.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
             return earlier
-        journal = await self.store.journal(saved, to_go_on=True)
+        journal = await self.store.journal(claim, saved)
         answers = reply.addressed(saved.record(journal.entries))
         program = as_loaded(saved.program, given.workflow) if given.workflow else self.as_found(saved.program)
         options, settings = restore(saved.settings, given, program, earlier)
@@ -164,19 +234,20 @@ class StoreHost:
         def on_interrupt(result: Result) -> None:
             # The store's own failure may be what interrupted the run.
             with suppress(StoreError):
-                self.store.settle_now(journal, result)
+                self.store.settle_last(journal, result)
 
+        database = self.store.database
         result = await execute(
             program,
             input,
-            options,
+            fenced(options, journal, answers or {}) if database.is_remote else options,
             run_id,
             journal,
             answers,
             waited,
             None if self._queued else on_interrupt,
-            self.store.hash_key,
+            database.hash_key,
             self.store.reusable,
         )
         await self.store.settle(journal, result)
-        return Continuation(options, journal.database.real_path).attach(result)
+        return Continuation(options, database.home).attach(result)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from surestep.errors import UsageError
+from surestep.hosts.sql.database import marks
 from surestep.interpreter.result import Frozen, Status, Waiting
 
 Order = Literal["newest", "oldest", "longest_waiting"]
@@ -52,9 +53,10 @@ class _Waits(Frozen):
 
 
 def page_query(
-    which: RunFilter, order: Order, after: str | None, limit: int | None, asked: str
+    which: RunFilter, order: Order, after: str | None, limit: int | None, version: int
 ) -> tuple[str, list[object]]:
-    """It gives one row too many where there is a following page. `asked` is the SQL for that column."""
+    """It gives one row too many where there is a following page."""
+    asked = "asked" if version >= 3 else "CASE status WHEN 'waiting' THEN updated END"
     conditions, values = ["1 = 1"], list[object]()
 
     def require(condition: str, *given: object) -> None:
@@ -63,7 +65,7 @@ def page_query(
 
     for column, allowed in (("status", which.statuses), ("workflow", which.workflows)):
         if allowed:
-            require(f"{column} IN ({', '.join('?' * len(allowed))})", *allowed)
+            require(f"{column} IN ({marks(allowed)})", *allowed)
     if which.prefixes:
         beginnings = " OR ".join(f"substr(id, 1, {len(prefix)}) = ?" for prefix in which.prefixes)
         require(beginnings, *which.prefixes)

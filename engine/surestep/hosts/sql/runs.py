@@ -1,23 +1,25 @@
 """Saved runs."""
 
-import hashlib
 import json
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import UTC, datetime
+from functools import partial
 from os import PathLike
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 from surestep.diagnostics import did_you_mean
 from surestep.errors import RunBusyError, StoreError, UnknownRunError
 from surestep.hosts.migration import migrated
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.reuse import KINDS
-from surestep.hosts.sql.database import Database, store_path
+from surestep.hosts.sql.address import store_address
+from surestep.hosts.sql.database import Claim, Database, Queries, Write
 from surestep.hosts.sql.journal import StoredJournal, read_entries, read_format_1
-from surestep.hosts.sql.listing import Order, Page, RunFilter, page_of, page_query
+from surestep.hosts.sql.listing import Order, Page, RunFilter, RunSummary, page_of, page_query
+from surestep.hosts.sql.sqlite import SqliteDatabase
 from surestep.interpreter.journal import Entry
 from surestep.interpreter.result import Result, under_way
 from surestep.spec.bundles import pack, unpack
@@ -25,12 +27,14 @@ from surestep.spec.compiled import Program
 from surestep.values import Json, dump_json
 
 _IDS_SEARCHED = 5_000
+_STEMS_AT_A_TIME = 100
 _JOURNALS_KEPT = 8
+_DUE = "(status = 'running' OR deadline IS NOT NULL) AND coalesce(deadline, 0) <= ?"
 
 _kept: dict[tuple[str, int, float], StoredJournal] = {}
 """Of the latest runs with several open waits, so that their next answers need not read and replay it all.
 
-They are by file, run and time of change, since a store may be opened afresh for each answer.
+They are by store, run and time of change, since a store may be opened afresh for each answer.
 """
 
 
@@ -48,17 +52,24 @@ class SavedRun:
 
 
 class Store:
-    """A file of runs. Threads and processes can share it.
+    """Runs in a SQLite file, or at a `postgresql://` URL. Threads and processes can share it.
 
-    `store=` takes a path too, and then opens the file for each run. Only opening and closing are public.
+    `store=` takes a path or a URL too, and then opens it for each run. Only opening and closing are public.
     """
 
     def __init__(self, path: str | PathLike[str], *, create: bool = True) -> None:
-        self.path = store_path(path)
-        self._database = Database(self.path, create)
+        address = store_address(path)
+        self.path = address if isinstance(address, Path) else None
+        self.database: Database
+        if isinstance(address, Path):
+            self.database = SqliteDatabase(address, create)
+        else:
+            from surestep.hosts.sql.postgres.database import PostgresDatabase
+
+            self.database = PostgresDatabase(address, create)
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -66,176 +77,144 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextmanager
-    def claim(self, run_id: str) -> Iterator[None]:
+    def claim(self, run_id: str, by_force: bool = False) -> AbstractAsyncContextManager[Claim]:
         """Whoever changes a run holds its claim. Raises `RunBusyError`."""
-        lock = self._database.lock(_lock_of(run_id))
-        if lock is None:
-            raise RunBusyError(run_id)
-        try:
-            yield
-        finally:
-            lock.release()
+        return self.database.claim(run_id, by_force)
 
-    @cached_property
-    def hash_key(self) -> bytes:
-        """For digests that cover secrets. It is there once the store has been written to."""
-        return bytes(self._database.query("SELECT bytes FROM hash_key")[0][0])
+    async def add(
+        self, claim: Claim, run_id: str, program: Program, input: Json, settings: Json
+    ) -> StoredJournal:
+        journal = StoredJournal(claim, 0, {}, self.database.now)
+        now, texts, packed = journal.clock(), (dump_json(settings), dump_json(input)), pack(program)
 
-    async def add(self, run_id: str, program: Program, input: Json, settings: Json) -> StoredJournal:
-        journal, query = StoredJournal(self._database, 0, {}), self._database.query
-        now, texts = time.time(), (dump_json(settings), dump_json(input))
-
-        def insert() -> None:
-            query(
-                "INSERT INTO runs VALUES (NULL, ?, ?, ?, 'running', ?, ?, NULL, ?, NULL, ?, NULL)",
-                (run_id, program.flow.name, self._keep(program), now, now, *texts),
+        def insert(tables: Queries) -> None:
+            tables.query(
+                "INSERT INTO runs (id, workflow, program, status, created, updated, settings, input) "
+                "VALUES (?, ?, ?, 'running', ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                (run_id, program.flow.name, _keep(tables, *packed), now, now, *texts),
             )
-            [(journal.number,)] = query("SELECT last_insert_rowid()")  # RETURNING would need SQLite 3.35.
-            if "reuse" in settings:
-                self._tell_unfinished(settings["reuse"]["runs"], run_id)
+            # RETURNING would need SQLite 3.35.
+            [(journal.number,)] = tables.query("SELECT number FROM runs WHERE id = ?", (run_id,))
+            for earlier in sorted(settings["reuse"]["runs"]) if "reuse" in settings else ():
+                _tell_if_unfinished(tables, earlier, run_id)
 
-        await self._database.write(insert)
+        await claim.write(insert)
         return journal
 
-    def _tell_unfinished(self, earlier: Collection[str], later: str) -> None:
-        """A run that may yet go on must know of a new one on its input, or both might run the same tool."""
-        for number, text in self._database.query(
-            "SELECT number, settings FROM json_each(?) CROSS JOIN runs ON runs.id = value "
-            "WHERE status IN ('running', 'waiting', 'failed')",
-            (dump_json(list(earlier)),),
-        ):
-            settings = json.loads(text)
-            settings.setdefault("later", []).append(later)
-            self._database.query(
-                "UPDATE runs SET settings = ? WHERE number = ?", (dump_json(settings), number)
-            )
-
     async def reopen(self, journal: StoredJournal, program: Program, settings: Json) -> None:
-        save = journal.saving()
+        save, packed = journal.saving(), pack(program)
 
-        def update() -> None:
-            save()
-            self._database.query(
+        def update(tables: Queries) -> None:
+            save(tables)
+            tables.query(
                 "UPDATE runs SET status = 'running', updated = ?, deadline = NULL, asked = NULL, "
                 "program = ?, settings = ? WHERE number = ?",
-                (time.time(), self._keep(program), dump_json(settings), journal.number),
+                (journal.clock(), _keep(tables, *packed), dump_json(settings), journal.number),
             )
 
-        await self._database.write(update)
-
-    def _keep(self, program: Program) -> str:
-        digest, bundle = pack(program)
-        if not self._database.query("SELECT 1 FROM programs WHERE digest = ?", (digest,)):
-            self._database.query("INSERT INTO programs VALUES (?, ?)", (digest, bundle))
-        return digest
+        await journal.claim.write(update)
 
     async def settle(self, journal: StoredJournal, result: Result) -> None:
-        now = time.time()
-        await self._database.write(self._settling(journal, result, now))
+        now = journal.clock()
+        await journal.claim.write(_settling(journal, result, now))
         if len(result.waiting) > 1:
-            _kept[self._database.real_path, journal.number, now] = journal
+            _kept[self.database.home, journal.number, now] = journal
             for oldest in list(_kept)[:-_JOURNALS_KEPT]:
                 _kept.pop(oldest, None)
 
-    def settle_now(self, journal: StoredJournal, result: Result) -> None:
+    def settle_last(self, journal: StoredJournal, result: Result) -> None:
         """For a task that can no longer wait."""
-        self._database.write_now(self._settling(journal, result, time.time()))
+        journal.claim.write_last(_settling(journal, result, journal.clock()))
 
-    def _settling(self, journal: StoredJournal, result: Result, now: float) -> Callable[[], None]:
-        deadline = min((wait.deadline.timestamp() for wait in result.waiting if wait.deadline), default=None)
-        questions = (journal.entries.get(wait.id) for wait in result.waiting)
-        asked = min((question.started if question else now for question in questions), default=None)
-        save = journal.saving()
-        row = result.status, now, deadline, asked, result.model_dump_json(), journal.number
-
-        def update() -> None:
-            save()
-            self._database.query(
-                "UPDATE runs SET status = ?, updated = ?, deadline = ?, asked = ?, result = ? "
-                "WHERE number = ?",
-                row,
-            )
-
-        return update
-
-    def find(self, run_id: str) -> SavedRun | None:
-        rows = self._database.query(
+    async def find(self, run_id: str) -> SavedRun | None:
+        rows = await self._query(
             "SELECT number, bundle, input, settings, status, result, updated "
             "FROM runs JOIN programs ON digest = program WHERE id = ?",
-            (run_id,),
+            run_id,
         )
-        if not rows:
-            return None
-        number, bundle, input, settings, status, last, updated = rows[0]
-        with self._decoding(run_id):
-            result = Result.model_validate_json(last) if last else Result(run_id=run_id, status=status)
-            if status == "running":
-                result = under_way(result)
-            return SavedRun(number, unpack(bundle), json.loads(input), json.loads(settings), result, updated)
+        for number, bundle, input, settings, status, last, updated in rows:
+            with self._decoding(run_id):
+                result = _result(run_id, status, last)
+                return SavedRun(
+                    number, unpack(bundle), json.loads(input), json.loads(settings), result, updated
+                )
+        return None
 
-    def get(self, run_id: str) -> SavedRun:
-        if saved := self.find(run_id):
+    async def get(self, run_id: str) -> SavedRun:
+        if saved := await self.find(run_id):
             return saved
-        recent = [
-            one
-            for (one,) in self._database.query(
-                f"SELECT id FROM runs ORDER BY number DESC LIMIT {_IDS_SEARCHED}"
-            )
-        ]
+        raise await self.unknown(run_id)
+
+    async def result_of(self, run_id: str) -> Result | None:
+        for status, last in await self._query("SELECT status, result FROM runs WHERE id = ?", run_id):
+            with self._decoding(run_id):
+                return _result(run_id, status, last)
+        return None
+
+    async def unknown(self, run_id: str) -> UnknownRunError:
+        rows = await self._query("SELECT id FROM runs ORDER BY number DESC LIMIT ?", _IDS_SEARCHED)
+        recent = [known for (known,) in rows]
         begun = [known for known in recent if run_id and known.startswith(run_id)]
         hint = f" Did you mean `{begun[0]}`?" if begun else did_you_mean(run_id, recent)
-        raise UnknownRunError(f"There is no run `{run_id}` in {self.path}.{hint}")
+        return UnknownRunError(f"There is no run `{run_id}` in {self.database.name}.{hint}")
 
-    async def journal(self, saved: SavedRun, to_go_on: bool = False) -> StoredJournal:
-        database, number = self._database, saved.number
-        if journal := _kept.get(name := (database.real_path, number, saved.updated)):
-            if not to_go_on:
-                return StoredJournal(database, number, journal.entries)
-            _kept.pop(name, None)
-            journal.database = database
+    async def entries(self, saved: SavedRun) -> Mapping[str, Entry]:
+        kept = _kept.get((self.database.home, saved.number, saved.updated))
+        return dict(kept.entries) if kept else (await self._read_entries(saved))[0]
+
+    async def journal(self, claim: Claim, saved: SavedRun) -> StoredJournal:
+        if journal := _kept.pop((self.database.home, saved.number, saved.updated), None):
+            journal.claim = claim
             return journal
+        entries, is_saved = await self._read_entries(saved)
+        return StoredJournal(claim, saved.number, entries, self.database.now, is_saved)
+
+    async def _read_entries(self, saved: SavedRun) -> tuple[dict[str, Entry], bool]:
+        """And whether they are stored in this form."""
         with self._decoding(saved.result.run_id):
-            entries = await read_entries(database, number)
-            outcomes = None if entries else read_format_1(database, number)
+            entries = await read_entries(self.database, saved.number)
+            outcomes = (
+                None if entries else await self.database.read(partial(read_format_1, number=saved.number))
+            )
         if outcomes is None or (not outcomes and saved.result.status == "running"):
-            return StoredJournal(database, number, entries)
-        entries = await migrated(saved.record({}), outcomes, saved.updated)
-        return StoredJournal(database, number, entries, is_saved=False)
+            return entries, True
+        return await migrated(saved.record({}), outcomes, saved.updated), False
 
     async def reusable(self, run_id: str) -> Mapping[str, Entry] | None:
         """The part of a run's journal that another run may want."""
-        database = self._database
-        for (number,) in database.query("SELECT number FROM runs WHERE id = ?", (run_id,)):
+        database = self.database
+        for (number,) in await self._query("SELECT number FROM runs WHERE id = ?", run_id):
             with self._decoding(run_id):
                 entries = await read_entries(database, number, KINDS)
-                is_format_1 = not entries and read_format_1(database, number)
-            return (await self.journal(self.get(run_id))).entries if is_format_1 else entries
+                is_format_1 = not entries and await database.read(partial(read_format_1, number=number))
+            return await self.entries(await self.get(run_id)) if is_format_1 else entries
         return None
 
-    def settings_of(self, run_id: str) -> Json:
+    async def settings_of(self, run_id: str) -> Json:
         """Empty for an unknown run."""
-        rows = self._database.query("SELECT settings FROM runs WHERE id = ?", (run_id,))
+        rows = await self._query("SELECT settings FROM runs WHERE id = ?", run_id)
         with self._decoding(run_id):
             return json.loads(rows[0][0]) if rows else {}
 
-    def ids_from(self, stems: Collection[str]) -> list[str]:
+    async def ids_from(self, stems: Collection[str]) -> list[str]:
         """The ids that are one of these, or go on from one with `-` or `.`. The newest first."""
-        rows = self._database.query(
-            "SELECT runs.id FROM json_each(?) CROSS JOIN runs ON runs.id >= value AND runs.id < value || '0' "
-            "ORDER BY number DESC",
-            (dump_json(list(stems)),),
-        )
-        return [run_id for (run_id,) in rows]
+        found, stems = set(), list(stems)
+        for start in range(0, len(stems), _STEMS_AT_A_TIME):
+            some = stems[start : start + _STEMS_AT_A_TIME]
+            ranges = " OR ".join(["id >= ? AND id < ?"] * len(some))
+            bounds = (bound for stem in some for bound in (stem, f"{stem}0"))
+            found.update(await self._query(f"SELECT number, id FROM runs WHERE {ranges}", *bounds))
+        return [run_id for _, run_id in sorted(found, reverse=True)]
 
-    def beginnings(self, prefix: str, length: int) -> list[str]:
+    async def beginnings(self, prefix: str, length: int) -> list[str]:
         """The distinct first `length` characters of the ids with this prefix. It reads one id for each."""
         found: list[str] = []
-        while rows := self._database.query(
-            "SELECT substr(id, 1, ?) FROM runs WHERE id > ? AND id < ? ORDER BY id LIMIT 1",
-            (length, f"{found[-1]}~" if found else prefix, f"{prefix}~"),
+        while rows := await self._query(
+            "SELECT id FROM runs WHERE id > ? AND id < ? ORDER BY id LIMIT 1",
+            f"{found[-1]}~" if found else prefix,
+            f"{prefix}~",
         ):
-            found.append(rows[0][0])
+            found.append(rows[0][0][:length])
         return found
 
     async def page(
@@ -246,37 +225,56 @@ class Store:
         limit: int | None = 50,
     ) -> Page:
         """`after` is the `next` of the page before. Runs that begin meanwhile shift no page."""
-        rows = self._database.query(*page_query(which, order, after, limit, self._database.asked))
-        running = [run_id for _, run_id, _, status, *_ in rows if status == "running"]
-        return page_of(rows, limit, {one for one in running if not self._database.is_locked(_lock_of(one))})
+        rows = await self.database.read(
+            lambda tables: tables.query(*page_query(which, order, after, limit, tables.version))
+        )
+        running = {run_id for _, run_id, _, status, *_ in rows if status == "running"}
+        return page_of(rows, limit, running - await self.database.claimed(running))
 
-    def due(self, prefix: str) -> list[str]:
+    async def due(self, prefix: str) -> list[str]:
         """The ids that begin with `prefix`, of runs that are `running` or past a deadline. Oldest first."""
-        rows = self._database.query(
-            "SELECT id FROM runs WHERE (status = 'running' OR deadline IS NOT NULL) "
-            "AND coalesce(deadline, 0) <= ?1 AND substr(id, 1, length(?2)) = ?2 "
+        rows = await self._query(
+            f"SELECT id FROM runs WHERE {_DUE} AND substr(id, 1, ?) = ? "
             "ORDER BY coalesce(deadline, 0), number",
-            (time.time(), prefix),
+            self.database.now(),
+            len(prefix),
+            prefix,
         )
         return [run_id for (run_id,) in rows]
 
-    def delete(self, run_id: str) -> None:
-        database = self._database
+    async def is_due(self, run_id: str) -> bool:
+        return bool(
+            await self._query(f"SELECT 1 FROM runs WHERE id = ? AND {_DUE}", run_id, self.database.now())
+        )
 
-        def delete() -> None:
-            for table in filter(database.has_table, ("entries", "effects")):
-                database.query(
+    async def delete(self, run: RunSummary) -> bool:
+        """Unless it has gone on since it was listed."""
+        run_id = run.run_id
+
+        def delete(tables: Queries) -> None:
+            for table in filter(tables.has_table, ("entries", "effects")):
+                tables.query(
                     f"DELETE FROM {table} WHERE run = (SELECT number FROM runs WHERE id = ?)", (run_id,)
                 )
-            database.query("DELETE FROM runs WHERE id = ?", (run_id,))
+            tables.query("DELETE FROM runs WHERE id = ?", (run_id,))
 
-        with self.claim(run_id):
-            database.write_now(delete)
+        async with self.claim(run_id) as claim:
+            rows = await self._query("SELECT updated FROM runs WHERE id = ?", run_id)
+            if is_unchanged := [datetime.fromtimestamp(time, UTC) for (time,) in rows] == [run.updated]:
+                await claim.write(delete)
+        return is_unchanged
 
-    def compact(self) -> None:
+    async def compact(self) -> None:
         """Drops the workflows that no run uses, and gives the space of deleted runs back."""
-        self._database.query("DELETE FROM programs WHERE digest NOT IN (SELECT program FROM runs)")
-        self._database.query("VACUUM")
+        unused = "DELETE FROM programs WHERE digest NOT IN (SELECT DISTINCT program FROM runs)"
+        # No run has this id. If it is claimed, another is doing the same.
+        with suppress(RunBusyError):
+            async with self.claim(" compact") as claim:
+                await claim.write(lambda tables: tables.query(unused))
+                await self.database.reclaim_space()
+
+    async def _query(self, sql: str, *parameters: object) -> list[Any]:
+        return await self.database.read(lambda tables: tables.query(sql, parameters))
 
     @contextmanager
     def _decoding(self, run_id: str) -> Iterator[None]:
@@ -284,9 +282,48 @@ class Store:
             yield
         except (ValueError, TypeError) as error:
             raise StoreError(
-                f"The store {self.path} is damaged: the run `{run_id}` cannot be read."
+                f"The store {self.database.name} is damaged: the run `{run_id}` cannot be read."
             ) from error
 
 
-def _lock_of(run_id: str) -> str:
-    return hashlib.sha256(run_id.encode()).hexdigest()[:32]
+def _result(run_id: str, status: Any, last: str | None) -> Result:
+    result = Result.model_validate_json(last) if last else Result(run_id=run_id, status=status)
+    return under_way(result) if status == "running" else result
+
+
+def _keep(tables: Queries, digest: str, bundle: str) -> str:
+    if not tables.query("SELECT 1 FROM programs WHERE digest = ?", (digest,)):
+        tables.query("INSERT INTO programs VALUES (?, ?) ON CONFLICT DO NOTHING", (digest, bundle))
+    return digest
+
+
+def _tell_if_unfinished(tables: Queries, earlier: str, later: str) -> None:
+    """A run that may yet go on must know of a new one on its input, or both might run the same tool."""
+    unfinished = "WHERE id = ? AND status IN ('running', 'waiting', 'failed')"
+    # Another transaction may change it between the two statements, and then this one tries again.
+    while rows := tables.query(f"SELECT settings FROM runs {unfinished}", (earlier,)):
+        settings = json.loads(text := rows[0][0])
+        if later in settings.setdefault("later", []):
+            return
+        settings["later"].append(later)
+        tables.query(
+            f"UPDATE runs SET settings = ? {unfinished} AND settings = ?",
+            (dump_json(settings), earlier, text),
+        )
+
+
+def _settling(journal: StoredJournal, result: Result, now: float) -> Write:
+    deadline = min((wait.deadline.timestamp() for wait in result.waiting if wait.deadline), default=None)
+    questions = (journal.entries.get(wait.id) for wait in result.waiting)
+    asked = min((question.started if question else now for question in questions), default=None)
+    save = journal.saving()
+    row = result.status, now, deadline, asked, result.model_dump_json(), journal.number
+
+    def update(tables: Queries) -> None:
+        save(tables)
+        tables.query(
+            "UPDATE runs SET status = ?, updated = ?, deadline = ?, asked = ?, result = ? WHERE number = ?",
+            row,
+        )
+
+    return update

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Container
+from collections.abc import AsyncIterator, Collection, Container, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from surestep.errors import RunBusyError, RunConflictError, UnknownRunError, UsageError
 from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
-from surestep.hosts.options import Options, check_options, checked_run_id
+from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.protocol import require_same_run
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.settings import restore, saved_settings
@@ -83,6 +83,23 @@ class TemporalHost:
     async def orphaned(self, prefix: str, known: Container[str]) -> list[str]:
         """There are none: workers see to running runs, and timers to deadlines."""
         return []
+
+    async def start_anew(
+        self, program: Program, input: object, options: Options, ids: Iterator[str], reuse: Reuse
+    ) -> Result:
+        while await self.find(run_id := next(ids)):
+            pass
+        return await self.start(program, input, options, run_id)
+
+    async def beginnings(self, prefix: str, length: int) -> list[str]:
+        """Workers can't read another run, so none can be reused."""
+        return []
+
+    async def reusable_runs(self, stems: Collection[str]) -> list[str]:
+        return []
+
+    async def reusable_input(self, run_id: str) -> Json:
+        return None
 
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
         check_sendable(options)

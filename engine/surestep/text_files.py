@@ -1,7 +1,9 @@
-"""Reading a text file, or saying why that can't be done."""
+"""Reading a text file, or saying why that can't be done, and replacing a file whole."""
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from surestep.diagnostics import Code, Correction, correction, did_you_mean
@@ -68,3 +70,16 @@ def decode_text(data: bytes, limit: int = MAX_FILE_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UnreadableError("is not UTF-8 text. Save it as UTF-8.", "syntax", line) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a file to write, which takes the place of `path` unless there is an error."""
+    from tempfile import TemporaryDirectory  # Slow to load, and `validate` has no use for it.
+
+    target = path.resolve()
+    with TemporaryDirectory(dir=target.parent, prefix=".surestep-") as folder:
+        yield (part := Path(folder, path.name))
+        if target.exists():
+            part.chmod(stat.S_IMODE(target.stat().st_mode))
+        part.replace(target)

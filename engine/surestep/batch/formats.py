@@ -97,10 +97,7 @@ class JsonLinesFormat:
         return b""
 
     def encode(self, entry: Entry) -> bytes:
-        line = dump_json({key: value for key, value in entry.items() if key != KEPT} | entry[KEPT])
-        if not line.isascii():
-            # Some readers take these for line ends.
-            line = re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+        line = json_line({key: value for key, value in entry.items() if key != KEPT} | entry[KEPT])
         return line.encode() + b"\n"
 
     def is_start(self, piece: bytes) -> bool:
@@ -222,7 +219,7 @@ class TableFormat:
             yield _column(path), self._cell(value)
 
     def _cell(self, value: Json) -> Json:
-        return _guarded(value) if isinstance(value, str) else "" if value is None else dump_json(value)
+        return table_cell(value)
 
     def _cells(self, record: bytes) -> list[Json]:
         return split_cells(record.decode().removesuffix("\n").removesuffix("\r"), self.separator)
@@ -240,15 +237,33 @@ class SheetFormat(TableFormat):
         return (line for line in file if line.endswith(b"\n"))
 
     def _cell(self, value: Json) -> Json:
-        if isinstance(value, str | bool) or (isinstance(value, int | float) and _fits_a_sheet(value)):
-            return value
-        return super()._cell(value)
+        return sheet_cell(value)
 
     def _cells(self, record: bytes) -> list[Json]:
         return list(json.loads(record))
 
     def _line(self, cells: list[Json]) -> bytes:
         return dump_json(cells).encode() + b"\n"
+
+
+def json_line(value: Json) -> str:
+    line = dump_json(value)
+    # Some readers take these for line ends.
+    return (
+        line
+        if line.isascii()
+        else re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line)
+    )
+
+
+def table_cell(value: Json) -> str:
+    return _guarded(value) if isinstance(value, str) else "" if value is None else dump_json(value)
+
+
+def sheet_cell(value: Json) -> Json:
+    if isinstance(value, str | bool) or (isinstance(value, int | float) and _fits_a_sheet(value)):
+        return value
+    return table_cell(value)
 
 
 def _fits_a_sheet(number: float) -> bool:

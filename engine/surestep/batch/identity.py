@@ -62,7 +62,7 @@ class RunIds:
         is_untold = not kept or self._objects or self._attached.shared or owner or options.models
         self.format_1_setups = set() if is_untold else _format_1(program, options)
         """What SETUP was for the same work. Objects and attached files could not be told apart then."""
-        self._place = _digest(place + owner)[:8]
+        self._place = place_of(place + owner)
         self._scratch = scratch
         scratch.execute("CREATE TABLE seen (digest TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
 
@@ -90,6 +90,10 @@ class RunIds:
             for fingerprint in filter(None, (self._objects, *self._responders.values())):
                 stack.enter_context(fingerprint.in_use())
             yield
+
+
+def place_of(place: str) -> str:
+    return _digest(place)[:8]
 
 
 def parts_of(run_id: str) -> re.Match[str]:

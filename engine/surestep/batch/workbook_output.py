@@ -96,7 +96,7 @@ class WorkbookOutput(OutputFile):
                     "%s was saved by another program, so it is kept as %s.", self.path, super().keep_copy()
                 )
             with self._replacing(self.real_path) as part, self._store.open("rb") as draft:
-                _write_workbook(part, map(json.loads, self.format.records(draft)))
+                write_workbook(part, map(json.loads, self.format.records(draft)))
         self._is_unsaved = False
 
     def _is_as_written(self) -> bool:
@@ -131,7 +131,7 @@ def _values(sheet: Any) -> Iterator[list[Json]]:
             yield [one if isinstance(one, int | float) else unescaped(str(one or "")) for one in values]
 
 
-def _write_workbook(path: Path, rows: Iterator[list[Json]]) -> None:
+def write_workbook(path: Path, rows: Iterator[list[Json]]) -> None:
     """Text that no cell can hold goes on in a second sheet."""
     import xlsxwriter
 

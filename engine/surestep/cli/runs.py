@@ -1,6 +1,7 @@
 import asyncio
 import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Annotated, cast, get_args
 
 import typer
@@ -29,16 +30,41 @@ def runs(
         str | None, typer.Option(metavar="AGE", help="Only runs changed within 30m, 12h, 7d...")
     ] = None,
     limit: Annotated[
-        int, typer.Option(metavar="N", min=0, max=10**9, help="At most this many; 0 for all.")
-    ] = 50,
+        int | None,
+        typer.Option(metavar="N", min=0, max=10**9, help="At most this many; 0 for all. A list has 50."),
+    ] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option("--export", metavar="FILE", help="Writes them as labelled rows: .jsonl, .csv or .xlsx."),
+    ] = None,
+    answered: Annotated[
+        bool, typer.Option("--answered", help="Exports only the rows that a person answered.")
+    ] = False,
+    step: Annotated[
+        str | None, typer.Option("--step", metavar="NAME", help="Exports this step's output as the label.")
+    ] = None,
+    append: Annotated[
+        bool, typer.Option("--append", help="Adds new rows to that file. Those that it has stay as they are.")
+    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replaces that file.")] = False,
     as_json: flags.AsJson = False,
     store: flags.StorePath = None,
 ) -> None:
-    """List stored runs, the newest first."""
+    """List stored runs, the newest first, or export them as labelled rows."""
     after = None if since is None else ago(since)
     which = RunFilter(
         statuses=checked_statuses(statuses), workflows=[workflow] if workflow else (), updated_after=after
     )
+    if export:
+        from surestep.cli.exporting import export_runs
+
+        if as_json or (append and overwrite):
+            raise UsageError("Give --export without --json, and with only one of --append and --overwrite.")
+        export_runs(export, store, which, limit or None, step, answered, append, overwrite)
+        return
+    if answered or step or append or overwrite:
+        raise UsageError("--answered, --step, --append and --overwrite go with --export FILE.")
+    limit = 50 if limit is None else limit
     found = []
     # A folder in which nothing has run yet has no runs. A named store that is missing may be misspelt.
     if store or flags.DEFAULT_STORE.exists():

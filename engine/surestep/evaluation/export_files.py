@@ -1,17 +1,17 @@
 """Writes labelled rows to a file, which takes its place only once it has been read back as the same rows."""
 
 import csv
+import json
 import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from hashlib import sha256
 from itertools import chain, islice, product, zip_longest
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from surestep.batch.formats import guarded, json_line, sheet_cell
+from surestep.batch.formats import json_line, sheet_cell, table_cell
 from surestep.batch.workbook_output import write_workbook
 from surestep.errors import InputError, UsageError
 from surestep.evaluation.export import Export
@@ -20,6 +20,7 @@ from surestep.evaluation.stored_labels import Labelled
 from surestep.interpreter.loop import admit_input
 from surestep.rows.labelled import GivenLabel, labelled_rows
 from surestep.rows.reader import LINES_SUFFIXES, TABLE_SUFFIXES, Row, open_data
+from surestep.text_files import replacing
 from surestep.values import Json, dump_json, shorten
 
 Column = tuple[str, tuple[str, ...]] | None
@@ -34,7 +35,9 @@ def require_format(path: Path, append: bool) -> None:
     if suffix not in (*LINES_SUFFIXES, *TABLE_SUFFIXES, _SHEET):
         raise UsageError("Give --export a name that ends in .jsonl, .csv, .tsv or .xlsx.")
     if path.exists() and suffix == _SHEET and append:
-        raise UsageError(f"Adding to {path} could lose its formulas and layout. Keep the rows in a .csv file.")
+        raise UsageError(
+            f"Adding to {path} could lose its formulas and layout. Keep the rows in a .csv file."
+        )
 
 
 def write_rows(path: Path, export: Export) -> Counter[bool]:
@@ -45,7 +48,7 @@ def write_rows(path: Path, export: Export) -> Counter[bool]:
     """
     suffix = path.suffix.lower()
     layouts = [{}] if suffix in LINES_SUFFIXES else _layouts(export)
-    with _replacing(path) as part:
+    with replacing(path) as part:
         for columns in layouts:
             if suffix == _SHEET:
                 cells = ([sheet_cell(_at(row, one)) for one in columns.values()] for row in export.rows())
@@ -63,7 +66,7 @@ def write_rows(path: Path, export: Export) -> Counter[bool]:
 
 
 def append_rows(path: Path, export: Export, scratch: sqlite3.Connection) -> tuple[Counter[bool], int]:
-    """In the file's own columns. Also gives how many rows it has with other labels, which stay as they are."""
+    """In the file's own columns. Also gives how many rows it has with other labels, which stay."""
     sorter = export.sorter()
     with open_data(path, sorter.is_known) as data:
         header, separator = data.header or [], data.separator
@@ -79,7 +82,9 @@ def append_rows(path: Path, export: Export, scratch: sqlite3.Connection) -> tupl
         with suppress(InputError):
             input = admit_input(export.flow, input)
         parts = (member_at(input, one) for one in inputs)
-        return identity(caseless([guarded(part) or None if isinstance(part, str) else part for part in parts]))
+        return identity(
+            caseless([table_cell(part) or None if isinstance(part, str) else part for part in parts])
+        )
 
     scratch.execute("CREATE TABLE known (identity TEXT PRIMARY KEY, labels TEXT)")
     before, count = sha256(), 0
@@ -87,17 +92,19 @@ def append_rows(path: Path, export: Export, scratch: sqlite3.Connection) -> tupl
         before.update(_digest(read))
         count += 1
         if read.error is None:
-            labels = dump_json([(one.field.path, one.value, one.text) for one in read.value[1]])
+            labels = dump_json(_triples(read.value[1]))
             scratch.execute("INSERT OR IGNORE INTO known VALUES (?, ?)", (key_of(read.value[0]), labels))
 
     def known_labels(row: Labelled) -> list[Json] | None:
-        found = scratch.execute("SELECT labels FROM known WHERE identity = ?", (key_of(row.input),)).fetchone()
+        found = scratch.execute(
+            "SELECT labels FROM known WHERE identity = ?", (key_of(row.input),)
+        ).fetchone()
         return found and json.loads(found[0])
 
     def new_rows() -> Iterator[Labelled]:
         return (row for row in export.rows() if known_labels(row) is None)
 
-    with _replacing(path) as part:
+    with replacing(path) as part:
         shutil.copyfile(path, part)
         _append(part, new_rows(), columns, separator)
         again, after = _read(part, export), sha256()
@@ -134,7 +141,11 @@ def _at(row: Labelled, column: Column) -> Json:
 
 
 def _append(
-    path: Path, rows: Iterable[Labelled], columns: Sequence[Column], separator: str, header: Sequence[str] = ()
+    path: Path,
+    rows: Iterable[Labelled],
+    columns: Sequence[Column],
+    separator: str,
+    header: Sequence[str] = (),
 ) -> None:
     """With no `columns`, as JSON Lines."""
     with path.open("rb") as file:
@@ -148,12 +159,8 @@ def _append(
             text.writelines(json_line({"input": row.input, "expect": row.expect}) + newline for row in rows)
             return
         table = csv.writer(text, delimiter=separator, lineterminator=newline)
-        table.writerows([map(guarded, header)] * bool(header))
-        table.writerows([_cell(_at(row, column)) for column in columns] for row in rows)
-
-
-def _cell(value: Json) -> str:
-    return guarded(value) if isinstance(value, str) else "" if value is None else dump_json(value)
+        table.writerows([map(table_cell, header)] * bool(header))
+        table.writerows([table_cell(_at(row, column)) for column in columns] for row in rows)
 
 
 def _read(path: Path, export: Export) -> Iterator[Row]:
@@ -169,7 +176,12 @@ def _is_same(export: Export, row: Labelled, read: Row) -> bool:
     sorter = export.sorter()
     wanted = {one.field.path for one in sorter.label(sorter.result, row.expect)}
     has_all = wanted == {one.field.path for one in labels}
-    return input == row.input and identity(input) == identity(row.input) and has_all and _agrees(row, _triples(labels))
+    return (
+        input == row.input
+        and identity(input) == identity(row.input)
+        and has_all
+        and _agrees(row, _triples(labels))
+    )
 
 
 def _triples(labels: Iterable[GivenLabel]) -> list[Json]:
@@ -178,18 +190,10 @@ def _triples(labels: Iterable[GivenLabel]) -> list[Json]:
 
 def _agrees(row: Labelled, labels: Iterable[Json]) -> bool:
     pairs = ((member_at(row.expect, path), value, text) for path, value, text in labels)
-    return all(identity(own) == identity(value) or (text is not None and own == text) for own, value, text in pairs)
+    return all(
+        identity(own) == identity(value) or (text is not None and own == text) for own, value, text in pairs
+    )
 
 
 def _digest(read: Row) -> bytes:
     return dump_json([read.error] if read.error else [read.value[0], _triples(read.value[1])]).encode()
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    target = path.resolve()
-    with TemporaryDirectory(dir=target.parent, prefix=".surestep-") as folder:
-        yield (part := Path(folder, path.name))
-        if target.exists():
-            shutil.copymode(target, part)
-        part.replace(target)

@@ -74,13 +74,19 @@ async def labels_of(record: RunRecord, step_name: str | None) -> Labelled | None
     corrected = {
         name: value
         for name, value in history.corrections.items()
-        if name in shape.members and shape.members[name].accepts(value)
+        if name in shape.members
+        and shape.members[name].accepts(value)
         # Any other value was worked out, perhaps from this very answer.
-        and (result is None or (name in fields and fields[name] in (value, *(_fields(one).get(name) for one in guesses))))
+        and (
+            result is None
+            or (name in fields and fields[name] in (value, *(_fields(one).get(name) for one in guesses)))
+        )
     }
     if corrected:
         return Labelled(record.input, fields | corrected, True)
-    is_answered = history.is_reviewed or any(one in history.answers for one in fields.values() if isinstance(one, str))
+    is_answered = history.is_reviewed or any(
+        one in history.answers for one in fields.values() if isinstance(one, str)
+    )
     return None if result is None else Labelled(record.input, result, is_answered)
 
 

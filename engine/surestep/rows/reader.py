@@ -77,7 +77,8 @@ class DataFile:
         self._table = self._open_table() if self._layout in ("table", "sheet") else None
         self.header = self._table.header if self._table else None
         """None where each row is a JSON value."""
-        self.cells = CellReader(self._table.separator if self._table else ",", decimal)
+        self.separator = self._table.separator if self._table else ","
+        self.cells = CellReader(self.separator, decimal)
 
     def keep(self, names: Sequence[str]) -> None:
         """Call it before `rows`, and each row has these columns in `kept`."""

@@ -3,11 +3,9 @@
 import io
 import json
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
@@ -18,7 +16,7 @@ from surestep.spec.compiled import Program
 from surestep.spec.document import parse_document
 from surestep.spec.format import Library
 from surestep.spec.keys import fields_of
-from surestep.text_files import UnreadableError, read_text
+from surestep.text_files import UnreadableError, read_text, replacing
 from surestep.tuning.contenders import key_of, values_of
 from surestep.values import Json, dump_json
 
@@ -55,14 +53,10 @@ class ProfileFile:
 
     def write(self, winner: Program, searched: Mapping[str, Json]) -> None:
         """All or nothing."""
-        text, target = self._text_with(self._profile(winner, searched)), self.path.resolve()
-        is_crlf = target.exists() and b"\r\n" in target.read_bytes()
-        with TemporaryDirectory(dir=target.parent, prefix=".surestep-") as folder:
-            part = Path(folder, target.name)
+        text = self._text_with(self._profile(winner, searched))
+        is_crlf = self.path.exists() and b"\r\n" in self.path.read_bytes()
+        with replacing(self.path) as part:
             part.write_text(text, encoding="utf-8", newline="\r\n" if is_crlf else "\n")
-            if target.exists():
-                shutil.copymode(target, part)
-            part.replace(target)
 
     def _profile(self, program: Program, searched: Mapping[str, Json]) -> Profile:
         """A run takes one profile, so this has all that --profile and --var gave the search too."""

@@ -1,8 +1,14 @@
 version: 1
 name: surestep-rewrite
 description: Proposes new wordings of an instruction, from rows that a model got wrong under it.
-vars:
-  params: {}
+vars: {input_price: 0.0, output_price: 0.0}
+profiles:
+  priced:
+    description: For a model whose prices the tuned workflow states.
+    defaults:
+      params:
+        input_cost_per_token: "{{ vars.input_price }}"
+        output_cost_per_token: "{{ vars.output_price }}"
 input:
   type: object
   required: [instruction, tried, mistakes]
@@ -17,7 +23,6 @@ input:
         properties: {input: {type: string}, expected: {type: string}, actual: {type: string}}
 steps:
   rewrite:
-    params: "{{ vars.params }}"
     prompt:
       text: |
         A language model was given this instruction:

@@ -19,7 +19,7 @@ from surestep.values import dump_json, shorten
 MISTAKES_SHOWN = 8
 _MOST_WORDINGS = 4
 _LONGEST_TEXT = 2_000
-_PRICES = ("input_cost_per_token", "output_cost_per_token")
+_PRICES = {"input_price": "input_cost_per_token", "output_price": "output_cost_per_token"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +53,12 @@ def rewriter_for(var: str, today: Program, options: Options, chosen: Options) ->
         if settings is None:
             raise UsageError("The workflow names no model that could rewrite. Give one with --rewrite-model.")
         target = options.targets.of(settings, is_first=True)
-        prices = {name: target.params[name] for name in _PRICES if name in target.params}
+        prices = {name: target.params[param] for name, param in _PRICES.items() if param in target.params}
         api_base = chosen.api_base or target.api_base
         api_key = target.params.get("api_key") if api_base == target.api_base else None
         chosen = Options(model=target.name, api_base=api_base, api_key=api_key)
     program = load(Path(__file__).with_name("rewrite.yaml")).program
-    return Rewriter(var, with_settings(program, "", {"params": prices}), chosen)
+    return Rewriter(var, with_settings(program, "priced" if prices else "", prices), chosen)
 
 
 def _mistake(row: Scored) -> dict[str, str]:

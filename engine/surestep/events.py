@@ -146,6 +146,10 @@ class WaitEnded(BaseEvent):
     text: str
     outcome: Literal["answered", "declined", "timeout"]
     answer: Copied = None
+    wait: str | None = None
+    """The id that it had in `waiting`."""
+    by: str | None = None
+    """Who answered or declined, if that was given."""
 
 
 class StructuredValidated(BaseEvent):

@@ -139,13 +139,15 @@ class Workflow:
         answer: object = NO_ANSWER,
         decline: bool = False,
         wait: str | None = None,
+        by: str | None = None,
         **options: Unpack[RunOptions],
     ) -> Result:
         """Goes on with a run that waits or has failed, with its earlier options unless they are given again.
 
         `wait` is the id of the wait that is answered. A result with one wait names it by itself.
+        `by` says who answers, and is kept with the answer.
         """
-        return _block_on(self.aresume(run, answer=answer, decline=decline, wait=wait, **options))
+        return _block_on(self.aresume(run, answer=answer, decline=decline, wait=wait, by=by, **options))
 
     async def aresume(
         self,
@@ -154,13 +156,14 @@ class Workflow:
         answer: object = NO_ANSWER,
         decline: bool = False,
         wait: str | None = None,
+        by: str | None = None,
         **options: Unpack[RunOptions],
     ) -> Result:
         if options.get("profile") is not None or options.get("vars"):
             raise UsageError(
                 "A run keeps the `profile` and `vars` that it began with. Leave them out to resume."
             )
-        reply = Reply(answer, decline, wait)
+        reply = Reply(answer, decline, wait, by)
         if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and wait is None:
             reply = replace(reply, wait=run.waiting[0].id)
         chosen, home = carried_over(run, options, "resume")

@@ -87,7 +87,7 @@ class Progress:
                 )
             case events.WaitEnded():
                 return (
-                    f"✎ {event.outcome}",
+                    f"✎ {event.outcome}{f' by {event.by}' if event.by else ''}",
                     "blue",
                     dump_json(event.answer) if event.outcome == "answered" else "",
                 )

@@ -28,6 +28,9 @@ def resume(
             help="Which wait is answered. Needed unless it is the run's first and only one.",
         ),
     ] = None,
+    by: Annotated[
+        str | None, typer.Option("--by", metavar="NAME", help="Who answers. It is kept with the answer.")
+    ] = None,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
@@ -41,7 +44,7 @@ def resume(
     temporal: flags.TemporalAddress = None,
 ) -> None:
     """Go on with a run that waits, failed or was interrupted. It uses the workflow as it was saved."""
-    reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait)
+    reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait, by)
     options = Options(
         model=model,
         api_base=api_base,

@@ -9,6 +9,7 @@ from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.options import Options, Reuse
 from surestep.hosts.projects import require_same_workflow
 from surestep.hosts.replay import RunRecord
+from surestep.hosts.sql.listing import Order, Page, RunFilter
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.values import Json
@@ -58,6 +59,11 @@ class QueueingHost(DurableHost, Protocol):
 
         `input` has passed `admit_input`.
         """
+
+    async def submit_rerun(self, program: Program, run_id: str, given: Options, reuse: Reuse) -> str:
+        """Keeps a new run on that run's input, for `advance` to see through. Gives its id."""
+
+    async def page(self, which: RunFilter, order: Order, after: str | None, limit: int) -> Page: ...
 
     async def advance(self, run_id: str, options: Options) -> Result:
         """Like `resume`, for a run that needs nobody's word. A failed one is left as it is."""

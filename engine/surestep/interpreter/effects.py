@@ -131,6 +131,8 @@ class Returned(_Outcome):
     value: Json = None
     responder: str | None = field(default=None, compare=False)
     """For a tool's result: a digest of its definition, code and `env` values."""
+    by: str | None = field(default=None, compare=False, kw_only=True)
+    """For an answer: who gave it."""
     type: Literal["returned"] = "returned"
 
 
@@ -166,6 +168,8 @@ class Unanswered(_Outcome):
     reason: Literal["pending", "declined", "timeout"]
     after_a_wait: bool = field(default=False, compare=False)
     """Whether the question was asked only once an earlier one had ended."""
+    by: str | None = field(default=None, compare=False, kw_only=True)
+    """Who declined."""
     type: Literal["unanswered"] = "unanswered"
 
 

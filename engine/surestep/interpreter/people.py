@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from surestep.events import WaitEnded
@@ -57,13 +58,15 @@ async def wait_for_person(
     elif isinstance(outcome, Returned):
         accepted = await accept(outcome.value)
     visit.branch.after_a_wait = True
+    assert isinstance(outcome, Returned | Unanswered)
+    tell = partial(visit.emit, WaitEnded, text=question.text, wait=key.text, by=outcome.by)
     if isinstance(outcome, Returned):
-        visit.emit(WaitEnded, text=question.text, outcome="answered", answer=outcome.value)
+        tell(outcome="answered", answer=outcome.value)
         return accepted
     if outcome == Unanswered("timeout"):
-        visit.emit(WaitEnded, text=question.text, outcome="timeout")
+        tell(outcome="timeout")
         raise Degraded("timeout", "Nobody answered in time.")
-    visit.emit(WaitEnded, text=question.text, outcome="declined")
+    tell(outcome="declined")
     raise Degraded("declined", "The person declined.")
 
 

@@ -1,8 +1,8 @@
 """Runs that are carried out in this process and kept in a store."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Container, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Container, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from surestep.hosts.settings import related_runs, restore, saved_settings
 from surestep.hosts.sql.database import Claim
 from surestep.hosts.sql.fence import fenced
 from surestep.hosts.sql.journal import StoredJournal
+from surestep.hosts.sql.listing import Order, Page, RunFilter
 from surestep.hosts.sql.runs import SavedRun, Store
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, stopped
@@ -76,6 +77,24 @@ class StoreHost:
 
     async def rerun(self, program: Program, run_id: str, given: Options, reuse: Reuse) -> Result:
         """A new run of `program` on that run's input, with its options unless others are given."""
+        async with self._rerunning(program, run_id, given, reuse) as (input, options, new_id):
+            return await self.start(program, input, options, new_id)
+
+    async def submit_rerun(self, program: Program, run_id: str, given: Options, reuse: Reuse) -> str:
+        async with self._rerunning(program, run_id, given, reuse) as (input, options, new_id):
+            # One that is still in a queue holds no claim.
+            family = RunFilter(statuses=["running"], prefixes=[f"{first_of(run_id)}-rerun-"])
+            if going_on := (await self.store.page(family, limit=1)).runs:
+                raise RunConflictError(f"The run `{going_on[0].run_id}` on this input has yet to finish.")
+            check_options(program, options)
+            await self.submit(program, admit_input(program.flow, input), options, checked_run_id(new_id))
+            return new_id
+
+    @asynccontextmanager
+    async def _rerunning(
+        self, program: Program, run_id: str, given: Options, reuse: Reuse
+    ) -> AsyncIterator[tuple[Json, Options, str]]:
+        """The new run's input, options and id."""
         saved, first = await self.store.get(run_id), first_of(run_id)
         require_same_workflow(run_id, saved.program, program)
         require_same_tenant(run_id, saved.settings, given)
@@ -90,7 +109,7 @@ class StoreHost:
             if busy := await self.store.database.claimed(reuse.runs):
                 raise RunBusyError(min(busy))
             options = replace(options, reuse=reuse, repeat_tools=given.repeat_tools, salt=given.salt)
-            return await self.start(program, saved.input, options, new_id)
+            yield saved.input, options, new_id
 
     async def submit(self, program: Program, input: Json, options: Options, run_id: str) -> Result | None:
         while (saved := await self.store.find(run_id)) is None:
@@ -125,6 +144,9 @@ class StoreHost:
             return await self._go_on(claim, await self.store.get(run_id), options, reply)
 
         return await self._claimed(run_id, options, resume)
+
+    async def page(self, which: RunFilter, order: Order, after: str | None, limit: int) -> Page:
+        return await self.store.page(which, order, after, limit)
 
     async def read(self, run_id: str) -> Result:
         if result := await self.find(run_id):
@@ -200,7 +222,7 @@ class StoreHost:
         if earlier.has_ended:
             if owner_of(given):
                 require_owner(earlier.run_id, saved.settings, given)
-            reply.addressed(saved.record({}))
+            reply.addressed(saved.record(await self.store.entries(saved) if reply.is_given else {}))
             if given.on_event:
                 given.on_event(RunFinished(run_id=earlier.run_id, result=earlier))
             return earlier

@@ -5,8 +5,9 @@ import time
 from collections.abc import AsyncIterator, Collection, Container, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from temporalio.client import Client, WorkflowExecutionStatus, WorkflowUpdateFailedError
+from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus, WorkflowUpdateFailedError
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
@@ -18,6 +19,8 @@ from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.protocol import require_same_run
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.settings import restore, saved_settings
+from surestep.hosts.sql.listing import Order, Page, RunFilter, RunSummary
+from surestep.hosts.temporal import listing
 from surestep.hosts.temporal.connection import chosen_task_queue, connect, explained, worker_timeout
 from surestep.hosts.temporal.following import Follower, WorkerHint
 from surestep.hosts.temporal.payloads import encode, require_room
@@ -70,6 +73,42 @@ class TemporalHost:
             return run.state.result
         self._submitted[run_id] = run
         return None
+
+    async def submit_rerun(self, program: Program, run_id: str, given: Options, reuse: Reuse) -> str:
+        raise RunConflictError("A run on Temporal cannot be rerun. Start a new one.")
+
+    async def page(self, which: RunFilter, order: Order, after: str | None, limit: int) -> Page:
+        """It has no `oldest` order, and tells workflows apart only by the prefixes of their ids."""
+        async with self._server() as client:
+            lister = listing.longest_waiting if order == "longest_waiting" else listing.newest
+            executions, following = await lister(client, which, after, limit)
+            summaries = await asyncio.gather(*(self._summary(client, one) for one in executions))
+        return Page([one for one in summaries if one], following)
+
+    async def _summary(self, client: Client, execution: WorkflowExecution) -> RunSummary | None:
+        """None for a run that is listed, but has passed its retention."""
+        run_id, status = execution.id.removeprefix(ID_PREFIX), await listing.status_of(execution)
+        try:
+            async with self._existing(client, run_id):
+                job, state = await beginning(
+                    client.get_workflow_handle(execution.id, run_id=execution.run_id)
+                )
+        except UnknownRunError:
+            return None
+        # A run continues as new when it stops to wait, unless its journal is too big for that.
+        waiting = state.result.waiting if status == "waiting" else []
+        began = min((entry.started for entry in state.entries.values()), default=None)
+        return RunSummary(
+            run_id=run_id,
+            workflow=job.name,
+            status=status,
+            created=execution.start_time if began is None else datetime.fromtimestamp(began, UTC),
+            updated=listing.changed(execution),
+            deadline=min((wait.deadline for wait in waiting if wait.deadline), default=None),
+            asked=execution.start_time if waiting else None,
+            waiting=waiting,
+            is_unattended=False,
+        )
 
     async def advance(self, run_id: str, options: Options) -> Result:
         async with self._server() as client:

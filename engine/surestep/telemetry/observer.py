@@ -57,14 +57,19 @@ def configured_provider(module: str, getter: str) -> Any:
     return None if type(provider).__name__ in _STAND_INS else provider
 
 
+def _spans() -> "Spans | None":
+    if (provider := configured_provider("opentelemetry.trace", "get_tracer_provider")) is None:
+        return None
+    from surestep.telemetry.spans import Spans
+
+    return Spans(provider)
+
+
 def observer_of(workflow: str, run_id: str) -> "RunObserver | None":
     """None where nothing would be reported."""
-    spans, is_detailed = None, False
+    spans = _spans()
+    is_detailed = spans is not None
     sinks: list[Sink] = []
-    if provider := configured_provider("opentelemetry.trace", "get_tracer_provider"):
-        from surestep.telemetry.spans import Spans
-
-        spans, is_detailed = Spans(provider), True
     if provider := configured_provider("opentelemetry.metrics", "get_meter_provider"):
         from surestep.telemetry.metrics import metrics_of
 
@@ -91,11 +96,11 @@ class RunObserver:
         earlier = run.journal.find(TRACE)
         link = earlier.outcome.value if earlier and isinstance(earlier.outcome, Returned) else None
         with self.running(link) as operation:
-            if traceparent := self.traceparent():
+            if self.spans and (traceparent := self.spans.traceparent()):
                 now = run.journal.clock()
                 run.journal.record(TRACE, Entry("trace", "", now, now, Returned(traceparent)))
             result = await work
-            add_result(operation, result)
+            _add_result(operation, result)
             operation.content = lambda: {"surestep.input": run.input, "surestep.output": result.structured}
             return result
 
@@ -105,9 +110,6 @@ class RunObserver:
         operation = Operation("invoke_workflow", str(attributes[WORKFLOW]), attributes)
         with self._observing(operation, link=link):
             yield operation
-
-    def traceparent(self) -> str | None:
-        return self.spans.traceparent() if self.spans else None
 
     def around(self, visit: Visit, work: Awaitable[Produced]) -> Awaitable[Produced]:
         return self._visit(visit, work) if self.is_detailed else work
@@ -185,7 +187,21 @@ class _WatchedPort:
         return await self.observer.perform(self.port, effect, self.parent)
 
 
-def add_result(operation: Operation, result: Result) -> None:
+async def observed(workflow: str, run_id: str, work: Awaitable[Result], link: str | None = None) -> Result:
+    """For a run that is carried out elsewhere."""
+    if (observer := observer_of(workflow, run_id)) is None:
+        return await work
+    with observer.running(link) as operation:
+        _add_result(operation, result := await work)
+        return result
+
+
+def current_traceparent() -> str | None:
+    spans = _spans()
+    return spans.traceparent() if spans else None
+
+
+def _add_result(operation: Operation, result: Result) -> None:
     operation.attributes[STATUS] = result.status
     if step := result.stopped_at or (result.waiting and result.waiting[0].step):
         operation.attributes[STEP] = step

@@ -71,10 +71,14 @@ class ModelError(CallError):
         super().__init__(message, kind, retry_after)
 
 
+Feature = Literal["schema", "tools", "tool_choice", "logprobs", "system"]
+"""A part of a request that the engine can do without."""
+
+
 class UnsupportedError(ModelError):
     """The provider refused a request for one of its features, so a weaker request may work."""
 
-    def __init__(self, message: str, feature: Literal["schema", "tools", "tool_choice"]) -> None:
+    def __init__(self, message: str, feature: Feature) -> None:
         super().__init__(message, "bad_request")
         self.feature = feature
 

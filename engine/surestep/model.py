@@ -69,6 +69,18 @@ class ModelRequest:
     """Set where somebody listens. A model that cannot stream ignores it."""
     constant_prefix: tuple[int, int] | None = None
     """Where the part that all of the step's requests share ends: a message's index, and a length of text."""
+    logprobs: bool = False
+    """Whether the reply is to have its `logprobs`."""
+
+
+@dataclass(frozen=True, slots=True)
+class TokenLogprob:
+    token: str | bytes
+    """Bytes, where it ends or starts within a character."""
+    logprob: float
+    """The natural logarithm of its probability."""
+    top: tuple[tuple[str | bytes, float], ...] = ()
+    """The likeliest tokens at its place, each with its `logprob`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +98,8 @@ class ModelReply:
     """Whether the model left out a token count, or the `cost` that it promised. Surestep sets it."""
     estimated_cost: float | None = None
     """The price of estimated tokens. Limits count it, but it is never reported as the cost."""
+    logprobs: tuple[TokenLogprob, ...] = ()
+    """Every token that the model wrote, where the request asks for them. They are scored, and not kept."""
 
     @property
     def counted_cost(self) -> float | None:
@@ -111,6 +125,8 @@ class Capabilities:
     priced: bool = False
     """Whether its replies have a `cost`."""
     profile: Profile = Profile()
+    logprobs: bool = False
+    """Whether it gives them when asked, so that a step has a `confidence` with no `votes`."""
 
 
 @runtime_checkable

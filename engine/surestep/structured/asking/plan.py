@@ -12,7 +12,25 @@ from surestep.structured.wire import UnsupportedSchemaError, keeps_meaning_as_to
 
 @lru_cache(maxsize=1024)
 def choose_plan(
-    step: PromptStep, tools: tuple[OfferedTool, ...], mode: Mode, can: Capabilities, refused: frozenset[str]
+    step: PromptStep,
+    tools: tuple[OfferedTool, ...],
+    mode: Mode,
+    can: Capabilities,
+    refused: frozenset[str],
+    wants_logprobs: bool = False,
+) -> Plan:
+    logprobs = wants_logprobs and can.logprobs and "logprobs" not in refused
+    plan = _strongest(step, tools, mode, can, refused, logprobs)
+    return replace(plan, logprobs=logprobs, system_role="system" not in refused)
+
+
+def _strongest(
+    step: PromptStep,
+    tools: tuple[OfferedTool, ...],
+    mode: Mode,
+    can: Capabilities,
+    refused: frozenset[str],
+    logprobs: bool,
 ) -> Plan:
     has_native = can.tools and mode != "prompted" and "tools" not in refused
     native = has_native and bool(tools)
@@ -27,7 +45,8 @@ def choose_plan(
         beside_tools = native and can.schema_with_tools
         if beside_tools or not native or mode == "schema":
             candidates.append(Plan("schema", can.dialect, beside_tools, profile=can.profile))
-    if has_native and step.output:
+    # Many providers give no probabilities for a tool's arguments.
+    if has_native and step.output and (mode == "tool" or not logprobs):
         as_tool = Plan(
             "tool", can.dialect, True, not step.chat and "tool_choice" not in refused, profile=can.profile
         )
@@ -56,6 +75,8 @@ def _obstacle(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) -> s
 
 def can_do_without(feature: str, plan: Plan, mode: Mode) -> bool:
     """Whether a provider's refusal leads to a weaker plan. A mode that the step names is not given up."""
+    if feature in ("logprobs", "system"):
+        return plan.logprobs if feature == "logprobs" else plan.system_role
     if feature == "tool_choice":
         return plan.require_tool
     if feature == "schema":

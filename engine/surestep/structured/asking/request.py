@@ -37,12 +37,13 @@ def build_request(
     else:
         system, constant = _joined(instructions.text, own), instructions.text
     if system:
-        messages.insert(0, Message("system", system))
+        messages.insert(0, Message("system" if plan.system_role else "user", system))
     if call.step.shots:
         messages = list(in_form(messages, call.step, plan))
     if instructions.after_tools and _is_result(messages[-1]):
         messages.append(Message("user", instructions.after_tools))
-    if len(messages) != 1 + bool(system) or messages[-1].role != "user" or not messages[-1].text.strip():
+    is_one_turn = [message.role for message in messages] in (["user"], ["system", "user"])
+    if not is_one_turn or (system and not messages[-1].text.strip()):
         messages = _alternating(messages if instructions.tools else map(_as_text, messages))
     return ModelRequest(
         tuple(messages),
@@ -53,8 +54,20 @@ def build_request(
         params,
         call.step.timeout,
         on_chunk,
-        (0, len(constant)) if constant else None,
+        _end_of_prefix(call.step, messages, constant, system),
+        plan.logprobs,
     )
+
+
+def _end_of_prefix(
+    step: PromptStep, messages: list[Message], constant: str, system: str
+) -> tuple[int, int] | None:
+    """Shots that are not picked by nearness are the same for every row too."""
+    if step.shots and not step.shots.by and constant == system:
+        for index, message in reversed(list(enumerate(messages))):
+            if message.is_shot and message.text.strip():
+                return index, len(message.text)
+    return (0, len(constant)) if constant else None
 
 
 def _joined(first: str, second: str) -> str:

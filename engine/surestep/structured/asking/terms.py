@@ -27,6 +27,9 @@ class Plan:
     lowered: str | None = None
     """Why this is weaker than the mode that the step names."""
     profile: Profile = field(default_factory=Profile)
+    logprobs: bool = False
+    system_role: bool = True
+    """False for a model that takes no system message, whose text then opens the first user turn."""
 
 
 @dataclass(slots=True)

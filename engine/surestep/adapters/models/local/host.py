@@ -25,7 +25,7 @@ from surestep.adapters.models.local.runaway import is_looping
 from surestep.adapters.models.relay import Listener
 from surestep.adapters.processes import OWN_GROUP
 from surestep.errors import ModelError, UnsupportedError
-from surestep.model import Chunk, ModelReply
+from surestep.model import Chunk, ModelReply, TokenLogprob
 from surestep.values import Json
 
 T = TypeVar("T")
@@ -148,6 +148,10 @@ def _generate(
         finish="stop" if message["finish"] == "stop" else "length",
         input_tokens=message["input_tokens"],
         output_tokens=message["output_tokens"],
+        logprobs=tuple(
+            TokenLogprob(bytes(token), logprob, tuple(map(tuple, top)))
+            for token, logprob, top in message.get("logprobs", ())
+        ),
     )
 
 
@@ -160,6 +164,8 @@ def _explain(weights: Weights, error: str, has_schema: bool) -> ModelError:
         )
     if has_schema and re.search(r"grammar|lexer|parser", error, re.IGNORECASE):
         return UnsupportedError(f"{weights} cannot enforce this schema: {error}", "schema")
+    if re.search(r"system role|roles must alternate", error, re.IGNORECASE):
+        return UnsupportedError(f"{weights} takes no system message: {error}", "system")
     return ModelError(f"{weights} refused the request: {error}", "bad_request")
 
 

@@ -21,7 +21,7 @@ _ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", "
 
 
 class LocalModel:
-    capabilities = Capabilities(dialect="local", profile=Profile(repeats_calls=True))
+    capabilities = Capabilities(dialect="local", profile=Profile(repeats_calls=True), logprobs=True)
 
     def __init__(self, model_id: str, params: Mapping[str, Json]) -> None:
         if not all(map(find_spec, ("mistralrs", "huggingface_hub"))):
@@ -59,6 +59,8 @@ def _settings(request: ModelRequest) -> dict[str, Json]:
         settings["max_tokens"] = params["max_completion_tokens"]
     if stop := params.get("stop"):
         settings["stop_seqs"] = [stop] if isinstance(stop, str) else stop
+    if request.logprobs:
+        settings |= {"logprobs": True, "top_logprobs": params.get("top_logprobs", 20)}
     if request.schema is not None:
         settings |= {"grammar_type": "json_schema", "grammar": json.dumps(request.schema | _ONE_LINE)}
     return settings

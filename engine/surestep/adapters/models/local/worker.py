@@ -1,7 +1,7 @@
 """The child process that holds a model. It is run as a script, with a folder and a quantisation.
 
 Each line in is a request's settings as JSON, or null to stop the reply under way. A reply is many `{text}`,
-then `{finish, input_tokens, output_tokens}` or `{error}`.
+then `{finish, input_tokens, output_tokens, logprobs}` or `{error}`.
 The first line out is `{}` once loaded, or `{error}`.
 """
 
@@ -57,10 +57,13 @@ def _serve(folder: str, quantisation: str, inbox: SimpleQueue[Any]) -> Iterator[
 
 
 def _reply(runner: Any, request: Any, messages: Any, inbox: SimpleQueue[Any]) -> Iterator[dict[str, Any]]:
-    count = 0
+    count, logprobs = 0, []
     for chunk in runner.send_chat_completion_request(request):
         count += 1
         choice, usage = chunk.choices[0], chunk.usage
+        if token := choice.logprobs:
+            top = [(other.bytes or "", other.logprob) for other in token.top_logprobs]
+            logprobs.append((list(token.bytes or token.token.encode()), token.logprob, top))
         if choice.delta.content:
             yield {"text": choice.delta.content}
         if choice.finish_reason and usage:
@@ -68,6 +71,7 @@ def _reply(runner: Any, request: Any, messages: Any, inbox: SimpleQueue[Any]) ->
                 "finish": choice.finish_reason,
                 "input_tokens": usage.prompt_tokens,
                 "output_tokens": usage.completion_tokens,
+                "logprobs": logprobs,
             }
             return
         if not inbox.empty():

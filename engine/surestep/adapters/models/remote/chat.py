@@ -46,7 +46,17 @@ def chat_request(request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
     return body
 
 
+def with_logprobs(body: dict[str, Json], request: ModelRequest, endpoint: Endpoint) -> dict[str, Json]:
+    """A `top_logprobs` in `params` stays. Several clouds allow only five."""
+    if not request.logprobs:
+        return body
+    return {"top_logprobs": 20 if endpoint.vendor else 5, **body, "logprobs": True}
+
+
 def _mark(turn: dict[str, Json], length: int) -> None:
+    if not isinstance(turn["content"], str):
+        turn["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        return
     constant, rest = turn["content"][:length], turn["content"][length:].lstrip()
     turn["content"] = [{"type": "text", "text": constant, "cache_control": {"type": "ephemeral"}}]
     if rest:

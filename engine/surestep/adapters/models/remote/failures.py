@@ -4,19 +4,16 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Literal
 
 from surestep.adapters.models.remote.credentials import HOW_TO_PASS_A_KEY, NO_KEY, missing_key
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.vendors import OLLAMA
 from surestep.adapters.retry_after import seconds_to_reset, seconds_to_wait
-from surestep.errors import ModelError, UnsupportedError
+from surestep.errors import Feature, ModelError, UnsupportedError
 from surestep.model import ModelReply, ModelRequest
 from surestep.values import Json
 
 MAX_REDIRECTS = 5
-
-Feature = Literal["schema", "tools", "tool_choice"]
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -30,6 +27,11 @@ _FEATURES: dict[Feature, re.Pattern[str]] = {
     ),
     "tools": _words(r"tools\b|tool[ _](use|call)|function"),
 }
+_ABOUT_LOGPROBS = _words(r"log[ _-]?prob")
+_NO_SYSTEM_ROLE = _words(
+    r"(system|developer) (role|message|prompt|instruction)s?( is| are)? not (supported|enabled)"
+    r"|(not|n't) support '?system\b|only user and assistant roles|roles must alternate"
+)
 _ABOUT_TOOLS = _words(r"--enable-auto-tool-choice|schema for function|input_schema|function_declarations")
 """These have the words of another feature in them."""
 _UNSUPPORTED = _words(
@@ -124,6 +126,12 @@ def explain(rejected: Rejected, endpoint: Endpoint, request: ModelRequest, key: 
         )
     if status == 402 or (status != 401 and _NO_CREDIT.search(rejected.body)):
         return ModelError(f"The account for {model} has no credit left: {said}", "auth")
+    # OpenAI answers 403 for a model that has none, and a chat template's complaint may come as a 500.
+    if status in (400, 403, 404, 422, 500, 501):
+        if request.logprobs and _ABOUT_LOGPROBS.search(said):
+            return UnsupportedError(f"{model} gives no token probabilities: {said}", "logprobs")
+        if request.messages[0].role == "system" and _NO_SYSTEM_ROLE.search(said):
+            return UnsupportedError(f"{model} takes no system message: {said}", "system")
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
         if key == NO_KEY:
             return ModelError(missing_key(endpoint), "auth")
@@ -203,6 +211,8 @@ def _refused_feature(said: str, request: ModelRequest) -> Feature | None:
     for feature in features:
         if _FEATURES[feature].search(said) and not said.startswith("messages"):
             return feature
+    if request.logprobs:
+        features.append("logprobs")
     return features[0] if features and not _NAMES_A_CAUSE.search(said) else None
 
 

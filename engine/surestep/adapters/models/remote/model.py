@@ -32,7 +32,7 @@ class RemoteModel:
     @property
     def capabilities(self) -> Capabilities:
         try:
-            return self._find_route().endpoint.capabilities
+            return self._find_route().capabilities
         except ModelError:
             return Capabilities()  # `complete` says what is wrong with the id.
 

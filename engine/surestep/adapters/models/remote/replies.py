@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.failures import Rejected
+from surestep.adapters.models.remote.logprobs import read_logprobs
 from surestep.adapters.models.remote.prices import count
 from surestep.errors import ModelError
 from surestep.model import ModelReply, ModelRequest, ToolCall
@@ -70,7 +71,10 @@ def read_response(response: Json, endpoint: Endpoint, request: ModelRequest) -> 
     reasoned = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
     if reasoned and usage.get("total_tokens") == read + written + reasoned:
         written += reasoned  # xAI counts them apart, and bills them alike.
-    return ModelReply(refusal or text, tuple(calls.values()), finish, read, written, native=native)
+    logprobs = read_logprobs(choice) if request.logprobs else ()
+    return ModelReply(
+        refusal or text, tuple(calls.values()), finish, read, written, native=native, logprobs=logprobs
+    )
 
 
 def raise_reported_error(response: Json) -> None:

@@ -11,7 +11,7 @@ from surestep.adapters.models.remote.credentials import key_for
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.prices import Prices, charged, price_of_searches
 from surestep.adapters.models.remote.replies import read_response
-from surestep.adapters.models.remote.settings import needs_litellm, settings_for
+from surestep.adapters.models.remote.settings import gives_logprobs, needs_litellm, settings_for
 from surestep.adapters.models.usage import with_token_counts
 from surestep.errors import ModelError
 from surestep.model import ModelReply, ModelRequest
@@ -34,6 +34,7 @@ class Route:
         self.endpoint = endpoint
         self._params = params
         self._settings = settings_for(endpoint, params, optional)
+        self.capabilities = replace(endpoint.capabilities, logprobs=gives_logprobs(endpoint, self._settings))
         self._transports: dict[bool, Transport] = {}
         self.needs_litellm = needs_litellm(endpoint, self._settings, has_tools=False)
         self._has_own_prices = all(params.get(key) is not None for key in PRICES)

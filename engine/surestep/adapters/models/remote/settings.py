@@ -11,6 +11,8 @@ from surestep.values import Json
 
 _SAMPLING = ("temperature", "top_p", "top_k", "presence_penalty", "frequency_penalty")
 _OPENAI_REASONER = re.compile(r"(o\d|gpt-([5-9]|\d\d)(?!\d*-turbo)(?!.*-chat))")
+_BRIDGED_WITH_LOGPROBS = ("azure", "custom_openai", "fireworks_ai", "huggingface", "openai_like", "xai")
+_WITHOUT_LOGPROBS = re.compile(r"(^|/)(claude-|deepseek-reasoner)")
 _NOT_FOR_THE_SERVER = re.compile(
     r"api_key|(extra_)?headers|extra_body|organization|project|ssl_verify|api_version|metadata|tags|[rt]p[md]"
     r"|(additional_)?drop_params|allowed_openai_params|(force|stream)_timeout|max_(budget|parallel_requests)"
@@ -75,6 +77,17 @@ def is_openai_reasoner(endpoint: Endpoint) -> bool:
         endpoint.provider == "openai" and (endpoint.row or not endpoint.api_base)
     )
     return bool(is_theirs and _OPENAI_REASONER.match(endpoint.base_model))
+
+
+def gives_logprobs(endpoint: Endpoint, settings: Mapping[str, Json]) -> bool:
+    """Hopeful of any server that speaks Chat Completions, unless `logprobs` in `params` says otherwise."""
+    if isinstance(settings.get("logprobs"), bool):
+        return bool(settings["logprobs"])
+    if endpoint.provider == "groq" or not (endpoint.vendor or endpoint.provider in _BRIDGED_WITH_LOGPROBS):
+        return False
+    if endpoint.model.startswith("responses/") or endpoint.row.get("mode") == "responses":
+        return False
+    return not (_WITHOUT_LOGPROBS.search(endpoint.base_model) or _has_fixed_sampling(endpoint, settings))
 
 
 def _lacking(endpoint: Endpoint, names: frozenset[str]) -> set[str]:

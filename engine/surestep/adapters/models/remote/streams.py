@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from surestep.adapters.models.remote.endpoint import Endpoint
+from surestep.adapters.models.remote.logprobs import entries_in
 from surestep.adapters.models.remote.replies import (
     ENDINGS,
     REASONING_FIELDS,
@@ -27,6 +28,7 @@ class StreamedResponse:
         self._ending: dict[str, Json] = {}
         self._texts: dict[str, list[str]] = defaultdict(list)
         self._thinking: list[str] = []
+        self._logprobs: list[Json] = []
         self._fields: dict[str, Json] = {}
         self._calls: list[dict[str, Json]] = []
         self._open_calls: dict[Json, dict[str, Json]] = {}
@@ -44,6 +46,7 @@ class StreamedResponse:
             self._top["service_tier"] = tier
         for choice in (chunk.get("choices") or ())[:1]:
             self._add_delta(choice.get("delta") or {})
+            self._logprobs += entries_in(choice)
             for name in ("finish_reason", "native_finish_reason"):
                 self._ending[name] = worse_ending(self._ending.get(name), choice.get(name))
 
@@ -58,7 +61,9 @@ class StreamedResponse:
             call | {"function": {"name": call["name"], "arguments": "".join(call["pieces"])}}
             for call in self._calls
         ]
-        return self._top | {"choices": [self._ending | {"message": message}]}
+        return self._top | {
+            "choices": [self._ending | {"message": message, "logprobs": {"content": self._logprobs}}]
+        }
 
     def _add_delta(self, delta: Json) -> None:
         for name, value in delta.items():

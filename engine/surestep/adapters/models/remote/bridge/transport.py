@@ -12,7 +12,7 @@ from surestep.adapters.models.remote.bridge.hooks import current_call, install_h
 from surestep.adapters.models.remote.bridge.isolation import confined_to
 from surestep.adapters.models.remote.bridge.library import load_litellm, submit
 from surestep.adapters.models.remote.bridge.originals import Original
-from surestep.adapters.models.remote.chat import STREAMED, chat_request
+from surestep.adapters.models.remote.chat import STREAMED, chat_request, with_logprobs
 from surestep.adapters.models.remote.credentials import account_headers, sign_in_params
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.replies import read_content
@@ -58,8 +58,9 @@ class LiteLLMTransport:
     ) -> Json:
         original = Original(on_chunk)
         current_call.set(original)
+        body = with_logprobs(self._fixed | chat_request(request, self._endpoint), request, self._endpoint)
         # LiteLLM rewrites schemas and messages in place.
-        arguments = deepcopy(self._fixed | chat_request(request, self._endpoint)) | {"timeout": timeout}
+        arguments = deepcopy(body) | {"timeout": timeout}
         try:
             async with asyncio.timeout(request.timeout if request.on_chunk else timeout):
                 if request.on_chunk:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from surestep.adapters.models.remote.chat import STREAMED, chat_request
+from surestep.adapters.models.remote.chat import STREAMED, chat_request, with_logprobs
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.replies import REASONING_FIELDS
 from surestep.adapters.models.remote.settings import is_openai_reasoner
@@ -32,7 +32,7 @@ class ChatCompletions:
         )
 
     def body(self, request: ModelRequest) -> dict[str, Json]:
-        body = self._fixed | chat_request(request, self._endpoint)
+        body = with_logprobs(self._fixed | chat_request(request, self._endpoint), request, self._endpoint)
         for turn in body["messages"]:
             if turn["role"] == "assistant":
                 hand_back_reasoning(turn, self._vendor)

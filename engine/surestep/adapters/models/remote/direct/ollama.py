@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from surestep.adapters.models.remote.chat import chat_request
+from surestep.adapters.models.remote.chat import chat_request, with_logprobs
 from surestep.adapters.models.remote.direct.chat_completions import hand_back_reasoning
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.replies import raise_reported_error
@@ -40,7 +40,7 @@ class OllamaChat:
             body["format"] = request.schema
         for turn, message in zip(body["messages"], request.messages, strict=True):
             self._rewrite(turn, message)
-        return {**body, **self._extra}
+        return {**with_logprobs(body, request, self._endpoint), **self._extra}
 
     def response(self, document: Json) -> Json:
         return _completion(document, "message")
@@ -63,8 +63,9 @@ class OllamaChat:
 def _completion(document: Json, field: str) -> Json:
     raise_reported_error(document)
     reason = (document.get("done_reason") or "stop") if document.get("done") is True else None
+    logprobs = {"content": document.get("logprobs")}
     return {
-        "choices": [{field: document.get("message") or {}, "finish_reason": reason}],
+        "choices": [{field: document.get("message") or {}, "finish_reason": reason, "logprobs": logprobs}],
         "usage": {
             "prompt_tokens": document.get("prompt_eval_count"),
             "completion_tokens": document.get("eval_count"),

@@ -22,7 +22,7 @@ _HOMES = (
 if TYPE_CHECKING:
     from surestep import events
     from surestep.adapters.tools.context import ToolContext
-    from surestep.api.loading import load, validate
+    from surestep.api.loading import load, loads, validate
     from surestep.api.workflow import Workflow
     from surestep.batch.formats import RowResult
     from surestep.diagnostics import Diagnostic
@@ -94,6 +94,7 @@ __all__ = [
     "fail",
     "go",
     "load",
+    "loads",
     "reject",
     "validate",
 ]

@@ -38,8 +38,10 @@ from surestep.interpreter.effects import (
     Wait,
 )
 from surestep.model import Capabilities, Model, ModelReply, ModelRequest
+from surestep.spec.attachments import require_data_url
 from surestep.spec.compiled import Mode, Program, PromptStep, WorkflowSource
 from surestep.spec.reading import read_file
+from surestep.spec.sandbox import is_closed
 from surestep.structured.asking.plan import can_do_without, choose_plan
 from surestep.structured.asking.request import build_request
 from surestep.structured.asking.terms import Plan
@@ -103,7 +105,9 @@ class LivePort:
                     return Returned(self._secrets.mask(result), await self.responder_of(effect))
                 case FileRead():
                     return Returned(
-                        self._secrets.mask(await asyncio.to_thread(read_file, effect.step, effect.path))
+                        self._secrets.mask(
+                            await asyncio.to_thread(read_file, effect.step, effect.path, self._program.bundle)
+                        )
                     )
                 case ShotPick():
                     return Returned(await self._pick_shots(effect))
@@ -128,7 +132,7 @@ class LivePort:
             return self._responders.of_function(function) if function else self._responders.of_tool(call.tool)
         try:
             target = self._target(call.step, call.choice, call.model_scope)
-            return self._responders.of_model(target, self._mode or call.step.mode, await _attached(call))
+            return self._responders.of_model(target, self._mode or call.step.mode, await self._attached(call))
         except SurestepError:
             return None  # The call itself meets the same error.
 
@@ -209,7 +213,7 @@ class LivePort:
             if not target.prepared and hasattr(target.model, "prepare"):
                 await target.model.prepare()
                 target.prepared = True
-            call = await _attached(call)
+            call = await self._attached(call)
             plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
             stream = MaskedStream(self._secrets, call.on_chunk) if call.on_chunk else None
             request = build_request(call, plan, target.params, stream.feed if stream else None)
@@ -232,6 +236,14 @@ class LivePort:
             if isinstance(error, UnsupportedError) and plan and can_do_without(error.feature, plan, mode):
                 failure.refused = error.feature
             return failure
+
+    async def _attached(self, call: ModelCall) -> ModelCall:
+        if not (call.step.attach or call.step.memory):
+            return call
+        attachments = [attachment for message in call.messages for attachment in message.attachments]
+        for attachment in attachments if is_closed(self._program.bundle.sandbox, "disk") else ():
+            require_data_url(attachment.source)
+        return await asyncio.to_thread(_with_files_read, call) if attachments else call
 
     def _failure(self, error: Exception, kind: ErrorKind, lead: str = "") -> Failed:
         if isinstance(error, CallError):
@@ -265,12 +277,6 @@ async def _complete(model: Model, request: ModelRequest) -> ModelReply:
             return await model.complete(request)
     except TimeoutError:
         raise CallError(f"The model gave no reply within {request.timeout:g} s.", "timeout") from None
-
-
-async def _attached(call: ModelCall) -> ModelCall:
-    if (call.step.attach or call.step.memory) and any(message.attachments for message in call.messages):
-        return await asyncio.to_thread(_with_files_read, call)
-    return call
 
 
 def _with_files_read(call: ModelCall) -> ModelCall:

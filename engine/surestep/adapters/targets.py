@@ -1,11 +1,12 @@
 """Which model a step's settings, the caller's choice and the environment add up to."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from surestep.adapters.environment import Environment
+from surestep.adapters.environment import Environment, OwnEnvironment, own_env
 from surestep.adapters.models import open_model
 from surestep.adapters.models.addresses import origin_of
 from surestep.adapters.models.embedding import Embedder
@@ -15,9 +16,13 @@ from surestep.expr import ObjectValue, Template
 from surestep.model import Capabilities, Model
 from surestep.spec.compiled import ModelSettings, PromptStep
 from surestep.spec.params import PORTABLE, describes_one_model, objection_to
-from surestep.values import Json
+from surestep.spec.sandbox import Sandbox, refusal
+from surestep.spec.section import listed
+from surestep.values import Json, shorten
 
 _PROMPTED_ONLY = Capabilities()
+_KEY_BY_REFERENCE = re.compile(r"\s*(os\.environ|oidc)/")
+"""LiteLLM looks these up."""
 
 
 class NoModelError(UsageError):
@@ -59,11 +64,38 @@ class Targets:
         """Runs share a target where its model allows that."""
         model = self.replacement(settings, is_first)
         api_base, api_key = (self.api_base, self.api_key) if is_first else (None, None)
+        env = self.env
+        if settings.sandbox:
+            env = self._confined(settings, settings.sandbox, model is not None)
+            if api_key and settings.api_base and not api_base:
+                raise UsageError(
+                    f"{settings.position}: `api_key=` is not sent to this workflow's own server."
+                )
         if model is None or isinstance(model, str):
-            shared = _shared_target(settings, model, api_base, api_key, self.env)
+            shared = _shared_target(settings, model, api_base, api_key, env)
             if shared:
                 return shared
-        return resolve_target(settings, model, api_base, self.env, api_key)
+        return resolve_target(settings, model, api_base, env, api_key)
+
+    def _confined(self, settings: ModelSettings, sandbox: Sandbox, is_replaced: bool) -> Environment:
+        """Refuses what is closed. A model that a customer names never gets the process's keys."""
+        from surestep.adapters.models.remote.endpoint import vendor_of
+
+        scope = _scope(settings, self.env)
+        params = _params(settings, scope, lambda _: True)
+        objections = [*map(sandbox.objection_to_param, params)]
+        if _KEY_BY_REFERENCE.match(str(params.get("api_key"))):
+            objections.append(refusal("A key that names a variable or a file", None))
+        named = "" if is_replaced or not settings.model else _render(settings.model, scope)
+        if named and (self.models or not ("/" in named or vendor_of(named) or "providers" in sandbox.allow)):
+            offered = f" Choose from {listed(self.models, 'and')}." if self.models else ""
+            objections.append(f"There is no model `{shorten(named)}`.{offered}")
+        elif named:
+            objections.append(sandbox.objection_to_model(named))
+        for objection in filter(None, objections):
+            raise UsageError(f"{settings.position}: {objection}")
+        is_open = not named or isinstance(self.env, OwnEnvironment) or "env" in sandbox.allow
+        return self.env if is_open else own_env({})
 
     def embedder(self, step: PromptStep, scope: Mapping[str, Json] | None) -> Embedder | None:
         """That of the step's `shots`. `scope` has what the step's own `model` reads."""
@@ -75,6 +107,8 @@ class Targets:
             raise UsageError(f"{settings.position}: `embed` takes an id, not an object from `models`.")
         if not model_id:
             return None
+        if settings.sandbox:
+            self._confined(settings, settings.sandbox, self.replacement(settings, False) is not None)
         if model_id.startswith("local/"):
             from surestep.adapters.models.local.embedder import LocalEmbedder
 

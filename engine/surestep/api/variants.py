@@ -11,6 +11,7 @@ from surestep.errors import UsageError, WorkflowError
 from surestep.spec.compiled import Program, Variant
 from surestep.spec.constants import misfit
 from surestep.spec.document import parse_document
+from surestep.spec.sandbox import is_closed
 from surestep.spec.section import listed
 from surestep.values import Json, NotJsonError, dump_json, shorten, to_json
 
@@ -49,7 +50,7 @@ def with_own_settings(program: Program, profile: str | None, vars: Overrides | N
 
 
 def variant_for(program: Program, profile: str | None, vars: Overrides | None) -> Variant:
-    name, defaults = _named(profile), program.flow.constants.defaults
+    name, defaults = _named(profile, [program]), program.flow.constants.defaults
     values = {key: _value(key, vars[key], defaults[key]) for key in defaults if vars and key in vars}
     return Variant(name if name and name in program.profiles else None, dump_json(values) if values else "{}")
 
@@ -57,7 +58,7 @@ def variant_for(program: Program, profile: str | None, vars: Overrides | None) -
 def require_known(programs: Sequence[Program], profile: str | None, vars: Overrides | None) -> None:
     if not isinstance(profile, str | None) or not isinstance(vars, Mapping | None):
         raise UsageError("`profile` takes a name, and `vars` a dict with a value for each name.")
-    if name := _named(profile):
+    if name := _named(profile, programs):
         profiles = [each for program in programs for each in program.profiles]
         # The variable holds for a whole shell, and so also for workflows that have no profiles.
         if name not in profiles and (profile or profiles):
@@ -71,8 +72,10 @@ def require_known(programs: Sequence[Program], profile: str | None, vars: Overri
             raise UsageError(f"There is no var `{shorten(name)}`.{_advice(name, known, 'vars')}")
 
 
-def _named(profile: str | None) -> str:
-    return os.environ.get("SURESTEP_PROFILE", "").strip() if profile is None else profile
+def _named(profile: str | None, programs: Sequence[Program]) -> str:
+    if profile is not None or all(is_closed(program.bundle.sandbox, "env") for program in programs):
+        return profile or ""
+    return os.environ.get("SURESTEP_PROFILE", "").strip()
 
 
 def _advice(name: str, known: Iterable[str], key: str) -> str:

@@ -14,12 +14,14 @@ from surestep.expr import ExpressionError, TextValue, Value
 from surestep.hosts.options import Options
 from surestep.model import Attachment
 from surestep.spec.compiled import (
+    Bundle,
     ModelSettings,
     Program,
     PromptStep,
     ReadStep,
 )
 from surestep.spec.reading import content_of
+from surestep.spec.sandbox import is_closed
 from surestep.spec.sources import sources_in
 from surestep.structured.gate import with_item
 from surestep.values import Json
@@ -61,8 +63,9 @@ class UsedFiles:
 
     def __init__(self, program: Program, output: str) -> None:
         self.shared: list[str] = []
+        self._bundle = program.bundle
         self._by_input: list[PromptStep | ReadStep] = []
-        for step in program.steps.values():
+        for step in () if is_closed(program.bundle.sandbox, "disk") else program.steps.values():
             if not isinstance(step, PromptStep | ReadStep) or not _paths(step):
                 continue
             names = {name for source in sources_in(_paths(step)) for name in source.names}
@@ -72,15 +75,21 @@ class UsedFiles:
             if names == {"input"} and step in program.flow.steps.values():
                 self._by_input.append(step)
                 continue
-            self.shared += _contents(step, _named(step, {}))
+            self.shared += _contents(step, _named(step, {}), self._bundle)
             if names:
                 # Which files it takes is known only as it runs, so all that it could take count.
                 held = (path for folder in step.files for path in sorted((step.folder / folder).rglob("*")))
                 others = (str(path) for path in held if not _is_ours(str(path), output))
-                self.shared += _contents(step, (Attachment(path, from_data=True) for path in others))
+                self.shared += _contents(
+                    step, (Attachment(path, from_data=True) for path in others), self._bundle
+                )
 
     def of_row(self, input: Json) -> list[str]:
-        return [one for step in self._by_input for one in _contents(step, _named(step, {"input": input}))]
+        return [
+            one
+            for step in self._by_input
+            for one in _contents(step, _named(step, {"input": input}), self._bundle)
+        ]
 
 
 def _is_ours(path: str, output: str) -> bool:
@@ -106,11 +115,11 @@ def _named(step: PromptStep | ReadStep, scope: Json) -> Iterator[Attachment]:
                         yield Attachment(source, from_data=not entry.is_constant)
 
 
-def _contents(step: PromptStep | ReadStep, files: Iterable[Attachment]) -> Iterator[str]:
+def _contents(step: PromptStep | ReadStep, files: Iterable[Attachment], bundle: Bundle) -> Iterator[str]:
     for file in files:
         with suppress(CallError):
             if isinstance(step, ReadStep):
-                content = content_of(step, file.source)
+                content = content_of(step, file.source, bundle)
             else:
                 content = resolve_attachment(file, step.folder, step.files).source.encode()
             yield hashlib.sha256(os.fsencode(os.path.basename(file.source)) + b" " + content).hexdigest()

@@ -16,12 +16,12 @@ from surestep.check.flow.dataflow import analyse_all
 from surestep.check.infer.log import Log
 from surestep.check.rules import FLOW_RULES, PROGRAM_RULES
 from surestep.diagnostics import Diagnostic
-from surestep.spec.compiled import Program, Variant
+from surestep.spec.compiled import Bundle, Program, Variant
 from surestep.spec.files import Buffers
 from surestep.spec.ignore import without_ignored
 from surestep.spec.loader import Compiled, compile_file, compile_variant
 
-__all__ = ["CheckedProgram", "check_file", "check_variant"]
+__all__ = ["CheckedProgram", "check_bundle", "check_file", "check_variant"]
 
 
 def check_file(path: str | PathLike[str], buffers: Buffers | None = None) -> CheckedProgram:
@@ -34,6 +34,11 @@ def check_file(path: str | PathLike[str], buffers: Buffers | None = None) -> Che
     finally:
         if was_collecting:
             gc.enable()
+
+
+def check_bundle(bundle: Bundle) -> CheckedProgram:
+    """Checks a workflow that is given as texts."""
+    return _with_profiles(compile_variant(bundle, Variant()), partial(compile_variant, bundle))
 
 
 def check_variant(program: Program, variant: Variant) -> CheckedProgram:

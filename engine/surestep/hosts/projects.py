@@ -23,7 +23,7 @@ def require_same_workflow(run_id: str, saved: Program, given: Program) -> None:
 
 def as_loaded(saved: Program, loaded: Program) -> Program:
     """The saved workflow, in the folder of the loaded one."""
-    if root_of(saved) == root_of(loaded):
+    if saved.bundle.sandbox or loaded.bundle.sandbox or root_of(saved) == root_of(loaded):
         return saved
     # Under its own file name, which the ids of its steps come from.
     root = os.path.join(os.path.dirname(loaded.bundle.root), root_of(saved).name)
@@ -33,7 +33,7 @@ def as_loaded(saved: Program, loaded: Program) -> Program:
 
 def as_found(saved: Program, *folders: Path) -> Program:
     """The saved workflow, in the first of these folders that has its project. Otherwise where it was."""
-    for path in _places(saved, folders):
+    for path in () if saved.bundle.sandbox else _places(saved, folders):
         if path == root_of(saved) and path.exists():
             break
         found = compile_file(path).program if path.is_file() else None
@@ -44,8 +44,9 @@ def as_found(saved: Program, *folders: Path) -> Program:
 
 def _is_same_workflow(saved: Program, given: Program) -> bool:
     """It may have been edited or moved since. Both at once leave its name, and some of its steps."""
+    is_same_file = root_of(saved) == root_of(given) and not saved.bundle.sandbox
     return saved.flow.name == given.flow.name and (
-        root_of(saved) == root_of(given) or not saved.flow.steps.keys().isdisjoint(given.flow.steps)
+        is_same_file or not saved.flow.steps.keys().isdisjoint(given.flow.steps)
     )
 
 

@@ -64,6 +64,11 @@ def require_no_url(source: str) -> None:
         raise _refusal("An attachment is a path or a data URL: other URLs are not fetched.")
 
 
+def require_data_url(source: str) -> None:
+    if not is_data_url(source):
+        raise _refusal("This workflow may not read the disk, so an attachment must be a data URL.")
+
+
 def require_files(label: str, files: Sequence[Path]) -> None:
     if not files:
         raise _refusal(f"{label} comes from data, so the workflow must list its folder under `files`.")

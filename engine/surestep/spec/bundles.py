@@ -12,6 +12,7 @@ from surestep.spec.compiled import Bundle, Program, Variant
 from surestep.spec.files import Files
 from surestep.spec.loader import compile_bundle
 from surestep.spec.paths import relative_path
+from surestep.spec.sandbox import Sandbox
 
 
 @lru_cache(maxsize=64)
@@ -19,6 +20,8 @@ def pack(program: Program) -> tuple[str, str]:
     """The text's digest, and the text."""
     bundle = program.bundle
     saved = {**vars(bundle), "texts": dict(bundle.texts), "variant": vars(bundle.variant)}
+    if sandbox := saved.pop("sandbox"):
+        saved["allow"] = sorted(sandbox.allow)
     text = json.dumps(saved, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest(), text
 
@@ -27,6 +30,7 @@ def pack(program: Program) -> tuple[str, str]:
 def unpack(text: str) -> Program:
     saved = json.loads(text)
     saved["variant"] = Variant(**saved.get("variant", {}))
+    saved["sandbox"] = Sandbox(frozenset(saved["allow"])) if "allow" in saved else None
     return _compiled(Bundle(**{each.name: saved[each.name] for each in fields(Bundle) if each.name in saved}))
 
 

@@ -13,6 +13,7 @@ from surestep.expr import Expression, Template, Value
 from surestep.position import Position
 from surestep.spec.constants import Constants
 from surestep.spec.nodes import Node
+from surestep.spec.sandbox import Sandbox
 from surestep.spec.schema import Schema
 from surestep.values import Json
 
@@ -95,6 +96,7 @@ class ModelSettings:
     model: Template | None = None
     api_base: Template | None = None
     params: Value | None = None
+    sandbox: Sandbox | None = None
 
     @property
     def varies(self) -> bool:
@@ -346,6 +348,8 @@ class Bundle:
     nullable: bool = False
     """Whether `nullable` counts in schemas. A run that began without it goes on judging as it did."""
     variant: Variant = Variant()
+    sandbox: Sandbox | None = None
+    """Set for a workflow from `loads`. `texts` then has every file that it was given."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

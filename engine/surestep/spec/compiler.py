@@ -21,6 +21,7 @@ from surestep.spec.constants import Constants
 from surestep.spec.files import Files
 from surestep.spec.ignore import ignored_codes
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
+from surestep.spec.sandbox import is_closed, refusal
 from surestep.spec.schema import Schema
 from surestep.spec.schema_files import compile_schema
 from surestep.spec.section import Section, refuse
@@ -96,6 +97,9 @@ class Compiler:
             at = error.position
             silenced = error.code in ignored_codes(at.file, self.files.texts[at.file]).get(at.line, ())
             self.files.fail(at, "syntax" if silenced else error.code, error.message + self._note(), error.fix)
+            return kind.broken(source)
+        if is_closed(self.files.sandbox, "env") and "env" in compiled.names:
+            self.files.fail(compiled.position, "format", refusal("Reading `env`", "env"))
             return kind.broken(source)
         self.reads_run |= "run" in source.text and "run" in compiled.names
         return compiled.given(self.constants) if self.constants else compiled

@@ -13,6 +13,7 @@ from surestep.spec.document import MAX_VALUES, parse_document
 from surestep.spec.large_documents import MAX_LARGE_BYTES, LargeDocument
 from surestep.spec.nodes import Node
 from surestep.spec.paths import relative_path
+from surestep.spec.sandbox import NOT_GIVEN, Sandbox, is_closed
 from surestep.spec.syntax import ParseError
 from surestep.text_files import (
     MAX_FILE_BYTES,
@@ -32,8 +33,15 @@ class Files:
     """A file's name is its normalised path: relative to `base` if the root's is, and otherwise absolute."""
 
     def __init__(
-        self, root: str, base: str, bundle: Bundle | None = None, buffers: Buffers | None = None
+        self,
+        root: str,
+        base: str,
+        bundle: Bundle | None = None,
+        buffers: Buffers | None = None,
+        sandbox: Sandbox | None = None,
     ) -> None:
+        self.sandbox = sandbox
+        self._has_disk = not is_closed(sandbox, "disk")
         self.base = base
         self.texts: dict[str, str] = {}
         self.is_bundled = bundle is not None
@@ -128,15 +136,22 @@ class Files:
             for name, large in self._large.items()
             if len(large.file.text) > MAX_FILE_BYTES and name not in self._documents and not self.is_bundled
         }
-        texts = self.texts | excerpts
+        # A profile or a `read` step may want a file that this compilation did not.
+        given = {**(self._bundled or self._buffers)} if self.sandbox else {}
+        texts = given | self.texts | excerpts
         return Bundle(
-            root=self.root, base=self.base, texts=texts, nullable=self.reads_nullable, variant=variant
+            root=self.root,
+            base=self.base,
+            texts=texts,
+            nullable=self.reads_nullable,
+            variant=variant,
+            sandbox=self.sandbox,
         )
 
     def is_file(self, name: str) -> bool:
         if self._bundled is not None:
             return name in self._bundled
-        return name in self._buffers or os.path.isfile(self.path(name))
+        return name in self._buffers or (self._has_disk and os.path.isfile(self.path(name)))
 
     def is_too_large(self, name: str) -> bool:
         return (
@@ -151,6 +166,13 @@ class Files:
 
     def require(self, name: str, named_at: Position) -> bool:
         """For a file that a run opens, and that so is no part of a bundle."""
+        is_allowed_code = name.endswith(".py") and not is_closed(self.sandbox, "python")
+        if not self._has_disk and not is_allowed_code:
+            reason = "would have to be on the disk, which this workflow may not read."
+            self._report_unreadable(
+                name, UnreadableError(reason if self.is_given(name) else NOT_GIVEN), named_at, ""
+            )
+            return False
         if self._bundled is None and name not in self._buffers:
             try:
                 require_file(self.path(name))
@@ -162,6 +184,8 @@ class Files:
     def _read(self, name: str, limit: int) -> str:
         if name in self._buffers:
             return decode_text(self._buffers[name].encode(errors="surrogatepass"), limit)
+        if not self._has_disk and not self.is_given(name):
+            raise UnreadableError(NOT_GIVEN)
         if self._bundled is None and is_workbook(name):
             return workbook_text(read_bytes(self.path(name), limit), limit)
         if self._bundled is None:

@@ -19,6 +19,7 @@ from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
 from surestep.spec.profiles import constants_of, settle_tables
 from surestep.spec.routes import Exits
+from surestep.spec.sandbox import CEILINGS
 from surestep.spec.section import Section
 from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps, with_branches
 from surestep.spec.tools import Tools
@@ -57,12 +58,14 @@ def compile_file(
 def compile_variant(bundle: Bundle, variant: Variant) -> Compiled:
     """Takes each file from the bundle if it is there, and reports every fault."""
     buffers = {os.path.join(bundle.base, name): text for name, text in bundle.texts.items()}
-    return _Loader(Files(bundle.root, bundle.base, buffers=buffers), variant).compile()
+    return _Loader(
+        Files(bundle.root, bundle.base, buffers=buffers, sandbox=bundle.sandbox), variant
+    ).compile()
 
 
 def compile_bundle(bundle: Bundle) -> Compiled:
     """Reads nothing from disk, and reports only the faults that leave no program to run."""
-    return _Loader(Files(bundle.root, bundle.base, bundle), bundle.variant).compile()
+    return _Loader(Files(bundle.root, bundle.base, bundle, sandbox=bundle.sandbox), bundle.variant).compile()
 
 
 @dataclass(frozen=True)
@@ -188,6 +191,8 @@ class _Loader:
         compiler = self._compiler.within(constants) if constants else self._compiler
         input_schema, output_schema = (self._compiler.schema_in(section, key) for key in ("input", "output"))
         limits = self._limits(section)
+        if self._files.sandbox and not self._chain[1:]:
+            limits |= {key: min(limits.get(key, most), most) for key, most in CEILINGS.items()}
         tools = Tools(
             compiler, section, flow_id, path.parent, lambda node: self._called_flow(node, depth + 1)
         )

@@ -25,7 +25,9 @@ def prompt_fields(
     if section.get("answer") and "output" not in section and "example" not in section and not section.strays:
         section.reject("answer", "`answer` asks for text beside an `output`. Add one, or remove `answer`.")
     fields = {**defaults, **model_settings(compiler, section)}
-    own_model = ModelSettings(position=position, **{key: fields.pop(key, None) for key in _ENDPOINT})
+    own_model = ModelSettings(
+        position=position, sandbox=compiler.files.sandbox, **{key: fields.pop(key, None) for key in _ENDPOINT}
+    )
     return {
         "models": (own_model, *fields.pop("fallback", ())),
         **fields,

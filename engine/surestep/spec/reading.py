@@ -1,10 +1,14 @@
 """The file of a `read` step, for a run and for a batch that asks whether it has changed."""
 
+import os
+
 from surestep.errors import CallError, SurestepError
 from surestep.expr.lexer import normalize_newlines
 from surestep.spec.attachments import file_content
-from surestep.spec.compiled import ReadStep
+from surestep.spec.compiled import Bundle, ReadStep
 from surestep.spec.data import is_data, is_workbook, parse_data, workbook_text
+from surestep.spec.paths import relative_path
+from surestep.spec.sandbox import NOT_GIVEN, is_closed
 from surestep.spec.schema.shapes import root_slot
 from surestep.text_files import UnreadableError
 from surestep.values import Json
@@ -12,16 +16,22 @@ from surestep.values import Json
 MAX_BYTES = 10_000_000
 
 
-def content_of(step: ReadStep, path: str) -> bytes:
+def content_of(step: ReadStep, path: str, bundle: Bundle) -> bytes:
+    if bundle.sandbox:
+        name = relative_path(os.path.join(step.folder, path.replace("\0", "")), bundle.base)
+        if name in bundle.texts and not step.is_from_data:
+            return bundle.texts[name].encode(errors="replace")
+        if is_closed(bundle.sandbox, "disk"):
+            raise CallError(f"The path {path[:200]!r} {NOT_GIVEN}", "file")
     files = step.files if step.is_from_data else None
     return file_content(path, f"The path {path[:200]!r}", step.folder, files, MAX_BYTES)
 
 
-def read_file(step: ReadStep, path: str) -> Json:
+def read_file(step: ReadStep, path: str, bundle: Bundle) -> Json:
     try:
         if is_workbook(path):
-            return parse_data(path, workbook_text(content_of(step, path), MAX_BYTES), step.output)
-        text = normalize_newlines(content_of(step, path).decode("utf-8-sig"))
+            return parse_data(path, workbook_text(content_of(step, path, bundle), MAX_BYTES), step.output)
+        text = normalize_newlines(content_of(step, path, bundle).decode("utf-8-sig"))
         return text if _is_text(step, path) else parse_data(path, text, step.output)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

@@ -9,12 +9,15 @@ from typing import Any
 from surestep.diagnostics import Correction, correction
 from surestep.position import Position
 from surestep.spec.files import Files
+from surestep.spec.format import Http, Mcp
 from surestep.spec.keys import Keys, fields_of
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.spec.quantities import evaluated
 from surestep.values import shorten
 
 # What other tools call the same thing.
+_WITHIN_A_SOURCE = (Http, Mcp)
+"""Whoever allows such a tool allows all of its keys."""
 _SYNONYMS = {
     **dict.fromkeys(("schema", "output_schema", "returns"), "output"),
     **dict.fromkeys(("input_schema", "parameters"), "input"),
@@ -76,6 +79,7 @@ class Section:
         """The unknown keys that resemble no known one."""
         self.is_mapping = isinstance(node, MappingNode)
         self._files = files
+        self._sandbox = None if model in _WITHIN_A_SOURCE else files.sandbox
         self._fields = fields_of(model)
         self._members: dict[str, Node] = {}
         self._keys: dict[str, ScalarNode] = {}
@@ -167,6 +171,10 @@ class Section:
                 self._files.fail(key.position, "format", message, fix)
                 self._files.excuse(member)
                 name = meant
+            if self._sandbox and (objection := self._sandbox.objection_to_key(name)):
+                self._files.fail(key.position, "format", objection)
+                self.strays.append(name)
+                continue
             if (
                 type(member.value) is float
                 and member.value.is_integer()

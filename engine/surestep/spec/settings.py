@@ -65,7 +65,11 @@ def other_model(compiler: Compiler, node: Node, keys: type[Keys], what: str) -> 
     """One beside the step's own: an id, or a mapping with these keys."""
     if isinstance(node, MappingNode):
         section = Section(compiler.files, node, keys, what, PARAM_HINTS)
-        return ModelSettings(position=node.position, **_endpoint(compiler, section))
+        return ModelSettings(
+            position=node.position, sandbox=compiler.files.sandbox, **_endpoint(compiler, section)
+        )
     if not isinstance(node.value, str) or not node.value:
         node = refuse(compiler.files, node, what, "a model id, or `{model, api_base, params}`")
-    return ModelSettings(position=node.position, model=compiler.template(node, what))
+    return ModelSettings(
+        position=node.position, sandbox=compiler.files.sandbox, model=compiler.template(node, what)
+    )

@@ -10,6 +10,7 @@ from surestep.check.rules.model_params import check_params
 from surestep.check.rules.never_set import check_reads
 from surestep.check.rules.plain_text import check_descriptions, check_plain_text
 from surestep.check.rules.provider_limit import check_provider_limits
+from surestep.check.rules.sandboxed import check_sandbox
 from surestep.check.rules.step_limit import check_step_limit
 from surestep.check.rules.unbounded_loop import check_loops
 from surestep.check.rules.unlisted_model import check_models
@@ -24,6 +25,7 @@ PROGRAM_RULES = (
     check_hidden_names,
     check_params,
     check_provider_limits,
+    check_sandbox,
     check_schemas,
     check_shots,
     check_tool_sources,

@@ -5,27 +5,38 @@ import os
 from surestep.check.infer.log import Log
 from surestep.errors import ModelError
 from surestep.expr import ConstantValue, TextValue, Value
-from surestep.spec.attachments import is_data_url, load_attachment, require_files, require_no_url
+from surestep.spec.attachments import (
+    is_data_url,
+    load_attachment,
+    require_data_url,
+    require_files,
+    require_no_url,
+)
 from surestep.spec.compiled import Program, PromptStep, ReadStep
+from surestep.spec.sandbox import is_closed, refusal
 
 
 def check_attachments(program: Program, log: Log) -> None:
+    has_disk = not is_closed(program.bundle.sandbox, "disk")
     for step in program.steps.values():
         if isinstance(step, ReadStep) and step.is_from_data and not step.files:
             message = "This path comes from data, so the workflow must list its folder under `files`."
+            message = message if has_disk else refusal("A path that comes from data", "disk")
             log.report(step.path.position, "bad-attachment", message)
         if not isinstance(step, PromptStep):
             continue
         for value in step.attach:
             try:
-                _try(step, value)
+                _try(step, value, has_disk)
             except ModelError as error:
                 log.report(value.position, "bad-attachment", str(error))
 
 
-def _try(step: PromptStep, value: Value) -> None:
+def _try(step: PromptStep, value: Value, has_disk: bool) -> None:
     match value:
         case ConstantValue(value=str(source)):
+            if not has_disk:
+                require_data_url(source)
             # The loader has reported a file that is not there.
             if is_data_url(source) or os.path.isfile(step.folder / source):
                 load_attachment(source, step.folder)
@@ -33,4 +44,5 @@ def _try(step: PromptStep, value: Value) -> None:
             start = template.written_start
             if not (is_data_url(start) or "data:".startswith(start.lower())):
                 require_no_url(start)
-                require_files("This path", step.files)
+                if has_disk:
+                    require_files("This path", step.files)

@@ -1,0 +1,218 @@
+"""`loads`: what a customer's workflow can use, and what stays closed to it."""
+
+import asyncio
+import base64
+import sys
+
+import pytest
+
+import surestep
+from support.http_server import serving
+from support.provider import Provider
+from surestep.testing import ScriptedModel
+
+SAY = "{prompt: {text: Hi}, %s}"
+PNG = b"\x89PNG\r\n\x1a\n"
+
+
+def step(body, top=""):
+    return f"steps:\n  a: {body}\n{top}"
+
+
+def findings(text, **options):
+    with pytest.raises(surestep.WorkflowError) as raised:
+        surestep.loads(text, **options)
+    return [each for each in raised.value.diagnostics if each.severity == "error"]
+
+
+def test_everything_can_come_from_given_files(tmp_path):
+    files = {
+        "lib/shop.yaml": "vars: {shop: Acme}\ndata: {teams: teams.csv}",
+        "lib/teams.csv": "name\nbilling\n",
+        "ask.md": "{% include 'tone.md' %} {{ vars.shop }} {{ data.teams[0].name }} {{ input.text }}",
+        "./tone.md": "Be brief.",
+        "kind.json": '{"$ref": "defs.json#/kind"}',
+        "defs.json": '{"kind": {"properties": {"n": {"type": "integer"}}, "required": ["n"]}}',
+        "rows.jsonl": '{"text": "Shown", "n": 7}\n',
+        "inner.yaml": "steps: {r: {read: notes.txt}}",
+        "notes.txt": "Noted",
+    }
+    source = {
+        "use": ["lib/shop.yaml"],
+        "input": {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
+        "steps": {
+            "wait": {"ask": "Ready?", "routes": [{"goto": "a"}]},
+            "a": {
+                "prompt": "ask.md",
+                "output": "kind.json",
+                "shots": {"from": "rows.jsonl"},
+                "routes": [{"goto": "b"}],
+            },
+            "b": {"workflow": "inner.yaml"},
+        },
+    }
+    workflow, model = surestep.loads(source, files=files), ScriptedModel([{"n": 1}])
+    options = {"model": model, "store": tmp_path / "runs.db"}
+    workflow.run({"text": "Hm"}, run_id="one", **options)
+    result = workflow.resume("one", answer="yes", **options)
+    assert (result.structured or result.raw_answer) == "Noted"
+    told = str(model.requests[0].messages)
+    assert "Be brief. Acme billing Hm" in told
+    assert "Shown" in told
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        step("{prompt: PATH}"),
+        step("{prompt: {text: \"{% include 'PATH' %}\"}}"),
+        step("{set: 1}", "use: [PATH]"),
+        step("{set: 1}", "data: {d: PATH}"),
+        step("{read: PATH}"),
+        step("{read: '{{ vars.p }}'}", "vars: {p: PATH}"),
+        step("{workflow: PATH}"),
+        step("{call: t}", "tools: {t: {workflow: PATH}}"),
+        step("{set: 1, output: PATH}"),
+        step("{set: 1, output: {$ref: PATH}}"),
+        step("{set: 1, output: {$ref: 'file://PATH'}}"),
+        step(SAY % "example: PATH"),
+        step(SAY % "system: PATH"),
+        step(SAY % "attach: PATH"),
+        step(SAY % "attach: '{{ vars.p }}'", "vars: {p: PATH}"),
+        step(SAY % "shots: {from: PATH}"),
+        step("{prompt: {text: Hi}}", "profiles: {p: {defaults: {system: PATH}}}"),
+    ],
+)
+@pytest.mark.parametrize("is_absolute", [True, False])
+def test_a_file_on_the_disk_is_refused_like_one_that_is_not(text, is_absolute, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = text.replace("PATH", str(tmp_path / "secret.json") if is_absolute else "secret.json")
+    absent = findings(text)
+    (tmp_path / "secret.json").write_text("{}")
+    assert findings(text) == absent
+    assert all(each.file == "workflow.yaml" and each.line > 1 for each in absent)
+
+
+@pytest.mark.parametrize(
+    ("text", "permission"),
+    [
+        (step("{call: t}", "tools: {t: {python: 'json:dumps'}}"), "python"),
+        (step("{call: t}", "tools: {t: {command: [cat], stdin: x}}"), "command"),
+        (step("{call: t}", "tools: {t: {http: {url: 'https://shop.example/'}}}"), "http"),
+        (step("{call: t}", "tools: {t: {mcp: {command: [cat]}}}"), "mcp"),
+        (step("{call: t}", "tools: {t: {}}\nprofiles: {p: {tools: {t: {command: [cat]}}}}"), "command"),
+        (step(SAY % "api_base: 'https://shop.example/'"), "api_base"),
+        (step(SAY % "fallback: {model: openai/x, api_base: 'https://shop.example/'}"), "api_base"),
+        (step(SAY % "params: {api_key: k}"), "api_base"),
+        (step(SAY % "model: ollama_chat/x"), "api_base"),
+        (step(SAY % "model: '{{ env.HOME }}'"), "env"),
+        (step(SAY % "params: {stop: '{{ env.HOME }}'}"), "env"),
+        (step(SAY % "model: local/some/model"), "local"),
+        (step(SAY % "fallback: bedrock/x"), "providers"),
+        (step(SAY % "model: 'openai/https://shop.example/'"), "providers"),
+        (step(SAY % "model: gemini/../files"), "providers"),
+        (step(SAY % "model: '{{ vars.m }}'", "vars: {m: vertex_ai/x}"), "providers"),
+        (step(SAY % "params: {extra_headers: {Host: x}}"), "params"),
+        (step(SAY % "params: {ssl_verify: ca.pem}"), "params"),
+        (step(SAY % "params: {input_cost_per_token: 0}"), "params"),
+        (step("{set: 1}", "files: [.]"), "disk"),
+    ],
+)
+def test_a_way_out_is_closed_until_it_is_allowed(text, permission):
+    commented = "\n".join(f"{line}  # surestep: ignore[format, bad-tool]" for line in text.splitlines())
+    assert f"allow `{permission}`" in findings(commented)[0].message
+    surestep.loads(text, allow=[permission])
+
+
+def test_a_schema_fetches_nothing():
+    with serving() as server:
+        assert findings(step(f"{{set: 1, output: {{$ref: '{server.url}/s.json'}}}}"))
+        for key in ("$schema", "$id"):
+            try:
+                surestep.loads(step(f"{{set: 1, output: {{{key}: '{server.url}/s.json'}}}}")).run()
+            except surestep.WorkflowError:
+                continue
+    assert server.requests == []
+
+
+def test_what_only_a_run_can_tell_is_refused_then_and_after_a_resume_by_the_command(tmp_path, cli):
+    (tmp_path / "scan.png").write_bytes(PNG)
+    text = """
+input: {type: string}
+steps:
+  wait: {ask: Ready, routes: [{goto: a}]}
+  a: {prompt: {text: Hi}, attach: "{{ input }}", model: openai/test}
+"""
+    workflow, store = surestep.loads(text), tmp_path / "runs.db"
+    workflow.run(str(tmp_path / "scan.png"), run_id="path", store=store)
+    workflow.run(f"data:image/png;base64,{base64.b64encode(PNG).decode()}", run_id="data", store=store)
+    with Provider(["Seen"]) as provider:
+        rest = ("--answer", '"y"', "--store", store, "--api-base", provider.url)
+        assert "must be a data URL" in cli("resume", "path", *rest).stderr
+        assert cli("resume", "data", *rest).stdout.strip() == "Seen"
+
+
+@pytest.mark.parametrize("model", ["local/some/model", "bedrock/x", "anthropic.claude-v2"])
+def test_a_model_that_data_chooses_is_held_to_the_same_rules(model):
+    text = step(SAY % "model: '{{ input }}'", f"input: {{enum: [{model}]}}")
+    error = surestep.loads(text).run(model).error
+    assert "not allowed" in error or "There is no model" in error
+
+
+def test_only_the_callers_own_choice_of_model_gets_the_keys_of_the_process(monkeypatch):
+    with Provider(["Hi"], repeat=True) as ours, Provider(["Hi"], repeat=True) as theirs:
+        monkeypatch.setenv("OPENAI_API_KEY", "key-of-the-process")
+        monkeypatch.setenv("OPENAI_API_BASE", ours.url)
+        assert "give OPENAI_API_KEY in `env=`" in surestep.loads(step(SAY % "model: openai/x")).run().error
+        text = step(SAY % f"model: openai/x, api_base: '{theirs.url}'")
+        workflow = surestep.loads(text, allow=["api_base"])
+        workflow.run()
+        workflow.run(models={"openai/x": "openai/y"})
+        surestep.loads(step(SAY % "model: fast")).run(models={"fast": "openai/y"})
+        assert "is not sent" in workflow.run(api_key="key-of-the-caller").error
+        assert "Choose from `fast`" in workflow.run(models={"fast": "openai/y"}).error
+    assert [request.headers["authorization"] for request in theirs.requests] == ["Bearer none"] * 2
+    assert [request.headers["authorization"] for request in ours.requests] == ["Bearer key-of-the-process"]
+
+
+def test_the_profile_of_the_process_does_not_apply(monkeypatch):
+    monkeypatch.setenv("SURESTEP_PROFILE", "dev")
+    workflow = surestep.loads(step("{set: '{{ vars.n }}'}", "vars: {n: 1}\nprofiles: {dev: {vars: {n: 2}}}"))
+    assert [workflow.run(profile=name).structured for name in (None, "dev")] == [1, 2]
+
+
+def test_limits_cannot_be_raised_from_inside():
+    inner = "limits: {model_calls: 99}\n" + step(SAY % "each: 'range(9)'")
+    top = "limits: {model_calls: 99, seconds: 1e9}\nprofiles: {p: {limits: {model_calls: 1000000}}}"
+    workflow = surestep.loads(step("{workflow: inner.yaml}", top), files={"inner.yaml": inner})
+    result = workflow.run(model=ScriptedModel(["Hi"], repeat=True), limits={"model_calls": 3}, profile="p")
+    assert (result.status, result.usage.model_calls) == ("failed", 3)
+    endless = step("{set: 1, routes: [{goto: a, max: 5000}, {end: 1}]}", "limits: {steps: 9999}")
+    assert "`steps` of 1,000" in surestep.loads(endless).run().error
+
+
+def test_many_calls_at_once_do_not_outrun_a_limit_on_tokens():
+    class Slow:
+        async def complete(self, request):
+            await asyncio.sleep(0.01)
+            return surestep.ModelReply("Hi", input_tokens=100, output_tokens=1)
+
+    workflow = surestep.loads(step(SAY % "each: 'range(500)', concurrency: 500"))
+    assert workflow.run(model=Slow(), limits={"tokens": 100}).usage.model_calls <= 8
+
+
+def test_loading_is_bounded(monkeypatch):
+    shared = ["x"]
+    for _ in range(40):
+        shared = [shared, shared]
+    assert "2,000,000 characters" in findings({"steps": {"a": {"set": shared}}})[0].message
+    assert "200 files" in findings(step("{set: 1}"), files=dict.fromkeys(map(str, range(201)), ""))[0].message
+    monkeypatch.setattr("surestep.api.untrusted.MAX_CPU_SECONDS", 0)
+    tracer = sys.gettrace()
+    assert "takes more than" in findings({"steps": {f"s{n}": {"set": n} for n in range(200)}})[0].message
+    assert sys.gettrace() is tracer
+
+
+def test_a_misspelt_permission_is_an_error():
+    with pytest.raises(surestep.UsageError, match="Did you mean `http`"):
+        surestep.loads(step("{set: 1}"), allow=["htp"])

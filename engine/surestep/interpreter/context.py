@@ -32,6 +32,7 @@ from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Decision, Hook
 from surestep.model import Message
 from surestep.spec.compiled import Flow, Program, Step
+from surestep.spec.sandbox import MAX_CALLS_AT_ONCE
 from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json
 
@@ -78,10 +79,23 @@ class Run:
     offered: dict[str, OfferedTool] = field(default_factory=dict, init=False)
     refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
     _is_yielding: bool = field(default=False, init=False)
+    _calls_at_once: asyncio.Semaphore | None = field(default=None, init=False)
 
     @property
     def needs_prices(self) -> bool:
         return "cost" in self.limits or self.program.limits_cost
+
+    def in_turn(self, request: Callable[[Key], Awaitable[Outcome]]) -> Callable[[Key], Awaitable[Outcome]]:
+        """Calls under way count only once they end, so a customer's `concurrency` could outrun a limit."""
+        if not self.program.bundle.sandbox or self.limits.keys().isdisjoint(("tokens", "cost")):
+            return request
+        turns = self._calls_at_once = self._calls_at_once or asyncio.Semaphore(MAX_CALLS_AT_ONCE)
+
+        async def queued(key: Key) -> Outcome:
+            async with turns:
+                return await request(key)
+
+        return queued
 
     async def get_ready(self) -> None:
         # A hook may send the run anywhere.

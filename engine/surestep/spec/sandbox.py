@@ -17,6 +17,8 @@ NOT_GIVEN = "is not among the files that came with this workflow."
 """The same whether or not the disk has it."""
 CEILINGS = {name: fields_of(Limits)[name].default for name in ("steps", "model_calls")} | {"seconds": 600}
 """The workflow may only lower these. The caller's `limits` replace them."""
+MAX_CALLS_AT_ONCE = 8
+"""Under a caller's limit on tokens or cost."""
 
 _OPEN_KEYS = frozenset(
     """

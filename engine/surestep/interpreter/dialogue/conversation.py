@@ -138,7 +138,7 @@ class Conversation:
             return outcome
 
         try:
-            outcome = await with_retries(visit, key, step.retries, request)
+            outcome = await with_retries(visit, key, step.retries, run.in_turn(request))
         except Errored as error:
             self._failed_keys += error.retry_keys
             error.retry_keys = self._failed_keys

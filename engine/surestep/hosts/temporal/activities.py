@@ -18,11 +18,12 @@ from surestep.hosts.projects import as_found
 from surestep.hosts.temporal.messages import effect_from_json
 from surestep.hosts.temporal.payloads import decode, encode, too_big
 from surestep.hosts.temporal.reading import Execution, beginning, query
-from surestep.hosts.temporal.state import ACTIVITY
+from surestep.hosts.temporal.state import ACTIVITY, ID_PREFIX
 from surestep.interpreter.effects import Failed, Outcome, Port, ToolUse
 from surestep.interpreter.journal import encode_outcome
 from surestep.spec.bundles import unpack
 from surestep.spec.compiled import Program
+from surestep.telemetry.observer import observer_of
 from surestep.values import Json, dump_json
 
 BEATS_PER_TIMEOUT = 10
@@ -86,7 +87,9 @@ class Effects:
             return _encoded(Failed("outage", "The run no longer needs this call."))
         effect = effect_from_json(order["key"], sent, program)
         async with self._port(info.workflow_id, program, order["settings"]) as port:
-            outcome = _encoded(await port.perform(effect))
+            observer = observer_of(program.flow.name, info.workflow_id.removeprefix(ID_PREFIX))
+            watched = observer.watching(port, order["settings"].get("trace")) if observer else port
+            outcome = _encoded(await watched.perform(effect))
         if reason := too_big("The result of the call", outcome):
             return _encoded(Failed("outage" if isinstance(effect, ToolUse) else "bad_request", reason))
         return outcome

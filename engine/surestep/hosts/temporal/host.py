@@ -30,6 +30,7 @@ from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, under_way
 from surestep.spec.bundles import pack, unpack
 from surestep.spec.compiled import Program
+from surestep.telemetry.observer import current_traceparent, observed
 from surestep.values import Json
 
 
@@ -51,7 +52,8 @@ class TemporalHost:
         self._hint = WorkerHint(address, self.task_queue)
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
-        self._submitted: dict[str, Execution] = {}
+        self._submitted: dict[str, tuple[str, Execution]] = {}
+        """By a run's id, with its workflow's name."""
 
     async def start(
         self, program: Program, input: object, options: Options, run_id: str | None = None
@@ -59,8 +61,11 @@ class TemporalHost:
         check_sendable(options)
         check_options(program, options)
         admitted, run_id = admit_input(program.flow, input), checked_run_id(run_id)
+        return await observed(program.flow.name, run_id, self._start(program, admitted, options, run_id))
+
+    async def _start(self, program: Program, input: Json, options: Options, run_id: str) -> Result:
         async with self._server() as client:
-            run = await self._begin(client, program, admitted, options, run_id)
+            run = await self._begin(client, program, input, options, run_id)
             if isinstance(run, _Found):
                 return await self._go_on(client, run, options, SILENCE)
             return await self._follow(client, run, 0, options)
@@ -71,7 +76,7 @@ class TemporalHost:
             run = await self._begin(client, program, input, options, run_id)
         if isinstance(run, _Found):
             return run.state.result
-        self._submitted[run_id] = run
+        self._submitted[run_id] = program.flow.name, run
         return None
 
     async def submit_rerun(self, program: Program, run_id: str, given: Options, reuse: Reuse) -> str:
@@ -113,7 +118,8 @@ class TemporalHost:
     async def advance(self, run_id: str, options: Options) -> Result:
         async with self._server() as client:
             if submitted := self._submitted.pop(run_id, None):
-                return await self._follow(client, submitted, 0, options)
+                name, execution = submitted
+                return await observed(name, run_id, self._follow(client, execution, 0, options))
             found = await self._find(client, run_id)
             if not found.state.running:
                 return found.state.result
@@ -143,7 +149,9 @@ class TemporalHost:
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
         check_sendable(options)
         async with self._server() as client:
-            return await self._go_on(client, await self._find(client, run_id), options, reply)
+            found = await self._find(client, run_id)
+            work = self._go_on(client, found, options, reply)
+            return await observed(found.job.name, run_id, work, found.state.settings.get("trace"))
 
     async def read(self, run_id: str) -> Result:
         async with self._server() as client:
@@ -308,4 +316,5 @@ def _first_state(run_id: str, options: Options) -> State:
 
 
 def _settings(options: Options) -> Json:
-    return {**saved_settings(options), "mode": options.mode}
+    traceparent = current_traceparent()
+    return {**saved_settings(options), "mode": options.mode} | ({"trace": traceparent} if traceparent else {})

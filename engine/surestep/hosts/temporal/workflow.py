@@ -7,9 +7,11 @@ whenever it stops to wait. So a waiting run has no history to replay, and outliv
 import asyncio
 import threading
 import time
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RawValue
@@ -20,11 +22,12 @@ from surestep.hosts.temporal.messages import event_to_json
 from surestep.hosts.temporal.payloads import MAX_BYTES, Pieces, decode, encode, size
 from surestep.hosts.temporal.port import HistoryLimit, WorkflowPort
 from surestep.hosts.temporal.state import QUERY, UPDATE, WORKFLOW, Job, Resumption, State
-from surestep.interpreter.context import Run
+from surestep.interpreter.context import Produced, Run, Visit
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import interpret
 from surestep.interpreter.result import Result, stopped, under_way
 from surestep.spec.bundles import unpack
+from surestep.telemetry.observer import RunObserver, observer_of
 from surestep.values import Json
 
 LONG_HISTORY = HistoryLimit(events=4_000, megabytes=10)
@@ -32,6 +35,20 @@ FULL_HISTORY = HistoryLimit(events=48_000, megabytes=40)
 """A server ends an execution at 51,200 events or 50 MiB."""
 COMPUTING_SHARE = 2 / 3
 """Of a workflow task's time-out. A task that overran it would be handed out again without end."""
+
+
+@dataclass(slots=True)
+class _EventsOnly:
+    """A step may begin on one worker and end on another, so it has no span."""
+
+    observer: RunObserver
+
+    def around(self, visit: Visit, work: Awaitable[Produced]) -> Awaitable[Produced]:
+        return work
+
+    def hear(self, visit: Visit, event: type[Event], fields: Mapping[str, Any]) -> None:
+        if not workflow.unsafe.is_replaying():
+            self.observer.hear(visit, event, fields)
 
 
 # The sandbox would import and compile everything again for each run, and the interpreter does no I/O.
@@ -117,6 +134,7 @@ class RunWorkflow:
         """One pass. If the port cuts it short, the run is still running afterwards."""
         job, state = self._job, self._state
         self._port = WorkflowPort(job, state, self._journal, self._room)
+        observer = observer_of(job.name, job.run_id)
         run = Run(
             id=job.run_id,
             program=unpack(job.bundle),
@@ -127,6 +145,7 @@ class RunWorkflow:
             answered=state.answers,
             limits=state.settings["limits"],
             listener=self._hear,
+            observer=_EventsOnly(observer) if observer else None,
         )
         result = await interpret(run)
         if self._port.cut:

@@ -50,6 +50,8 @@ class Jobs:
 
     def _make_places(self) -> None:
         self._slots = asyncio.Semaphore(min(self._concurrency, self._fitting))
+        self._taking_over = asyncio.Semaphore(self._concurrency)
+        """What is left for later is left to other servers too, and takes no room from new runs."""
         self._room = asyncio.Semaphore(self._fitting)
 
     async def stop(self) -> None:
@@ -135,8 +137,18 @@ class Jobs:
     async def _enqueue_due(self) -> None:
         for served in self._catalog:
             for run_id in await self._host.orphaned(served.prefix, self._busy):
-                if self._catalog.owner(run_id) and not (run := self.track(run_id)).turn.locked():
-                    self.enqueue(run)
+                if self._catalog.owner(run_id):
+                    await self._take_over(self.track(run_id))
+
+    async def _take_over(self, run: Tracked) -> None:
+        places = self._taking_over
+        await places.acquire()
+        if run.job is None and not run.turn.locked():
+            self.enqueue(run)
+            if run.job:
+                run.job.add_done_callback(lambda _: places.release())
+                return
+        places.release()
 
     async def _sweep(self) -> None:
         while True:

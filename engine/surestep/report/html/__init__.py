@@ -1,16 +1,19 @@
-"""HTML reports of a run, a test suite and an evaluation. Each is one file that works offline."""
+"""HTML reports, each one file that works offline, and the view of a run that the console shares."""
 
+from surestep.report.html.linking import ASSETS
+from surestep.report.html.page import RUN_STYLES
 from surestep.report.html.reports import (
+    run_data,
     write_eval_report,
     write_run_report,
     write_test_report,
     write_tuning_report,
 )
-from surestep.report.html.trace import TracedRun, abridged
 
 __all__ = [
-    "TracedRun",
-    "abridged",
+    "ASSETS",
+    "RUN_STYLES",
+    "run_data",
     "write_eval_report",
     "write_run_report",
     "write_test_report",

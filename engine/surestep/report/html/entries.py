@@ -1,12 +1,14 @@
-"""Puts the events of one visit into words: a list of entries, each with a title and labelled texts."""
+"""Puts the events of one place into words: a list of entries, each with a title and labelled texts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from surestep import events as told
-from surestep.interpreter.result import Waiting
+from surestep.interpreter.setbacks import Refusal
 from surestep.model import Attachment, Message, ModelReply, ModelRequest, ToolCall
+from surestep.report.html.history import Stop
+from surestep.report.html.places import Happening, Place, time_of
 from surestep.report.html.texts import Texts, both_ends
-from surestep.spec.compiled import Policy, Route
+from surestep.spec.compiled import AskStep, CallStep, Policy, PromptStep, Route, WaitStep
 from surestep.values import Json, Problem
 
 _NEW_MESSAGES = 70
@@ -20,33 +22,62 @@ _OUTCOMES = {"answered": "A person answered", "declined": "A person declined", "
 
 
 class Narrator:
-    """For one visit or item. It remembers the last request, so that a long chat's history is told once."""
+    """For one place. It remembers the last request, so that a long chat's history is told once."""
 
-    def __init__(self, texts: Texts, edges: Mapping[str, Route | Policy]) -> None:
+    def __init__(self, texts: Texts, edges: Mapping[str, Route | Policy], place: Place) -> None:
         self._texts = texts
         self._edges = edges
+        self._place = place
         self._last = ModelRequest(())
 
-    def tell(self, events: Sequence[told.Event | Waiting]) -> list[Json]:
-        head, left_out, tail = both_ends(events, self._texts.room.entries)
-        entries = [self._tell(event) for event in head]
+    def tell(self, inputs: Mapping[str, Json]) -> list[Json]:
+        """`inputs` are those of sub-workflows, by their callers."""
+        place = self._place
+        head, left_out, tail = both_ends(place.happenings, self._texts.room.entries)
+        entries = [self._timed(one) for one in head]
         if left_out:
             entries.append(self._entry(f"{left_out:,} events are left out here"))
             self._last = ModelRequest(())
-        return [entry for entry in (*entries, *map(self._tell, tail)) if entry]
+        entries += map(self._timed, tail)
+        if place.id in inputs:
+            entries.insert(1, self._entry("Called with", self._value("Input", inputs[place.id])))
+        if place.index is not None:
+            entries.append(self._output())
+        for wait in place.waits:
+            question = self._text("Question", wait.text)
+            entries.append(self._entry("Waiting for a person", question, tone="wait", note=wait.kind))
+        return [entry for entry in entries if entry]
 
-    def waiting(self, wait: Waiting) -> Json:
+    def _timed(self, happening: Happening) -> Json:
+        entry, after = self._tell(happening), round(time_of(happening) - self._place.started, 3)
+        return entry | {"after": after} if entry and after > 0 else entry
+
+    def _output(self) -> Json:
+        """The value, unless another entry has it."""
+        place = self._place
+        step, produced = place.ending.step, place.ending.produced
+        if produced is None or produced.skipped:
+            return None
+        is_list = step.each and place.index is None
+        is_told = isinstance(step, PromptStep | CallStep | AskStep | WaitStep) or step.output or step.rules
+        if is_told and not is_list and produced.error is None:
+            return None
         return self._entry(
-            "Waiting for a person", self._text("Question", wait.text), tone="wait", note=wait.kind
+            "Finished", self._value("Output", produced.output), tone="" if produced.error else "good"
         )
 
-    def stopped(self, error: str) -> Json:
-        return self._entry("The run failed here", self._said(error), tone="bad")
-
-    def _tell(self, event: told.Event | Waiting) -> Json:
+    def _tell(self, event: Happening) -> Json:
         match event:
-            case Waiting():
-                return self._entry("An answer was refused", *self._problems(event.problems), tone="warn")
+            case Refusal():
+                parts = self._text("Answer", event.answer), *self._problems(event.problems)
+                return self._entry("An answer was refused", *parts, tone="warn")
+            case Stop():
+                note = "and was resumed" if event.resumed else ""
+                return self._entry(
+                    "The run failed here", self._said(event.failure.error), tone="bad", note=note
+                )
+            case told.StepFinished():
+                return self._output()
             case told.StepStarted(state=state) if state:
                 return self._entry("Arrived with", self._value("State", state))
             case told.ItemStarted():
@@ -93,7 +124,7 @@ class Narrator:
     def _transition(self, event: told.TransitionTaken) -> Json:
         edge = self._edges.get(event.edge or "")
         action = {"go": f"goto {event.to}", "end": "end", "fail": "fail"}[event.action]
-        tone = "bad" if event.action == "fail" else "path"
+        tone = "bad" if event.action == "fail" else "accent"
         if edge is None:
             return self._entry("Ended" if event.action == "end" else f"A hook chose: {action}", tone=tone)
         last = edge.id.rpartition("/")[2]
@@ -155,7 +186,7 @@ class Narrator:
         said += map(_spell, reply.tool_calls)
         return [self._text(_FINISHES[reply.finish], "\n".join(said)) | {"style": "reply"}]
 
-    def _problems(self, problems: Sequence[Problem]) -> list[Json]:
+    def _problems(self, problems: Sequence[Problem | str]) -> list[Json]:
         return [{"style": "prose", "text": line} for line in self._texts.lines(problems)]
 
     def _said(self, sentence: str) -> Json:
@@ -170,7 +201,8 @@ class Narrator:
         return {"label": label, "text": self._texts.value(value)}
 
     def _entry(self, title: str, *parts: Json, tone: str = "", note: str = "") -> Json:
-        return {"title": title, "note": note, "tone": tone, "parts": parts}
+        given = {"note": note, "tone": tone}
+        return {"title": title, "parts": parts} | {name: text for name, text in given.items() if text}
 
 
 def _spell(call: ToolCall) -> str:

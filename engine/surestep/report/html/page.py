@@ -3,33 +3,32 @@
 import base64
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from html import escape
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from string import Template
 
 from surestep.errors import UsageError
+from surestep.report.html.linking import linked, read_asset
 from surestep.report.html.texts import ROOMS, Texts
 from surestep.values import Json
 
 MOST_BYTES = 8_000_000
+RUN_STYLES = ("ui/base.css", "run/run.css", "run/graph.css")
+_STYLES = (*RUN_STYLES, "reports/page.css", "reports/scores.css")
 
 
-def write_page(
-    path: str | PathLike[str], title: str, scripts: Sequence[str], describe: Callable[[Texts], Json]
-) -> None:
-    """The scripts build the page from what `describe` gives. They only ever set its texts as text."""
-    style = "\n".join(map(_asset, ("page.css", "graph.css", "eval.css")))
-    script = "\n".join(map(_asset, ("dom.js", *scripts)))
-    page = Template(_asset("page.html")).substitute(
+def write_page(path: str | PathLike[str], title: str, entry: str, describe: Callable[[Texts], Json]) -> None:
+    """The module `entry` builds the page from what `describe` gives. It only ever sets its texts as text."""
+    style, script = "\n".join(map(read_asset, _STYLES)), linked(entry)
+    page = Template(read_asset("reports/page.html")).substitute(
         title=escape(title),
         style=style,
         style_hash=_hash(style),
         script=script,
         script_hash=_hash(script),
-        data=_data_that_fits(describe),
+        data=data_that_fits(describe)[1],
     )
     target = Path(path)
     try:
@@ -39,7 +38,8 @@ def write_page(
         raise UsageError(f"Cannot write the report to {target}: {error.strerror}.") from None
 
 
-def _data_that_fits(describe: Callable[[Texts], Json]) -> str:
+def data_that_fits(describe: Callable[[Texts], Json]) -> tuple[Json, str]:
+    """The data with its table of texts, and its JSON."""
     for room in ROOMS:
         texts = Texts(room)
         content = {**describe(texts), "texts": texts.table}
@@ -47,16 +47,12 @@ def _data_that_fits(describe: Callable[[Texts], Json]) -> str:
         data = json.dumps(content, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
         if len(_encode(data)) <= MOST_BYTES:
             break
-    return data
+    return content, data
 
 
 def _encode(text: str) -> bytes:
     """A lone surrogate, as in a file name that is not UTF-8, becomes its JSON escape."""
     return text.encode("utf-8", "backslashreplace")
-
-
-def _asset(name: str) -> str:
-    return files(__package__).joinpath("assets", *name.split("/")).read_text(encoding="utf-8")
 
 
 def _hash(source: str) -> str:

@@ -23,7 +23,7 @@ class Room:
     """Calls, waits and the like in one visit, wrong rows of one trial, or lines of one list."""
 
 
-ROOMS = (Room(20_000, 200, 1000), Room(4000, 50, 400), Room(1000, 10, 40))
+ROOMS = (Room(20_000, 5000, 1000), Room(4000, 200, 1000), Room(4000, 50, 400), Room(1000, 10, 40))
 """A report takes the first of these with which it is small enough."""
 
 

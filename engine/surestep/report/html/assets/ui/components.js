@@ -15,6 +15,7 @@ const TONES = new Map([
   ["repaired", "warn"],
   ["retried", "warn"],
   ["refused", "warn"],
+  ["resumed", "warn"],
   ["degraded", "warn"],
   ["failed", "bad"],
 ]);
@@ -46,7 +47,7 @@ export function Block({ text }) {
 /** @param {{figures: ([string, Content] | false | null | undefined)[]}} props Names and values. */
 export function Figures({ figures }) {
   return html`<dl class="figures">
-    ${figures.map((figure) => figure && html`<div><dt>${figure[0]}</dt><dd>${figure[1]}</dd></div>`)}
+    ${figures.map((figure) => (figure ? html`<div><dt>${figure[0]}</dt><dd>${figure[1]}</dd></div>` : null))}
   </dl>`;
 }
 
@@ -69,7 +70,7 @@ export function Card({ title, note, children }) {
 /**
  * Where there is little room, each row becomes a list of its labelled cells.
  * @param {{heads: string[], rows: Content[][], numeric?: number, kind?: string}} props
- *   The last `numeric` columns hold figures. `kind` is a class for the table.
+ *   The last `numeric` columns hold figures. `kind` is a class for the table; "compact" keeps it a table.
  */
 export function Table({ heads, rows, numeric = 0, kind = "" }) {
   /** @param {number} column */
@@ -77,7 +78,7 @@ export function Table({ heads, rows, numeric = 0, kind = "" }) {
   /** @param {Content} cell @param {number} column */
   const td = (cell, column) =>
     html`<td class=${align(column)} data-label=${heads[column]}><div>${cell}</div></td>`;
-  return html`<div class="table"><table class=${kind}>
+  return html`<div class=${kind === "compact" ? undefined : "table"}><table class=${kind}>
     <thead><tr>${heads.map((head, column) => html`<th scope="col" class=${align(column)}>${head}</th>`)}</tr></thead>
     <tbody>${rows.map((row) => html`<tr>${row.map(td)}</tr>`)}</tbody>
   </table></div>`;

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support.browser import NARROW
 from support.paths import ROOT
 from surestep.evaluation.results import (
     VALIDITIES,
@@ -43,15 +44,22 @@ def test_the_test_report_lists_cases_failures_and_what_no_case_covered(cli, writ
     assert page.texts(".figures dd") == ["1 of 2", "60%", "2 of 5"]
     assert page.texts(".case") == ["✓a bug", f"✕{MARKUP}"]
     assert "elsewhere" in page.text(".failure")
-    assert page.arrows("missed") == {"classify/degrade"}
+    assert len(page.all(".line.missed[data-edge$='classify/degrade']")) == len(page.all(".line.missed")) == 1
+    assert page.faults() == []
     assert page.texts(".edges li:has(.bad) code") == ["output.refund <= input.paid", "goto hand_over"]
 
-    page.step("reply")
-    assert page.texts(".lines button") == [MARKUP]
-    page.click(".lines button")
+    page.click('[data-step="reply"]')
+    assert page.texts(".lines a") == [MARKUP]
+    page.click(".lines a")
     assert "Refunded." in page.text(".panel")
     page.click(".case", "a bug")
-    assert page.arrows("taken") == {"classify/routes/1"}
+    assert page.texts(".place b") == ["classify"]
+    assert page.faults() == []
+    link = page.driver.current_url
+    page.back()
+    assert "Refunded." in page.text(".panel")
+    page = visit(link, size=NARROW, dark=True)
+    assert (page.text(".panel h2"), page.faults(), page.overflows()) == ("a bug", [], False)
 
 
 def test_every_example_is_drawn_with_no_step_over_another(cli, visit, tmp_path):
@@ -59,12 +67,13 @@ def test_every_example_is_drawn_with_no_step_over_another(cli, visit, tmp_path):
     page = visit(tmp_path / "tests.html")
     assert len(page.all(".workflow")) > 5
     measure_boxes = """
-        arguments[0].click();
         const boxes = [...document.querySelectorAll(".step, .ending")];
         return boxes.map((one) => one.getBoundingClientRect().toJSON());
     """
     for workflow in page.all(".workflow"):
-        boxes = page.driver.execute_script(measure_boxes, workflow)
+        workflow.click()
+        page.settle()
+        boxes = page.driver.execute_script(measure_boxes)
         assert len(boxes) > 1
         for index, a in enumerate(boxes):
             for b in boxes[:index]:
@@ -100,7 +109,7 @@ def test_both_reports_agree_with_the_exit_code(cli, write, visit, tmp_path, argu
     (tmp_path / "empty").mkdir()
     done = cli("test", *arguments, "--report", "tests.html", "--junit", "tests.xml")
     page, junit = visit(tmp_path / "tests.html"), ElementTree.parse(tmp_path / "tests.xml").getroot()
-    assert (page.text(".banner .pill"), page.texts(".figures dd")[0]) == (status, passed)
+    assert (page.text(".banner .badge"), page.texts(".figures dd")[0]) == (status, passed)
     assert said in page.text()
     reasons = [found.text for found in (*junit.iter("failure"), *junit.iter("error"))]
     assert int(junit.get("failures")) + int(junit.get("errors")) == len(reasons)
@@ -176,8 +185,23 @@ def test_the_chart_draws_each_accuracy_and_its_interval_to_scale(eval_page):
 def test_the_wrong_rows_are_listed_for_each_trial(eval_page):
     page = eval_page(trial("prompted", 5, 10), trial("schema", 9, 10))
     assert page.texts(".wrong td:first-child") == ["6", "7", "8", "9", "10"]
-    page.click(".tab", "schema")
+    page.click(".chip", "schema")
     assert page.texts(".wrong td p") == [f"text schema {MARKUP}", 'kind "bug" expected "billing"']
+    page.click(".wrong a")
+    assert page.driver.current_url.endswith("#/trial/2/row/10")
+    page.back()
+    page.back()
+    assert len(page.all(".wrong tbody tr")) == 5
+
+
+@pytest.mark.parametrize("dark", [False, True])
+def test_an_evaluation_is_accessible_and_fits_a_phone(eval_page, dark):
+    page = eval_page(trial("prompted", 5, 10), trial("schema", 9, 10))
+    page.look(dark=dark)
+    assert page.faults() == []
+    page.look(NARROW, dark)
+    assert (page.faults(), page.overflows()) == ([], False)
+    assert min(part.rect["width"] for part in page.all(".track, .wrong td > div")) > 150
 
 
 def test_thousands_of_wrong_rows_are_cut_short_and_a_rare_hit_is_not_rounded_away(eval_page):
@@ -200,5 +224,5 @@ def test_changed_rows_sets_confusions_and_judges_are_shown(flow, write, visit, t
     page = visit(tmp_path / "eval.html")
     assert page.texts(".changed td p") == [f"text {MARKUP}", "kind broken", "text 2", "kind fixed"]
     assert page.texts(".sets td")[-4:] == ["100%", "50%", "67%", "50%"]
-    assert page.texts(".confusions td")[1:] == ["kind", '"a"', '"b"', "1"]
+    assert page.texts(".confusions td") == ["kind", '"a"', '"b"', "1"]
     assert "The judge: Too curt." in page.text() and "Its judges" in page.text()

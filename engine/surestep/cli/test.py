@@ -1,6 +1,7 @@
 import asyncio
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,7 @@ from surestep.cli.console import one_line, printable, stderr
 from surestep.cli.findings import print_findings
 from surestep.cli.loading import parse_vars
 from surestep.cli.outputs import announce_report, require_writable, sources_of
+from surestep.cli.terminal import INTERRUPTED
 from surestep.errors import UsageError
 from surestep.spec.discovery import files_within
 from surestep.testing import SUFFIXES
@@ -70,8 +72,12 @@ def test(
     }
     require_writable({"--junit": junit, "--report": report}, *files, *sources)
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    results = asyncio.run(_run_all([case for case in found if _is_selected(case, keyword)], out))
-    suite = Suite(results, list(map(str, paths)), keyword, len(found) - len(results), fail_under)
+    selected = [case for case in found if _is_selected(case, keyword)]
+    results: list[CaseResult] = []
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_run_all(selected, results, out))
+    not_selected, not_run = len(found) - len(selected), len(selected) - len(results)
+    suite = Suite(results, list(map(str, paths)), keyword, not_selected, fail_under, not_run)
     if junit:
         from surestep.testing.junit import write_junit
 
@@ -79,8 +85,11 @@ def test(
     if report:
         from surestep.report.html import write_test_report
 
-        write_test_report(report, suite)
+        asyncio.run(write_test_report(report, suite))
         announce_report(report)
+    if not_run:
+        stderr.print(f"\n{suite.unmet}", style="yellow")
+        raise typer.Exit(INTERRUPTED)
     if suite.coverage.workflows and (coverage or fail_under is not None):
         _print_coverage(suite, out)
     _print_summary(suite, out)
@@ -104,8 +113,7 @@ def _is_selected(case: Case, keyword: str | None) -> bool:
     return not keyword or case.program is None or any(keyword.casefold() in name.casefold() for name in names)
 
 
-async def _run_all(cases: Sequence[Case], out: Console) -> list[CaseResult]:
-    results = []
+async def _run_all(cases: Sequence[Case], results: list[CaseResult], out: Console) -> None:
     for file, in_file in groupby(cases, lambda case: case.position.file):
         out.print(printable(file), style="bold")
         for case in in_file:
@@ -117,7 +125,6 @@ async def _run_all(cases: Sequence[Case], out: Console) -> list[CaseResult]:
             print_findings(case.faults, out)
             for failure in result.failures:
                 _print_failure(failure, out)
-    return results
 
 
 def _print_failure(failure: Failure, out: Console) -> None:

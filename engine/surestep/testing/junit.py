@@ -18,6 +18,8 @@ def write_junit(path: Path, suite: Suite) -> None:
     if suite.unmet:
         # CI systems judge by the cases alone, so what else fails the suite has to be one.
         name, tag = ("route coverage", "failure") if suite.results else ("no tests ran", "error")
+        if suite.not_run:
+            name, tag = "interrupted", "error"
         group = SubElement(root, "testsuite", name="surestep")
         _explain(SubElement(group, "testcase", classname="surestep", name=name, time="0"), tag, suite.unmet)
     for group in (root, *root):

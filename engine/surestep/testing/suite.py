@@ -16,6 +16,8 @@ class Suite:
     keyword: str | None = None
     not_selected: int = 0
     fail_under: float | None = None
+    not_run: int = 0
+    """The cases that Ctrl-C left."""
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -36,6 +38,10 @@ class Suite:
     @property
     def unmet(self) -> str | None:
         """Why the suite fails, other than by a case."""
+        if self.not_run:
+            return (
+                f"Interrupted, with {self.not_run:,} of {self.not_run + len(self.results):,} cases not run."
+            )
         if self.results:
             return self.coverage_line if self.lacks_coverage else None
         if self.not_selected:

@@ -29,6 +29,7 @@ class Narrator:
         self._edges = edges
         self._place = place
         self._last = ModelRequest(())
+        self._last_error: str | None = None
 
     def tell(self, inputs: Mapping[str, Json]) -> list[Json]:
         """`inputs` are those of sub-workflows, by their callers."""
@@ -118,6 +119,8 @@ class Narrator:
                 title, note = "Fell back to the next model", ""
             case _:
                 return None
+        if event.error == self._last_error and isinstance(event, told.CallRetried):
+            return self._entry(title, tone="warn", note=note)
         parts = self._problems(getattr(event, "problems", ())) or [self._said(event.error)]
         return self._entry(title, *parts, tone="warn", note=note)
 
@@ -141,6 +144,7 @@ class Narrator:
 
     def _model_call(self, event: told.ModelCalled) -> Json:
         parts, notes = list(self._request(event.request)), [event.model, event.mode]
+        self._last_error = event.error
         if event.reused:
             notes.append("reused")
         if reply := event.reply:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from surestep import events as told
-from surestep.interpreter.result import Waiting
+from surestep.interpreter.result import Usage, Waiting
 from surestep.interpreter.setbacks import Refusal
 from surestep.report.html.history import Ending, History, Stop
 
@@ -57,6 +57,15 @@ class Place:
     @property
     def ended(self) -> float:
         return max(self.started, self.ending.time)
+
+    @property
+    def usage(self) -> Usage:
+        """A replay counts a call that it stops at, and none that failed before a resume."""
+        if self.ending.is_finished and "resumed" not in self.outcomes:
+            return self.ending.usage
+        happenings = (one for place in walk([self]) for one in place.happenings)
+        calls = sum(isinstance(one, told.ModelCalled) and not one.reused for one in happenings)
+        return self.ending.usage.model_copy(update={"model_calls": calls})
 
     def outwards(self) -> Iterator["Place"]:
         place: Place | None = self

@@ -102,7 +102,7 @@ def _place(place: Place, clock: WorkClock, texts: Texts) -> Json:
         "outcome": place.outcome,
         "start": round(start, 4),
         "seconds": round(seconds, 4),
-        **_spending([place.ending.usage]),
+        **_spending([place.usage]),
     }
     first = place.happenings[0]
     if isinstance(first, told.ItemStarted):
@@ -144,7 +144,7 @@ def _step(name: str, places: Sequence[Place], edges: _Edges, clock: WorkClock) -
         "outcomes": _tally(items or visits),
         "taken": _taken(places, edges),
         "seconds": round(sum(clock.at(one.ended) - clock.at(one.started) for one in visits), 4),
-        **_spending([one.ending.usage for one in visits]),
+        **_spending([one.usage for one in visits]),
     }
 
 

@@ -9,16 +9,25 @@ import { EdgeList, Section, StepHeading } from "./panel.js";
 /** @import { Outline } from "./outline.js" */
 
 const MOST_VISITS = 100;
+const MOST_INSIDE = 8;
 
 /** @param {{outline: Outline, trail: Place[], node?: GraphNode}} props */
 export function PlaceDetails({ outline, trail, node }) {
   const place = trail[trail.length - 1];
   const crumbs = trail.slice(0, -1).map((above) => [outline.label(above), outline.placeLink(above.id)]);
   const badge = place.outcome !== "ok" && html`<${Badge} status=${place.outcome} />`;
+  // Items have their filters in the timeline, so only those with something amiss are repeated here.
+  const inside = place.children
+    .filter((child) => !isItem(child) || child.outcome !== "ok")
+    .slice(0, MOST_INSIDE);
   return html`
     <${StepHeading} title=${outline.label(place)} home=${outline.home} ...${{ crumbs, node, badge }} />
     <${SpendingFigures} spending=${place} />
-    ${place.entries.length === 0 && html`<p class="muted">Nothing more was recorded here.</p>`}
+    ${
+      inside.length > 0 &&
+      html`<${SpendingTable} head="Inside" rows=${inside.map((child) => placeRow(outline, child, outline.label(child)))} />`
+    }
+    ${place.entries.length + inside.length === 0 && html`<p class="muted">Nothing more was recorded here.</p>`}
     <ol class="entries">${place.entries.map((entry) => html`<${EntryItem} entry=${entry} texts=${outline.texts} />`)}</ol>
     ${node && !isItem(place) && html`<${Edges} outline=${outline} node=${node} />`}`;
 }
@@ -30,11 +39,7 @@ export function StepDetails({ outline, node }) {
   const troubled = visits.filter((visit) => visit.outcome !== "ok");
   const listed = new Set([...troubled, ...visits].slice(0, MOST_VISITS));
   /** @param {Place} visit */
-  const row = (visit) => [
-    html`<a href=${outline.placeLink(visit.id)}>${outline.fullLabel(visit.id)}</a>
-      ${visit.outcome !== "ok" && html` <${Badge} status=${visit.outcome} />`}`,
-    ...spendingCells(visit),
-  ];
+  const row = (visit) => placeRow(outline, visit, outline.fullLabel(visit.id));
   return html`
     <${StepHeading} title=${node.name} home=${outline.home} node=${node} />
     ${
@@ -47,6 +52,13 @@ export function StepDetails({ outline, node }) {
     }
     <${Edges} outline=${outline} node=${node} />`;
 }
+
+/** @param {Outline} outline @param {Place} place @param {string} label */
+const placeRow = (outline, place, label) => [
+  html`<a href=${outline.placeLink(place.id)}>${label}</a>
+    ${place.outcome !== "ok" && html` <${Badge} status=${place.outcome} />`}`,
+  ...spendingCells(place),
+];
 
 /** @param {Spending} spending */
 export const spendingCells = (spending) => [

@@ -100,7 +100,7 @@ function Row({ place, depth, context }) {
         <span class="name">
           <b>${label}</b>
           ${place.outcome !== "ok" && html` <${Badge} status=${place.outcome} />`}
-          ${place.item && html` <small class="muted">${place.item}</small>`}
+          ${place.item && html` <small class="muted preview">${place.item}</small>`}
           ${(place.idle ?? 0) >= 1 && !first && html` <small class="muted">waited ${duration(place.idle ?? 0)}</small>`}
         </span>
         <span class="spending">

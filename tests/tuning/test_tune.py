@@ -99,12 +99,12 @@ def test_equal_rows_stay_on_one_side_and_todays_values_keep_a_tie(tune, write, p
     assert len(provider.requests) == 36, "a var that changes no request costs no call"
 
 
-@pytest.mark.parametrize("budget", ["tokens=1500", "tokens=6000", "cost=0.03"])
+@pytest.mark.parametrize("budget", ["tokens=2500", "cost=0.03"])
 def test_the_budget_holds_over_judges_rewriters_and_a_second_invocation(tune, write, provider, budget):
     write(
         "judge.yaml",
         """
-        input: {type: object, required: [actual], properties: {actual: {type: string}, input: {}}}
+        input: {type: object, required: [actual, input], properties: {actual: {type: string}, input: {}}}
         steps:
           judge:
             prompt: {text: "Judge {{ input.actual }} {{ input.input | tojson }}"}

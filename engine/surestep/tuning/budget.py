@@ -14,7 +14,7 @@ from surestep.batch.readiness import require_prices
 from surestep.batch.spending import Pricing, Spending, Tally
 from surestep.hosts.options import Options
 from surestep.hosts.replay import RunRecord
-from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, Replied
+from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, Replied, Returned, ShotPick
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply
 from surestep.spec.compiled import Program
@@ -61,6 +61,7 @@ class Budget:
         self._largest: dict[tuple[str, str], _Largest] = {}
         self._answered: set[tuple[Program, str]] = set()
         self._open: list[tuple[tuple[Program, str], float]] = []
+        self._last_embedding = 0.0
         self._changed = asyncio.Event()
 
     def admit(self, program: Program, options: Options) -> None:
@@ -81,18 +82,31 @@ class Budget:
                 if outcome.origin and origin not in self.calls:
                     self.spent += call.share
         self.calls |= calls
+        self.settle_embeddings(program, record, is_new=True)
         return calls
 
-    def count(self, program: Program, call: ModelCall, reply: ModelReply) -> None:
-        self.spent += self._learn(program, call.key.text, reply).share
+    def settle_embeddings(self, program: Program, record: RunRecord, is_new: bool) -> None:
+        """They are kept apart from the journal, so only the run that first needed them shows their cost."""
+        for key, entry in record.entries.items():
+            origin = f"{record.result.run_id} {key}"
+            if entry.kind == "shots" and (reply := _embedded(entry.outcome)) and origin not in self.calls:
+                self.calls[origin] = call = self._call(program, reply)
+                self.spent += 0 if is_new else call.share
+
+    def count(self, program: Program, call: ModelCall | ShotPick, reply: ModelReply) -> None:
+        self.spent += (share := self._call(program, reply).share)
         self.paid.add(reply)
         self.new_calls += 1
+        if isinstance(call, ShotPick):
+            self._last_embedding = share
+            return
+        self._learn(program, call.key.text, reply)
         largest = self._largest_of(program, call.key.text)
         largest.tokens_per_byte = max(largest.tokens_per_byte, reply.input_tokens / _size(call))
         self._answered.add((program, call.step.id))
 
     @asynccontextmanager
-    async def room_for(self, program: Program, call: ModelCall) -> AsyncIterator[None]:
+    async def room_for(self, program: Program, call: ModelCall | ShotPick) -> AsyncIterator[None]:
         """Waits while calls at work may use up the rest. A contender's first call of a step goes alone."""
         kind = program, call.step.id
         while True:
@@ -114,7 +128,9 @@ class Budget:
             self._open.remove((kind, bound))
             self._changed.set()
 
-    def _bound(self, program: Program, call: ModelCall) -> float:
+    def _bound(self, program: Program, call: ModelCall | ShotPick) -> float:
+        if isinstance(call, ShotPick):
+            return _HEADROOM * self._last_embedding
         largest, size = self._largest_of(program, call.key.text), _size(call)
         if not largest.input_tokens:
             return self._share(program, size // _BYTES_PER_TOKEN, _FIRST_REPLY_TOKENS, None)
@@ -123,11 +139,14 @@ class Budget:
         return _HEADROOM * max(self._share(program, read, largest.output_tokens, None), known)
 
     def _learn(self, program: Program, key: str, reply: ModelReply) -> Call:
-        share = self._share(program, reply.input_tokens, reply.output_tokens, reply.counted_cost)
-        largest = self._largest_of(program, key)
+        call, largest = self._call(program, reply), self._largest_of(program, key)
         largest.input_tokens = max(largest.input_tokens, reply.input_tokens)
         largest.output_tokens = max(largest.output_tokens, reply.output_tokens)
-        largest.share = max(largest.share, share)
+        largest.share = max(largest.share, call.share)
+        return call
+
+    def _call(self, program: Program, reply: ModelReply) -> Call:
+        share = self._share(program, reply.input_tokens, reply.output_tokens, reply.counted_cost)
         return Call(reply.input_tokens + reply.output_tokens, reply.cost, share)
 
     def _largest_of(self, program: Program, key: str) -> _Largest:
@@ -145,6 +164,11 @@ class Budget:
         )
 
 
+def _embedded(outcome: Outcome) -> ModelReply | None:
+    spent = outcome.value.get("spent") if isinstance(outcome, Returned) else None
+    return ModelReply(**spent) if spent else None
+
+
 def _size(call: ModelCall) -> int:
     return sum(len(message.text.encode(errors="replace")) for message in call.messages) + 1
 
@@ -156,10 +180,10 @@ class _GuardedPort:
     budget: Budget
 
     async def perform(self, effect: Effect) -> Outcome:
-        if not isinstance(effect, ModelCall):
+        if not (isinstance(effect, ModelCall) or (isinstance(effect, ShotPick) and effect.pays)):
             return await self.port.perform(effect)
         async with self.budget.room_for(self.program, effect):
             outcome = await self.port.perform(effect)
-            if isinstance(outcome, Replied):
-                self.budget.count(self.program, effect, outcome.reply)
+            if reply := outcome.reply if isinstance(outcome, Replied) else _embedded(outcome):
+                self.budget.count(self.program, effect, reply)
         return outcome

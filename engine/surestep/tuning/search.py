@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate, takewhile
 
-from surestep.errors import UsageError
+from surestep.errors import UnknownRunError, UsageError
 from surestep.evaluation.examples import Example, Examples
+from surestep.evaluation.judges import Judge
 from surestep.evaluation.row_runner import RowRunner
 from surestep.evaluation.scoring import Scored, whole_verdict
 from surestep.evaluation.splitting import Group, rows_of, shuffled_groups, split
 from surestep.evaluation.unaided import doubting_step
 from surestep.hosts.options import Options
-from surestep.spec.compiled import Program
+from surestep.spec.compiled import Program, PromptStep
 from surestep.tuning.budget import Budget, Calls
 from surestep.tuning.contenders import Attempt, Contender
 from surestep.tuning.ranking import is_behind, ranked
@@ -128,8 +130,17 @@ class Search:
         return rows_of(self.held_out[:done])
 
     async def calls_of(self, program: Program, run_id: str) -> Calls:
-        assert self._runner.host
-        return self._budget.settle(program, await self._runner.host.record(run_id))
+        host, budget = self._runner.host, self._budget
+        assert host
+        calls = budget.settle(program, await host.record(run_id))
+        if any(
+            isinstance(step, PromptStep) and step.shots and step.shots.embed
+            for step in program.steps.values()
+        ):
+            for earlier in {origin.partition(" ")[0] for origin in calls} - {run_id}:
+                with suppress(UnknownRunError):
+                    budget.settle_embeddings(program, await host.record(earlier), is_new=False)
+        return calls
 
     async def _play(
         self, contenders: Sequence[Contender], groups: Sequence[Group], is_held_out: bool
@@ -164,8 +175,8 @@ class Search:
     async def _attempt(self, contender: Contender, row: Scored) -> Attempt:
         judge_calls: Calls = {}
         for mark in (*row.marks, *row.unaided):
-            if mark.judge_run:
-                judge_calls |= await self.calls_of(mark.label.scorer.program, mark.judge_run)  # type: ignore[union-attr]
+            if mark.judge_run and isinstance(judge := mark.label.scorer, Judge):
+                judge_calls |= await self.calls_of(judge.program, mark.judge_run)
         if row.unaided:
             # Otherwise handing a row to a person would count against the values, and a level of 0 always win.
             row = replace(row, marks=list(row.unaided), unaided=(), has_result=True)

@@ -15,6 +15,8 @@ MANUAL = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
 @pytest.mark.parametrize("code", [*get_args(ErrorCode), *get_args(WarningCode)])
 def test_the_examples_of_a_code(write, code):
     section = MANUAL.partition(f"\n### {code}\n")[2].partition("\n### ")[0]
+    for name, rows in re.findall(r"```csv file=(\S+)\n(.*?)```", section, re.DOTALL):
+        write(name, rows)
     examples = re.findall(r"```yaml\n# (Wrong|Right)\n(.*?)```", section, re.DOTALL)
     found = {
         verdict: [each.code for each in surestep.validate(write(f"{verdict}.yaml", f"version: 1\n{text}"))]

@@ -56,7 +56,9 @@ def test_with_no_rows_the_error_names_the_file(echo):
 def test_a_new_project_is_measured_by_one_short_command(cli, name):
     assert cli("init", ".").returncode == 0
     with Provider(lambda request: {"quote": "e", "kind": "problem"}) as provider:
-        ran = cli("eval", f"workflows/{name}", "--model", "openai/test", "--api-base", provider.url)
+        ran = cli(
+            "eval", f"workflows/{name}", "--model", "openai/test", "--api-base", provider.url, "--var=embed="
+        )
     assert ran.returncode == 1
     assert "the accuracy of `queue` is 50.0% (5 of 10), below 80%" in ran.stderr
 

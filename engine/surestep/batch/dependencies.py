@@ -34,7 +34,7 @@ def settings_of(program: Program, options: Options) -> Json:
     steps = [step for step in program.steps.values() if isinstance(step, PromptStep)]
     tools = [tool.source for tool in program.tools.values() if tool.name not in options.tools]
     templates = [
-        one for part in (*tools, *(m for s in steps for m in s.models)) for one in templates_of(part)
+        one for part in (*tools, *(m for s in steps for m in s.all_models)) for one in templates_of(part)
     ]
     names = {name for template in templates for name in template.env_names}
     env = options.environment
@@ -46,6 +46,8 @@ def settings_of(program: Program, options: Options) -> Json:
             if isinstance(given, str | None):
                 chosen[f"{step.id}.{choice}"] = model = given or _model_id(settings, env)
                 names |= addresses_of(model, env).keys()
+        if embed := step.shots and step.shots.embed:
+            names |= addresses_of(_model_id(embed, env), env).keys()
     variables = {name: env[name] for name in names if name in env}
     ids = {name: model for name, model in options.models.items() if isinstance(model, str)}
     return secrets.mask([chosen, options.api_base if steps else None, variables, *([ids] if ids else [])])
@@ -59,13 +61,21 @@ def _model_id(settings: ModelSettings, env: Mapping[str, str]) -> str:
 
 
 class UsedFiles:
-    """Digests of what the steps attach and read: `shared` for every row alike, and `of_row` for one."""
+    """Digests of the files that steps use: `shared` for every row alike, and `of_row` for one."""
 
     def __init__(self, program: Program, output: str) -> None:
         self.shared: list[str] = []
         self._bundle = program.bundle
         self._by_input: list[PromptStep | ReadStep] = []
         for step in () if is_closed(program.bundle.sandbox, "disk") else program.steps.values():
+            if (
+                isinstance(step, PromptStep)
+                and step.shots
+                and step.shots.count
+                and step.shots.content is None
+            ):
+                with suppress(OSError), step.shots.path.open("rb") as file:
+                    self.shared.append(hashlib.file_digest(file, "sha256").hexdigest())
             if not isinstance(step, PromptStep | ReadStep) or not _paths(step):
                 continue
             names = {name for source in sources_in(_paths(step)) for name in source.names}

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from surestep.errors import UsageError
-from surestep.interpreter.effects import Effect, Failed, ModelCall, Outcome, Port, Replied
+from surestep.interpreter.effects import Effect, Failed, Outcome, Port, Replied, asks_a_model
 from surestep.interpreter.retry import LONGEST_RETRY_AFTER
 
 DEFAULT_HOLD = 1.0
@@ -80,7 +80,7 @@ class PacedPort:
     pace: Pace
 
     async def perform(self, effect: Effect) -> Outcome:
-        if not isinstance(effect, ModelCall):
+        if not asks_a_model(effect):
             return await self.port.perform(effect)
         with self.pace.counting():
             sent_at = await self.pace.take_turn()

@@ -11,9 +11,12 @@ from surestep.interpreter.effects import ModelCall
 from surestep.interpreter.keys import PREFLIGHT
 from surestep.model import Message
 from surestep.spec.compiled import Goto, Program, PromptStep
+from surestep.spec.shot_rows import read_shots, reading_of
 from surestep.structured.asking.plan import choose_plan
 from surestep.structured.asking.request import build_request
 
+_SHOT_TOKENS = 100
+"""For the marks of its turns, and the form that the mode gives its reply."""
 _REPAIR_TOKENS = 2_000
 """For telling the model what was wrong with its reply."""
 
@@ -21,6 +24,7 @@ _REPAIR_TOKENS = 2_000
 class ReplyPrices:
     def __init__(self, program: Program, options: Options) -> None:
         self._options = options
+        self._program = program
         self._targets: dict[tuple[PromptStep, int], tuple[Target, int] | Most] = {}
         ways = (
             way
@@ -72,6 +76,12 @@ class ReplyPrices:
         )
         return target, max(len(repr(build_request(call, plan, {})).encode()) for plan in plans)
 
+    def _shot_bytes(self, step: PromptStep) -> int:
+        if not step.shots:
+            return 0
+        found = read_shots(reading_of(self._program, step))
+        return min(step.shots.count, len(found.rows)) * (found.longest + _SHOT_TOKENS)
+
     def _prompt_bytes(self, step: PromptStep, known: Known) -> int | None:
         if (
             step.tools
@@ -85,6 +95,6 @@ class ReplyPrices:
         templates = [one for one in (step.system, step.prompt, step.message) if one]
         if all(one.names <= known.keys() | one.constants.keys() for one in templates):
             with suppress(ExpressionError):
-                return sum(len(one.render(known).encode()) for one in templates)
+                return sum(len(one.render(known).encode()) for one in templates) + self._shot_bytes(step)
             return 0  # The run fails before it sends anything.
         return None

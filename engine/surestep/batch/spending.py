@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from surestep.errors import UsageError
-from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, Replied
+from surestep.interpreter.effects import Effect, Outcome, Port, Replied, asks_a_model
 from surestep.interpreter.result import Usage
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply
@@ -149,7 +149,7 @@ class MeteredPort:
 
     async def perform(self, effect: Effect) -> Outcome:
         meter = self.meter
-        if isinstance(effect, ModelCall) and (refusal := meter.spending.refusal()):
+        if asks_a_model(effect) and (refusal := meter.spending.refusal()):
             meter.refused_calls += 1
             # Like a run's own limit, this is not recorded and no policy takes it over.
             raise Fatal("limit", refusal)

@@ -118,7 +118,8 @@ class Counting:
     def _of_item(self, flow: Flow, step: Step, known: Known) -> WorstCase:
         match step:
             case PromptStep():
-                return _total(self._of_model(step, choice, known) for choice in range(len(step.models)))
+                models = (self._of_model(step, choice, known) for choice in range(len(step.models)))
+                return _total(models) + _of_embedding(step)
             case CallStep():
                 return self._of_tool(step, step.tool)
             case WorkflowStep():
@@ -152,6 +153,16 @@ class Counting:
         if flow not in self._called:
             self._called[flow] = self.of_run(flow, {}, {})
         return self._called[flow]
+
+
+def _of_embedding(step: PromptStep) -> WorstCase:
+    embed = step.shots.embed if step.shots and step.shots.count else None
+    if not (embed and embed.model) or (embed.model.fixed_text or "").strip().startswith("local/"):
+        return WorstCase()
+    any_number = Most.unbounded(
+        f"`{step.name}` pays to embed whichever rows of its `shots` are not yet cached."
+    )
+    return WorstCase(any_number, any_number, cost=any_number)
 
 
 def _total(parts: Iterable[WorstCase]) -> WorstCase:

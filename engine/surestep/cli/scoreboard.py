@@ -85,6 +85,7 @@ def _figures(trials: list[Trial], scorers: Mapping[str, str]) -> Iterator[list[s
             yield [title, *(_with_interval(trial.fields[field]) for trial in trials)]
             for title, figure in _SET_FIGURES.items() if field in trials[0].sets else ():
                 yield [f"- {title}", *(f"{getattr(trial.sets[field], figure):.1%}" for trial in trials)]
+            yield from _nearest_row(trials, field)
         if len(fields) > 1:
             yield ["All fields", *(_with_interval(trial.all_fields) for trial in trials)]
     yield ["", *("" for _ in trials)]
@@ -97,6 +98,17 @@ def _figures(trials: list[Trial], scorers: Mapping[str, str]) -> Iterator[list[s
         "Time",
         *(f"{trial.seconds:,.1f} s, median row {trial.median_row_seconds:,.2f} s" for trial in trials),
     ]
+
+
+def _nearest_row(trials: list[Trial], field: str) -> Iterator[list[str]]:
+    scores = [{one.step: one for one in trial.nearest_row if one.field == field} for trial in trials]
+    steps = dict.fromkeys(step for some in scores for step in some)
+    for step in steps:
+        title = "- The nearest row alone" + f" ({step})" * (len(steps) > 1)
+        found = [some.get(step) for some in scores]
+        yield [title, *(_with_interval(one.accuracy) if one else "" for one in found)]
+        if any(one and one.f1 is not None for one in found):
+            yield ["  - F1", *(f"{one.f1:.1%}" if one else "" for one in found)]
 
 
 def _usage(titles: tuple[str, str, str], usages: list[Usage]) -> Iterator[list[str]]:

@@ -173,6 +173,16 @@ class SetScore(Frozen):
     extra: list[ItemCount]
 
 
+class NearestRow(Frozen):
+    """What a field would score if a step gave the labels of its nearest shot, and asked no model."""
+
+    step: str
+    field: str
+    accuracy: Share
+    f1: float | None = None
+    """For a field that is scored as a set."""
+
+
 class Confusion(Frozen):
     expected: Json
     actual: Json
@@ -266,6 +276,7 @@ class Trial(Frozen):
     sets: dict[str, SetScore] = Field(default_factory=dict)
     confusions: dict[str, list[Confusion]] = Field(default_factory=dict)
     """For each enum field that has any, the most frequent first."""
+    nearest_row: list[NearestRow] = Field(default_factory=list)
     judge_usage: Usage | None = None
     """None without a judge. It is no part of `usage`."""
     savings: Savings = Field(default_factory=Savings)

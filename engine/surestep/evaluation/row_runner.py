@@ -13,6 +13,7 @@ from surestep.evaluation.examples import Example, Examples
 from surestep.evaluation.judges import Judge, Verdict, verdict_of
 from surestep.evaluation.labels import Label
 from surestep.evaluation.matching import member_at
+from surestep.evaluation.nearest import WithoutTwins
 from surestep.evaluation.origins import refuse
 from surestep.evaluation.runs import TrialRuns
 from surestep.evaluation.scoring import Mark, Scored, Watch, mark_of, score, value_of
@@ -125,7 +126,7 @@ class RowRunner:
         return replace(
             options,
             on_event=on_event,
-            intercept=lambda port: self._guard(program, PacedPort(port, self._pace)),
+            intercept=lambda port: self._guard(program, PacedPort(WithoutTwins(port), self._pace)),
         )
 
     async def _ask_judge(

@@ -16,6 +16,7 @@ from surestep.evaluation.examples import Example
 from surestep.evaluation.judges import Judge, Verdict
 from surestep.evaluation.labels import Label
 from surestep.evaluation.matching import member_at
+from surestep.evaluation.nearest import nearest_row_scores
 from surestep.evaluation.results import (
     VALIDITIES,
     Confusion,
@@ -46,6 +47,8 @@ class Watch:
     models: dict[str, None] = field(default_factory=dict)
     befell: set[Validity] = field(default_factory=lambda: {"valid"})
     causes: list[tuple[Cause, str]] = field(default_factory=list)
+    nearest: dict[str, Json] = field(default_factory=dict)
+    """By step: the output of the shot that was nearest in its first visit."""
 
     def __call__(self, event: events.Event) -> None:
         if self.step and event.step == self.step:
@@ -58,6 +61,8 @@ class Watch:
                 self.models[event.model] = None
             case events.StructuredValidated(mended=True):
                 self.befell.add("mended")
+            case events.ShotsPicked(step=str(step), shots=[nearest, *_]):
+                self.nearest.setdefault(step, nearest.output)
             case events.ModelFallback():
                 self.befell.add("repaired")
             case events.StructuredRepairAttempt():
@@ -201,6 +206,7 @@ def summarize(
             if some[0].label.scorer is SET
         },
         confusions=_confusions(rows),
+        nearest_row=list(nearest_row_scores(program, [(r.example.labels, r.watch.nearest) for r in rows])),
         judge_usage=reduce(total, (mark.judge_usage or Usage() for mark in judged)) if judged else None,
         unjudged=[
             Unjudged(row=row.example.row, field=mark.label.name, error=mark.verdict.reason or "")

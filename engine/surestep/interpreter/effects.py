@@ -120,6 +120,10 @@ class Pause:
 Effect = Preflight | ModelCall | ToolLookup | ToolUse | FileRead | ShotPick | Wait | ClockReading | Pause
 
 
+def asks_a_model(effect: Effect) -> bool:
+    return isinstance(effect, ModelCall) or (isinstance(effect, ShotPick) and effect.pays)
+
+
 @dataclass(slots=True)
 class _Outcome:
     origin: str | None = field(default=None, compare=False, kw_only=True)

@@ -80,6 +80,8 @@ class ShotColumns(ColumnSorter):
         self.root = scope
         self.has_labels = False
         self._flow = flow
+        self._nullable: list[str] = []
+        """The required fields for which an empty cell stands for null."""
         self._names = _keys_read(step).keys() - {"input"} - ({ANSWER} & self.result.members.keys())
         self._placed: dict[tuple[str, bool], tuple[Role, Field | None]] = {}
         self._prefixes: dict[str, str | None] = {}
@@ -98,7 +100,11 @@ class ShotColumns(ColumnSorter):
         placed = self._placed.get((name, explicit_labels))
         if placed is None:
             placed = self._placed[name, explicit_labels] = self._place(name, explicit_labels)
-            self.has_labels |= placed[0] == "labels"
+            role, found = placed
+            if found and role == "labels":
+                self.has_labels = True
+                if found.name in self.result.required and found.accepts(None):
+                    self._nullable.append(found.name)
         return placed
 
     def finish(self, labels: Iterable[GivenLabel]) -> list[GivenLabel]:
@@ -109,10 +115,12 @@ class ShotColumns(ColumnSorter):
             if self._is_wanted(label.field) and (label.value is not None or label.field.accepts(None))
         ]
 
-    def output_of(self, labels: list[GivenLabel]) -> Json:
+    def output_of(self, labels: list[GivenLabel], is_table: bool) -> Json:
         """With its fields in the schema's order, which is the one that a model writes in."""
-        output: Json = {}
+        output: Json = dict.fromkeys(self._nullable) if is_table else {}
         for label in labels:
+            if label.field.path[:1] and output.get(label.field.path[0], ...) is None:
+                del output[label.field.path[0]]
             is_list = "array" in label.field.types and "string" not in label.field.types
             output = merged(output, label.field.path, items_of(label) if is_list else label.value)
         return _in_order(output, self.result)
@@ -164,12 +172,7 @@ def _defaults_of(schema: Schema | None) -> Iterator[tuple[str, Json]]:
 
 
 def _in_order(value: Json, field: Field) -> Json:
-    """An empty cell stands for null, where a required field may be that."""
     if not isinstance(value, dict):
         return value
-    ordered = {
-        key: _in_order(value.get(key), member)
-        for key, member in field.members.items()
-        if key in value or (key in field.required and "null" in member.types)
-    }
+    ordered = {key: _in_order(value[key], member) for key, member in field.members.items() if key in value}
     return ordered | {key: member for key, member in value.items() if key not in ordered}

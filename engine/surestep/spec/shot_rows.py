@@ -20,7 +20,7 @@ from surestep.rows.reader import DataFile, open_data
 from surestep.spec.compiled import Flow, Program, PromptStep, Shots
 from surestep.spec.schema.problems import find_problems
 from surestep.spec.shot_columns import ANSWER, NOT_COLUMNS, ShotColumns, columns_read, row_sources, words_of
-from surestep.values import Json, dump_json
+from surestep.values import Json, dump_json, shorten
 
 MAX_FAULTS = 20
 _ANY_RUN = {"run": {"id": "run", "now": "2000-01-01T00:00:00+00:00", "today": "2000-01-01"}, "index": 0}
@@ -58,14 +58,19 @@ class Reading:
 
 def reading_of(program: Program, step: PromptStep) -> Reading:
     written = program.steps[step.id]  # Without one visit's `choices`.
-    assert isinstance(written, PromptStep) and written.shots
-    flow, shots = program.flows[step.id.rpartition("#")[0]], written.shots
+    assert isinstance(written, PromptStep)
+    return reading_in(program.flows[step.id.rpartition("#")[0]], written)
+
+
+def reading_in(flow: Flow, step: PromptStep) -> Reading:
+    shots = step.shots
+    assert shots
     file: object = shots.content
     if file is None:
         with suppress(OSError):
             stat = os.stat(shots.path)
             file = shots.path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-    return Reading((shots.name, file), _form(flow, written), flow, written)
+    return Reading((shots.name, file), _form(flow, step), flow, step)
 
 
 @lru_cache(maxsize=256)
@@ -114,7 +119,7 @@ def _read(data: DataFile, step: PromptStep, columns: ShotColumns, found: ShotRow
             if not labels:
                 found.unlabelled.append(row.line)
                 continue
-            output = columns.output_of(labels)
+            output = columns.output_of(labels, is_table=data.header is not None)
             if not columns.schema.is_valid(output):
                 raise RowError(_misfit(output, step, columns))
         except RowError as error:
@@ -127,7 +132,8 @@ def _read(data: DataFile, step: PromptStep, columns: ShotColumns, found: ShotRow
 
 
 def _misfit(output: Json, step: PromptStep, columns: ShotColumns) -> str:
-    message = f"This is no valid output of `{step.name}`: {find_problems(output, columns.schema)[0]}."
+    problem = find_problems(output, columns.schema)[0]
+    message = f"{shorten(dump_json(output), 100)} is no valid output of `{step.name}`: {problem}."
     if isinstance(output, dict) and any(name not in output for name in columns.result.required):
         return f"{message} A model copies its shots, so each needs every required field."
     return message

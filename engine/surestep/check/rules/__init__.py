@@ -27,7 +27,6 @@ PROGRAM_RULES = (
     check_provider_limits,
     check_sandbox,
     check_schemas,
-    check_shots,
     check_tool_sources,
 )
 """Each takes the compiled program and a `Log`."""
@@ -40,6 +39,7 @@ FLOW_RULES = (
     check_reach,
     check_reads,
     check_sets,
+    check_shots,
     check_step_limit,
 )
 """Each takes the analysis of every workflow file, the root's last, and a `Log`."""

@@ -1,22 +1,35 @@
 """`bad-shot` and `partial-shots`: labelled rows that a step can't show, or can show only in part."""
 
+from collections.abc import Sequence
+
+from surestep.check.flow.dataflow import Analysis
 from surestep.check.infer.log import Log
 from surestep.position import Position
-from surestep.spec.compiled import Program, PromptStep, Shots
+from surestep.spec.compiled import Flow, PromptStep, Shots
+from surestep.spec.steps import with_branches
 
 
-def check_shots(program: Program, log: Log) -> None:
-    for step in program.steps.values():
-        if isinstance(step, PromptStep) and step.shots and not (step.output and step.output.is_unknown):
-            _check(program, step, step.shots, log)
+def check_shots(analyses: Sequence[Analysis], log: Log) -> None:
+    for analysis in analyses:
+        flow = analysis.graph.flow
+        for step in (step for top in flow.steps.values() for step in with_branches(top)):
+            if isinstance(step, PromptStep) and step.shots and not (step.output and step.output.is_unknown):
+                _check(flow, step, step.shots, _errors_in(analysis), log)
 
 
-def _check(program: Program, step: PromptStep, shots: Shots, log: Log) -> None:
+def _errors_in(analysis: Analysis) -> list[Position]:
+    found = (finding for each in analysis.all_logs for finding, _ in each.findings)
+    return [Position(one.file, one.line, one.column) for one in found if one.severity == "error"]
+
+
+def _check(flow: Flow, step: PromptStep, shots: Shots, errors: list[Position], log: Log) -> None:
     from surestep.spec.shot_columns import ANSWER, NOT_COLUMNS, row_sources, shown_sources
-    from surestep.spec.shot_rows import read_shots, reading_of
+    from surestep.spec.shot_rows import read_shots, reading_in
 
-    if not all(source.ast for source in row_sources(step)):
-        return
+    # A fault of the prompt is no fault of the rows.
+    for source in row_sources(step):
+        if not source.ast or any(error in place for place in source.positions for error in errors):
+            return
     if all(source.names <= NOT_COLUMNS for source in shown_sources(step)):
         message = (
             "The prompt reads nothing of a row, so every shot would ask the same. "
@@ -24,7 +37,7 @@ def _check(program: Program, step: PromptStep, shots: Shots, log: Log) -> None:
         )
         log.report(shots.position, "bad-shot", message)
         return
-    found = read_shots(reading_of(program, step))
+    found = read_shots(reading_in(flow, step))
     for position, message in found.faults:
         log.report(position or shots.position, "bad-shot", message)
     if found.faults:

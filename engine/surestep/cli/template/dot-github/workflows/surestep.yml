@@ -15,5 +15,6 @@ jobs:
       - run: surestep validate --strict --format github .
       - run: surestep test --fail-under 100 .
       # To measure a real model too, which costs money, add its key to the repository's secrets:
+      # - run: pip install "$(echo ./vendor/surestep-*.whl)[local]"
       # - run: surestep eval workflows/feedback.yaml --model openai/gpt-4o-mini
       #   env: {OPENAI_API_KEY: "${{ secrets.OPENAI_API_KEY }}"}

@@ -119,3 +119,17 @@ def test_ids_in_models_are_saved_and_objects_are_asked_for_again(flow, env, stor
     workflow.run(models={"openai/test": ScriptedModel([])}, run_id="object", store=store)
     with pytest.raises(surestep.UsageError, match="`openai/test` in `models=`"):
         workflow.resume("object", answer="y", store=store)
+
+
+def test_an_unknown_id_gives_no_hint_of_another_tenants(flow, store):
+    workflow = flow("steps: {a: {set: 1}}")
+    workflow.run(tenant="acme", run_id="order-17", store=store)
+    for go_on in (workflow.resume, workflow.rerun):
+        with pytest.raises(surestep.UnknownRunError, match=r"^There is no run `order-1`\.$"):
+            go_on("order-1", tenant="globex", store=store)
+
+
+def test_two_customers_texts_never_share_an_id(store):
+    surestep.loads("steps: {a: {set: 1}}").run(run_id="one", store=store)
+    with pytest.raises(surestep.RunConflictError):
+        surestep.loads("steps: {a: {set: 2}}").run(run_id="one", store=store)

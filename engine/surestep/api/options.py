@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from pydantic import BaseModel
 
 from surestep.adapters.environment import own_env
+from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.events import Event
 from surestep.hosts.memory import (
@@ -106,7 +107,8 @@ def host_of(store: StoreLike | None) -> Iterator[StoreHost | None]:
 def given_options(options: RunOptions) -> dict[str, Any]:
     for name in options:
         if name not in RunOptions.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {name!r}")
+            hint = did_you_mean(name, RunOptions.__optional_keys__)
+            raise TypeError(f"unexpected keyword argument {name!r}.{hint}")
     given: dict[str, Any] = {
         name: value for name, value in options.items() if value is not None and name not in _NOT_OPTIONS
     }

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextvars
-from collections.abc import AsyncGenerator, AsyncIterable, Coroutine, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 
 from surestep.adapters.descriptors import Admission
 from surestep.api.options import EvalOptions, RunOptions, carried_over, given_options, host_of, opened_store
+from surestep.api.streaming import events_of
 from surestep.api.variants import with_settings, with_settings_of
 from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError
@@ -24,9 +25,10 @@ from surestep.hosts.memory import (
     start_in_memory,
 )
 from surestep.hosts.options import Options, Reuse, check_options
-from surestep.hosts.owners import owner_of
+from surestep.hosts.owners import naming_no_other_run, owner_of
 from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.result import Result
+from surestep.rows.objects import as_input
 from surestep.spec.compiled import Program
 
 if TYPE_CHECKING:
@@ -67,26 +69,13 @@ class Workflow:
         self, input: object = None, *, run_id: str | None = None, **options: Unpack[RunOptions]
     ) -> AsyncGenerator[Event]:
         """The run's events as they happen. The last has the `result`. Leaving early cancels the run."""
-        queue: asyncio.Queue[Event | None] = asyncio.Queue()
         chosen = Options(**given_options(options))
         check_options(self.program, chosen)
-
-        def on_event(event: Event) -> None:
-            if not task.done():
-                queue.put_nowait(event)
-            if chosen.on_event:
-                chosen.on_event(event)
-
-        streaming = replace(chosen, on_event=on_event, stream_all_text=True)
-        task = asyncio.create_task(self._start(input, streaming, run_id, options))
-        task.add_done_callback(lambda _: queue.put_nowait(None))
-        try:
-            while event := await queue.get():
+        async with aclosing(
+            events_of(lambda heard: self._start(input, heard, run_id, options), chosen)
+        ) as events:
+            async for event in events:
                 yield event
-            await task
-        finally:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
 
     async def batch(
         self,
@@ -159,23 +148,25 @@ class Workflow:
         by: str | None = None,
         **options: Unpack[RunOptions],
     ) -> Result:
-        if options.get("profile") is not None or options.get("vars"):
-            raise UsageError(
-                "A run keeps the `profile` and `vars` that it began with. Leave them out to resume."
-            )
-        reply = Reply(answer, decline, wait, by)
-        if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and wait is None:
-            reply = replace(reply, wait=run.waiting[0].id)
-        chosen, home = carried_over(run, options, "resume")
-        chosen.workflow = self.program
-        async with Admission(self.program):
-            if isinstance(home, MemoryRun):
-                assert isinstance(run, Result)
-                return await resume_in_memory(home, run, chosen, reply)
-            with opened_store(home, create=False) as opened:
-                return await StoreHost(opened).resume(
-                    run if isinstance(run, str) else run.run_id, chosen, reply
-                )
+        go_on, chosen = self._resuming(run, Reply(answer, decline, wait, by), options)
+        return await go_on(chosen)
+
+    async def stream_resume(
+        self,
+        run: Result | str,
+        *,
+        answer: object = NO_ANSWER,
+        decline: bool = False,
+        wait: str | None = None,
+        by: str | None = None,
+        **options: Unpack[RunOptions],
+    ) -> AsyncGenerator[Event]:
+        """As `resume`, but gives the new events as they happen. The last has the `result`."""
+        go_on, chosen = self._resuming(run, Reply(answer, decline, wait, by), options)
+        check_options(self.program, chosen)
+        async with aclosing(events_of(go_on, chosen)) as events:
+            async for event in events:
+                yield event
 
     def rerun(
         self,
@@ -209,9 +200,33 @@ class Workflow:
                 if isinstance(run, Result) and (earlier := continuation_of(run)):
                     reuse = replace(reuse, fresh=fresh or owner_of(earlier.options) != owner_of(chosen))
                 return await rerun_in_memory(program, home, run_id, chosen, reuse)
-            with opened_store(home, create=False) as opened:
+            with opened_store(home, create=False) as opened, naming_no_other_run(run_id, chosen):
                 program = with_settings_of((await opened.get(run_id)).program, self.program, *settings)
                 return await StoreHost(opened).rerun(program, run_id, chosen, reuse)
+
+    def _resuming(
+        self, run: Result | str, reply: Reply, given: RunOptions
+    ) -> tuple[Callable[[Options], Coroutine[Any, Any, Result]], Options]:
+        """How to go on with the run, and the options for that."""
+        if given.get("profile") is not None or given.get("vars"):
+            raise UsageError(
+                "A run keeps the `profile` and `vars` that it began with. Leave them out to resume."
+            )
+        if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and reply.wait is None:
+            reply = replace(reply, wait=run.waiting[0].id)
+        chosen, home = carried_over(run, given, "resume")
+        chosen.workflow = self.program
+
+        async def go_on(options: Options) -> Result:
+            async with Admission(self.program):
+                if isinstance(home, MemoryRun):
+                    assert isinstance(run, Result)
+                    return await resume_in_memory(home, run, options, reply)
+                run_id = run if isinstance(run, str) else run.run_id
+                with opened_store(home, create=False) as opened, naming_no_other_run(run_id, options):
+                    return await StoreHost(opened).resume(run_id, options, reply)
+
+        return go_on, chosen
 
     def _program(self, given: RunOptions) -> Program:
         profile, env = given.get("profile"), given.get("env")
@@ -220,8 +235,8 @@ class Workflow:
         return with_settings(self.program, profile, given.get("vars"))
 
     async def _start(self, input: object, options: Options, run_id: str | None, given: RunOptions) -> Result:
-        input = {} if input is None else input
         program, store = self._program(given), given.get("store")
+        input = {} if input is None else as_input(input, program.flow.input)
         async with Admission(program):
             if store is None:
                 return await start_in_memory(program, input, options, run_id)

@@ -13,6 +13,7 @@ from surestep.batch.runner import Batch, Job
 from surestep.errors import InputError
 from surestep.rows.columns import read_inputs
 from surestep.rows.frames import is_frame, read_frame, require_rows, to_plain
+from surestep.rows.objects import as_input
 from surestep.rows.reader import Row
 from surestep.values import NotJsonError
 
@@ -60,7 +61,7 @@ async def _rows(batch: Batch, inputs: Inputs, sheet: str | None) -> AsyncIterato
     async for value in each_of(inputs):
         number += 1
         try:
-            row = Row(number, to_plain(value))
+            row = Row(number, to_plain(as_input(value, batch.program.flow.input)))
         except NotJsonError as error:
             row = Row(number, error=str(InputError([error.problem])))
         yield row

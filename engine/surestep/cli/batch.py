@@ -23,7 +23,6 @@ from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.terminal import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.errors import UsageError
-from surestep.hosts.options import Options
 from surestep.hosts.reuse import held_back_message
 from surestep.rows.columns import read_inputs
 
@@ -82,13 +81,7 @@ def batch(
 ) -> None:
     """Run a workflow for each row, and go on when run again. Exits 1, 4, 3 or 0, as its worst row does."""
     program = load_program(file, profile, vars)
-    options = Options(
-        model=model,
-        api_base=api_base,
-        api_key=flags.key_for(api_key, api_base),
-        limits=flags.parse_limits(limits),
-        repeat_tools=repeat_tools,
-    )
+    options = flags.run_options(model, api_base, api_key, limits, repeat_tools=repeat_tools)
     redone = [_status(name) for given in redo or () for name in given.split(",")]
     # A file's name is all that says which one a result is for.
     kept = list(dict.fromkeys(keep or ["name"] * data.is_dir()))

@@ -67,14 +67,7 @@ def eval(
     program = load_program(workflow_of(file), profile, vars)
     given = scoring.settings_of(score, min_valid, min_accuracy, min_f1, sure)
     contenders = [
-        Options(
-            model=model,
-            mode=mode,
-            api_base=api_base,
-            api_key=flags.key_for(api_key, api_base),
-            limits=flags.parse_limits(limits),
-            repeat_tools=repeat_tools,
-        )
+        flags.run_options(model, api_base, api_key, limits, mode=mode, repeat_tools=repeat_tools)
         for model in (dict.fromkeys(models) if models else [None])
         for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
     ]

@@ -2,11 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from surestep.errors import UsageError
+
+if TYPE_CHECKING:
+    from surestep.hosts.options import Options
 
 DEFAULT_STORE = Path(".surestep/runs.db")
 
@@ -74,9 +77,16 @@ TemporalAddress = Annotated[
 ]
 
 
-def key_for(api_key: str | None, api_base: str | None) -> str | None:
-    """The environment's key is for an address that the caller names, never for one from a workflow."""
-    return api_key or (api_base and os.environ.get("SURESTEP_API_KEY")) or None
+def run_options(
+    model: str | None, api_base: str | None, api_key: str | None, limits: list[str] | None, **others: Any
+) -> "Options":
+    """From --model, --api-base, --api-key and --limit. `others` are further fields of `Options`."""
+    # Here, so that `validate` loads nothing of what runs a workflow.
+    from surestep.hosts.options import Options
+
+    # The environment's key is for an address that the caller names, never for one from a workflow.
+    key = api_key or (api_base and os.environ.get("SURESTEP_API_KEY")) or None
+    return Options(model=model, api_base=api_base, api_key=key, limits=parse_limits(limits), **others)
 
 
 def split_pair(flag: str, pair: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from surestep.cli.reporting import report_run
 from surestep.cli.terminal import Terminal, resume_command
 from surestep.errors import UsageError
 from surestep.events import Event, RunStarted
-from surestep.hosts.options import Options, Reuse
+from surestep.hosts.options import Reuse
 from surestep.hosts.reuse import Savings
 from surestep.hosts.sql.host import StoreHost
 from surestep.spec.bundles import root_of
@@ -47,11 +47,11 @@ def rerun(
             "A run on Temporal cannot be reused. Start a new one with `surestep run --temporal`."
         )
     savings = Savings()
-    options = Options(
-        model=model,
-        api_base=api_base,
-        api_key=flags.key_for(api_key, api_base),
-        limits=flags.parse_limits(limits),
+    options = flags.run_options(
+        model,
+        api_base,
+        api_key,
+        limits,
         repeat_tools=repeat_tools,
         on_reuse=savings.add,
         stream_all_text=stderr.is_terminal or events is not None,

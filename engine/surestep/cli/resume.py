@@ -10,7 +10,6 @@ from surestep.cli.outputs import require_writable
 from surestep.cli.reporting import report_run
 from surestep.cli.terminal import Terminal, resume_command
 from surestep.hosts.answers import NO_ANSWER, Reply
-from surestep.hosts.options import Options
 
 
 def resume(
@@ -45,11 +44,11 @@ def resume(
 ) -> None:
     """Go on with a run that waits, failed or was interrupted. It uses the workflow as it was saved."""
     reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait, by)
-    options = Options(
-        model=model,
-        api_base=api_base,
-        api_key=flags.key_for(api_key, api_base),
-        limits=flags.parse_limits(limits),
+    options = flags.run_options(
+        model,
+        api_base,
+        api_key,
+        limits,
         repeat_tools=repeat_tools,
         stream_all_text=stderr.is_terminal or events is not None,
     )

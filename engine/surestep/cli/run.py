@@ -13,7 +13,7 @@ from surestep.cli.recording import Recording
 from surestep.cli.reporting import report_run
 from surestep.cli.terminal import Terminal, resume_command
 from surestep.hosts.memory import MemoryHost
-from surestep.hosts.options import Options, check_options, checked_run_id
+from surestep.hosts.options import check_options, checked_run_id
 from surestep.interpreter.loop import admit_input
 
 
@@ -45,12 +45,8 @@ def run(
     """Run a workflow. Exits 0 completed, 1 failed, 2 bad workflow or input, 3 degraded, 4 waiting."""
     program = load_program(file, profile, vars)
     value = admit_input(program.flow, read_input(input, settings, program.flow.input))
-    options = Options(
-        model=model,
-        api_base=api_base,
-        api_key=flags.key_for(api_key, api_base),
-        limits=flags.parse_limits(limits),
-        stream_all_text=stderr.is_terminal or events is not None,
+    options = flags.run_options(
+        model, api_base, api_key, limits, stream_all_text=stderr.is_terminal or events is not None
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)

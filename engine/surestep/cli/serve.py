@@ -36,6 +36,7 @@ def serve(
     from surestep.server import create_app
     from surestep.server.listening import Server, listen, url_of
 
+    options = flags.run_options(model, api_base, api_key, limits)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
         app = create_app(
@@ -44,8 +45,8 @@ def serve(
             temporal=temporal,
             model=model,
             api_base=api_base,
-            api_key=flags.key_for(api_key, api_base),
-            limits=flags.parse_limits(limits),
+            api_key=options.api_key,
+            limits=options.limits,
             profile=profile,
             vars=parse_vars(vars),
             concurrency=concurrency,

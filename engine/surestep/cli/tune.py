@@ -84,13 +84,7 @@ def tune(
     """Find the values of vars that get most rows right. Exits 1 if no winner stands its test."""
     file = workflow_of(file)
     program = load_program(file, profile, vars)
-    options = Options(
-        model=model,
-        api_base=api_base,
-        api_key=flags.key_for(api_key, api_base),
-        limits=flags.parse_limits(limits),
-        repeat_tools=repeat_tools,
-    )
+    options = flags.run_options(model, api_base, api_key, limits, repeat_tools=repeat_tools)
     tried = _tried(program, tries or [], rewrite, model)
     contenders = contenders_for(program, tried)
     if not rewrite and (rewrite_model or rewrite_api_base):

@@ -1,12 +1,13 @@
 """Whose run it is, so that one tenant is never handed what another's run has stored."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from hashlib import blake2b
 from uuid import UUID
 
 from surestep.adapters.environment import BASICS
-from surestep.errors import RunConflictError
+from surestep.errors import RunConflictError, UnknownRunError
 from surestep.hosts.options import Options
 from surestep.values import Json
 
@@ -50,6 +51,17 @@ def require_same_tenant(run_id: str, saved: Json, given: Options) -> None:
     """To go on with a run, which may need a new key. Only a name tells that from another tenant's key."""
     if saved.get("named") or given.tenant is not None:
         require_owner(run_id, saved, given)
+
+
+@contextmanager
+def naming_no_other_run(run_id: str, given: Options) -> Iterator[None]:
+    """The store would suggest a similar id, which may be another tenant's."""
+    try:
+        yield
+    except UnknownRunError:
+        if not owner_of(given):
+            raise
+        raise UnknownRunError(f"There is no run `{run_id}`.") from None
 
 
 def _marks(value: object, depth: int) -> Json:

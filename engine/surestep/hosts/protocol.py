@@ -74,6 +74,10 @@ class QueueingHost(DurableHost, Protocol):
 
 def require_same_run(run_id: str, saved: Program, saved_input: Json, program: Program, input: Json) -> None:
     require_same_workflow(run_id, saved, program)
+    if saved.bundle.sandbox != program.bundle.sandbox or (
+        saved.bundle.sandbox and saved.bundle.texts != program.bundle.texts
+    ):
+        raise RunConflictError(f"The id `{run_id}` belongs to a run of another workflow's text.")
     if saved.bundle.variant != program.bundle.variant:
         raise RunConflictError(f"The id `{run_id}` belongs to a run with another profile or other vars.")
     if json.dumps(saved_input, sort_keys=True) != json.dumps(input, sort_keys=True):

@@ -18,7 +18,7 @@ from surestep.hosts.sql.listing import RunFilter
 
 def export_runs(
     path: Path,
-    store: Path | None,
+    store: str | None,
     which: RunFilter,
     limit: int | None,
     step: str | None,

@@ -113,7 +113,7 @@ def tune(
     with ExitStack() as stack:
         if no_store:
             # Contenders reuse each other's calls through a store, and learn there which tools have run.
-            store = Path(stack.enter_context(TemporaryDirectory()), "runs.db")
+            store = str(Path(stack.enter_context(TemporaryDirectory()), "runs.db"))
         host = stack.enter_context(open_host(store, None, create=True))
         bar = stack.enter_context(many.progress_bar(quiet))
         task = bar.add_task("")

@@ -26,6 +26,7 @@ from surestep.values import Json, dump_json, shorten
 Column = tuple[str, tuple[str, ...]] | None
 """The member of a `Labelled`, and the path in it. None is left empty."""
 
+_SIDES = {"inputs": "input", "labels": "expect"}
 _SHEET = ".xlsx"
 _TRY_LINES = "JSON Lines can hold any value: give --export a .jsonl file."
 
@@ -72,7 +73,7 @@ def append_rows(path: Path, export: Export, scratch: sqlite3.Connection) -> tupl
         header, separator = data.header or [], data.separator
     explicit = sorter.has_explicit_labels(header)
     places = [sorter.place(name, explicit) if name else ("ignored", None) for name in header]
-    columns = [found and ("input" if role == "inputs" else "expect", found.path) for role, found in places]
+    columns = [(_SIDES[role], found.path) if found else None for role, found in places]
     inputs = [one[1] for one in columns if one and one[0] == "input"] if header else [()]
     if header and not (inputs and any(role == "labels" for role, _ in places)):
         raise UsageError(f"{path} has no columns for both the input and the labels of these runs.")
@@ -99,7 +100,7 @@ def append_rows(path: Path, export: Export, scratch: sqlite3.Connection) -> tupl
         found = scratch.execute(
             "SELECT labels FROM known WHERE identity = ?", (key_of(row.input),)
         ).fetchone()
-        return found and json.loads(found[0])
+        return list(json.loads(found[0])) if found else None
 
     def new_rows() -> Iterator[Labelled]:
         return (row for row in export.rows() if known_labels(row) is None)
@@ -130,9 +131,12 @@ def _layouts(export: Export) -> list[dict[str, Column]]:
     def spread(side: str, keys: Iterable[str], prefix: str) -> dict[str, Column]:
         return {prefix + key: (side, (key,)) for key in keys}
 
+    def whole(side: str) -> dict[str, Column]:
+        return {side: (side, ())}
+
     # Bare names are for an input that has a field called `input`.
-    of_inputs = spread("input", inputs, "input."), {"input": ("input", ())}, spread("input", inputs, "")
-    of_labels = spread("expect", labels, "expect."), {"expect": ("expect", ())}
+    of_inputs = spread("input", inputs, "input."), whole("input"), spread("input", inputs, "")
+    of_labels = spread("expect", labels, "expect."), whole("expect")
     return [{**first, **second} for first, second in product(of_inputs, of_labels) if first and second]
 
 

@@ -89,7 +89,7 @@ class RowRunner:
             ]
 
         async def run_row(example: Example) -> Scored:
-            watch, began = Watch(step and step.name), time.monotonic()
+            watch, began = Watch(step.name if step else None), time.monotonic()
             result = await runs.start(example.input, self.watched(program, options, watch))
             seconds = time.monotonic() - began
             marks = await marked(example, value_of(result), example.labels, [])

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from statistics import median
 from typing import Literal
@@ -148,11 +148,7 @@ def mark_of(label: Label, value: Json) -> Mark | None:
 def score(example: Example, result: Result, marks: list[Mark], watch: Watch, seconds: float) -> Scored:
     befell = watch.befell | {result.status}
     validity = next(worst for worst in reversed(VALIDITIES) if worst in befell)
-    misses = [
-        Miss(field=mark.label.name, expected=mark.label.value, actual=mark.actual, reason=mark.verdict.reason)
-        for mark in marks
-        if mark.verdict.is_right is False
-    ]
+    misses = _misses(marks)
     wrong = None
     if misses or not _has_ended(result):
         wrong = WrongRow(
@@ -167,6 +163,21 @@ def score(example: Example, result: Result, marks: list[Mark], watch: Watch, sec
         )
     has_result = value_of(result) is not None
     return Scored(example, validity, marks, has_result, wrong, result.usage, seconds, watch, result.run_id)
+
+
+def on_its_own(row: Scored) -> Scored:
+    """With the marks of the step's own output in place of the result's."""
+    misses = _misses(row.unaided)
+    wrong = row.wrong.model_copy(update={"misses": misses}) if row.wrong and misses else None
+    return replace(row, marks=list(row.unaided), unaided=(), has_result=True, wrong=wrong)
+
+
+def _misses(marks: Sequence[Mark]) -> list[Miss]:
+    return [
+        Miss(field=mark.label.name, expected=mark.label.value, actual=mark.actual, reason=mark.verdict.reason)
+        for mark in marks
+        if mark.verdict.is_right is False
+    ]
 
 
 def _why(result: Result) -> str | None:

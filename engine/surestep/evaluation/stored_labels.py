@@ -95,6 +95,7 @@ def _of_step(record: RunRecord, history: _History, name: str, result: Json) -> L
     if step is None or step.output is None or name not in history.steps:
         return None
     shape, own = Field(step.output), history.outputs.get(name)
+    value: Json
     if shape.members:
         fields = (_fields(result) if history.is_reviewed else {}) | history.corrections
         corrected = {key: value for key, value in fields.items() if key in shape.members}

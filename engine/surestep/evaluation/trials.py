@@ -49,7 +49,9 @@ async def evaluate(
     await runner.ready_judges()
 
     async def run_trial(options: Options) -> Trial:
-        ran = await runner.run(program, options, examples.rows, partial(on_row, options), sure and sure.step)
+        ran = await runner.run(
+            program, options, examples.rows, partial(on_row, options), sure.step if sure else None
+        )
         model = options.model if isinstance(options.model, str) else None
         trial = summarize(program, model, options.mode, ran.rows, ran.seconds)
         return trial.model_copy(

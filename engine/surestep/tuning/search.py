@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
 from surestep.errors import UnknownRunError, UsageError
 from surestep.evaluation.examples import Example, Examples
 from surestep.evaluation.judges import Judge
 from surestep.evaluation.row_runner import RowRunner
-from surestep.evaluation.scoring import Scored, whole_verdict
+from surestep.evaluation.scoring import Scored, on_its_own, whole_verdict
 from surestep.evaluation.splitting import Group, rows_of, shuffled_groups, split
 from surestep.evaluation.unaided import doubting_step
 from surestep.hosts.options import Options
@@ -179,7 +179,7 @@ class Search:
                 judge_calls |= await self.calls_of(judge.program, mark.judge_run)
         if row.unaided:
             # Otherwise handing a row to a person would count against the values, and a level of 0 always win.
-            row = replace(row, marks=list(row.unaided), unaided=(), has_result=True)
+            row = on_its_own(row)
         return Attempt(row, await self.calls_of(contender.program, row.run_id), judge_calls)
 
     def _limit(self, alive: Sequence[Contender], began: float, portion: float) -> float:

@@ -197,6 +197,13 @@ def test_a_reused_call_is_not_reported_again(sdk, flow):
     assert [point.value for point in sdk.points("surestep.repairs")] == [1]
 
 
+def test_at_the_default_level_only_trouble_is_logged(flow, caplog):
+    flow(COUNTING).run(SHEEP, model=ScriptedModel([{"n": 1}]))
+    flow(COUNTING).run(SHEEP, model=ScriptedModel([]), run_id="second")
+    [line] = caplog.records
+    assert (line.levelname, line.run_id, line.step) == ("ERROR", "second", "count")
+
+
 def test_log_lines_name_the_run_and_step_and_hold_no_value(flow, caplog, monkeypatch):
     no_pauses(monkeypatch)
     caplog.set_level(logging.DEBUG, "surestep")

@@ -91,7 +91,19 @@ class RunObserver:
     is_detailed: bool
     """Whether anything has a use for steps and calls. Logging only warnings has none."""
 
-    async def stretch(self, run: Run, work: Awaitable[Result]) -> Result:
+    def stretch(self, run: Run, work: Awaitable[Result]) -> Awaitable[Result]:
+        return self._in_detail(run, work) if self.is_detailed else self._if_troubled(work)
+
+    async def _if_troubled(self, work: Awaitable[Result]) -> Result:
+        began = perf_counter()
+        result = await work
+        if result.status in ("failed", "degraded"):
+            operation = Operation("invoke_workflow", "", dict(self.attributes), perf_counter() - began)
+            _add_result(operation, result)
+            Logs().ended(operation)
+        return result
+
+    async def _in_detail(self, run: Run, work: Awaitable[Result]) -> Result:
         """The journal keeps its span's id, so that the next stretch links to it from any process."""
         earlier = run.journal.find(TRACE)
         link = earlier.outcome.value if earlier and isinstance(earlier.outcome, Returned) else None

@@ -1,10 +1,14 @@
 """A real PostgreSQL cluster on a loopback port. Each test gets a schema of its own in it."""
 
 import os
+import select
 import shutil
 import signal
+import socket
+import socketserver
 import subprocess
 import tempfile
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -92,3 +96,40 @@ class Cluster:
     def __exit__(self, *exception):
         self.crash()
         shutil.rmtree(self._folder)
+
+
+class Link(socketserver.ThreadingTCPServer):
+    """The network between one client and a cluster."""
+
+    daemon_threads = True
+
+    def __init__(self, cluster):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.cluster = cluster
+        self.is_up = threading.Event()
+        """While it is not set, packets wait."""
+        self.is_up.set()
+        self.loses_reply = lambda request: False
+        """If so, the server gets the request, and the client a closed connection."""
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def to(self, url):
+        return url.replace(f":{self.cluster.port}/", f":{self.server_address[1]}/")
+
+    def __exit__(self, *exception):
+        self.is_up.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Relay(socketserver.BaseRequestHandler):
+    def handle(self):
+        link, client = self.server, self.request
+        with suppress(OSError), socket.create_connection(("127.0.0.1", link.cluster.port)) as server:
+            while True:
+                source = select.select([client, server], [], [])[0][0]
+                data = source.recv(1 << 16)
+                link.is_up.wait()
+                (server if source is client else client).sendall(data)
+                if not data or (source is client and link.loses_reply(data) and server.recv(1 << 16)):
+                    return

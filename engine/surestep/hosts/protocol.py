@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Container, Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from surestep.errors import RunConflictError
 from surestep.hosts.answers import SILENCE, Reply
@@ -13,6 +13,17 @@ from surestep.hosts.sql.listing import Order, Page, RunFilter
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.values import Json
+
+
+class Draft(NamedTuple):
+    """What a reply that is still under way has shown."""
+
+    key: str
+    """Where the journal will have the reply."""
+    step: str
+    visit: str
+    text: str
+    value: Json
 
 
 class Host(Protocol):
@@ -70,6 +81,9 @@ class QueueingHost(DurableHost, Protocol):
 
     async def orphaned(self, prefix: str, known: Container[str]) -> list[str]:
         """The ids with this prefix, not in `known`, of runs that should go on and that nobody works on."""
+
+    async def drafts(self, run_id: str) -> list[Draft]:
+        """Of the process that works on the run, where the host can pass them on."""
 
 
 def require_same_run(run_id: str, saved: Program, saved_input: Json, program: Program, input: Json) -> None:

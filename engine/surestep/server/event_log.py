@@ -3,22 +3,31 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from surestep.events import (
     AnswerDelta,
     AnswerReset,
+    CallRetried,
     Event,
+    ModelCalled,
+    ModelFallback,
+    ModeLowered,
+    PartialValue,
     RunFinished,
     RunResumed,
     RunStarted,
     RunWaiting,
 )
+from surestep.hosts.protocol import Draft
 from surestep.interpreter.result import Result
 from surestep.server.catalog import Served
 
 FINAL_ID = "end"
+
+_BEFORE_TEXT = ModelCalled | CallRetried | ModeLowered | ModelFallback
+"""What may be retold between a request and its reply's text."""
 
 _Tally = Counter[tuple[str | None, str]]
 """Events by visit and type. Within a visit, their order is the same however often a run is replayed."""
@@ -32,6 +41,9 @@ class EventLog:
         # Retold from the journal, the same log can come in another order and in other pieces.
         self._telling = os.urandom(4).hex()
         self._told = _Tally()
+        self._ahead: dict[str | None, AnswerDelta] = {}
+        """By visit: the text told of a reply that another process has under way."""
+        self._values: dict[str | None, object] = {}
         self._grown = asyncio.Event()
 
     @property
@@ -46,6 +58,9 @@ class EventLog:
         repeats = _Tally()
 
         def hear(event: Event) -> None:
+            # The process that wrote them has lost the run.
+            for visit in list(self._ahead):
+                self._withdraw(visit)
             if isinstance(event, RunStarted):
                 repeats.update(self._told)
             if repeats[event.visit, event.type]:
@@ -73,10 +88,26 @@ class EventLog:
                 kind = event.visit, event.type
                 counted[kind] += 1
                 is_new[event.visit] = counted[kind] > self._told[kind]
-            if is_new.get(event.visit):
-                self._go_on(event)
+            if not is_new.get(event.visit):
+                return
+            if isinstance(event, AnswerDelta) and event.visit in self._ahead:
+                self._show(event)
+                del self._ahead[event.visit]
+                return
+            if not isinstance(event, _BEFORE_TEXT):
+                self._withdraw(event.visit)
+            self._go_on(event)
 
         return hear
+
+    def run_ahead(self, run_id: str, drafts: Iterable[Draft]) -> None:
+        """Adds to a retelling what the journal does not have yet."""
+        for _, step, visit, text, value in drafts:
+            if text:
+                self._show(AnswerDelta(run_id=run_id, step=step, visit=visit, text=text))
+            if value is not None and value != self._values.get(visit):
+                self._values[visit] = value
+                self._go_on(PartialValue(run_id=run_id, step=step, visit=visit, value=value))
 
     def place_after(self, event_id: str | None) -> int:
         """Where a subscriber goes on. With an id from another telling, that is the start."""
@@ -92,6 +123,18 @@ class EventLog:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._grown.wait()
+
+    def _show(self, whole: AnswerDelta) -> None:
+        if whole.visit in self._ahead and not whole.text.startswith(self._ahead[whole.visit].text):
+            self._withdraw(whole.visit)
+        told = len(self._ahead[whole.visit].text) if whole.visit in self._ahead else 0
+        self._ahead[whole.visit] = whole
+        if rest := whole.text[told:]:
+            self._go_on(whole.model_copy(update={"text": rest}))
+
+    def _withdraw(self, visit: str | None) -> None:
+        if told := self._ahead.pop(visit, None):
+            self._go_on(AnswerReset(run_id=told.run_id, step=told.step, visit=visit))
 
     def _rest_on(self, event: RunWaiting | RunFinished) -> None:
         if not self.ends_on(event.result):

@@ -8,17 +8,21 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
-from surestep.events import Event
+from surestep.errors import RunBusyError
+from surestep.events import Event, RunResumed
 from surestep.hosts.answers import Reply
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import QueueingHost
 from surestep.hosts.replay import retell
+from surestep.interpreter.effects import Unanswered
 from surestep.interpreter.result import Result
 from surestep.server.catalog import Served
 from surestep.server.event_log import EventLog
 
 POLL_SECONDS = 1.0
 """How soon it is noticed that a deadline has passed, or that another process has changed a run."""
+TURN_SECONDS = 30
+"""How long an answer waits while another process works on its run."""
 
 Job = asyncio.Task[Result | Exception]
 Listener = Callable[[Event], None]
@@ -42,12 +46,22 @@ class Tracked:
     @asynccontextmanager
     async def idle(self) -> AsyncIterator[None]:
         """The turn, at a time when the run has no job. Waiting for that keeps nobody from cancelling."""
+        patience = time.monotonic() + TURN_SECONDS
         while True:
             async with self.turn:
-                if (job := self.job) is None:
-                    yield
-                    return
-            await asyncio.wait([job])
+                if self.job is None:
+                    is_elsewhere = time.monotonic() < patience and await self._asks_elsewhere()
+                    if not is_elsewhere and self.job is None:
+                        yield
+                        return
+            await (asyncio.wait([self.job]) if self.job else asyncio.sleep(POLL_SECONDS / 4))
+
+    async def _asks_elsewhere(self) -> bool:
+        """Whether a question stays open while the run goes on, as after an answer to another."""
+        if (await self._host.read(self.id)).status != "running":
+            return False
+        entries = (await self._host.record(self.id)).entries
+        return any(entry.outcome == Unanswered("pending") for entry in entries.values())
 
     async def look(self, now: bool = False) -> None:
         """Brings the log up to date, unless it is being written here."""
@@ -57,17 +71,32 @@ class Tracked:
         # One retelling serves all who ask meanwhile.
         async with self._retelling:
             if not self.at_work and not self.event_log.ends_on(await self._host.read(self.id)):
-                await retell(await self._host.record(self.id), self._open_log().catching_up(goes_on=False))
+                # In this order, so that the journal has all that came before the drafts.
+                drafts, record = await self._host.drafts(self.id), await self._host.record(self.id)
+                await retell(record, self._open_log().catching_up(goes_on=False))
+                if record.result.status == "running":
+                    self.event_log.run_ahead(
+                        self.id, (one for one in drafts if one.key not in record.entries)
+                    )
 
     def changed(self) -> None:
         self._looked = -math.inf
         self.event_log.wake()
 
     async def advance(self, is_new: bool) -> Result:
+        if not is_new and (result := await self._host.read(self.id)).has_ended:
+            return result
         return await self._stretch(partial(self._host.advance, self.id), None, is_new)
 
     async def resume(self, reply: Reply, watch: Listener) -> Result:
-        return await self._stretch(partial(self._host.resume, self.id, reply=reply), watch, False)
+        patience = time.monotonic() + TURN_SECONDS
+        while True:
+            try:
+                return await self._stretch(partial(self._host.resume, self.id, reply=reply), watch, False)
+            except RunBusyError:
+                if not reply.is_given or time.monotonic() > patience:
+                    raise
+            await asyncio.sleep(POLL_SECONDS / 4)
 
     async def _stretch(
         self, go_on: Callable[[Options], Awaitable[Result]], watch: Listener | None, is_new: bool
@@ -77,18 +106,25 @@ class Tracked:
             event_log = self._open_log()
             if not is_new and not event_log.ends_on(await self._host.read(self.id)):
                 await retell(await self._host.record(self.id), event_log.catching_up(goes_on=True))
-        listeners = [one for one in (event_log.listener(), watch, self.served.options.on_event) if one]
+        log, listeners = event_log.listener(), [one for one in (watch, self.served.options.on_event) if one]
+        is_whole: bool | None = None
 
         def hear(event: Event) -> None:
+            nonlocal is_whole
+            if is_whole is None:
+                # Another process may have begun it, or seen it through, while it was in the queue.
+                is_whole = not (is_new and isinstance(event, RunResumed))
+            if is_whole:
+                log(event)
             for listener in listeners:
                 listener(event)
 
         result = await go_on(replace(self.served.options, on_event=hear))
         self.has_several_waits = len(result.waiting) > 1
-        if event_log.frames:
+        if is_whole and event_log.frames:
             event_log.settle(result)
         else:
-            # A worker was done with it before it was followed.
+            # The journal tells what was done elsewhere.
             self.changed()
         return result
 

@@ -49,6 +49,9 @@ class Claim(Protocol):
     async def require(self) -> None:
         """Returns once it is certain that nobody has taken over."""
 
+    def offer(self, drafts: Callable[[], str]) -> None:
+        """It is called from another thread, for as long as somebody asks for the claim's drafts."""
+
 
 class Database(Protocol):
     name: str
@@ -70,6 +73,9 @@ class Database(Protocol):
         """Raises `RunBusyError`. Force takes it from its holder, where a claim can be lost."""
 
     async def claimed(self, names: Collection[str]) -> set[str]: ...
+
+    async def drafts(self, name: str) -> str | None:
+        """What the claim's holder last offered. It begins to once somebody asks."""
 
     async def reclaim_space(self) -> None: ...
 

@@ -15,12 +15,13 @@ from surestep.hosts.memory import Continuation
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.owners import is_owner, owner_of, require_owner, require_same_tenant
 from surestep.hosts.projects import as_found, as_loaded, require_same_workflow
-from surestep.hosts.protocol import require_same_run
+from surestep.hosts.protocol import Draft, require_same_run
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.reuse import check_reuse, first_of, next_rerun
 from surestep.hosts.session import execute
 from surestep.hosts.settings import related_runs, restore, saved_settings
 from surestep.hosts.sql.database import Claim
+from surestep.hosts.sql.drafts import load_drafts
 from surestep.hosts.sql.fence import fenced
 from surestep.hosts.sql.journal import StoredJournal
 from surestep.hosts.sql.listing import Order, Page, RunFilter
@@ -138,6 +139,9 @@ class StoreHost:
         due = [run_id for run_id in await self.store.due(prefix) if run_id not in known]
         claimed = await self.store.database.claimed(due)
         return [run_id for run_id in due if run_id not in claimed]
+
+    async def drafts(self, run_id: str) -> list[Draft]:
+        return load_drafts(await self.store.database.drafts(run_id))
 
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
         async def resume(claim: Claim) -> Result:

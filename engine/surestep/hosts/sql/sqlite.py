@@ -153,6 +153,12 @@ class SqliteDatabase:
     async def require(self) -> None:
         """A lock lasts as long as its process."""
 
+    def offer(self, drafts: Callable[[], str]) -> None:
+        """Other processes get a reply once it is whole."""
+
+    async def drafts(self, name: str) -> str | None:
+        return None
+
     @asynccontextmanager
     async def claim(self, name: str, by_force: bool = False) -> AsyncIterator[Claim]:
         lock = self._lock(name)

@@ -16,7 +16,7 @@ from surestep.errors import RunBusyError, RunConflictError, UnknownRunError, Usa
 from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
-from surestep.hosts.protocol import require_same_run
+from surestep.hosts.protocol import Draft, require_same_run
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.settings import restore, saved_settings
 from surestep.hosts.sql.listing import Order, Page, RunFilter, RunSummary
@@ -127,6 +127,9 @@ class TemporalHost:
 
     async def orphaned(self, prefix: str, known: Container[str]) -> list[str]:
         """There are none: workers see to running runs, and timers to deadlines."""
+        return []
+
+    async def drafts(self, run_id: str) -> list[Draft]:
         return []
 
     async def start_anew(

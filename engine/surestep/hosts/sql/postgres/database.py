@@ -12,9 +12,11 @@ from psycopg import errors
 from surestep.errors import StoreError
 from surestep.hosts.sql.address import PostgresAddress
 from surestep.hosts.sql.database import Claim, Found
-from surestep.hosts.sql.postgres.leases import LAPSED, Lease
-from surestep.hosts.sql.postgres.pool import Connection, pool_for
+from surestep.hosts.sql.postgres.leases import LAPSED, Lease, update_unlocked
+from surestep.hosts.sql.postgres.pool import NOW, Connection, pool_for
 from surestep.hosts.sql.postgres.schema import Tables
+
+_WATCH = update_unlocked(f"watched = {NOW} + 10", f"name = ? AND watched < {NOW} + 5")
 
 
 class PostgresDatabase:
@@ -53,6 +55,14 @@ class PostgresDatabase:
         return (
             {name for (name,) in await self.read(lambda tables: tables.query(sql, given))} if names else set()
         )
+
+    async def drafts(self, name: str) -> str | None:
+        def watch(tables: Tables) -> str | None:
+            tables.query(_WATCH, (name,))
+            rows = tables.query("SELECT drafts FROM claims WHERE name = ?", (name,))
+            return rows[0][0] if rows else None
+
+        return await self.read(watch)
 
     async def reclaim_space(self) -> None:
         """The server vacuums by itself."""

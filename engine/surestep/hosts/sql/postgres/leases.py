@@ -36,10 +36,18 @@ _TAKE = (
     f"RETURNING {NOW}, (SELECT version FROM store_format), (SELECT hash_key FROM store_format)"
 )
 _RENEW = f"UPDATE claims SET expires = {NOW} + ? WHERE name = ? AND token = ? RETURNING {NOW}"
-_RENEW_ALL = (
-    f"UPDATE claims SET expires = {NOW} + ? WHERE name IN (SELECT name FROM claims "
-    "WHERE name = ANY(?) AND token = ANY(?) FOR UPDATE SKIP LOCKED) RETURNING token"
-)
+
+
+def update_unlocked(change: str, condition: str) -> str:
+    """It passes over a claim whose holder is writing, which may take long."""
+    return (
+        f"UPDATE claims SET {change} WHERE name IN "
+        f"(SELECT name FROM claims WHERE {condition} FOR UPDATE SKIP LOCKED) RETURNING token"
+    )
+
+
+_RENEW_ALL = update_unlocked(f"expires = {NOW} + ?", "name = ANY(?) AND token = ANY(?)")
+_PUBLISH = update_unlocked("drafts = ?", "name = ? AND token = ?")
 
 
 class Lease:
@@ -55,6 +63,8 @@ class Lease:
         self.token = os.urandom(16).hex()
         self.hash_key = b""
         self.is_lost = False
+        self.drafts: Callable[[], str] | None = None
+        self.published = ""
         self.renewed = self.heard = time.monotonic()
         """When a renewal was last sent that succeeded, and when its event loop last moved."""
         self._submit = submit
@@ -103,6 +113,9 @@ class Lease:
     async def require(self) -> None:
         while self.is_lost or time.monotonic() - self.renewed > self.address.lease * 0.75:
             await self.write(_nothing)
+
+    def offer(self, drafts: Callable[[], str]) -> None:
+        self.drafts = drafts
 
     def tell(self, is_lost: bool) -> None:
         """From the keeper's thread."""
@@ -213,8 +226,14 @@ def _tend(address: PostgresAddress, leases: list[Lease], connection: Connection)
         names = [lease.name for lease in due.values()]
         for (token,) in tables.query(_RENEW_ALL, (address.lease, names, list(due))):
             due[token].renewed = asked
-    held = set(tables.query("SELECT token FROM claims WHERE name = ANY(?)", ([one.name for one in leases],)))
+    names = [lease.name for lease in leases]
+    is_watched = dict(
+        tables.query(f"SELECT token, watched > {NOW} FROM claims WHERE name = ANY(?)", (names,))
+    )
     for lease in leases:
-        is_lost = (lease.token,) not in held
+        is_lost = lease.token not in is_watched
         if is_lost or asked - lease.heard > address.lease / 4:
             lease.tell(is_lost)
+        drafts = lease.drafts() if lease.drafts and is_watched.get(lease.token) else lease.published
+        if drafts != lease.published and tables.query(_PUBLISH, (drafts, lease.name, lease.token)):
+            lease.published = drafts

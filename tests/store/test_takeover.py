@@ -1,0 +1,145 @@
+"""One process works on a run in Postgres at a time, whatever the network and the server do."""
+
+import asyncio
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.postgres import Cluster, Link
+from support.temporal import until
+from surestep import RunBusyError, RunConflictError, Store
+from surestep.hosts.sql.host import StoreHost
+
+PAYING = """
+    tools: {look: {idempotent: true}, pay: {}}
+    steps:
+      look: {call: look, routes: [goto: pay]}
+      pay: {call: pay}
+"""
+
+
+class Tools:
+    """`look` returns once `go` is set."""
+
+    def __init__(self):
+        self.used, self.go = [], threading.Event()
+        self.all = {"look": self.look, "pay": lambda: self.used.append("pay") or len(self.used)}
+
+    async def look(self):
+        self.used.append("look")
+        while not self.go.is_set():
+            await asyncio.sleep(0.01)
+
+
+@pytest.fixture
+def first():
+    tools = Tools()
+    with ThreadPoolExecutor() as tools.threads:
+        yield tools
+        tools.go.set()
+
+
+@pytest.fixture
+def second():
+    tools = Tools()
+    tools.go.set()
+    return tools
+
+
+def is_unattended(url):
+    return asyncio.run(Store(url).page()).runs[0].is_unattended
+
+
+def test_a_run_is_kept_for_longer_than_a_lease_and_taken_from_who_is_cut_off(postgres, flow, first, second):
+    workflow, url = flow(PAYING), postgres.url("cut_off", lease=2)
+    with Link(postgres) as link:
+        running = first.threads.submit(workflow.run, store=link.to(url), run_id="r", tools=first.all)
+        until(lambda: first.used)
+        [(expiry,)] = postgres.sql("SELECT expires FROM cut_off.claims")
+        until(lambda: postgres.sql("SELECT 1 WHERE date_part('epoch', now()) > %s", expiry))
+        with pytest.raises(RunBusyError):
+            workflow.resume("r", store=url, tools=second.all)
+
+        link.is_up.clear()
+        first.go.set()
+        until(lambda: is_unattended(url))
+        result = workflow.resume("r", store=url, tools=second.all)
+        link.is_up.set()
+        with pytest.raises(RunConflictError, match="taken over"):
+            running.result()
+    assert (first.used, second.used) == (["look"], ["look", "pay"])
+    assert asyncio.run(StoreHost(Store(url)).read("r")) == result
+
+
+def test_no_effect_begins_on_a_lease_that_may_have_lapsed(postgres, flow, first, second):
+    workflow, url = flow(PAYING), postgres.url(lease=1)
+    first.go.set()
+
+    def lose_the_run(event):
+        # Between the last write and the next call, with no turn of the loop in which to be told.
+        if event.type == "step_started":
+            link.is_up.clear()
+            until(lambda: first.threads.submit(is_unattended, url).result())
+            first.threads.submit(workflow.resume, "r", store=url, tools=second.all).result()
+            threading.Timer(0.3, link.is_up.set).start()
+
+    with Link(postgres) as link, pytest.raises(RunConflictError, match="taken over"):
+        workflow.run(store=link.to(url), run_id="r", tools=first.all, on_event=lose_the_run)
+    assert (first.used, second.used) == ([], ["look", "pay"])
+
+
+def test_a_run_is_taken_from_an_event_loop_that_hangs(postgres, flow, first, second, monkeypatch):
+    monkeypatch.setattr("surestep.hosts.sql.postgres.leases.STALLED_LEASES", 0.5)
+    workflow, url = flow(PAYING), postgres.url(lease=1)
+
+    async def look():
+        first.used.append("look")
+        first.go.wait()
+
+    running = first.threads.submit(workflow.run, store=url, run_id="r", tools={**first.all, "look": look})
+    until(lambda: first.used and is_unattended(url))
+    assert workflow.resume("r", store=url, tools=second.all).status == "completed"
+    first.go.set()
+    with pytest.raises(RunConflictError, match="taken over"):
+        running.result()
+    assert first.used == ["look"]
+
+
+def test_a_run_that_is_cancelled_elsewhere_stops(postgres, flow, first):
+    url = postgres.url()
+    running = first.threads.submit(flow(PAYING).run, store=url, run_id="r", tools=first.all)
+    until(lambda: first.used)
+    asyncio.run(StoreHost(Store(url)).cancel("r"))
+    assert (running.result().status, first.used) == ("cancelled", ["look"])
+
+
+def test_a_commit_whose_acknowledgement_is_lost_is_not_doubled(postgres, flow, second):
+    workflow, commits = flow(PAYING), itertools.count(1)
+    with Link(postgres) as link:
+        link.loses_reply = lambda request: b"COMMIT\0" in request and next(commits) % 2
+        url = link.to(postgres.url("unheard"))
+        assert workflow.run(store=url, run_id="r", tools=second.all).structured == 2
+        assert workflow.rerun("r", store=url, tools=second.all).structured == 2
+    assert next(commits) > 20 and second.used == ["look", "pay", "look"]
+    assert postgres.sql("SELECT id FROM unheard.runs ORDER BY id") == [("r",), ("r-rerun-1",)]
+    assert postgres.sql("SELECT * FROM unheard.claims") == []
+
+
+def test_a_run_outlasts_a_crash_of_the_server_and_stays_with_its_process(postgres, flow, first, second):
+    workflow = flow(PAYING)
+    with Cluster() as cluster, Link(cluster) as link:
+        url = cluster.url("crashed", lease=600)
+        running = first.threads.submit(workflow.run, store=link.to(url), run_id="r", tools=first.all)
+        until(lambda: first.used)
+        link.is_up.clear()
+        # As after a long outage.
+        cluster.sql("UPDATE crashed.claims SET expires = 0")
+        cluster.crash()
+        first.go.set()
+        cluster.start()
+        with pytest.raises(RunBusyError):
+            workflow.resume("r", store=url, tools=second.all)
+        link.is_up.set()
+        assert (running.result().status, first.used) == ("completed", ["look", "pay"])

@@ -7,16 +7,18 @@ import typer
 
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many, scoring
-from surestep.cli.console import tools_aside
+from surestep.cli.console import stderr, tools_aside
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import announce_report, require_writable
 from surestep.cli.scoreboard import as_text
+from surestep.cli.terminal import INTERRUPTED
 from surestep.errors import UsageError
 from surestep.evaluation.eval_file import workflow_of
 from surestep.evaluation.plan import plan_evaluation
+from surestep.evaluation.results import Evaluation
 from surestep.evaluation.scoring import Scored
-from surestep.evaluation.trials import evaluate
+from surestep.evaluation.trials import evaluate, interrupted
 from surestep.hosts.options import Options
 from surestep.spec.compiled import Mode
 
@@ -78,30 +80,45 @@ def eval(
     scoring.introduce(examples, quiet)
     hosting = nullcontext() if no_store else open_host(store, None, create=True)
     with hosting as host, many.progress_bar(quiet) as bar, tools_aside():
-        task = bar.add_task("", total=len(examples.rows) * len(contenders))
+        planned = len(examples.rows) * len(contenders)
+        task = bar.add_task("", total=planned)
+        done: list[tuple[Options, list[Scored]]] = []
 
         def on_row(options: Options, row: Scored) -> None:
+            if not done or done[-1][0] is not options:
+                done.append((options, []))
+            done[-1][1].append(row)
             bar.update(task, advance=1, description=f"{options.model or ''} {options.mode or ''}")
 
-        evaluation = asyncio.run(
-            evaluate(
-                program,
-                plan,
-                contenders,
-                host=host,
-                fresh=fresh,
-                concurrency=concurrency,
-                requests_per_minute=rpm,
-                on_row=on_row,
+        try:
+            evaluation = asyncio.run(
+                evaluate(
+                    program,
+                    plan,
+                    contenders,
+                    host=host,
+                    fresh=fresh,
+                    concurrency=concurrency,
+                    requests_per_minute=rpm,
+                    on_row=on_row,
+                )
             )
-        )
+        except KeyboardInterrupt:
+            bar.stop()
+            stderr.print("\nInterrupted.", style="yellow")
+            _write_report(report, interrupted(program, examples, done, planned))
+            raise typer.Exit(INTERRUPTED) from None
     print(evaluation.model_dump_json(indent=2) if as_json else as_text(evaluation), flush=True)
-    if report:
+    _write_report(report, evaluation)
+    scoring.finish(evaluation.warnings[len(examples.warnings) :], evaluation.unmet)
+
+
+def _write_report(path: Path | None, evaluation: Evaluation) -> None:
+    if path:
         from surestep.report.html import write_eval_report
 
-        write_eval_report(report, evaluation)
-        announce_report(report)
-    scoring.finish(evaluation.warnings[len(examples.warnings) :], evaluation.unmet)
+        write_eval_report(path, evaluation)
+        announce_report(path)
 
 
 def _mode(name: str) -> Mode:

@@ -10,7 +10,7 @@ from surestep.cli.console import stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.loading import parse_vars
 from surestep.cli.outputs import require_writable, sources_of
-from surestep.cli.reporting import report_run
+from surestep.cli.reporting import reporting
 from surestep.cli.terminal import Terminal, resume_command
 from surestep.errors import UsageError
 from surestep.events import Event, RunStarted
@@ -64,18 +64,20 @@ def rerun(
             {"--events": events, "--report": report}, store or flags.DEFAULT_STORE, *sources_of(program)
         )
         with Terminal(None, quiet, events) as terminal:
+            new_id = ""
 
             def on_event(event: Event) -> None:
+                nonlocal new_id
+                new_id = event.run_id
                 if isinstance(event, RunStarted):
                     terminal.how_to_resume = resume_command(event.run_id, store, None)
                 terminal.on_event(event)
 
             options.on_event = on_event
             work = host.rerun(program, run_id, options, Reuse((), from_step, fresh))
-            result = terminal.see_through(work, host, options)
-            ending = terminal.conclude(result, as_json)
-            if savings.calls and not quiet:
-                stderr.print(str(savings), style="dim")
-            if report:
-                terminal.loop.run(report_run(report, host, result.run_id))
+            with reporting(report, terminal, host, lambda: new_id):
+                result = terminal.see_through(work, host, options)
+                ending = terminal.conclude(result, as_json)
+                if savings.calls and not quiet:
+                    stderr.print(str(savings), style="dim")
             raise ending

@@ -7,7 +7,7 @@ from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_argument
 from surestep.cli.outputs import require_writable
-from surestep.cli.reporting import report_run
+from surestep.cli.reporting import reporting
 from surestep.cli.terminal import Terminal, resume_command
 from surestep.hosts.answers import NO_ANSWER, Reply
 
@@ -56,8 +56,7 @@ def resume(
     with Terminal(resume_command(run_id, store, temporal), quiet, events) as terminal:
         options.on_event = terminal.on_event
         host = terminal.enter_context(open_host(store, temporal, create=False))
-        result = terminal.see_through(host.resume(run_id, options, reply), host, options)
-        ending = terminal.conclude(result, as_json)
-        if report:
-            terminal.loop.run(report_run(report, host, run_id))
+        with reporting(report, terminal, host, lambda: run_id):
+            result = terminal.see_through(host.resume(run_id, options, reply), host, options)
+            ending = terminal.conclude(result, as_json)
         raise ending

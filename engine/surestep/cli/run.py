@@ -10,7 +10,7 @@ from surestep.cli.inputs import read_input
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.recording import Recording
-from surestep.cli.reporting import report_run
+from surestep.cli.reporting import reporting
 from surestep.cli.terminal import Terminal, resume_command
 from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import check_options, checked_run_id
@@ -59,10 +59,9 @@ def run(
         options.on_event = terminal.on_event
         options = recording.watching(options) if recording else options
         host = MemoryHost() if in_memory else terminal.enter_context(open_host(store, temporal, create=True))
-        result = terminal.see_through(host.start(program, value, options, run_id), host, options)
-        ending = terminal.conclude(result, as_json)
-        if report:
-            terminal.loop.run(report_run(report, host, run_id))
+        with reporting(report, terminal, host, lambda: run_id):
+            result = terminal.see_through(host.start(program, value, options, run_id), host, options)
+            ending = terminal.conclude(result, as_json)
         if recording and not terminal.loop.run(recording.save(value, options, result)):
             raise typer.Exit(ending.exit_code or 1)
         raise ending

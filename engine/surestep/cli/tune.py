@@ -24,6 +24,7 @@ from surestep.spec.compiled import Program, PromptStep
 from surestep.tuning.budget import Budget
 from surestep.tuning.contenders import contenders_for, read_values, values_of
 from surestep.tuning.profiles import ProfileFile
+from surestep.tuning.results import Tuning
 from surestep.tuning.rewriting import rewriter_for
 from surestep.tuning.search import Round
 from surestep.tuning.tuner import Tuner
@@ -142,6 +143,7 @@ def tune(
         except KeyboardInterrupt:
             how = "" if no_store else f" Run the same command again{', without --fresh,' * fresh} to go on."
             stderr.print(f"\nInterrupted.{how}", style="yellow")
+            _write_report(report, tuner.so_far())
             raise typer.Exit(INTERRUPTED) from None
     if target and tuning.is_adopted:
         target.write(winner.program, winner.values)
@@ -150,12 +152,16 @@ def tune(
     if out:
         done = f"The profile `{name}` is in {out}. List that file under `use`, and give --profile {name}."
         stderr.print(printable(done if tuning.profile else f"Nothing was written to {out}."), style="dim")
-    if report:
+    _write_report(report, tuning)
+    scoring.finish(tuning.warnings[len(plan.examples.warnings) :], tuning.unmet)
+
+
+def _write_report(path: Path | None, tuning: Tuning | None) -> None:
+    if path and tuning:
         from surestep.report.html import write_tuning_report
 
-        write_tuning_report(report, tuning)
-        announce_report(report)
-    scoring.finish(tuning.warnings[len(plan.examples.warnings) :], tuning.unmet)
+        write_tuning_report(path, tuning)
+        announce_report(path)
 
 
 def _tried(

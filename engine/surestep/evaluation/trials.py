@@ -52,8 +52,7 @@ async def evaluate(
         ran = await runner.run(
             program, options, examples.rows, partial(on_row, options), sure.step if sure else None
         )
-        model = options.model if isinstance(options.model, str) else None
-        trial = summarize(program, model, options.mode, ran.rows, ran.seconds)
+        trial = summarize(program, _model_of(options), options.mode, ran.rows, ran.seconds)
         return trial.model_copy(
             update={
                 "savings": ran.savings,
@@ -74,6 +73,23 @@ async def evaluate(
     warnings = [*borrowed, *(baseline.warnings(examples) if baseline else ())]
     unmet = [*held, *thresholds.unmet(examples, trials), *(baseline.unmet(examples) if baseline else ())]
     return evaluation_of(program, examples, trials, warnings, unmet)
+
+
+def interrupted(
+    program: Program, examples: Examples, done: Sequence[tuple[Options, Sequence[Scored]]], planned: int
+) -> Evaluation:
+    """Of the rows that each contender had finished. It is held to no threshold or baseline."""
+    trials = [
+        summarize(program, _model_of(options), options.mode, rows, sum(row.seconds for row in rows))
+        for options, rows in done
+    ]
+    finished = sum(trial.rows for trial in trials)
+    said = f"Interrupted after {finished:,} of {planned:,} runs. The figures are of those."
+    return evaluation_of(program, examples, trials, unmet=[said])
+
+
+def _model_of(options: Options) -> str | None:
+    return options.model if isinstance(options.model, str) else None
 
 
 def evaluation_of(

@@ -1,7 +1,7 @@
 """Runs that are kept in this process alone."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import dropwhile
 
@@ -63,11 +63,15 @@ def continuation_of(result: Result) -> Continuation | None:
 
 
 async def start_in_memory(
-    program: Program, input: object, options: Options, run_id: str | None = None
+    program: Program,
+    input: object,
+    options: Options,
+    run_id: str | None = None,
+    on_interrupt: Callable[[Result], object] = lambda result: None,
 ) -> Result:
     check_options(program, options)
     run = MemoryRun(program, admit_input(program.flow, input), Journal())
-    return await _begin(run, options, checked_run_id(run_id))
+    return await _begin(run, options, checked_run_id(run_id), on_interrupt)
 
 
 async def rerun_in_memory(
@@ -91,9 +95,23 @@ async def rerun_in_memory(
         run.claim.release()
 
 
-async def _begin(run: MemoryRun, options: Options, run_id: str) -> Result:
-    result = await execute(run.program, run.input, options, run_id, run.journal, journals=run.entries_of)
-    return Continuation(options, run).attach(result)
+async def _begin(
+    run: MemoryRun,
+    options: Options,
+    run_id: str,
+    on_interrupt: Callable[[Result], object] = lambda result: None,
+) -> Result:
+    attach = Continuation(options, run).attach
+    result = await execute(
+        run.program,
+        run.input,
+        options,
+        run_id,
+        run.journal,
+        on_interrupt=lambda stopped: on_interrupt(attach(stopped)),
+        journals=run.entries_of,
+    )
+    return attach(result)
 
 
 async def resume_in_memory(run: MemoryRun, result: Result, options: Options, reply: Reply) -> Result:
@@ -138,7 +156,7 @@ class MemoryHost:
     async def start(
         self, program: Program, input: object, options: Options, run_id: str | None = None
     ) -> Result:
-        return self._keep(await start_in_memory(program, input, options, run_id))
+        return self._keep(await start_in_memory(program, input, options, run_id, self._keep))
 
     async def resume(self, run_id: str, options: Options, reply: Reply = SILENCE) -> Result:
         result = await self.read(run_id)

@@ -39,6 +39,7 @@ class Tuner:
     on_round: Callable[[Round], object] = lambda round: None
     on_run: Callable[[], object] = lambda: None
     _warnings: list[str] = field(default_factory=list)
+    _search: Search | None = None
 
     async def tune(self) -> tuple[Tuning, Contender]:
         today = winner = self.contenders[0]
@@ -52,6 +53,7 @@ class Tuner:
             self.on_round,
             self.on_run,
         )
+        self._search = search
         await self._get_ready()
         tested, held_back = list[Example](), 0
         try:
@@ -62,6 +64,13 @@ class Tuner:
         except HeldBackError as error:
             held_back = error.rows
         return self._report(search, winner, tested, held_back), winner
+
+    def so_far(self) -> Tuning | None:
+        """After an interruption. None if the search had not begun."""
+        if self._search is None:
+            return None
+        found = self._report(self._search, self.contenders[0], [], 0)
+        return found.model_copy(update={"unmet": ["Interrupted before a winner was tested."]})
 
     async def _get_ready(self) -> None:
         runs = [(one.program, self.options) for one in self.contenders]

@@ -112,6 +112,7 @@ def _trial(trial: Trial, texts: Texts) -> Json:
         ],
         "unjudged": texts.lines([f"Row {one.row}, {one.field}: {one.error}" for one in trial.unjudged]),
         "comparison": trial.comparison and _comparison(trial.comparison, texts),
+        "nearest": [one.model_dump() for one in trial.nearest_row],
         "sure": trial.sure and _sure(trial.sure),
     }
 

@@ -1,6 +1,8 @@
 import asyncio
 import gc
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -31,6 +33,30 @@ def test_a_call_that_fails_as_its_caller_gives_up_logs_nothing(caplog):
     submit(asyncio.sleep(0.01)).result()
     gc.collect()
     assert caplog.text == ""
+
+
+STILL_LOGGING_AT_EXIT = """
+import asyncio, threading, time
+from surestep.adapters.models.remote.bridge.library import load_litellm, submit
+
+class Client:
+    async def aclose(self):
+        closer = threading.current_thread().name
+        print(closer, "surestep-litellm" in [thread.name for thread in threading.enumerate()])
+
+async def log():
+    while True:
+        time.sleep(0.05)
+        await asyncio.sleep(0)
+
+load_litellm().in_memory_llm_clients_cache.cache_dict["client"] = Client()
+submit(log())
+"""
+
+
+def test_litellms_exit_handlers_run_only_once_its_loop_has_stopped():
+    ran = subprocess.run([sys.executable, "-c", STILL_LOGGING_AT_EXIT], capture_output=True, text=True)
+    assert (ran.stdout.splitlines(), ran.stderr) == (["surestep-litellm True", "MainThread False"], "")
 
 
 @pytest.mark.parametrize("model", [OPENAI, ANTHROPIC])

@@ -5,11 +5,12 @@ With one loop for the process, nothing leaks however many runs there are, and th
 """
 
 import asyncio
+import atexit
 import logging
 import os
 import threading
 import warnings
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from functools import cache
 from typing import Any, TypeVar
@@ -26,8 +27,9 @@ _IMPORT_SETTINGS = {
 """Without these, LiteLLM fetches two tables from GitHub and reads `.env`."""
 _DROPPED_CALL = r"coroutine '\S+\.(acompletion|async_completion|async_streaming)\w*' was never awaited"
 _CONTENT_IN_CHUNKS = r"(?s)Pydantic serializer warnings.*field_name='content', input_value=\[\{'type'"
+_EXIT_SECONDS = 10
 
-_loops: dict[int, asyncio.AbstractEventLoop] = {}
+_loops: dict[int, tuple[asyncio.AbstractEventLoop, threading.Thread]] = {}
 """By process id: a forked child inherits the loop, but not its thread."""
 _starting = threading.Lock()
 _importing = threading.Lock()
@@ -65,18 +67,34 @@ def _import() -> Any:
     # LiteLLM makes each call's coroutine on a thread, and drops it if the call is cancelled meanwhile.
     warnings.filterwarnings("ignore", _DROPPED_CALL, RuntimeWarning)
     warnings.filterwarnings("ignore", _CONTENT_IN_CHUNKS, UserWarning)
+    # The last exit handler to be registered runs first, and LiteLLM would register this one later.
+    litellm._register_async_client_cleanup_once()
+    atexit.register(_stop_loop, litellm.close_litellm_async_clients)
     return litellm
 
 
 def submit(call: Coroutine[Any, Any, T]) -> Future[T]:
     """Runs a coroutine on LiteLLM's loop. Cancelling the future cancels it."""
     with _starting:
-        if (loop := _loops.get(os.getpid())) is None:
-            loop = _loops[os.getpid()] = asyncio.new_event_loop()
+        if os.getpid() not in _loops:
+            loop = asyncio.new_event_loop()
             loop.set_default_executor(ContextExecutor())
             loop.set_exception_handler(_log_quietly)
-            threading.Thread(target=loop.run_forever, name="surestep-litellm", daemon=True).start()
+            thread = threading.Thread(target=loop.run_forever, name="surestep-litellm", daemon=True)
+            _loops[os.getpid()] = loop, thread
+            thread.start()
+        loop, _ = _loops[os.getpid()]
     return asyncio.run_coroutine_threadsafe(call, loop)
+
+
+def _stop_loop(close_clients: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """LiteLLM goes on logging after a call has returned, and its exit handlers use the same clients, queue
+    and lazy imports from the main thread. With both threads at work, the process may never exit."""
+    if running := _loops.pop(os.getpid(), None):
+        loop, thread = running
+        closing = asyncio.run_coroutine_threadsafe(close_clients(), loop)
+        closing.add_done_callback(lambda _: loop.call_soon_threadsafe(loop.stop))
+        thread.join(_EXIT_SECONDS)
 
 
 def _log_quietly(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

@@ -1,18 +1,29 @@
 """The package as users get it: from a wheel or a git URL, in an environment with no extras."""
 
 import json
+import os
 import subprocess
 import sys
 import venv
 
 import pytest
 
+from support.http_server import serving
 from support.paths import ROOT
 from support.provider import Provider
 
+EMBEDDED = """
+import surestep, sys
+def whose(call: surestep.ToolContext): return {"shop": call.context}
+workflow = surestep.loads("tools: {whose: {}}\\nsteps: {a: {call: whose}}")
+assert workflow.run(env={}, context="acme", tools={"whose": whose}).structured == {"shop": "acme"}
+assert surestep.__file__.startswith(sys.prefix)
+"""
 
-def call(*command, cwd=None):
-    return subprocess.run(list(map(str, command)), cwd=cwd, input="", capture_output=True, text=True)
+
+def call(*command, cwd=None, **variables):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | variables
+    return subprocess.run(list(map(str, command)), cwd=cwd, env=env, input="", capture_output=True, text=True)
 
 
 def succeed(*command, cwd=None):
@@ -38,6 +49,7 @@ def test_a_wheel_and_a_git_url_each_run_a_workflow_elsewhere(tmp_path):
     triage, ticket = ROOT / "workflows/triage.yaml", ("--set", "text=It crashes", "--set", "paid=0")
     succeed(*install, "--constraint", ROOT / "requirements.lock", wheel)
     assert run_triage() == {"queue": "bug", "refund": 0}
+    succeed(python, "-c", EMBEDDED, cwd=tmp_path)
     succeed(surestep, "--help")
     succeed(surestep, "init", "project", cwd=tmp_path)
     succeed(surestep, "validate", "--strict", ".", cwd=tmp_path / "project")
@@ -46,15 +58,21 @@ def test_a_wheel_and_a_git_url_each_run_a_workflow_elsewhere(tmp_path):
     (tmp_path / "mcp.yaml").write_text(
         "version: 1\ntools: {t: {mcp: {command: [cat]}}}\nsteps: {a: {call: t}}"
     )
-    for extra, arguments in [
-        ("local", ("run", triage, *ticket, "--model", "local/some/model")),
-        ("mcp", ("run", "mcp.yaml")),
-        ("server", ("serve", triage)),
-        ("temporal", ("worker", "--temporal", "127.0.0.1:1")),
-    ]:
-        said = call(surestep, *arguments, cwd=tmp_path).stderr
-        assert "pip install" in said
-        assert f"[{extra}]" in said
+    (tmp_path / "plain.yaml").write_text("version: 1\nsteps: {a: {set: 1}}")
+    with serving() as server:
+        address = server.url.removeprefix("http://")
+        for extra, arguments, variables in [
+            ("local", ("run", triage, *ticket, "--model", "local/some/model"), {}),
+            ("mcp", ("run", "mcp.yaml"), {}),
+            ("server", ("serve", triage), {}),
+            ("temporal", ("worker", "--temporal", address), {}),
+            ("postgres", ("run", "plain.yaml", "--store", f"postgresql://{address}/runs"), {}),
+            ("otel", ("run", "plain.yaml"), {"OTEL_EXPORTER_OTLP_ENDPOINT": server.url}),
+        ]:
+            said = call(surestep, *arguments, cwd=tmp_path, **variables).stderr
+            assert "pip install" in said
+            assert f"[{extra}]" in said
+            assert "Traceback" not in said
 
     succeed(*install, "--no-deps", "--force-reinstall", f"git+file://{ROOT}")
     assert run_triage() == {"queue": "bug", "refund": 0}

@@ -15,6 +15,7 @@ _HOMES = (
     "interpreter.transitions",
     "hosts.sql",
     "api.workflow",
+    "api.options",
     "batch.formats",
     "evaluation.results",
 )
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from surestep import events
     from surestep.adapters.tools.context import ToolContext
     from surestep.api.loading import load, loads, validate
+    from surestep.api.options import RunOptions
     from surestep.api.workflow import Workflow
     from surestep.batch.formats import RowResult
     from surestep.diagnostics import Diagnostic
@@ -76,6 +78,7 @@ __all__ = [
     "RowResult",
     "RunBusyError",
     "RunConflictError",
+    "RunOptions",
     "Store",
     "StoreError",
     "SurestepError",

@@ -88,6 +88,15 @@ def test_the_best_values_win_and_become_a_profile(tune, provider, write, tmp_pat
     assert "right 95, surely. Pad 0" in provider.requests[0].text
 
 
+def test_a_lead_of_one_row_does_not_buy_dearer_values(tune, write, provider):
+    [first, *_] = tune("--try", "limit=2")["search_rows"]
+    provider._script = lambda asked: Reply(
+        {"kind": "bad" if "Pad 1." in asked.text and number_of(asked) == first - 1 else "good"},
+        input_tokens=answer(asked).input_tokens,
+    )
+    assert tune("--var", "pad=100", "--try", "pad=1")["winner"] == {"pad": 1}
+
+
 def test_equal_rows_stay_on_one_side_and_todays_values_keep_a_tie(tune, write, provider):
     write("rows.csv", "text,kind\n" + "".join(f"ticket {n % 12},good\n" for n in range(36)))
     found = tune("--try", "limit=2,3")

@@ -42,7 +42,7 @@ class Unaided:
     def _ending(self, input: Json, output: Json) -> Json:
         """The value that the step's routes end with when it is certain. None if they lead on."""
         own = {"output": output, "confidence": 1.0}
-        scope = {"input": input, "steps": {self.step.name: own}, **own}
+        scope = {"input": input, "steps": {self.step.name: own | {"degraded": False}}, **own}
         for route in self._routes:
             if route.when and not self._is_known(route.when):
                 return None

@@ -75,5 +75,5 @@ class Tuning(Frozen):
         if self.winner is None:
             return "No winner was tested."
         if self.change is None:
-            return "Today's values won the search: nothing that was tried did better, or as well for less."
+            return "Today's values won the search: nothing that was tried was worth a change."
         return f"From today's values to the winner, on the held-out rows, {self.change.summary}."

@@ -17,7 +17,7 @@ from surestep.hosts.options import Options
 from surestep.spec.compiled import Program, PromptStep
 from surestep.tuning.budget import Budget, Calls
 from surestep.tuning.contenders import Attempt, Contender
-from surestep.tuning.ranking import is_behind, ranked
+from surestep.tuning.ranking import best_buy, is_behind, ranked
 
 _SEARCHED = 2 / 3
 _FEWEST_ROWS = 6
@@ -97,7 +97,7 @@ class Search:
                 alive, halve_at = [one for one in alive if one in kept], None
         if not done and len(alive) > 1 and not any(one.is_rewritten for one in alive):
             raise UsageError(f"The budget is too small to try {len(alive)} sets of values on one row each.")
-        return ranked(alive, rows_of(self.searched[:done]))[0]
+        return best_buy(alive, rows_of(self.searched[:done]))
 
     async def mistakes_of(self, leader: Contender, wanted: int, portion: float) -> list[Scored]:
         """Its first wrong rows among those for searching. It runs on more until there are enough."""

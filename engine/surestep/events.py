@@ -54,6 +54,8 @@ class StepFinished(BaseEvent):
     type: Literal["step_finished"] = "step_finished"
     seconds: float
     usage: Usage
+    confidence: float | None = None
+    """Where it was worked out. Under `each`, the lowest item's."""
 
 
 class ItemStarted(BaseEvent):
@@ -94,6 +96,8 @@ class ModelCalled(BaseEvent):
     error: str | None = None
     reused: bool = False
     """Whether an earlier run paid for the reply."""
+    vote: int | None = None
+    """Which of the step's `votes` it is for, from 0."""
 
 
 class ModeLowered(BaseEvent):

@@ -6,7 +6,7 @@ import pytest
 
 import surestep
 from support.play import play
-from support.provider import Provider
+from support.provider import Provider, Reply
 from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI
 
 OUTPUT = "{type: object, properties: {team: {type: string}, size: {type: string}}, required: [team, size]}"
@@ -69,3 +69,11 @@ def test_the_prefix_is_marked_for_claude_alone(sorter, model, is_marked):
     if is_marked:
         constant, rest = body.get("system") or body["messages"][0]["content"]
         assert "cache_control" in constant and '"team"' in constant["text"] and rest["text"] == "For Ann."
+
+
+def test_a_model_that_takes_no_system_message_gets_it_in_the_first_turn(sorter):
+    with Provider([Reply("System role not supported", status=400), REPLY]) as provider:
+        result = sorter().run({"text": "Ann"}, model="hosted_vllm/gemma", api_base=provider.url)
+    [turn] = provider.requests[-1].messages
+    assert result.structured == REPLY and provider.requests[-1].schema
+    assert turn["role"] == "user" and '"team"' in turn["text"] and turn["text"].endswith("Ann")

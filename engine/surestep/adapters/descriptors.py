@@ -110,7 +110,12 @@ def within_file_limit(port: Port, program: Program) -> Port:
 def _width(step: Step) -> int:
     match step:
         case PromptStep():
-            one = max([1, *(step.concurrency * _per_call(tool) for tool in step.tools.values())])
+            one = max(
+                [
+                    min(step.votes or 1, step.concurrency),
+                    *(step.concurrency * _per_call(tool) for tool in step.tools.values()),
+                ]
+            )
         case CallStep():
             one = _per_call(step.tool)
         case ParallelStep():

@@ -12,6 +12,8 @@ from typing import Any
 from surestep.adapters.environment import Environment, process_env
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.models.embedding import Embedder
+from surestep.adapters.models.sampling import params_for_vote
+from surestep.adapters.models.scoring import probability_in
 from surestep.adapters.models.usage import with_token_counts
 from surestep.adapters.needs import foreseen_scopes, needs_of
 from surestep.adapters.responders import Responders
@@ -136,6 +138,12 @@ class LivePort:
         except SurestepError:
             return None  # The call itself meets the same error.
 
+    def would_score(self, call: ModelCall) -> bool:
+        """Whether the model would be asked for token probabilities."""
+        if not call.wants_logprobs or "logprobs" in call.refused:
+            return False
+        return self._target(call.step, call.choice, call.model_scope).capabilities.logprobs
+
     def preview(self, call: ModelCall) -> tuple[str, str, ModelRequest]:
         """The model's name, the mode and the request, with secrets masked."""
         try:
@@ -143,7 +151,8 @@ class LivePort:
             name, can, params = target.name, target.capabilities, target.params
         except NoModelError:
             name, can, params = "(none named)", Capabilities(), {}
-        plan = choose_plan(call.step, call.tools, call.step.mode, can, call.refused)
+        plan = choose_plan(call.step, call.tools, call.step.mode, can, call.refused, call.wants_logprobs)
+        params = params_for_vote(params, call.vote)
         return self._secrets.mask(name), plan.mode, build_request(call, plan, self._secrets.mask(params))
 
     async def aclose(self) -> None:
@@ -180,12 +189,29 @@ class LivePort:
                         await _require_price(target)
             if step.shots and step.shots.count:
                 await self._embedder(step, None, needs_prices)
+            if step.reads_confidence and not step.votes and (name := await self._unscored_model(step)):
+                need = f"{step.position}: the workflow reads the `confidence` of `{step.name}`"
+                raise UsageError(f"{need}, {_no_confidence(name)}")
+        if check.wants_confidence and not check.start and not any(step.votes for step in needs.steps):
+            names = [await self._unscored_model(step) for step in needs.steps]
+            if names and all(names):
+                raise UsageError(
+                    f"The `confidence` of `{needs.steps[0].name}` is needed, {_no_confidence(names[0])}"
+                )
         for tool in needs.tools:
             if isinstance(tool.source, WorkflowSource) and tool.name not in self._supplied:
                 continue
             for template in () if tool.name in self._supplied else templates_of(tool.source):
                 require_env(template, self._env)
             self._toolbox.check(tool)
+
+    async def _unscored_model(self, step: PromptStep) -> str:
+        """The name of its model, if that gives no token probabilities. A fallback need not."""
+        for scope in foreseen_scopes(step, 0) or ():
+            target = self._target(step, 0, scope)
+            if not (await asyncio.to_thread(getattr, target, "capabilities")).logprobs:
+                return target.name
+        return ""
 
     async def _embedder(
         self, step: PromptStep, scope: Mapping[str, Json] | None, needs_price: bool
@@ -214,9 +240,10 @@ class LivePort:
                 await target.model.prepare()
                 target.prepared = True
             call = await self._attached(call)
-            plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused)
+            plan = choose_plan(step, call.tools, mode, target.capabilities, call.refused, call.wants_logprobs)
             stream = MaskedStream(self._secrets, call.on_chunk) if call.on_chunk else None
-            request = build_request(call, plan, target.params, stream.feed if stream else None)
+            params = params_for_vote(target.params, call.vote)
+            request = build_request(call, plan, params, stream.feed if stream else None)
             reply = await _complete(target.model, request)
             if not isinstance(reply, ModelReply):
                 raise UsageError(f"`{name}` must return a ModelReply, not {type(reply).__name__}.")
@@ -226,7 +253,8 @@ class LivePort:
             if reply.cost is None and target.capabilities.priced:
                 reply = replace(reply, estimated=True)
             responder = self._responders.of_model(target, mode, call)
-            return Replied(name, plan, self._secrets.mask_reply(_storable(reply)), responder)
+            probability = probability_in(Replied(name, plan, reply), call) if plan.logprobs else None
+            return Replied(name, plan, self._secrets.mask_reply(_storable(reply)), responder, probability)
         except Exception as error:
             # A model object is a user's code, and may raise anything.
             failure = self._failure(
@@ -263,6 +291,13 @@ def answer_to(wait: Wait, answers: Answers, now: datetime) -> Outcome:
     return answers.get(wait.key.text) or Unanswered("pending")
 
 
+def _no_confidence(model: str) -> str:
+    return (
+        f"but `{model}` gives no token probabilities. Add `votes: 5` to the step, or use a model that gives "
+        "them, as those of Ollama and of most OpenAI-compatible servers do."
+    )
+
+
 async def _require_price(target: Target) -> None:
     # A model's prices may be in a library that takes seconds to import.
     if not (await asyncio.to_thread(getattr, target, "capabilities")).priced:
@@ -290,6 +325,8 @@ def _with_files_read(call: ModelCall) -> ModelCall:
 
 def _storable(reply: ModelReply) -> ModelReply:
     """Keeps just enough of an oversized reply for it to be refused, and no broken Unicode."""
+    if reply.logprobs:
+        reply = replace(reply, logprobs=())
     if len(reply.text) <= MAX_REPLY_LENGTH and reply.text.isascii() and not reply.tool_calls:
         return reply
     kept = MAX_REPLY_LENGTH + 1

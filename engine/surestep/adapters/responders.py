@@ -48,6 +48,7 @@ class Responders:
             server = [target.name, target.api_base, addresses_of(target.name, self._env)]
             who = target.digests[self._key] = self._digest([server, dict(target.params)])
         rest = [part for message in call.messages if (part := _beyond_the_request(message))]
+        rest += [] if call.vote is None else [call.vote]
         responder = (
             who and f"{who} {mode} {call.step.answer:d}{call.step.chat:d} {_order_of(call.step, call.tools)}"
         )

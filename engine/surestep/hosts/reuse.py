@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from surestep.adapters.port import LivePort
 from surestep.diagnostics import did_you_mean
@@ -131,10 +132,11 @@ class EarlierRuns:
         responder = None
         if not isinstance(effect, Wait) and (responder := await self._port.responder_of(effect)) is None:
             return None
+        needs_probability = isinstance(effect, ModelCall) and self._port.would_score(effect)
         for index in range(len(self._reuse.runs)):
             offers = (await self._read(index)).get((effect.key.kind, request, responder), {})
-            while offers:
-                outcome = offers.pop(effect.key.text, None) or offers.pop(next(iter(offers)))
+            while (key := _next_offer(offers, effect.key.text, needs_probability)) is not None:
+                outcome = offers.pop(key)
                 if outcome.origin not in self._taken:
                     self._taken.add(outcome.origin)
                     if isinstance(outcome, Replied) and self._options.on_reuse:
@@ -167,6 +169,14 @@ class EarlierRuns:
                 self._started |= {_UNKNOWN} if entries is None else set(_started_in(entries.values()))
                 self._offers.append(_offers(run_id, entries or {}))
         return self._offers[index]
+
+
+def _next_offer(offers: Mapping[str, Outcome], own: str, needs_probability: bool) -> str | None:
+    """The one under the same key, or else the earliest."""
+    for key in chain([own] if own in offers else [], offers):
+        if not needs_probability or getattr(offers[key], "probability", None) is not None:
+            return key
+    return None
 
 
 def _started_in(entries: Iterable[Entry]) -> Iterable[_Started]:

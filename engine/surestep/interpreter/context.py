@@ -31,7 +31,7 @@ from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Decision, Hook
 from surestep.model import Message
-from surestep.spec.compiled import Flow, Program, Step
+from surestep.spec.compiled import Flow, Program, PromptStep, Step
 from surestep.spec.sandbox import MAX_CALLS_AT_ONCE
 from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json
@@ -69,6 +69,8 @@ class Run:
     observer: "Observer | None" = None
     stream_all_text: bool = False
     """Whether other steps stream, as `answer: true` always does."""
+    wants_confidence: bool = False
+    """Whether it is worked out also where the workflow does not read it."""
     ready: bool = False
     """Whether it is known to have all that it needs."""
     slice_ends: float = math.inf
@@ -100,7 +102,9 @@ class Run:
     async def get_ready(self) -> None:
         # A hook may send the run anywhere.
         start = self.frame.path[-1] if self.frame.path and not self.on_response else None
-        outcome = await self.port.perform(Preflight(PREFLIGHT, self.needs_prices, start))
+        outcome = await self.port.perform(
+            Preflight(PREFLIGHT, self.needs_prices, start, self.wants_confidence)
+        )
         if isinstance(outcome, Failed):
             raise Fatal("setup", outcome.message)
         self.ready = True
@@ -137,6 +141,7 @@ class BranchState:
     degraded: bool = False
     visits: list[tuple[str, float, Budget]] = field(default_factory=list)
     """The step's name, the seconds and the spending of each."""
+    confidence: dict[str, float] = field(default_factory=dict)
 
     def fork(self) -> "BranchState":
         return BranchState(self.replaying, self.time, self.after_a_wait, self.anew)
@@ -149,6 +154,7 @@ class BranchState:
             self.degraded |= other.degraded
             self.warnings += other.warnings
             self.visits += other.visits
+            self.confidence |= other.confidence
             if other.time > self.time:
                 self.time = other.time
             if other.answer is not None:
@@ -186,6 +192,7 @@ class Produced:
     error: Json = None
     """Set where a policy stood in for the step."""
     skipped: bool = False
+    confidence: float | None = None
 
 
 @dataclass(slots=True)
@@ -209,6 +216,8 @@ class Visit:
     items: list[Json] | None = None
     is_item: bool = False
     numbered: int = 0
+    vote: int | None = None
+    """Which sample it takes, of several `votes`."""
 
     def fork(self, id: str, budget: Budget) -> "Visit":
         """For work side by side with this visit's other work."""
@@ -218,11 +227,17 @@ class Visit:
         )
 
     def key(self, kind: Kind, label: str | int | None = None) -> Key:
-        return key_of(self.id, kind, label)
+        return key_of(self.id if self.vote is None else f"{self.id}:vote.{self.vote}", kind, label)
 
     def next_key(self, kind: Kind) -> Key:
         self.numbered += 1
-        return Key(kind, f"{self.id}:{kind}.{self.numbered}")
+        return self.key(kind, self.numbered)
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether its `confidence` is worked out, if it can be."""
+        step = self.step
+        return step.has_confidence or (self.frame.run.wants_confidence and isinstance(step, PromptStep))
 
     @property
     def heard(self) -> bool:
@@ -236,6 +251,10 @@ class Visit:
         if run.listener is not None and (run.retell or not self.branch.replaying):
             fields.setdefault("at", datetime.fromtimestamp(self.branch.time, UTC))
             run.listener(event(run_id=run.id, step=self.name, visit=self.id, **fields))
+
+    def warn(self, message: str) -> None:
+        item = f"[{self.scope['index']}]" if "index" in self.scope else ""
+        self.branch.warnings.append(f"{self.name}{item}: {message}")
 
     def now(self) -> float:
         return self.branch.time if self.branch.replaying else self.frame.run.journal.clock()

@@ -70,6 +70,11 @@ async def run_each(
         index: outcome for index, outcome in sorted(outcomes.items()) if not isinstance(outcome, Suspended)
     }
     visit.items = [_entry(items[index], index, outcome) for index, outcome in ended.items()]
+    scores = [outcome.confidence if isinstance(outcome, Produced) else 0.0 for outcome in ended.values()]
+    if step.has_confidence:
+        visit.items = [
+            entry | {"confidence": score} for entry, score in zip(visit.items, scores, strict=True)
+        ]
     if stop:
         raise stop
     kept = [outcome for outcome in ended.values() if isinstance(outcome, Produced) and not outcome.skipped]
@@ -77,6 +82,7 @@ async def run_each(
     if carried:
         produced = Produced(kept[-1].output, kept[-1].text) if kept else _first_carry(visit, carried["carry"])
     produced.error = next((entry["error"] for entry in visit.items if entry["error"]), None)
+    produced.confidence = min((score for score in scores if score is not None), default=None)
     if problems := await consult_hook(visit, Key("response", visit.id), produced, produced.error is not None):
         # The step's policies are for one item, so none of them can take over here.
         rejection = Degraded.invalid("The list of outputs", problems)

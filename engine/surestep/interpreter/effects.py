@@ -24,6 +24,7 @@ class Preflight:
     needs_prices: bool
     start: str | None = None
     """The step that a resumed run has reached. What lies behind it is not needed again."""
+    wants_confidence: bool = False
 
 
 @dataclass(slots=True)
@@ -39,6 +40,9 @@ class ModelCall(Prompt):
     """The values of the run that `model` reads, if it reads any."""
     needs_price: bool = False
     """Set for such a model under a `cost` limit, since no preflight could look its price up."""
+    wants_logprobs: bool = False
+    vote: int | None = None
+    """Which of several `votes` it is for."""
 
 
 @dataclass(slots=True)
@@ -147,6 +151,8 @@ class Replied(_Outcome):
     reply: ModelReply
     responder: str | None = field(default=None, compare=False)
     """A digest of the model, its server, the mode, the params and the attached bytes."""
+    probability: float | None = None
+    """Of its value's tokens, where the plan asked for their `logprobs` and they came."""
     type: Literal["replied"] = "replied"
 
 

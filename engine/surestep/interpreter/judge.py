@@ -27,7 +27,7 @@ async def judge(
     produced = Produced(verdict.value, text)
     if not problems and (run.resumed or run.output_models):
         problems = await check_output_model(visit, key.then("output_model"), verdict.value)
-    if not problems and (run.resumed or run.on_response) and not visit.is_item:
+    if not problems and (run.resumed or run.on_response) and not visit.is_item and visit.vote is None:
         problems = await consult_hook(visit, key, produced, degraded)
     if problems:
         raise Degraded.invalid(subject, problems, _as_text(value) if reply is None else reply)

@@ -2,6 +2,7 @@
 
 A visit's id is its step and its number, as in `review.0`. An item or a branch adds `.3` or `.NAME`, and a
 called workflow's visits follow a `/`. A key is that id and then what is kept, as in `review.0.3:model.1`.
+Each sample of `votes` has keys of its own, as in `review.0:vote.2:model.1`.
 """
 
 from typing import Literal, NamedTuple
@@ -15,7 +16,7 @@ Kind = Literal[
     # Verdicts, which another release or another program might not give again.
     "reading", "response", "verdict", "error", "output_model", "hook",
     # What depended on timing.
-    "run", "visit", "seconds", "timeout", "items", "branches", "tools",
+    "run", "visit", "seconds", "timeout", "items", "branches", "tools", "votes",
     # For reports alone.
     "failure", "refusal", "trace",
 ]  # fmt: skip

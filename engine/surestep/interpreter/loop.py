@@ -123,6 +123,7 @@ def _result(run: Run, **ending: Any) -> Result:
         path=frame.path,
         usage=frame.budget.usage(),
         steps=usage_by_step(frame.branch.visits),
+        confidence=frame.branch.confidence,
         **ending,
     )
 
@@ -263,8 +264,13 @@ async def _execute(visit: Visit) -> Produced:
     finally:
         seconds = span.end(is_finished, produced)
         visit.branch.visits.append((visit.name, seconds, visit.budget))
+        confidence = produced.confidence if produced else 0.0 if is_finished and visit.is_scored else None
+        if confidence is not None:
+            visit.branch.confidence[visit.name] = confidence
         if is_finished and visit.heard:
-            visit.emit(StepFinished, seconds=round(seconds, 6), usage=visit.budget.usage())
+            visit.emit(
+                StepFinished, seconds=round(seconds, 6), usage=visit.budget.usage(), confidence=confidence
+            )
 
 
 async def _run_one(visit: Visit) -> Produced:
@@ -276,7 +282,9 @@ async def _run_one(visit: Visit) -> Produced:
     except Trouble as trouble:
         # A policy's value stands in where there is no choice, so it is held to the schema alone.
         visit.step = step
-        return await recover(visit, trouble)
+        produced = await recover(visit, trouble)
+        produced.confidence = 0.0 if visit.is_scored else None
+        return produced
 
 
 def _no_calls(step: Step) -> dict[str, list[Json]]:
@@ -298,6 +306,8 @@ def _finish(visit: Visit, produced: Produced) -> None:
         finished["history"] = [*frame.steps[name]["history"], produced.output]
     if visit.items is not None:
         finished["items"] = visit.items
+    elif visit.step.has_confidence:
+        finished["confidence"] = produced.confidence or 0.0
     # A new mapping, because an earlier one may live on in a value.
     frame.steps = {**frame.steps, name: finished}
 

@@ -21,6 +21,8 @@ def on_response(visit: Visit, produced: Produced) -> Decision:
             "text": produced.text,
             "calls": visit.calls,
         }
+        if step.has_confidence:
+            scope["confidence"] = produced.confidence
         if decision := _first_match(visit, None, scope):
             return decision
         if any(route.after is None for route in step.routes):

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from surestep.interpreter.context import Visit
 from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Returned
-from surestep.interpreter.keys import Key, key_of
+from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Trouble
 from surestep.spec.schema import Schema
 from surestep.structured.gate import Verdict, gate
@@ -49,7 +49,7 @@ def admit(visit: Visit, key: Key, value: Json, schema: Schema | None) -> Verdict
 
 def error_of(visit: Visit, trouble: Trouble) -> Json:
     """The `error` that templates see. It is in the engine's words, and may go into a request."""
-    key = key_of(visit.id, "error", visit.numbered)
+    key = visit.key("error", visit.numbered)
     if trouble.retry_keys:
         # A call that is tried again may fail for another reason.
         trouble.retry_keys = [*trouble.retry_keys, key]

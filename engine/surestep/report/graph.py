@@ -90,6 +90,8 @@ def _nodes(step: Step, flow: Flow) -> Iterator[GraphNode]:
         )
     if step.carry:
         details.append("in order, with carry")
+    if step.votes:
+        details.append(f"{step.votes} vote{'s' * (step.votes > 1)}")
     if step.choices:
         details.append(f"choices: {shorten(', '.join(choice.field for choice in step.choices))}")
     yield GraphNode(step.id, flow.id, kind, step.name, tuple(details))

@@ -215,6 +215,14 @@ class Step:
     """Set on the copy of a step whose `output` has one visit's `choices` written in."""
     reads_run: bool = False
     """Whether a template of this step, or of one of its tools, names `run`: only then is the clock read."""
+    reads_confidence: bool = False
+    """Whether the workflow reads its `confidence`."""
+    votes: int | None = None
+
+    @property
+    def has_confidence(self) -> bool:
+        """Whether `confidence` is in scope for it."""
+        return self.reads_confidence or self.votes is not None
 
 
 @dataclass(frozen=True, eq=False)

@@ -167,6 +167,7 @@ class PromptStep(_ModelSettings, _Choosing, AnyStep):
     chat: Flag = key("Talks with a person until the model gives its output or an `after` route fires.", False)
     memory: Name = key("Steps that name the same memory share one history.")
     attach: Nested[list[str] | str] = key("Images and PDFs, as paths or data URLs. Each is a template.")
+    votes: PositiveCount = key("Takes this many samples, and gives the commonest valid value.")
     shots: Nested[Shots] = key("Labelled rows that the model is shown as earlier turns.")
 
 

@@ -24,6 +24,13 @@ def prompt_fields(
 ) -> dict[str, Any]:
     if section.get("answer") and "output" not in section and "example" not in section and not section.strays:
         section.reject("answer", "`answer` asks for text beside an `output`. Add one, or remove `answer`.")
+    for key in ("tools", "chat", "memory"):
+        if section.get(key):
+            section.reject(
+                "votes",
+                f"`votes` does not combine with `{key}`, since its samples are independent. "
+                "Vote in a step of its own, on what this one found.",
+            )
     fields = {**defaults, **model_settings(compiler, section)}
     own_model = ModelSettings(
         position=position, sandbox=compiler.files.sandbox, **{key: fields.pop(key, None) for key in _ENDPOINT}
@@ -36,6 +43,7 @@ def prompt_fields(
         "message": compiler.template_in(section, "message"),
         "answer": section.get("answer"),
         "tools": _offered(compiler, section, tools),
+        "votes": section.get("votes") if "votes" in section else None,
         "chat": section.get("chat"),
         "memory": section.get("memory"),
         "attach": _attachments(compiler, section),

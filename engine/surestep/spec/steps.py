@@ -29,6 +29,7 @@ from surestep.spec.compiled import (
     WorkflowStep,
 )
 from surestep.spec.compiler import Compiler, nothing_at
+from surestep.spec.confidence import with_confidence_read
 from surestep.spec.keys import fields_of
 from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.prompts import prompt_fields
@@ -92,10 +93,13 @@ class Steps:
             self._policy_defaults = {key: exits.policy(defaults, key, "") for key in _POLICIES}
 
     def compile(self, table: MappingNode, flow_id: str, depth: int) -> dict[str, Step]:
-        return {
+        steps = {
             name: self._step(node, _Place(f"{flow_id}#{name}", name, position, depth))
             for name, position, node in named_members(self._files, table, "step")
         }
+        if not any("confidence" in text for text in self._files.texts.values()):
+            return steps
+        return with_confidence_read(steps, {name: [*with_branches(step)] for name, step in steps.items()})
 
     def _allowed_folders(self, workflow: Section) -> Iterator[Path]:
         for node in workflow.items("files", "a list of folders"):

@@ -12,4 +12,11 @@ def confidence_of(value: Json, votes: Sequence[Json], cast: int, probability: fl
     """`votes` are the valid ones of the `cast` samples. `probability` is that of the value's tokens."""
     if probability is not None:
         return round(probability, _DIGITS)
-    return sum(same(vote, value) for vote in votes) / cast if cast else 0.0
+    return sum(agree(vote, value) for vote in votes) / cast
+
+
+def agree(one: Json, other: Json) -> bool:
+    """Equal as JSON. The blank space around a reply that is text says nothing."""
+    return (
+        one.strip() == other.strip() if isinstance(one, str) and isinstance(other, str) else same(one, other)
+    )

@@ -26,6 +26,7 @@ class Reply:
     mode: Literal["prompted", "schema", "tool"] | None = None
     native_tools: bool = True
     request: Node | None = None
+    probability: float | None = 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,17 @@ from surestep.testing.cases import Case, Failure
 from surestep.testing.matching import excerpt, first_difference, one_or_more, text_diff, unnegated, value_diff
 from surestep.values import Json, dump_json, format_path, shorten
 
-_FIELDS = ("path", "structured", "exit", "raw_answer", "stopped_at", "rejected", "waiting", "usage")
+_FIELDS = (
+    "path",
+    "structured",
+    "exit",
+    "raw_answer",
+    "stopped_at",
+    "rejected",
+    "waiting",
+    "usage",
+    "confidence",
+)
 _IMPLIES_STATUS = {"failed": ("error", "stopped_at"), "waiting": ("waiting",)}
 
 

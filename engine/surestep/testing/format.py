@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
-from surestep.errors import ErrorKind
+from surestep.errors import ErrorKind, Feature
 from surestep.spec.format import Count, Flag, Limits, Name, PathText, Text
 from surestep.spec.keys import Expected, Keys, Nested, key
 from surestep.spec.section import listed
@@ -57,9 +57,12 @@ class ReplyForm(_Fallible):
     refusal: Text = key("The model refuses, with this text.", alias="$refusal")
     args: Json = key("With `$call`: the arguments.")
     text: Text = key("With `$value`, `$call` or `$calls`: what the model says beside it.", "")
-    unsupported: Annotated[
-        Literal["schema", "tools", "tool_choice"], Expected("`schema`, `tools` or `tool_choice`")
-    ] = key("With `$error`: the provider refuses this feature, and is asked again without it.")
+    confidence: Annotated[float | None, Expected("a number from 0 to 1, or null", minimum=0, maximum=1)] = (
+        key("What its token probabilities come to. Null if none come.", 1)
+    )
+    unsupported: Annotated[Feature, Expected(listed(get_args(Feature)))] = key(
+        "With `$error`: the provider refuses this feature, and is asked again without it."
+    )
     model: Text = key("The name of the model.", "scripted")
     mode: Annotated[Literal["prompted", "schema", "tool"], Expected("`prompted`, `schema` or `tool`")] = key(
         "How the model was asked. Without it, the step's `mode`."
@@ -106,6 +109,9 @@ class Expect(Keys):
     warnings: Annotated[list[str], Expected("a list of texts")] = key("A part of each warning, in order.")
     waiting: Annotated[list[dict[str, Any]], Expected("a list of mappings")] = key("The open waits.")
     usage: Annotated[dict[str, Any], Expected("a mapping")] = key("Such as `{model_calls: 2}`.")
+    confidence: Annotated[dict[str, float], Expected("a mapping of steps to numbers")] = key(
+        "By step: its latest `confidence`."
+    )
     events: Nested[list[str | dict[str, Any]]] = key(
         "Events that occur in this order, each a type or some of its fields. `{$not: ...}` must never occur."
     )

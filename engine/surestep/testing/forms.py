@@ -16,6 +16,7 @@ from surestep.values import Json, dump_json
 _GOES_WITH = {
     "args": ("$call",),
     "text": ("$value", "$call", "$calls"),
+    "confidence": ("$value", "$text", "$call", "$calls"),
     "usage": ("$value", "$text", "$call", "$calls", "$cut_off", "$refusal"),
     **dict.fromkeys(("message", "retry_after", "unsupported"), ("$error",)),
 }
@@ -43,6 +44,7 @@ def read_reply(files: Files, node: Node) -> Cue[Reply]:
         form.get("mode"),
         form.get("native_tools"),
         form.node("request"),
+        form.get("confidence"),
     )
     return Cue(node.position, reply, form.get("times"))
 

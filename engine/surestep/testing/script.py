@@ -166,14 +166,14 @@ class ScriptPort:
             self._run_out(self._replies, name, "replies", excerpt((why or asked).split("\n")))
         reply = cue.said
         self._compare_request(call, reply)
-        plan = plan_for(call, reply.mode, reply.native_tools)
+        plan = replace(plan_for(call, reply.mode, reply.native_tools), logprobs=call.wants_logprobs)
         if isinstance(reply.outcome, Failed):
             if reply.outcome.kind in TRANSIENT:
                 tries = call.step.retries + 1
                 self._why_again[name] = f"After `{reply.outcome.kind}`, each model gets {tries} tries in all."
             return replace(reply.outcome, model=reply.model, plan=plan)
         said = _with_value(reply.outcome, reply.values[0], call.step, plan) if reply.values else reply.outcome
-        replied = Replied(reply.model, plan, said)
+        replied = Replied(reply.model, plan, said, probability=reply.probability if plan.logprobs else None)
         return self._as_recorded(call, replied) if reply.request else replied
 
     def _as_recorded(self, call: ModelCall, replied: Replied) -> Replied:

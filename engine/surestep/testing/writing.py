@@ -120,6 +120,10 @@ def _reply(call: ModelCall, outcome: Outcome) -> dict[str, Json]:
         if call.tools and not plan.native_tools:
             form["native_tools"] = False
     if isinstance(outcome, Replied):
+        # A single vote stands in where the model has no probabilities.
+        is_scored = call.wants_logprobs and (outcome.plan.logprobs or not call.step.votes)
+        if is_scored and outcome.reply.finish == "stop":
+            form["confidence"] = outcome.probability and round(outcome.probability, 6)
         reply = asdict(outcome.reply)
         form["usage"] = {
             k: reply[k] for k in ("input_tokens", "output_tokens", "cost") if reply[k] is not None
@@ -150,6 +154,7 @@ def expectations_of(result: Result, events: Sequence[Event]) -> dict[str, Json]:
         "exit": result.exit,
         "raw_answer": result.raw_answer,
         "stopped_at": result.stopped_at,
+        "confidence": result.confidence,
         "error": result.error and _portable(result.error),
         "warnings": [_portable(warning) for warning in result.warnings],
         "waiting": [{"step": wait.step, "text": wait.text} for wait in result.waiting],

@@ -9,7 +9,7 @@ from surestep.check.types.atoms import Type
 from surestep.spec.compiled import Step
 from surestep.spec.sources import sources_in
 
-_REPLACED_BY_A_VISIT = ("output", "text", "calls", "items", "degraded")
+_REPLACED_BY_A_VISIT = ("output", "text", "calls", "items", "degraded", "confidence")
 
 
 class Liveness:

@@ -63,6 +63,7 @@ class _Visitor:
         self._work = work
         self._log = work.log
         self._visit = Visit(work.log)
+        self._scored = {"confidence": names.CONFIDENCE} if step.has_confidence and not step.each else {}
 
     def visit(self, scope: Scope) -> Visit:
         done = self._work.perform(self._step, scope)
@@ -106,7 +107,7 @@ class _Visitor:
                 )
                 self._log.report(routes[0].position, "dead-route", message)
                 unreached = replace(entry.bind(output=FAULTY, text=TEXT, calls=calls_of(step)), is_dead=True)
-                self._try(Table(unreached, self._log), routes)
+                self._try(Table(unreached.bind(**self._scored), self._log), routes)
             return
         if not routes:
             self._end_on_output(done.scope.read("output"))
@@ -118,7 +119,9 @@ class _Visitor:
             self._finished(case, "finished", case.get("output"), case.get(DEGRADED), done.items)
             for case in cases
         ]
-        table = Table(done.scope.having(cases).with_aliases(_OWN_FIELDS), self._log)
+        scope = done.scope.having(cases)
+        scope = scope.bind(**self._scored) if self._scored else scope
+        table = Table(scope.with_aliases(_OWN_FIELDS.union(self._scored)), self._log)
         if loop := self._log.loop:
             while routes and not (isinstance(action := routes[-1].action, Goto) and action.step in loop):
                 routes.pop()
@@ -166,7 +169,14 @@ class _Visitor:
         before = case.get(key)
         outputs = union(items_of(field_of(before, "history")), output) if self._flow.keeps_history else None
         finished = _record(
-            form, field_of(before, "visits"), output, degraded, case.get("calls"), items, outputs
+            form,
+            field_of(before, "visits"),
+            output,
+            degraded,
+            case.get("calls"),
+            items,
+            outputs,
+            self._scored.get("confidence"),
         )
         return after_a_visit(case, self._step.name).narrow(key, finished)
 
@@ -180,6 +190,7 @@ def _record(
     calls: Type,
     items: Type | None,
     outputs: Type | None,
+    confidence: Type | None,
 ) -> Type:
     """`steps.NAME` after a visit, where `before` is the count of visits until then."""
     visits = union(
@@ -189,6 +200,7 @@ def _record(
         "visits": Type(visits, COUNT),
         "degraded": Type(degraded, BOOLEAN),
         **({"items": items} if items else {}),
+        **({"confidence": confidence} if confidence else {}),
         **({"history": list_of(outputs, Type(visits, COUNT))} if outputs else {}),
     }
     return record(form, output=output, text=TEXT, calls=calls, **fields)

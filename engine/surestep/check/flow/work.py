@@ -106,7 +106,10 @@ class Work:
         is_degraded = one.skips or bool(by_truth(one.scope.read(DEGRADED), True))
 
         def entry(form: str, held: Type, error: Type) -> Type:
-            return record(form, item=inner.read(step.item_name), index=COUNT, output=held, error=error)
+            scored = {"confidence": names.CONFIDENCE} if step.has_confidence else {}
+            return record(
+                form, item=inner.read(step.item_name), index=COUNT, output=held, error=error, **scored
+            )
 
         error = union(*_ERRORS.values())
         given = union(

@@ -3,12 +3,24 @@
 from collections.abc import Iterable, Mapping
 from typing import get_args
 
-from surestep.check.types.atoms import NULL, TEXT, Absent, Object, Type, list_of, record, unknown, words
+from surestep.check.types.atoms import (
+    NULL,
+    TEXT,
+    Absent,
+    Object,
+    Type,
+    list_of,
+    numbers,
+    record,
+    unknown,
+    words,
+)
 from surestep.check.types.lattice import union
 from surestep.check.types.schemas import type_of_schema
 from surestep.errors import DegradeKind, ErrorKind
 from surestep.spec.compiled import Flow, Tool
 
+CONFIDENCE = numbers(0, 1)
 RUN = record(id=TEXT, now=TEXT, today=TEXT)
 CALL = record(key=TEXT)
 NO_STATE = Type([Object({}, None, "no state", closed=True)])

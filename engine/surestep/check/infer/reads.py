@@ -59,6 +59,10 @@ _WHERE = {
     ),
     "run": "in steps and in `http` and `command` tools, and not in a `max`, `api_base` or `params`",
 }
+_WHO_HAS_CONFIDENCE = (
+    " Only a prompt step has one. Unless it has `votes`, read it from `steps.NAME` itself, "
+    "and not from a copy."
+)
 
 
 def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
@@ -77,6 +81,12 @@ def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
         )
     elif node.name == item:
         message = f"`{item}` is not in scope here. It exists only {_WHERE['item']}."
+    elif node.name == "confidence" and not ("output" in names and node.name in keys_of(scope.read("output"))):
+        message = (
+            "`confidence` is not in scope here. It exists only in a prompt step's routes, but for `after` "
+            "routes. Elsewhere, read `steps.NAME.confidence`. Under `each`, every entry of "
+            "`steps.NAME.items` has its own."
+        )
     elif node.name in _WHERE:
         message = f"`{node.name}` is not in scope here. It exists only {_WHERE[node.name]}."
     else:
@@ -163,6 +173,10 @@ def key(check: Checker, node: nodes.Getattr | nodes.Getitem, key: str, scope: Sc
         return found
     advice = advice or (f" It has {listed([f'`{each}`' for each in known], 'and')}." if known else "")
     fix = _key_correction(node, key, known)
+    if key == "confidence" and "visits" in known:
+        advice = " Under `each`, its `items` have one each." if "items" in known else _WHO_HAS_CONFIDENCE
+    elif key == "confidence" and {"item", "index", "error"} <= set(known):
+        advice = _WHO_HAS_CONFIDENCE
     if owner == "calls":
         return check.fault(node, scope, "unknown-tool", f"This step has no tool `{key}`.{advice}", fix)
     return check.fault(

@@ -59,7 +59,7 @@ UNVISITED = record(
     visits=Type(counts(0, 0), COUNT),
     degraded=Type(FALSE, BOOLEAN),
     history=list_of(NEVER, Type(counts(0, 0), COUNT)),
-    **dict.fromkeys(("output", "text", "calls", "items"), _NOT_YET),
+    **dict.fromkeys(("output", "text", "calls", "items", "confidence"), _NOT_YET),
 )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from jinja2 import nodes
 
@@ -56,6 +57,18 @@ def check_params(program: Program, log: Log) -> None:
         for settings in step.all_models if isinstance(step, PromptStep) else ():
             if isinstance(settings.params, ObjectValue):
                 _check(settings.params, log)
+                if (step.votes or 1) > 1 and (temperature := settings.params.members.get("temperature")):
+                    _check_sampling(step.name, temperature, log)
+
+
+def _check_sampling(step: str, temperature: Value, log: Log) -> None:
+    with suppress(ExpressionError):
+        if all(one.is_fixed for one in temperature.templates()) and temperature.evaluate({}) == 0:
+            message = (
+                f"At a temperature of 0 the `votes` of `{step}` are all alike, so they add only cost, and "
+                "`confidence` is always 1. Raise it, or leave it out to sample at 0.7."
+            )
+            log.report(temperature.position, "no-effect", message)
 
 
 def _check(params: ObjectValue, log: Log) -> None:

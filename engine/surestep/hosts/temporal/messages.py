@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from surestep.events import CLASSES, BaseEvent, Event, ModelCalled, RunFinished, RunWaiting, ShotsPicked
 from surestep.hosts.temporal.state import result_to_json
+from surestep.interpreter.choices import with_options
 from surestep.interpreter.effects import Effect, FileRead, ModelCall, Preflight, ShotPick, ToolLookup, ToolUse
 from surestep.interpreter.keys import Key
 from surestep.interpreter.tool_use import schema_from_text
@@ -61,13 +62,18 @@ def effect_to_json(effect: WorkerEffect) -> Json:
                 "refused": sorted(effect.refused),
                 "model_scope": effect.model_scope,
                 "needs_price": effect.needs_price,
+                "wants_logprobs": effect.wants_logprobs,
+                "vote": effect.vote,
             }
 
 
 def _step_to_json(effect: ModelCall | ShotPick) -> Json:
     step = effect.step
-    output = dump_json(step.output.document) if step.choices and step.output else None
-    return {"step_name": effect.step_name, "step": step.id, "output": output}
+    return {
+        "step_name": effect.step_name,
+        "step": step.id,
+        "options": step.narrowed and step.narrowed.options,
+    }
 
 
 def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
@@ -83,9 +89,11 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
     step = program.steps[sent["step"]]
     if isinstance(step, ReadStep):
         return FileRead(key, sent["step_name"], step, sent["path"])
-    assert isinstance(step, PromptStep)
-    if sent.get("output"):
+    if sent.get("options"):
+        step = with_options(step, sent["options"])
+    elif sent.get("output"):  # An activity that an earlier release scheduled.
         step = replace(step, output=schema_from_text(sent["output"]))
+    assert isinstance(step, PromptStep)
     if sent["type"] == "shots":
         return ShotPick(key, sent["step_name"], step, sent["text"], sent["pays"], sent["model_scope"])
     return ModelCall(
@@ -99,6 +107,8 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
         frozenset(sent["refused"]),
         model_scope=sent.get("model_scope"),
         needs_price=sent.get("needs_price", False),
+        wants_logprobs=sent.get("wants_logprobs", False),
+        vote=sent.get("vote"),
     )
 
 

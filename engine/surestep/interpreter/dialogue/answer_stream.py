@@ -26,13 +26,13 @@ class AnswerStream:
         """What a listener raised during a stream. Thrown into the model, it would pass for the model's."""
         self._shown = ""
         self._earlier = visit.branch.answer, visit.branch.withheld
-        self._is_for_people = step.answer or step.chat or visit.is_last
-        """Other text is told only once the run has ended on it."""
+        self._is_for_people = visit.vote is None and (step.answer or step.chat or visit.is_last)
+        """Other text is told only once it has won its vote, or the run has ended on it."""
 
     def listener(self) -> Callable[[Chunk], None] | None:
         """For the chunks of one request."""
         step, run = self.step, self.visit.frame.run
-        if run.listener is None:
+        if run.listener is None or self.visit.vote is not None:
             return None
         readers = []
         wanted = step.answer or (run.stream_all_text and (step.chat or not step.output))

@@ -1,6 +1,9 @@
 """One visit's exchange with a model: tool turns, a person's messages and repairs, until there is a value."""
 
-from surestep.events import ModelCalled, ModeLowered, StructuredRepairAttempt
+from dataclasses import dataclass
+
+from surestep.errors import TRANSIENT
+from surestep.events import ModelCalled, ModelFallback, ModeLowered, StructuredRepairAttempt
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.dialogue.answer_stream import AnswerStream
 from surestep.interpreter.dialogue.readings import turn_of
@@ -9,16 +12,16 @@ from surestep.interpreter.dialogue.tool_turn import ToolTurns
 from surestep.interpreter.dialogue.turn import Turn
 from surestep.interpreter.digests import of_model_call, of_question
 from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied
-from surestep.interpreter.judge import announce, judge
+from surestep.interpreter.judge import judge
 from surestep.interpreter.keys import Key
 from surestep.interpreter.people import Question, wait_for_person
 from surestep.interpreter.retry import with_retries
-from surestep.interpreter.stops import Degraded, Errored
+from surestep.interpreter.stops import Degraded, Errored, Trouble
 from surestep.model import Message
 from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.instructions import FINAL_TOOL
 from surestep.structured.asking.request import build_request
-from surestep.structured.asking.terms import OfferedTool, Plan
+from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json, Problem, dump_json
 
 _NONE_REFUSED: frozenset[str] = frozenset()
@@ -26,6 +29,16 @@ _NONE_REFUSED: frozenset[str] = frozenset()
 
 class ModelGaveUp(Degraded):
     """This model has no valid reply to give. Another might."""
+
+
+@dataclass(slots=True)
+class Delivery:
+    """A valid value, and how it came."""
+
+    produced: Produced
+    replied: Replied
+    repaired: bool
+    mended: bool
 
 
 class Conversation:
@@ -47,7 +60,23 @@ class Conversation:
         self._tool_turns = ToolTurns(visit, step, tools) if tools else None
         self._failed_keys: list[Key] = []
 
-    async def hold(self, choice: int) -> Produced:
+    async def hold(self) -> Delivery:
+        """Turns to each fallback in order, while there is no value."""
+        last = len(self.step.models) - 1
+        try:
+            for choice in range(last):
+                try:
+                    return await self._talk_to(choice)
+                except (ModelGaveUp, Errored) as trouble:
+                    if isinstance(trouble, Errored) and trouble.kind not in TRANSIENT:
+                        raise
+                    self.visit.emit(ModelFallback, error=trouble.message, problems=trouble.problems)
+            return await self._talk_to(last)
+        except Trouble as trouble:
+            trouble.text = self.answer.text
+            raise
+
+    async def _talk_to(self, choice: int) -> Delivery:
         """Talks to one of the step's models, from wherever the one before it got to."""
         visit, step = self.visit, self.step
         self.answer.kept = False
@@ -79,7 +108,7 @@ class Conversation:
                 repair, attempts, turns = (), 0, 0
                 continue
             try:
-                return await self._deliver(turn, replied.plan, repaired=attempts > 0)
+                return await self._deliver(turn, replied, repaired=attempts > 0)
             except Degraded as rejection:
                 if attempts >= step.repairs:
                     raise ModelGaveUp(
@@ -118,6 +147,8 @@ class Conversation:
                 on_chunk,
                 model_scope,
                 bool(model_scope) and run.needs_prices,
+                visit.vote is None and (step.reads_confidence or run.wants_confidence),
+                visit.vote,
             )
             outcome = visit.recall(attempt_key, digest)
             if outcome is None and run.earlier and (outcome := await visit.reusable(call, digest)):
@@ -175,7 +206,7 @@ class Conversation:
         self.history.append(Message("user", said))
         self.answer.next_turn()
 
-    async def _deliver(self, turn: Turn, plan: Plan, repaired: bool) -> Produced:
+    async def _deliver(self, turn: Turn, replied: Replied, repaired: bool) -> Delivery:
         visit, step, answer = self.visit, self.step, self.answer
         if step.output and (step.answer or step.chat) and not answer.kept:
             answer.settle(turn.text)
@@ -194,11 +225,11 @@ class Conversation:
             answer.settle(turn.text)
         mends = turn.reading.mends if turn.reading else frozenset()
         # Some providers can only say "absent" as null: that is the way back from the wire, not sloppiness.
-        announce(visit, produced, repaired, bool(mends - {"null"} if plan.mode == "schema" else mends))
+        mended = bool(mends - {"null"} if replied.plan.mode == "schema" else mends)
         if step.memory and not turn.in_history:
             said = f"{answer.text}\n{dump_json(produced.output)}".strip() if step.output else turn.text
             self.history.append(Message("assistant", said))
-        return produced
+        return Delivery(produced, replied, repaired, mended)
 
 
 async def _message(answer: Json) -> str:
@@ -220,11 +251,9 @@ def _require_readable(turn: Turn) -> None:
 def _tell(visit: Visit, call: ModelCall, outcome: Outcome) -> None:
     if not isinstance(outcome, Replied | Failed) or outcome.plan is None:
         return
-    if outcome.plan.lowered and call.key.text.endswith(":model.1"):
+    if outcome.plan.lowered and call.key.text.endswith(":model.1") and not call.vote:
         visit.emit(ModeLowered, model=outcome.model, error=outcome.plan.lowered)
     request = build_request(call, outcome.plan, {})
     ending = {"reply": outcome.reply} if isinstance(outcome, Replied) else {"error": outcome.message}
-    reused = outcome.origin is not None
-    visit.emit(
-        ModelCalled, model=outcome.model, mode=outcome.plan.mode, request=request, reused=reused, **ending
-    )
+    how = {"mode": outcome.plan.mode, "reused": outcome.origin is not None, "vote": call.vote}
+    visit.emit(ModelCalled, model=outcome.model, request=request, **how, **ending)

@@ -1,16 +1,18 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from surestep.errors import TRANSIENT
-from surestep.events import ModelFallback
 from surestep.expr import Value
 from surestep.interpreter.context import Produced, Visit
-from surestep.interpreter.dialogue.conversation import Conversation, ModelGaveUp
+from surestep.interpreter.dialogue.conversation import Conversation, Delivery
+from surestep.interpreter.dialogue.votes import hold_vote
+from surestep.interpreter.judge import announce
 from surestep.interpreter.shots import Neighbour, pick_shots, shot_turns
-from surestep.interpreter.stops import Errored, Fatal, Trouble
+from surestep.interpreter.stops import Fatal
 from surestep.interpreter.tool_use import look_up
+from surestep.interpreter.verdicts import decided_once
 from surestep.model import Attachment, Message
 from surestep.spec.compiled import PromptStep
+from surestep.structured.confidence import confidence_of
 from surestep.values import Json, dump_json
 
 
@@ -18,23 +20,44 @@ async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
     tools = tuple([await look_up(visit, tool) for tool in step.tools.values()]) if step.tools else ()
     neighbours = await pick_shots(visit, step, partial(_shot_turn, step)) if step.shots else ()
     history, prompt_index = opening_messages(visit, step, neighbours)
-    conversation = Conversation(visit, step, tools, history, prompt_index)
-    last = len(step.models) - 1
     try:
-        for choice in range(last):
-            try:
-                return await conversation.hold(choice)
-            except (ModelGaveUp, Errored) as trouble:
-                if isinstance(trouble, Errored) and trouble.kind not in TRANSIENT:
-                    raise
-                visit.emit(ModelFallback, error=trouble.message, problems=trouble.problems)
-        return await conversation.hold(last)
-    except Trouble as trouble:
-        trouble.text = conversation.answer.text
-        raise
+        if (step.votes or 1) > 1:
+            delivery, votes = await hold_vote(
+                visit, step, lambda sample: Conversation(sample, step, tools, history, prompt_index)
+            )
+        else:
+            delivery = await Conversation(visit, step, tools, history, prompt_index).hold()
+            votes = [delivery.produced.output]
     finally:
         if step.memory:
             visit.frame.memories[step.memory] = [m for m in history if m.role != "system" and not m.is_shot]
+    announce(visit, delivery.produced, delivery.repaired, delivery.mended)
+    if visit.is_scored:
+        delivery.produced.confidence = _confidence(visit, step, delivery, votes)
+    return delivery.produced
+
+
+def _confidence(visit: Visit, step: PromptStep, delivery: Delivery, votes: list[Json]) -> float | None:
+    replied, value = delivery.replied, delivery.produced.output
+    is_wanted = (step.votes or 1) == 1 and (step.reads_confidence or visit.frame.run.wants_confidence)
+    probability = replied.probability if is_wanted else None
+    if is_wanted and probability is None and (replied.plan.logprobs or not step.votes):
+        if not (replied.plan.logprobs or step.reads_confidence):
+            return None
+        visit.warn(
+            f"`{replied.model}` gave no token probabilities, so `confidence` is 0. `votes` needs none."
+        )
+        return 0.0
+    # Routes depend on it, so a run keeps the score that its own release gave.
+    key = visit.key("verdict", "confidence")
+    return float(
+        decided_once(
+            visit,
+            key,
+            [votes, probability],
+            lambda: confidence_of(value, votes, step.votes or 1, probability),
+        )
+    )
 
 
 def opening_messages(

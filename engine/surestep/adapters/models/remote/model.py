@@ -34,7 +34,7 @@ class RemoteModel:
         try:
             return self._find_route().capabilities
         except ModelError:
-            return Capabilities()  # `complete` says what is wrong with the id.
+            return Capabilities(logprobs=True)  # `complete` says what is wrong with the id.
 
     @property
     def is_shareable(self) -> bool:

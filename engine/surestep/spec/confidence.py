@@ -1,0 +1,80 @@
+"""Which steps' `confidence` a workflow reads. Only their models are asked for token probabilities.
+
+Many outputs have a field of that name, so the word alone tells nothing. A read that is not found here is
+one that the checker refuses.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from jinja2 import nodes
+
+from surestep.expr import Expression
+from surestep.expr.tree import children, walk
+from surestep.spec.compiled import PromptStep, Step
+from surestep.spec.sources import sources_in
+
+_WORD = "confidence"
+_KEEPS_ITEMS = frozenset(
+    {"select", "reject", "selectattr", "rejectattr", "sort", "reverse", "unique", "list", "default", "d"}
+    | {"first", "last", "min", "max", "batch", "slice", "flatten", "difference", "intersect"}
+)
+
+_Names = dict[str, set[str]]
+"""For a name, the steps whose `steps.NAME` or entries of `items` it may hold."""
+
+
+def with_confidence_read(steps: Mapping[str, Step], parts: Mapping[str, list[Step]]) -> dict[str, Step]:
+    """`parts` has each step with its branches."""
+    read = set()
+    for name, step in steps.items():
+        if not step.each and any(_WORD in source.names for source in sources_in(step.routes)):
+            read.add(name)
+        read.update(_read_by(step, parts[name]))
+    return {
+        name: replace(step, reads_confidence=True) if name in read and isinstance(step, PromptStep) else step
+        for name, step in steps.items()
+    }
+
+
+def _read_by(step: Step, parts: list[Step]) -> Iterator[str]:
+    items: _Names = defaultdict(set)
+    for owner in (owner for part in parts for owner in (part, *part.rules)):
+        if isinstance(owner.each, Expression):
+            items[owner.item_name] |= _holders(owner.each.ast, items)
+    for source in sources_in(step):
+        found = walk(source.ast) if source.ast else []
+        names: _Names = defaultdict(set, items)
+        for node in found:
+            if isinstance(node, nodes.For | nodes.Assign) and isinstance(node.target, nodes.Name):
+                given = node.iter if isinstance(node, nodes.For) else node.node
+                names[node.target.name] = names[node.target.name] | _holders(given, names)
+        for node in found:
+            if isinstance(node, nodes.Getattr | nodes.Getitem) and _key(node) == _WORD:
+                yield from _holders(node.node, names)
+            elif isinstance(node, nodes.Filter):
+                given = [*node.args, *(keyword.value for keyword in node.kwargs)]
+                if any(isinstance(one, nodes.Const) and one.value == _WORD for one in given):
+                    yield from _holders(node.node, names)
+
+
+def _holders(node: nodes.Node | None, names: _Names) -> set[str]:
+    match node:
+        case nodes.Name():
+            return names[node.name]
+        case nodes.Getattr(node=nodes.Name(name="steps")) | nodes.Getitem(node=nodes.Name(name="steps")):
+            return {key} if (key := _key(node)) else set()
+        case nodes.Getattr() | nodes.Getitem() if _key(node) in ("items", None):
+            return _holders(node.node, names)
+        case nodes.Filter() if node.name in _KEEPS_ITEMS:
+            return _holders(node.node, names)
+        case nodes.CondExpr() | nodes.Or() | nodes.Add() | nodes.List():
+            return {name for child in children(node) for name in _holders(child, names)}
+    return set()
+
+
+def _key(node: nodes.Getattr | nodes.Getitem) -> str | None:
+    if isinstance(node, nodes.Getattr):
+        return node.attr
+    return node.arg.value if isinstance(node.arg, nodes.Const) and isinstance(node.arg.value, str) else None

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.consoles import apps, project, talker  # noqa: F401
 from support.serving import APPROVE, GREET, HeldModel, in_thread
 from surestep.server import create_app
 

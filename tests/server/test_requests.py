@@ -109,7 +109,7 @@ def test_refusals_have_one_form(client, method, url, headers, status):
 
 
 def test_a_first_try_is_told_what_to_send(client):
-    assert "/openapi.json" in client.get("/").json()["error"]
+    assert "/openapi.json" in client.get("/docs").json()["error"]
     run = client.post(START, json=ADA).headers["location"]
     [problem] = client.post(f"{run}/answer", json=True).json()["problems"]
     assert problem["message"] == "must be an object with the key `answer`"

@@ -29,9 +29,10 @@ COMMANDS = (
     "prune",
     "batch",
     "serve",
+    "ui",
     "worker",
 )
-_NEED_ENVIRONMENT = ("run", "eval", "tune", "resume", "rerun", "prune", "batch", "serve", "worker")
+_NEED_ENVIRONMENT = ("run", "eval", "tune", "resume", "rerun", "prune", "batch", "serve", "ui", "worker")
 """Without `.env` they might call another model, or change another store."""
 
 

@@ -28,6 +28,13 @@ def serve(
         int, typer.Option(metavar="N", min=0, help="How many more may wait for their turn.")
     ] = 1_000,
     max_body: Annotated[int, typer.Option(min=1, metavar="BYTES", help="The largest request.")] = 10_000_000,
+    user_header: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The header in which your proxy names its user, for `by`."),
+    ] = None,
+    reveal: Annotated[
+        bool, typer.Option("--reveal", help="Lets the console show prompts, vars and exceptions' text.")
+    ] = False,
     quiet: flags.Quiet = False,
     store: flags.StorePath = None,
     temporal: flags.TemporalAddress = None,
@@ -52,11 +59,13 @@ def serve(
             concurrency=concurrency,
             queue=queue,
             max_body=max_body,
+            user_header=user_header,
+            reveal=reveal,
         )
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         stderr.print(f"Serving at {url_of(listener)}")
         stderr.print(
-            "GET /workflows lists the workflows. POST an input to /workflows/NAME/runs.", style="dim"
+            "Open that address for the console, or POST an input to /workflows/NAME/runs.", style="dim"
         )
         with suppress(KeyboardInterrupt):
             Server(app, "warning" if quiet else "info").run([listener])

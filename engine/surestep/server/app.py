@@ -1,9 +1,10 @@
 """The ASGI app, to be served alone or mounted in another."""
 
 import weakref
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from os import PathLike
 from typing import Any
 
@@ -26,15 +27,26 @@ from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.transitions import Hook
 from surestep.model import Model
-from surestep.server.catalog import Catalog
-from surestep.server.guard import Guard, token_from
+from surestep.server.browsers import BrowserRules
+from surestep.server.catalog import Catalog, served_workflows
+from surestep.server.console.page import page_router
+from surestep.server.console.routes import data_router, is_public
+from surestep.server.console.signing_in import session_router
+from surestep.server.console.views import Views
+from surestep.server.guard import Guard, route_path, token_from
+from surestep.server.identity import Identity
 from surestep.server.jobs import Jobs
 from surestep.server.openapi import openapi_document
 from surestep.server.refusals import Refusal, refuse
 from surestep.server.routes import build_router
 from surestep.server.runs import Runs
+from surestep.server.sessions import Credentials
+from surestep.server.workspace import AttendedHost, Workspace
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import find_workflows
+
+MAX_BODY = 10_000_000
+_LOCAL_CONCURRENCY, _LOCAL_QUEUE = 20, 1_000
 
 Source = Workflow | str | PathLike[str]
 
@@ -56,15 +68,18 @@ def create_app(
     on_event: Callable[[Event], object] | None = None,
     token: str | None = None,
     guard: bool = True,
+    user_header: str | None = None,
+    reveal: bool = False,
     concurrency: int = 100,
     queue: int = 1_000,
-    max_body: int = 10_000_000,
+    max_body: int = MAX_BODY,
 ) -> FastAPI:
     """Serves loaded workflows, files or folders, and keeps their runs in `store` or on `temporal`.
 
     `on_response` and `output_models` are by a workflow's name, and then by a step's. A caller needs `token`
     (by default, SURESTEP_TOKEN), or must be local if there is none. `guard=False` lets everybody in, for an
-    app that is mounted behind checks of its own.
+    app that is mounted behind checks of its own. `user_header` is where a proxy names who answers.
+    `reveal` lets the console show what the API hides: prompts, vars and the text of exceptions.
     """
     if (store is None) == (temporal is None):
         raise UsageError("Give either `store` or `temporal`, to keep the runs in.")
@@ -84,7 +99,7 @@ def create_app(
     programs = _programs(workflows)
     require_known(programs, profile, vars)
     programs = [with_own_settings(program, profile, vars) for program in programs]
-    catalog = Catalog(programs, options, on_response or {}, output_models or {})
+    catalog = Catalog(served_workflows(programs, options, on_response or {}, output_models or {}))
     token = token_from(token) if guard else None
     if temporal is not None:
         host = _on_temporal(temporal, catalog)
@@ -95,7 +110,31 @@ def create_app(
     # Half of the open files that there is room for are left to callers' connections.
     fitting = max(min(runs_that_fit(served.program) for served in catalog) // 2, 1)
     jobs = Jobs(host, catalog, concurrency, queue, concurrency if temporal else fitting)
+    return _assemble(host, catalog, jobs, token, guard, Identity(user_header), reveal, max_body)
 
+
+def create_local_app(
+    paths: Sequence[str | PathLike[str]], store: Store, options: Options, profile: str | None, vars: Overrides
+) -> FastAPI:
+    """For `ui`: every run in the store, and the workflows in `paths` as they are at each moment."""
+    host = AttendedHost(store)
+    workspace = Workspace(paths, host, replace(options, stream_all_text=True), profile, vars)
+    if all(file.served for file in workspace.files):
+        require_known([served.program for served in workspace], profile, vars)
+    jobs = Jobs(host, workspace, _LOCAL_CONCURRENCY, _LOCAL_QUEUE, _LOCAL_CONCURRENCY)
+    return _assemble(host, workspace, jobs, token_from(None), True, Identity(None), True, MAX_BODY)
+
+
+def _assemble(
+    host: QueueingHost,
+    catalog: Catalog,
+    jobs: Jobs,
+    token: str | None,
+    guard: bool,
+    identity: Identity,
+    reveal: bool,
+    max_body: int,
+) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
         jobs.stopping = False
@@ -107,13 +146,21 @@ def create_app(
 
     app = FastAPI(lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.jobs = jobs
-    app.include_router(build_router(catalog, Runs(host, jobs), max_body))
+    runs, credentials = Runs(host, catalog, jobs), Credentials(token) if token else None
+    about = {"isLocal": catalog.is_local, "reveals": reveal, "canRerun": isinstance(host, StoreHost)}
+    app.include_router(build_router(host, catalog, runs, identity, max_body))
+    app.include_router(page_router())
+    app.include_router(data_router(Views(host, catalog, runs, reveal), identity, about))
+    if credentials:
+        app.include_router(session_router(credentials))
     guard_status = (401 if token else 403) if guard else None
-    app.openapi = cache(lambda: openapi_document(catalog, guard_status))  # type: ignore[method-assign]
+    document = partial(openapi_document, catalog, guard_status)
+    app.openapi = document if catalog.is_local else cache(document)  # type: ignore[method-assign]
     for kind in (Refusal, SurestepError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, refuse)
     if guard:
-        app.add_middleware(Guard, token=token)
+        app.add_middleware(Guard, credentials=credentials, is_public=is_public)
+    app.add_middleware(BrowserRules)
     app.add_middleware(_Waker, jobs=jobs)
     return app
 
@@ -127,6 +174,9 @@ class _Waker:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._jobs.wake()
+        if scope["type"] == "http" and not route_path(scope):
+            # The prefix alone, with no slash, is the page too.
+            scope = {**scope, "path": f"{scope['path']}/"}
         await self._app(scope, receive, send)
 
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 from fastapi import Request
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 
 from surestep.diagnostics import did_you_mean
@@ -16,9 +17,8 @@ _LONGEST_INTEGER = len(str(MAX_INTEGER))
 async def read_json(request: Request, limit: int, optional: bool = False) -> Json:
     """An empty body is `{}`. NaN and the like are left for the gate, which gives their paths."""
     body = await _read(request, limit)
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     # A page of another origin can send a form or plain text unasked, but not this.
-    if media_type != "application/json" and (body or not optional):
+    if not is_json(request.headers) and (body or not optional):
         raise Refusal(415, "Send JSON, with the header `Content-Type: application/json`.")
     try:
         return json.loads(body.decode("utf-8-sig") or "{}", object_pairs_hook=_object, parse_int=_integer)
@@ -31,16 +31,27 @@ async def read_json(request: Request, limit: int, optional: bool = False) -> Jso
     raise Refusal.invalid("The body", [Problem("", fault)])
 
 
-def check_members(body: Json, required: tuple[str, ...], optional: tuple[str, ...]) -> None:
-    """The optional members are text, or null."""
+def is_json(headers: Headers) -> bool:
+    return headers.get("content-type", "").partition(";")[0].strip().lower() == "application/json"
+
+
+def check_members(
+    body: Json, required: tuple[str, ...], optional: tuple[str, ...], switches: tuple[str, ...] = ()
+) -> None:
+    """The optional members are text, or null. The switches are true or false, or are left out."""
     if not isinstance(body, dict):
         keys = "".join(f" with the key `{key}`" for key in required)
         raise Refusal.invalid("The body", [Problem("", f"must be an object{keys}")])
-    known = (*required, *optional)
+    known = (*required, *optional, *switches)
     unknown = [key[:100] for key in body if key not in known]
     problems = [
         *(Problem(key, "is missing") for key in required if key not in body),
         *(Problem(key, "must be text") for key in optional if not isinstance(body.get(key), str | None)),
+        *(
+            Problem(key, "must be true or false")
+            for key in switches
+            if type(body.get(key, False)) is not bool
+        ),
         *(Problem(key, f"is not a key of this body.{did_you_mean(key, known)}") for key in unknown[:10]),
     ]
     if problems:

@@ -1,16 +1,17 @@
-"""Who may call: whoever has the token or, without one, programs on this machine."""
+"""Who may call: whoever has the token or has signed in with it or, without one, programs on this machine."""
 
-import hashlib
-import hmac
 import os
 import re
+from collections.abc import Callable
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from surestep.errors import UsageError
 from surestep.server.refusals import Refusal
+from surestep.server.sessions import Credentials
 
 TOKEN_VARIABLE = "SURESTEP_TOKEN"
 
@@ -31,24 +32,33 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(
+        self, app: ASGIApp, credentials: Credentials | None, is_public: Callable[[str], bool]
+    ) -> None:
+        """`is_public` takes a path. It tells the routes that need no token, as they hold nothing private."""
         self._app = app
-        self._digest = None if token is None else _digest(token)
+        self._credentials = credentials
+        self._is_public = is_public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None
-        if scope["type"] == "http":
-            headers = Headers(scope=scope)
-            refusal = _check_token(headers, self._digest) if self._digest else _check_local(headers, scope)
+        refusal = self._check(HTTPConnection(scope)) if scope["type"] == "http" else None
         await (refusal.response() if refusal else self._app)(scope, receive, send)
 
+    def _check(self, request: HTTPConnection) -> Refusal | None:
+        path = route_path(request.scope)
+        if self._credentials is None:
+            return None if path == "/health" else _check_local(request.headers, request.scope)
+        if path == "/health" or self._is_public(path) or self._credentials.admits(request):
+            return None
+        message = "Send the server's token, in the header `Authorization: Bearer TOKEN`."
+        return Refusal(401, message, headers={"WWW-Authenticate": "Bearer"})
 
-def _check_token(headers: Headers, digest: bytes) -> Refusal | None:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    if hmac.compare_digest(_digest(token.strip()), digest) and scheme.lower() == "bearer":
-        return None
-    message = "Send the server's token, in the header `Authorization: Bearer TOKEN`."
-    return Refusal(401, message, headers={"WWW-Authenticate": "Bearer"})
+
+def route_path(scope: Scope) -> str:
+    """The path without the prefix that the app is mounted under."""
+    path: str = scope["path"]
+    rest = path.removeprefix(scope.get("root_path", ""))
+    return rest if rest[:1] in ("", "/") else path
 
 
 def _check_local(headers: Headers, scope: Scope) -> Refusal | None:
@@ -78,8 +88,3 @@ def _address(host: str) -> IPv4Address | IPv6Address | None:
     except ValueError:
         return None
     return (address.ipv4_mapped if isinstance(address, IPv6Address) else None) or address
-
-
-def _digest(token: str) -> bytes:
-    """Comparing digests hides the token's length too."""
-    return hashlib.sha256(token.encode()).digest()

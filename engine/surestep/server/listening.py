@@ -1,6 +1,7 @@
 """The app on a socket of its own, under uvicorn."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import Callable
 from functools import partial
@@ -16,8 +17,11 @@ _LAST_RESPONSES_SECONDS = 3
 _FULL_SECONDS = 0.02
 
 
-def listen(host: str, port: int) -> socket.socket:
-    """Refuses an address that others can reach, unless there is a token."""
+def listen(host: str, port: int, or_any: bool = False) -> socket.socket:
+    """Refuses an address that others can reach, unless there is a token.
+
+    With `or_any`, a port that is taken gives way to a free one.
+    """
     if not is_loopback(host) and token_from(None) is None:
         raise UsageError(
             f"{host or 'That'} is not a loopback address, so callers need a token. "
@@ -26,12 +30,22 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
+        if or_any:
+            return listen(host, 0)
         raise UsageError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
 
 def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """An open console asks again every second or so."""
+    match record.args:
+        case (_, "GET", str(path), _, int(status)):
+            return status >= 400 or not path.startswith("/console/")
+    return True
 
 
 class Server(uvicorn.Server):
@@ -46,6 +60,7 @@ class Server(uvicorn.Server):
             )
         )
         self._jobs = app.state.jobs
+        logging.getLogger("uvicorn.access").addFilter(_is_worth_logging)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn would accept connections until no run could open a file.

@@ -5,8 +5,10 @@ from collections.abc import Container, Iterable
 from importlib.metadata import version
 from urllib.parse import quote
 
+from surestep.hosts.answers import MAX_NAME_LENGTH
 from surestep.interpreter.result import Result
 from surestep.server.catalog import RUN_ID, Catalog, Served
+from surestep.server.listing import RunPage, RunQuery
 from surestep.server.routes import MAX_KEY_LENGTH
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import map_refs
@@ -41,13 +43,24 @@ _WAIT_ID = {
     "type": ["string", "null"],
     "description": "An `id` from `waiting`. Needed where there are several.",
 }
-_FOLLOW_UPS = ("read_run", "follow_run", "answer_run", "decline_run", "resume_run", "cancel_run")
+_BY = {
+    "type": ["string", "null"],
+    "maxLength": MAX_NAME_LENGTH,
+    "description": "Who answers. Not used if the server takes that from a proxy's header.",
+}
+_RERUN = {
+    "from_step": {"type": ["string", "null"], "description": "Nothing is reused from this step on."},
+    "fresh": {"type": "boolean", "description": "Nothing is reused."},
+    "repeat_tools": {"type": "boolean", "description": "A tool with side effects may run again."},
+    "profile": {"type": ["string", "null"], "description": "In place of the earlier run's."},
+}
+_FOLLOW_UPS = [f"{verb}_run" for verb in ("read", "follow", "answer", "decline", "resume", "rerun", "cancel")]
 
 
 def openapi_document(catalog: Catalog, guard_status: int | None) -> Json:
     """`guard_status` is what a caller who is not let in gets."""
     schemas = _shared_schemas()
-    paths = {"/workflows": {"get": _listing()}}
+    paths = {"/workflows": {"get": _listing()}, "/runs": {"get": _run_listing()}}
     stems: set[str] = set()
     for served in catalog:
         stems.add(stem := _identifier(served.name, stems))
@@ -63,6 +76,7 @@ def openapi_document(catalog: Catalog, guard_status: int | None) -> Json:
         for methods in paths.values():
             for operation in methods.values():
                 operation["responses"] |= _refusals([guard_status])
+    paths["/health"] = {"get": _health()}
     if guard_status == 401:
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
@@ -74,12 +88,46 @@ def _shared_schemas() -> dict[str, Json]:
     described = {name: result["$defs"][name] for name in ("Usage", "StepUsage", "Waiting")}
     del result["$defs"]
     problems = {"type": "array", "items": _record(path=_TEXT, message=_TEXT)}
-    return {"Result": result, **described, "Error": _record(error=_TEXT, problems=problems)}
+    page = RunPage.model_json_schema(mode="serialization", ref_template=_COMPONENT + "{model}")
+    described["ListedRun"] = page.pop("$defs")["ListedRun"]
+    return {"Result": result, "RunPage": page, **described, "Error": _record(error=_TEXT, problems=problems)}
+
+
+def _health() -> Json:
+    well = {
+        "description": "It takes work, and reaches its runs.",
+        **_content(_record(status={"const": "ok"})),
+    }
+    responses = {"200": well, **_refusals([503])}
+    return {
+        "operationId": "check_health",
+        "summary": "Check the server",
+        "security": [],
+        "responses": responses,
+    }
+
+
+def _run_listing() -> Json:
+    parameters = []
+    for name, held in RunQuery.model_json_schema()["properties"].items():
+        # A query has no null: a parameter is left out.
+        schema = {key: value for key, value in held.get("anyOf", [held])[0].items() if key != "description"}
+        parameters.append({"name": name, "in": "query", "description": held["description"], "schema": schema})
+    listed = {"description": "A page of runs, the newest first.", **_content(_ref("RunPage"))}
+    return {
+        "operationId": "list_runs",
+        "summary": "List the runs",
+        "parameters": parameters,
+        "responses": {"200": listed, **_refusals([422, 503])},
+    }
 
 
 def _listing() -> Json:
     schema = {"type": ["object", "boolean", "null"], "description": "A JSON Schema, or null for any value."}
-    one = _record(name=_TEXT, description={"type": ["string", "null"]}, input=schema, output=schema)
+    names = {"type": "array", "items": _TEXT}
+    one = _record(
+        name=_TEXT, description={"type": ["string", "null"]}, input=schema, output=schema, profiles=names
+    )
     listed = {"description": "The workflows that are served.", **_content({"type": "array", "items": one})}
     return {"operationId": "list_workflows", "summary": "List the workflows", "responses": {"200": listed}}
 
@@ -96,12 +144,13 @@ def _start(served: Served, stem: str, schemas: dict[str, Json]) -> Json:
         name: {"operationId": name, "parameters": {"run_id": "$response.body#/run_id"}}
         for name in _FOLLOW_UPS
     }
+    profile = {"name": "profile", "in": "query", "schema": {**_TEXT, "enum": served.profiles}}
     outcomes = {status: {**held, "links": links} for status, held in _outcomes(f"{stem}.Result").items()}
     return {
         "operationId": f"start_{stem}",
         "summary": f"Start a run of {served.name}",
         "description": flow.description or "",
-        "parameters": [_wait(True), _KEY],
+        "parameters": [_wait(True), _KEY, *([profile] if served.profiles else [])],
         "requestBody": {"required": True, **_content(_add(f"{stem}.Input", flow.input, schemas))},
         "responses": outcomes | _refusals([409, 413, 415, 422, 429, 503]),
     }
@@ -120,8 +169,8 @@ def _run_paths() -> dict[str, Json]:
     outcomes = _outcomes("Result") | _refusals([409, 422, 429])
     replied = outcomes | _refusals([413, 415])
     closed = {"type": "object", "additionalProperties": False}
-    answer = {**closed, "properties": {"answer": {}, "wait_id": _WAIT_ID}, "required": ["answer"]}
-    decline = {**closed, "properties": {"wait_id": _WAIT_ID}}
+    answer = {**closed, "properties": {"answer": {}, "wait_id": _WAIT_ID, "by": _BY}, "required": ["answer"]}
+    decline = {**closed, "properties": {"wait_id": _WAIT_ID, "by": _BY}}
     return {
         "/runs/{run_id}": {"get": _on_run("read", "Read a run", current | _refusals([422]), _wait(False))},
         "/runs/{run_id}/events": {"get": _on_run("follow", "Stream a run's events", stream, last_event)},
@@ -134,6 +183,10 @@ def _run_paths() -> dict[str, Json]:
             | {"requestBody": _content(decline)}
         },
         "/runs/{run_id}/resume": {"post": _on_run("resume", "Resume a failed run", outcomes, _wait(True))},
+        "/runs/{run_id}/rerun": {
+            "post": _on_run("rerun", "Start a new run on a run's input", replied, _wait(True))
+            | {"requestBody": _content({**closed, "properties": _RERUN})}
+        },
         "/runs/{run_id}/cancel": {"post": _on_run("cancel", "Cancel a run", current | _refusals([409]))},
     }
 

@@ -52,7 +52,9 @@ def _as_refusal(error: Exception) -> Refusal:
             message = f"{error.detail}. /openapi.json describes the routes."
             return Refusal(error.status_code, message, headers=error.headers)
         case RequestValidationError():
-            return Refusal.invalid("The request", [Problem(e["loc"][-1], e["msg"]) for e in error.errors()])
+            return Refusal.invalid(
+                "The request", [Problem(str(e["loc"][:2][-1]), e["msg"]) for e in error.errors()]
+            )
         case InputError():
             return Refusal.invalid("The input", error.problems)
         case UnknownRunError():

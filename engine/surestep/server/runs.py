@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from surestep.errors import RunBusyError, RunConflictError, SurestepError, UnknownRunError
+from surestep.errors import RunBusyError, RunConflictError, SurestepError, UnknownRunError, UsageError
 from surestep.events import Event, WaitEnded
 from surestep.hosts.answers import SILENCE, Reply, only_wait, require_open
+from surestep.hosts.options import Reuse
 from surestep.hosts.protocol import QueueingHost
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result
-from surestep.server.catalog import Served
+from surestep.server.catalog import Catalog, Served
 from surestep.server.jobs import Jobs
 from surestep.server.refusals import RETRY_SOON, Refusal, log
 from surestep.server.tracked import POLL_SECONDS, Job, Tracked
@@ -21,34 +22,62 @@ from surestep.structured.gate import gate
 from surestep.values import Json, Problem
 
 KEEP_ALIVE_SECONDS = 15
+HEALTH_SECONDS = 5
 _FRAMES_AT_A_TIME = 16
 
 
 class Runs:
-    def __init__(self, host: QueueingHost, jobs: Jobs) -> None:
+    def __init__(self, host: QueueingHost, catalog: Catalog, jobs: Jobs) -> None:
+        self._catalog = catalog
         self._host = host
         self._jobs = jobs
 
     async def find(self, run_id: str) -> Tracked:
+        served = await self._catalog.identify(run_id)
         run = self._jobs.track(run_id)
-        if run.job is None and await self._host.find(run_id) is None:
+        if served is None or (run.job is None and await self._host.find(run_id) is None):
             raise UnknownRunError(run_id)
         return run
 
-    async def start(self, served: Served, input: Json, key: str | None) -> Tracked:
+    async def require_health(self) -> None:
+        """Anybody may ask, so the cause goes only to the log."""
+        if self._jobs.stopping:
+            raise Refusal(503, "The server is stopping.", headers=RETRY_SOON)
+        try:
+            async with asyncio.timeout(HEALTH_SECONDS):
+                await self._host.find("-")
+        except (SurestepError, TimeoutError) as error:
+            log.error("The health check failed: %s", str(error) or "it timed out.")
+            raise Refusal(503, "The server cannot reach its runs.", headers=RETRY_SOON) from None
+
+    async def start(self, served: Served, input: Json, key: str | None, profile: str | None) -> Tracked:
         """The host has the run when this returns."""
-        admitted = admit_input(served.program.flow, input)
+        program = served.with_profile(profile)
+        admitted = admit_input(program.flow, input)
         run = self._jobs.track(served.run_id(key))
         async with run.turn:
             # Asking again for a run that was accepted needs no room.
             if not self._jobs.has_room and (key is None or await self._host.find(run.id) is None):
                 self._jobs.require_room()
             try:
-                earlier = await self._host.submit(served.program, admitted, served.options, run.id)
+                earlier = await self._host.submit(program, admitted, served.options, run.id)
             except RunConflictError:
-                raise Refusal(409, "This Idempotency-Key was used before, with another body.") from None
+                raise Refusal(
+                    409, "This Idempotency-Key was used before, with another body or profile."
+                ) from None
             if earlier is None:
                 self._jobs.enqueue(run, is_new=True)
+        return run
+
+    async def rerun(self, earlier: Tracked, reuse: Reuse, profile: str | None, repeat_tools: bool) -> Tracked:
+        """The host has the new run when this returns."""
+        self._jobs.require_room()
+        await self._catalog.refresh()
+        saved = (await self._host.record(earlier.id)).program
+        program = self._catalog.for_rerun(earlier.served, saved, profile)
+        options = replace(earlier.served.options, repeat_tools=repeat_tools)
+        run = await self.find(await self._host.submit_rerun(program, earlier.id, options, reuse))
+        self._jobs.enqueue(run, is_new=True)
         return run
 
     async def result(self, run: Tracked, wait: bool) -> Result:
@@ -90,7 +119,7 @@ class Runs:
             if ended.result().outcome == "timeout":
                 raise RunConflictError(f"The wait `{reply.wait}` has timed out.")
             return
-        result = run.served.public(_required(job))
+        result = run.served.public(_required(run, job))
         if result.error:
             raise RunConflictError(f"The answer was not taken. {result.error}")
         for waiting in result.waiting:
@@ -109,7 +138,8 @@ class Runs:
         """The run is marked as `running` in the host when this returns."""
         async with run.turn:
             status = (await self._host.read(run.id)).status
-            if status != "failed":
+            # Under `ui` nothing else takes up a run whose process died, or whose deadline has passed.
+            if status != "failed" and not (run.served.is_local and status in ("running", "waiting")):
                 raise RunConflictError(f"Only a failed run can be resumed, and this one is {status}.")
             begun = asyncio.get_running_loop().create_future()
 
@@ -120,7 +150,7 @@ class Runs:
             job = self._jobs.begin(run, partial(run.resume, SILENCE, watch))
         await _either(begun, job)
         if not begun.done():
-            _required(job)
+            _required(run, job)
 
     async def cancel(self, run: Tracked) -> Result:
         async with run.turn:
@@ -165,10 +195,10 @@ def _outcome(job: Job) -> Result | Exception:
     return RunConflictError("The run was stopped first.") if job.cancelled() else job.result()
 
 
-def _required(job: Job) -> Result:
+def _required(run: Tracked, job: Job) -> Result:
     outcome = _outcome(job)
     if isinstance(outcome, Result):
         return outcome
-    if isinstance(outcome, RunConflictError):
+    if isinstance(outcome, UsageError if run.served.is_local else RunConflictError):
         raise outcome
     raise Refusal(503, "The server cannot go on with the run. Its log says why.", headers=RETRY_SOON)

@@ -17,6 +17,8 @@ from typing import Any
 
 _PREFIX = "_surestep_tools_"
 _lock = threading.RLock()
+_stamps: dict[str, tuple[str, int | None]] = {}
+"""By a module's name: its file, and when that had last changed."""
 
 
 def import_file(path: Path) -> ModuleType:
@@ -36,6 +38,27 @@ def import_file(path: Path) -> ModuleType:
                 del sys.modules[name]
                 raise
         return sys.modules[name]
+
+
+def forget_edited() -> None:
+    """A folder with an edited file is imported anew when it is next needed. Calls under way keep the old."""
+    with _lock:
+        edited = {
+            name.partition(".")[0] for name, (path, at) in list(_stamps.items()) if _changed(path) != at
+        }
+        for name in list(sys.modules) if edited else ():
+            if name.partition(".")[0] in edited:
+                del sys.modules[name]
+        for name in list(_stamps):
+            if name.partition(".")[0] in edited:
+                del _stamps[name]
+
+
+def _changed(path: str) -> int | None:
+    try:
+        return Path(path).stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def _is_folder_meant(name: str, folders: list[str], members: Sequence[str]) -> bool:
@@ -84,6 +107,7 @@ class _Finder:
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        _stamps[self.name] = self.path, _changed(self.path)
         super().exec_module(module)
 
     def set_data(self, *args: Any, **kwargs: Any) -> None:

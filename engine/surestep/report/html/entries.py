@@ -90,7 +90,9 @@ class Narrator:
             case told.WaitEnded(outcome=outcome):
                 answer = [self._value("Answer", event.answer)] if outcome == "answered" else []
                 parts = [self._text("Question", event.text), *answer]
-                return self._entry(_OUTCOMES[outcome], *parts, tone="wait" if answer else "warn")
+                return self._entry(
+                    _OUTCOMES[outcome], *parts, tone="wait" if answer else "warn", note=event.by or ""
+                )
             case told.StructuredValidated():
                 how = [word for word in ("repaired", "mended") if getattr(event, word)]
                 return self._entry(

@@ -44,6 +44,7 @@ class Stop:
 @dataclass
 class History:
     record: RunRecord
+    vars: Json = None
     events: list[told.Event] = field(default_factory=list)
     """Of steps, in the order of a replay."""
     endings: dict[str, Ending] = field(default_factory=dict)
@@ -72,7 +73,7 @@ async def history_of(record: RunRecord) -> History:
 
 
 async def _retold(record: RunRecord) -> History:
-    history = History(record)
+    history = History(record, record.program.flow.constants.get("vars"))
 
     def hear(event: told.Event) -> None:
         if event.visit and not isinstance(event, _STREAMED):

@@ -23,17 +23,18 @@ from surestep.tuning.results import Tuning
 from surestep.values import Json
 
 
-async def run_data(record: RunRecord) -> Json:
+async def run_data(record: RunRecord, redact: Callable[[History], History] | None = None) -> Json:
     """What `RunView` shows."""
-    return data_that_fits(await _describing(record))[0]
+    history = await history_of(record)
+    return data_that_fits(_describing(redact(history) if redact else history))[0]
 
 
 async def write_run_report(path: str | PathLike[str], record: RunRecord) -> None:
-    write_page(path, record.program.flow.name, "reports/run.js", await _describing(record))
+    write_page(path, record.program.flow.name, "reports/run.js", _describing(await history_of(record)))
 
 
-async def _describing(record: RunRecord) -> Callable[[Texts], Json]:
-    graph, history = drawing(measure([(record.program, ())]).workflows[0]), await history_of(record)
+def _describing(history: History) -> Callable[[Texts], Json]:
+    graph = drawing(measure([(history.record.program, ())]).workflows[0])
     return lambda texts: {"graph": graph, "run": trace(history, texts)}
 
 

@@ -11,7 +11,7 @@ from surestep.report.html.entries import Narrator
 from surestep.report.html.history import History
 from surestep.report.html.places import OUTCOMES, Place, Places, walk
 from surestep.report.html.texts import Texts, both_ends
-from surestep.spec.compiled import Policy, Program, Route
+from surestep.spec.compiled import Policy, Route
 from surestep.values import Json, dump_json
 
 _PREVIEW = 80
@@ -53,7 +53,7 @@ def trace(history: History, texts: Texts) -> Json:
         "began": _iso(places.roots[0].started) if places.roots else None,
         "seconds": round(clock.total, 4),
         "input": texts.value(record.input),
-        "settings": _settings(record.program, texts),
+        "settings": _settings(history, texts),
         **_result(record.result, texts),
         "warnings": [link(*one) for one in warned],
         "warningsLeftOut": warnings_left_out,
@@ -74,8 +74,8 @@ def _iso(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat()
 
 
-def _settings(program: Program, texts: Texts) -> Json:
-    settings = {"profile": program.bundle.variant.profile, "vars": program.flow.constants.get("vars")}
+def _settings(history: History, texts: Texts) -> Json:
+    settings = {"profile": history.record.program.bundle.variant.profile, "vars": history.vars}
     given = {key: value for key, value in settings.items() if value}
     return texts.value(given) if given else None
 

@@ -1,0 +1,144 @@
+from urllib.parse import quote
+
+from support.consoles import start
+
+BIG = 2**53 + 1
+
+
+def question(client, run_id):
+    wait = client.get(f"/runs/{run_id}").json()["waiting"][0]
+    return f"/inbox/{run_id}/{quote(wait['id'], safe='')}"
+
+
+def ended(client, run_id):
+    return client.get(f"/runs/{run_id}?wait=true").json()
+
+
+def test_the_inbox_fills_oldest_first_with_deadlines(apps, console):
+    client = apps.serve()
+    page = console(client)
+    page.sees("Nothing is waiting")
+    assert page.is_sound()
+    start(client, "claim")
+    start(client, "ask")
+    page.sees("Which colour?")
+    assert page.texts(".waits .text") == ["What do we pay for <b>this</b> claim?", "Which colour?"]
+    assert page.texts(".waits .when .badge") == ["Due in 2 hours"]
+    assert page.is_sound()
+
+
+def test_a_nested_form_shows_refusals_at_their_fields_and_loses_nothing(apps, console):
+    client = apps.serve()
+    run_id = start(client, "claim")
+    page = console(client, "/inbox")
+    page.press("What do we pay")
+    page.type("lines[0].sku", "A1")
+    page.type("lines[0].price", "1,5")
+    page.type("reference", str(BIG))
+    page.press("Add an item to Parts")
+    page.type("lines[0].parts[0].sku", "B2")
+    page.type("lines[0].parts[0].price", "-2")
+    page.press("Add Address")
+    page.press("bank")
+    page.type("payment.iban", "de1")
+    page.type("extra", '{"a": [1]}')
+    page.choose("Team", "west")
+    page.press("Send answer")
+    assert "must be a number" in page.problem_at("lines[0].price")
+    page.type("lines[0].price", "\b\b.5")
+    page.press("Send answer")
+    page.sees("4 problems")
+    for path in ("approved", "lines[0].parts[0].price", "address.city", "payment.iban"):
+        assert page.problem_at(path), path
+    assert page.is_sound()
+
+    page.back()
+    page.press("What do we pay")
+    page.driver.refresh()
+    page.type("lines[0].parts[0].price", "0")
+    page.field("lines[0].parts[0].price").send_keys("\b\b\b.25")
+    page.type("address.city", "Oslo")
+    page.press("cash")
+    page.press("Yes")
+    page.labelled("Your name").send_keys("Dana")
+    page.press("Send answer")
+    page.sees("You answered this")
+    assert ended(client, run_id)["structured"] == {
+        "approved": True,
+        "lines": [{"sku": "A1", "price": 1.5, "parts": [{"sku": "B2", "price": 0.25}]}],
+        "team": "west",
+        "reference": BIG,
+        "note": None,
+        "address": {"city": "Oslo"},
+        "payment": {"kind": "cash"},
+        "extra": {"a": [1]},
+    }
+    assert '"by":"Dana"' in client.get(f"/runs/{run_id}/events").text
+
+
+def test_any_answer_can_be_given_as_json(apps, console):
+    client = apps.serve()
+    run_id = start(client, "claim")
+    page = console(client, question(client, run_id))
+    page.press("Edit as JSON")
+    page.field("").clear()
+    page.type("", '{"approved": false, "note": "", "lines": [{"sku": "A"}]}')
+    page.press("Send answer")
+    page.until(lambda: "lines[0].price" in page.problem_at(""))
+    page.type("", '\b\b\b, "price": 1}]}')
+    page.press("Send answer")
+    page.sees("You answered this")
+    assert ended(client, run_id)["structured"]["note"] == ""
+
+
+def test_a_late_answer_is_told_who_came_first_and_reaches_no_later_question(apps, console):
+    client = apps.serve()
+    run_id = start(client, "ask")
+    page = console(client, question(client, run_id))
+    page.type("", "green")
+    client.post(f"/runs/{run_id}/answer", json={"answer": "red", "by": "<i>Kim</i>"})
+    page.sees("<i>Kim</i> answered first")
+    assert page.texts(".ending pre") == ["red", '"green"']
+    assert page.is_sound()
+    page.press("Which size?")
+    page.agree("Decline")
+    page.sees("You declined this")
+    assert ended(client, run_id)["status"] == "degraded"
+
+
+def test_an_approval_shows_every_character_and_digit(apps, console):
+    client = apps.serve()
+    run_id = start(client, "pay", to="ada\u202e\u200b <img src=x>", cents=BIG)
+    page = console(client, question(client, run_id))
+    page.sees("Allow transfer to run")
+    assert page.texts(".exact") == [f'{{\n  "to": "adaU+202EU+200B <img src=x>",\n  "cents": {BIG}\n}}']
+    assert page.is_sound()
+    page.press("Approve")
+    page.sees("You approved this")
+    assert ended(client, run_id)["structured"] == [f"sent {BIG}"]
+
+
+def test_a_chat_goes_on_from_any_of_its_links(apps, console):
+    client = apps.serve()
+    run_id = start(client, "chat")
+    page = console(client, question(client, run_id))
+    box = page.until(lambda: page.all(".composer textarea"))[0]
+    box.send_keys("A table, please\n")
+    page.sees("Which day? (2)")
+    box.send_keys("Friday")
+    wait = client.get(f"/runs/{run_id}").json()["waiting"][0]["id"]
+    client.post(f"/runs/{run_id}/answer", json={"answer": "Not Monday", "wait_id": wait, "by": "Kim"})
+    page.sees("Kim answered first")
+    page.sees("Which day? (3)")
+    assert page.texts(".said.person p") == ["A table, please", "Not Monday"]
+    assert page.is_sound()
+    page.press("Send")
+    page.sees("completed")
+    assert ended(client, run_id)["structured"] == {"day": "Friday"}
+
+
+def test_a_link_to_nothing_says_so(apps, console):
+    client = apps.serve()
+    page = console(client, f"/inbox/{start(client, 'ask')}/nothing")
+    page.sees("This run has no such question")
+    assert page.is_sound()

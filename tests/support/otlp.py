@@ -16,15 +16,15 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 
 class Sdk:
-    """The global providers can be set only once in a process, so it replaces their getters."""
+    """The global providers can be set only once in a process, so it replaces them for one test."""
 
     def __init__(self, monkeypatch):
         self.exporter, self.reader = InMemorySpanExporter(), InMemoryMetricReader()
         tracing = TracerProvider(shutdown_on_exit=False)
         tracing.add_span_processor(SimpleSpanProcessor(self.exporter))
         metering = MeterProvider([self.reader], shutdown_on_exit=False)
-        monkeypatch.setattr(trace, "get_tracer_provider", lambda: tracing)
-        monkeypatch.setattr(metrics, "get_meter_provider", lambda: metering)
+        monkeypatch.setattr(trace, "_TRACER_PROVIDER", tracing)
+        monkeypatch.setattr(metrics._internal, "_METER_PROVIDER", metering)
         self.span = tracing.get_tracer("caller").start_as_current_span
 
     @property

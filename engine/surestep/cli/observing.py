@@ -7,9 +7,8 @@ import signal
 from surestep.cli.console import warn
 from surestep.errors import MissingExtraError, UsageError
 from surestep.telemetry.logs import log
-from surestep.telemetry.observer import configured_provider
+from surestep.telemetry.providers import meter_provider, tracer_provider
 
-LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 _LEVELS = ("debug", "info", "warning", "error")
 
 
@@ -20,7 +19,7 @@ def start_logging() -> None:
         if level.lower() not in _LEVELS:
             raise UsageError(f"SURESTEP_LOG is one of {', '.join(_LEVELS)}, not `{level}`.")
         handler = logging.StreamHandler()
-        handler.setFormatter(logging.Formatter(LOG_FORMAT))
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         log.addHandler(handler)
         log.setLevel(level.upper())
 
@@ -30,10 +29,8 @@ def start_telemetry(joins_parent: bool) -> None:
     if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return
     # Under `opentelemetry-instrument`, the providers are there already.
-    traces = [] if configured_provider("opentelemetry.trace", "get_tracer_provider") else _exporters("TRACES")
-    meters = (
-        [] if configured_provider("opentelemetry.metrics", "get_meter_provider") else _exporters("METRICS")
-    )
+    traces = [] if tracer_provider() else _exporters("TRACES")
+    meters = [] if meter_provider() else _exporters("METRICS")
     if not traces and not meters:
         return
     try:

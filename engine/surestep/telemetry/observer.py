@@ -1,7 +1,6 @@
 """Follows a run, and reports what is new in it to whatever the program has set up."""
 
 import logging
-import sys
 from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,6 +29,7 @@ from surestep.telemetry.operations import (
     Operation,
     Sink,
 )
+from surestep.telemetry.providers import meter_provider, tracer_provider
 
 if TYPE_CHECKING:
     from surestep.telemetry.spans import Spans
@@ -47,18 +47,10 @@ _DETAILS: Mapping[type[events.Event], tuple[str, ...]] = {
 """The events that are reported, with those of their fields that can hold no value of the run's."""
 
 _ABOUT_A_REPLY = (events.StructuredRepairAttempt, events.ModelFallback)
-_STAND_INS = ("ProxyTracerProvider", "NoOpTracerProvider", "_ProxyMeterProvider", "NoOpMeterProvider")
-
-
-def configured_provider(module: str, getter: str) -> Any:
-    """None unless the program has set one, for which it must have imported that module."""
-    get = getattr(sys.modules.get(module), getter, None)
-    provider = get and get()
-    return None if type(provider).__name__ in _STAND_INS else provider
 
 
 def _spans() -> "Spans | None":
-    if (provider := configured_provider("opentelemetry.trace", "get_tracer_provider")) is None:
+    if (provider := tracer_provider()) is None:
         return None
     from surestep.telemetry.spans import Spans
 
@@ -70,7 +62,7 @@ def observer_of(workflow: str, run_id: str) -> "RunObserver | None":
     spans = _spans()
     is_detailed = spans is not None
     sinks: list[Sink] = []
-    if provider := configured_provider("opentelemetry.metrics", "get_meter_provider"):
+    if provider := meter_provider():
         from surestep.telemetry.metrics import metrics_of
 
         sinks.append(metrics_of(provider))

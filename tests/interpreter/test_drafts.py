@@ -173,3 +173,8 @@ def test_a_subscriber_that_reconnects_gets_each_draft_once(flow, tmp_path):
             model.go_on = True
             rest = [one for one in events_in(stream.iter_lines()) if one["type"] == "partial_value"]
     assert [one["value"] for one in (first, *rest)] == [{"title": "A"}, VALUE]
+
+
+def test_votes_have_no_drafts(flow):
+    events = streamed(flow(f"{NOTE}    votes: 3"), ScriptedModel([VALUE], repeat=True))
+    assert (drafts(events), events[-1].result.structured) == ([], VALUE)

@@ -7,7 +7,9 @@ import logging
 import pytest
 from opentelemetry.trace import SpanKind, StatusCode
 
+from support.http_server import serving
 from support.play import no_pauses
+from support.shots import BILLING, ROWS, classifier, embeddings
 from surestep import ModelError, ModelReply
 from surestep.testing import ScriptedModel
 
@@ -221,3 +223,15 @@ def test_log_lines_name_the_run_and_step_and_hold_no_value(flow, caplog, monkeyp
     ]
     assert "run_id=first step=count" in lines[0].message and lines[-1].levelname == "ERROR"
     assert "private" not in "".join(record.message for record in lines)
+
+
+def test_requests_to_an_embedding_model_are_spans_with_their_cost(sdk, flow, write, monkeypatch, tmp_path):
+    monkeypatch.setenv("SURESTEP_CACHE", str(tmp_path / "cache"))
+    write("rows.csv", ROWS)
+    with serving() as server:
+        server.replies = [embeddings] * 2
+        embed = f"{{model: openai/small, api_base: '{server.url}', params: {{input_cost_per_token: 0.5}}}}"
+        workflow = flow(classifier(f"count: 1, by: input.text, embed: {embed}"))
+        usage = workflow.run({"text": "My money"}, model=ScriptedModel([BILLING])).usage
+    assert len(sdk.named("embeddings small")) == len(server.requests) == usage.model_calls - 1
+    assert [point.value for point in sdk.points("surestep.cost")] == [2.5]

@@ -55,6 +55,7 @@ def rerun(
         repeat_tools=repeat_tools,
         on_reuse=savings.add,
         stream_all_text=stderr.is_terminal or events is not None,
+        drafts=events is not None,
     )
     with open_store(store, create=False) as opened:
         host = StoreHost(opened)

@@ -51,6 +51,7 @@ def resume(
         limits,
         repeat_tools=repeat_tools,
         stream_all_text=stderr.is_terminal or events is not None,
+        drafts=events is not None,
     )
     require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)
     with Terminal(resume_command(run_id, store, temporal), quiet, events) as terminal:

@@ -46,7 +46,12 @@ def run(
     program = load_program(file, profile, vars)
     value = admit_input(program.flow, read_input(input, settings, program.flow.input))
     options = flags.run_options(
-        model, api_base, api_key, limits, stream_all_text=stderr.is_terminal or events is not None
+        model,
+        api_base,
+        api_key,
+        limits,
+        stream_all_text=stderr.is_terminal or events is not None,
+        drafts=events is not None,
     )
     check_options(program, options)
     run_id = checked_run_id(run_id)

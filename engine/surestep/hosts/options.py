@@ -63,6 +63,7 @@ class Options:
     fingerprints: Mapping[int, str] | None = None
     """By `id`: digests by which another process knows the model object and the tools again."""
     stream_all_text: bool = False
+    drafts: bool = True
     wants_confidence: bool = False
     """Whether to work out `confidence` for every prompt step that can have it, read or not."""
     shares_loop: bool = True

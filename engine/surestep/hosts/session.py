@@ -79,6 +79,7 @@ async def execute(
         listener=options.on_event,
         observer=observer,
         stream_all_text=options.stream_all_text,
+        drafts=options.drafts,
         wants_confidence=options.wants_confidence,
     )
     try:

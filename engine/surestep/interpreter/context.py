@@ -67,6 +67,8 @@ class Run:
     """Whether the listener also hears the part that is replayed."""
     inspector: "Inspector | None" = None
     observer: "Observer | None" = None
+    drafts: bool = True
+    """Whether the listener has a use for `partial_value` events."""
     stream_all_text: bool = False
     """Whether other steps stream, as `answer: true` always does."""
     wants_confidence: bool = False

@@ -126,7 +126,7 @@ def event_to_json(event: Event) -> Json:
 def event_from_json(told: Json) -> Event:
     """A type from a later release gives a `BaseEvent`, with the fields that all events have."""
     kind = CLASSES.get(told["type"], BaseEvent)
-    if kind is ModelCalled:
+    if issubclass(kind, ModelCalled):
         told["request"] = _request().validate_python(told["request"])
     return cast(Event, kind.model_validate(told))
 

@@ -38,7 +38,7 @@ class AnswerStream:
         wanted = step.answer or (run.stream_all_text and (step.chat or not step.output))
         if wanted and self._is_for_people and not self.kept:
             readers.append(self._speaker())
-        if step.output and (step.answer or run.stream_all_text):
+        if step.output and run.drafts and (step.answer or run.stream_all_text):
             readers.append(self._drafter(step.output))
 
         def on_chunk(chunk: Chunk) -> None:

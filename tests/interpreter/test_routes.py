@@ -35,6 +35,7 @@ def test_a_route_hands_over_state_and_a_message(flow):
         "error": None,
         "stopped_at": None,
         "rejected": None,
+        "error_kind": None,
         "exit": None,
         "waiting": [],
         "path": ["count", "tell"],

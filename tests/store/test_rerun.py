@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import surestep
 from support.provider import Provider
 from surestep import ModelReply, UsageError
+from surestep.hosts.reuse import was_held_back
 
 CHAIN = """
 name: chain
@@ -334,3 +335,15 @@ def test_the_order_of_fields_is_part_of_a_request(flow, home, old, new, calls):
     with Provider([{"why": "x", "verdict": "y"}], repeat=True) as provider:
         first = flow(text).run(model="openai/test", api_base=provider.url, **home)
         assert flow(text.replace(old, new)).rerun(first).usage.model_calls == calls
+
+
+def test_a_failure_is_known_by_its_kind_and_not_by_its_words(flow, home):
+    paying, options = flow(PAYING.replace("CONFIRM", "false")), {"model": Counter(), **home}
+    first = paying.run(tools={"pay": lambda amount: amount}, **options)
+    held = paying.rerun(first, fresh=True)
+    echoed = flow("steps: {a: {set: 1, routes: [fail: '{{ input }}']}}", "echo.yaml").run(held.error, **home)
+    assert echoed.error.endswith(held.error)
+    assert [(one.error_kind, was_held_back(one)) for one in (held, echoed)] == [
+        ("repeat", True),
+        ("fail", False),
+    ]

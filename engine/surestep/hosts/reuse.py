@@ -51,7 +51,7 @@ def check_reuse(program: Program, reuse: Reuse) -> None:
 
 def was_held_back(result: Result) -> bool:
     """Whether it stopped before a tool that an earlier run had started."""
-    return result.error is not None and result.error.endswith(HOW_TO_REPEAT)
+    return result.error_kind == "repeat"
 
 
 def held_back_message(rows: int) -> str:

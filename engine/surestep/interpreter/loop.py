@@ -90,6 +90,7 @@ async def interpret(run: Run) -> Result:
             "stopped_at": stop.step,
             "rejected": stop.reply,
             "error": stop.detail or stop.message,
+            "error_kind": stop.kind,
         }
     result = run.result = _result(run, **ending)
     if result.status == "failed" and not run.retell:

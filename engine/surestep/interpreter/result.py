@@ -68,6 +68,9 @@ class Result(Frozen):
     raw_answer: str | None = Field(default=None, description="The latest text for people.")
     warnings: list[str] = Field(default_factory=list)
     error: str | None = None
+    error_kind: str | None = Field(
+        default=None, description="Why a step failed the run, such as `outage`, `limit` or `fail`."
+    )
     stopped_at: str | None = Field(default=None, description="The step where the run stopped short.")
     rejected: str | None = Field(default=None, description="The reply that it stopped on.")
     exit: int | None = Field(default=None, description="The `exit` of the route that completed the run.")

@@ -39,7 +39,7 @@ bench-model: $(PEERS)/.installed
 	$(PEERS)/bin/python benchmarks/real_model.py $(DATA)
 
 stress: $(VENV)/.for-tests
-	for name in crashes soak; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in crashes soak replicas; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 fuzz: $(PEERS)/.installed
 	for target in reader splitter loader checker; do $(PEERS)/bin/python benchmarks/fuzz.py $$target || exit; done

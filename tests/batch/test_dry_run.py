@@ -87,3 +87,11 @@ def test_it_says_what_leaves_a_batch_unbounded_and_takes_limits_for_bounds(cli, 
     assert "Cost: unbounded" in ran.stdout and "`list` has no `max_tokens`" in ran.stdout
     ran = cli(*command, "--limit", "model_calls=20", "--limit", "cost=0.5")
     assert "Model calls: at most 40\nCost: at most $1.0000, and the calls under way" in ran.stdout
+
+
+def test_each_vote_counts_with_its_repair(write):
+    step = "  list: {prompt: {text: list}, output: {type: array}, votes: 4}"
+    workflow = surestep.load(write("flow.yaml", HEAD + step))
+    most = Counting(lambda *_: Most(0.5)).of_run(workflow.program.flow, {}, {})
+    assert workflow.run({"text": "a"}, model=Wasteful()).usage.model_calls == 8
+    assert (most.replies, most.cost) == (Most(8), Most(4))

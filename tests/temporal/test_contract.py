@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from math import log
 
 import pytest
 
@@ -13,6 +14,7 @@ from surestep.errors import InputError, ModelError, RunConflictError, UnknownRun
 from surestep.hosts.options import Options
 from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
+from surestep.model import Capabilities, ModelReply, TokenLogprob
 from surestep.testing import ScriptedModel, tool_call
 
 DRAFT = """
@@ -235,3 +237,26 @@ def test_a_run_has_its_profile_vars_and_data_and_a_model_from_a_template(host, w
         program = with_settings(program, "dev", {"models": ["a", "b"], "base": provider.url})
         waiting = host.do(host.host.start(program, {}, Options(), None))
         assert host.resume(waiting, answer="yes").structured == ["a dev billing", "b dev billing"]
+
+
+def test_votes_and_token_probabilities_give_a_confidence_that_outlasts_a_wait(host, world):
+    likely = ModelReply("true", logprobs=(TokenLogprob("true", log(0.6), (("false", log(0.2)),)),))
+    replies = {"vote": ["a", "b", "b"], "pick": [likely]}
+    world.model = ScriptedModel(replies, capabilities=Capabilities(logprobs=True))
+    waiting = host.start(
+        """
+        steps:
+          vote: {prompt: {text: Go}, votes: 3, routes: [goto: pick]}
+          pick:
+            prompt: {text: Go}
+            output: {type: boolean}
+            choices: {output: input.allowed}
+            routes: [{when: confidence < 0.8, goto: check}, end: sure]
+          check: {ask: Right, routes: [end: ["{{ steps.vote.output }}", "{{ steps.pick.confidence }}"]]}
+        """.replace("\n        ", "\n"),
+        {"allowed": [True, False]},
+    )
+    done = host.resume(waiting, answer="Yes")
+    assert (done.structured, done.confidence) == (["b", 0.75], {"vote": 2 / 3, "pick": 0.75})
+    assert [request.params.get("temperature") for request in world.model.requests] == [0.7] * 3 + [None]
+    assert "must be one of true, false" in world.model.requests[-1].messages[-1].text

@@ -12,6 +12,7 @@ from surestep.errors import UnsupportedError
 from surestep.hosts.answers import Reply as Answer
 from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
+from surestep.model import TokenLogprob
 from surestep.spec.document import parse_document
 from surestep.testing import ScriptedModel, cut_off, refusal, tool_call
 from surestep.testing.case_file import dump_yaml
@@ -242,3 +243,16 @@ def test_the_command_records_a_run_on_a_provider(cli, write, tmp_path):
 def test_a_recording_of_version_1_still_passes():
     [played] = replay(Path(__file__).with_name("version-1") / "order.test.yaml")
     assert (played.notes, played.result.structured) == ([], {"days": 3, "confirmed": True})
+
+
+@pytest.mark.parametrize("logprobs", [(), (TokenLogprob("true", -0.5),)])
+def test_votes_and_confidence_are_recorded(record, logprobs):
+    workflow = """
+    steps:
+      vote: {prompt: {text: Go}, output: {type: boolean}, votes: 3, routes: [goto: pick]}
+      pick: {prompt: {text: Go}, output: {type: boolean}, routes: [end: "{{ confidence }}"]}
+    """
+    replies = ["true", "junk", "false", "false", ModelReply("true", logprobs=logprobs)]
+    result = record(workflow, ScriptedModel(replies, capabilities=Capabilities(logprobs=True)))
+    assert result.confidence == {"vote": 2 / 3, "pick": 0.606531 if logprobs else 0}
+    assert_replays(result)

@@ -119,7 +119,7 @@ class Counting:
         match step:
             case PromptStep():
                 models = (self._of_model(step, choice, known) for choice in range(len(step.models)))
-                return _total(models) + _of_embedding(step)
+                return _total(models) * Most(step.votes or 1) + _of_embedding(step)
             case CallStep():
                 return self._of_tool(step, step.tool)
             case WorkflowStep():
@@ -136,6 +136,7 @@ class Counting:
             )
         # A provider may refuse each way of asking once, and is then asked in another.
         refusals = Most(len(_REFUSABLE) * bool(step.tools or (step.output and step.mode != "prompted")))
+        refusals += Most(step.reads_confidence and (step.votes or 1) == 1)
         calls = (replies + refusals) * Most(1 + step.retries)
         tools = _total(self._of_tool(step, tool) for tool in step.tools.values())
         any_number = Most.unbounded(f"The model of `{step.name}` may call any number of tools in one turn.")

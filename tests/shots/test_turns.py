@@ -1,6 +1,7 @@
 """Which rows a model is shown, and in what form."""
 
 import json
+from base64 import b64decode
 
 import pytest
 
@@ -124,6 +125,26 @@ def test_a_shot_that_is_copied_is_a_valid_reply(flow, write, dialect, shown):
     played = play(workflow, [shown], ASKED, surestep.Capabilities(dialect=dialect))
     assert shots_of(played) == ["Hello", shown]
     assert (played.result.structured, played.result.raw_answer) == ("other", "Hi!")
+
+
+def test_where_finishing_is_a_written_call_a_shot_is_one_too(flow):
+    tools = "tools: {look: {description: Looks., input: {type: object}}}"
+    shown = '{"tool": "final_response", "arguments": {"structured": {"team": "shipping"}}}'
+    can = surestep.Capabilities(dialect="full")
+    played = play(
+        flow(classifier(more="tools: [look]", top=tools)), [shown], ASKED, can, tools={"look": dict}
+    )
+    assert (shots_of(played)[1], played.result.structured) == (shown, {"team": "shipping"})
+
+
+def test_each_row_brings_its_own_attachment(flow, write, tmp_path):
+    for name in ("row", "asked", "guide"):
+        (tmp_path / f"{name}.pdf").write_bytes(b"%PDF-1.4 " + name.encode())
+    write("rows.csv", "text,team\nrow,other")
+    workflow = flow(classifier(more='attach: [guide.pdf, "{{ input.text }}.pdf"]', top="files: [.]"))
+    _, shot, _, prompt = play(workflow, [BILLING], {"text": "asked"}).model.requests[0].messages
+    assert [b64decode(one.source.partition(",")[2]) for one in shot.attachments] == [b"%PDF-1.4 row"]
+    assert len(prompt.attachments) == 2
 
 
 def test_only_rows_among_the_choices_are_shown(flow):

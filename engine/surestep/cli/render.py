@@ -31,7 +31,7 @@ def render(
     vars: flags.Vars = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Print the request that a step would send. No model is called."""
+    """Print the request that a step would send. No model is called, except one that embeds its shots."""
     program = load_program(file, profile, vars)
     scope = {
         "input": read_input(input, settings, program.flow.input),
@@ -52,6 +52,7 @@ def _as_json(request: ModelRequest) -> Json:
                 "role": message.role,
                 "text": message.text,
                 "attachments": [a.source for a in message.attachments],
+                **({"calls": [*map(asdict, message.tool_calls)]} if message.tool_calls else {}),
             }
             for message in request.messages
         ],
@@ -66,7 +67,8 @@ def _as_text(shown: Json) -> str:
     parts = [f"model: {shown['model']}\nmode: {shown['mode']}"]
     for message in shown["messages"]:
         attached = "".join(f"\n[attached: {source[:100]}]" for source in message["attachments"])
-        parts.append(f"--- {message['role']}\n{message['text']}{attached}")
+        calls = "".join(f"[calls {call['name']}] {call['arguments']}" for call in message.get("calls", ()))
+        parts.append(f"--- {message['role']}\n{message['text']}{calls}{attached}")
     parts += [
         f"--- {key}\n{dump_json(shown[key], indent=2)}" for key in ("schema", "tools", "params") if shown[key]
     ]

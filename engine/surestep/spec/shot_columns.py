@@ -127,6 +127,9 @@ class ShotColumns(ColumnSorter):
 
     def scope_of(self, inputs: Json) -> Json:
         input = inputs.setdefault("input", {})
+        for key, member in self.input.members.items() if isinstance(input, dict) else ():
+            if input.get(key, ...) is None and not member.accepts(None):
+                del input[key]  # It is missing, as an empty cell would be.
         if self._flow.input and self._flow.input.is_valid(input):
             fill_defaults(input, self._flow.input)
         elif self._defaults and isinstance(input, dict):

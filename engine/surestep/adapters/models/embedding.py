@@ -1,6 +1,7 @@
 """What `shots` needs of an embedding model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from surestep.model import ModelReply
@@ -8,6 +9,14 @@ from surestep.model import ModelReply
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+
+@dataclass(slots=True)
+class Allowance:
+    """The one request that an effect may pay for."""
+
+    is_open: bool
+    spent: ModelReply | None = None
 
 
 class Embedder(Protocol):

@@ -3,17 +3,15 @@
 import asyncio
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 
-from surestep.adapters.models.embedding import Embedder
+from surestep.adapters.models.embedding import Allowance, Embedder
 from surestep.adapters.shots.cache import EmbeddingCache
 from surestep.adapters.shots.ranking import Ranking
 from surestep.adapters.shots.vectors import VectorIndex, Vectors, normalised
 from surestep.errors import ModelError
-from surestep.model import ModelReply
 
 BATCH = 96
 """The most texts that every large provider takes in one request."""
@@ -21,14 +19,6 @@ _MOST_BYTES = 8_000
 """Of a text. Hosted models refuse more than 8,192 tokens, and a token is at least a byte."""
 _BATCH_BYTES = 250_000
 _LOOKED_UP_AT_ONCE = 2_000
-
-
-@dataclass(slots=True)
-class Allowance:
-    """The one request that an effect may pay for."""
-
-    is_open: bool
-    spent: ModelReply | None = None
 
 
 class EmbeddedRows:

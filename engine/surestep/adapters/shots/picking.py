@@ -7,6 +7,7 @@ from dataclasses import asdict
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from surestep.adapters.models.embedding import Allowance, Embedder
 from surestep.adapters.shots.sharing import Shared
 from surestep.errors import CallError
 from surestep.interpreter.effects import ShotPick
@@ -16,7 +17,6 @@ from surestep.spec.shot_rows import ShotRow, ShotRows, read_shots, reading_of
 from surestep.values import Json
 
 if TYPE_CHECKING:
-    from surestep.adapters.models.embedding import Embedder
     from surestep.adapters.shots.embedded import EmbeddedRows
     from surestep.adapters.shots.words import WordIndex
 
@@ -26,7 +26,7 @@ _embedded: "Shared[EmbeddedRows]" = Shared(16)
 
 
 async def pick_shots(
-    program: Program, pick: ShotPick, embedder: "Embedder | None", mask: Callable[[Json], Json]
+    program: Program, pick: ShotPick, embedder: Embedder | None, mask: Callable[[Json], Json]
 ) -> Json:
     reading = reading_of(program, pick.step)
     file = await _files.get(reading, lambda: read_shots(reading))
@@ -53,18 +53,19 @@ def _word_index(file: ShotRows) -> "WordIndex":
     return WordIndex([row.text for row in file.rows])
 
 
+def _embedded_rows(file: ShotRows, identity: str) -> "EmbeddedRows":
+    from surestep.adapters.shots.cache import EmbeddingCache, cache_folder
+    from surestep.adapters.shots.embedded import EmbeddedRows
+
+    return EmbeddedRows([row.text for row in file.rows], EmbeddingCache(cache_folder(), identity))
+
+
 async def _by_embedding(
-    file: ShotRows, text: str, pays: bool, embedder: "Embedder", picked: Json
+    file: ShotRows, text: str, pays: bool, embedder: Embedder, picked: Json
 ) -> Iterable[tuple[int, float]] | None:
     identity = await embedder.identity()
-    from surestep.adapters.shots.cache import EmbeddingCache, cache_folder
-    from surestep.adapters.shots.embedded import Allowance, EmbeddedRows
-
-    folder, allowance = cache_folder(), Allowance(pays)
-    rows = await _embedded.get(
-        (file, folder, identity),
-        lambda: EmbeddedRows([row.text for row in file.rows], EmbeddingCache(folder, identity)),
-    )
+    rows = await _embedded.get((file, identity), lambda: _embedded_rows(file, identity))
+    allowance = Allowance(pays)
     ranking = await rows.nearest(text, embedder, allowance)
     if allowance.spent:
         picked["spent"] = {

@@ -21,6 +21,12 @@ def normalised(vectors: Vectors) -> Vectors:
     return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)
 
 
+def _cosines(vectors: Vectors, vector: Vectors) -> Vectors:
+    """On one thread: for so little work, those of BLAS cost more than they save."""
+    cosines: Vectors = np.einsum("ij,j->i", vectors, vector)
+    return cosines
+
+
 class VectorIndex:
     def __init__(self, vectors: Vectors, of_row: Sequence[int]) -> None:
         """`vectors` have length 1. Rows with one text share one, so that they tie exactly."""
@@ -36,7 +42,7 @@ class VectorIndex:
         for index, similarity in islice(self._shortlisted(vector), _TRUSTED):
             given.add(index)
             yield index, similarity
-        scores = (self._vectors @ vector)[self._of_row]
+        scores = _cosines(self._vectors, vector)[self._of_row]
         yield from (pair for pair in best_first(scores) if pair[0] not in given)
 
     def _shortlisted(self, vector: Vectors) -> Ranking:
@@ -47,7 +53,7 @@ class VectorIndex:
             unlike += np.bitwise_count(signs ^ asked)
         listed = np.flatnonzero(unlike <= np.partition(unlike, _SHORTLIST)[_SHORTLIST])
         scores = np.full(len(unlike), -np.inf, np.float32)
-        scores[listed] = self._vectors[listed] @ vector
+        scores[listed] = _cosines(self._vectors[listed], vector)
         return best_first(scores[self._of_row])
 
     def _signs_of(self, vectors: Vectors) -> NDArray[np.uint64]:

@@ -28,6 +28,8 @@ class Instructions:
     """Said again after the latest results."""
     after_prompt: str = ""
     """Unlike `text`, it follows the step's own words, where no prefix cache can spare it."""
+    finishes_by_tool: bool = False
+    """Whether the reply is to be a written call of the final tool."""
 
 
 @lru_cache(maxsize=1024)
@@ -106,7 +108,9 @@ def _first_choice(step: PromptStep, tools: tuple[OfferedTool, ...], plan: Plan) 
     final = OfferedTool(FINAL_TOOL, "Gives the result, when you need no other tool.", envelope(step), None)
     schema = Schema.compose({"anyOf": [_choice_of(tool) for tool in (*tools, final)]})
     told = replace(final, input=envelope(_as_told(step)))
-    return Instructions(_tool_guide(tools, told), to_wire(schema, plan.dialect or "full"), ())
+    return Instructions(
+        _tool_guide(tools, told), to_wire(schema, plan.dialect or "full"), (), finishes_by_tool=True
+    )
 
 
 def is_enveloped(step: PromptStep, plan: Plan) -> bool:

@@ -39,7 +39,7 @@ def build_request(
     if system:
         messages.insert(0, Message("system" if plan.system_role else "user", system))
     if call.step.shots:
-        messages = list(in_form(messages, call.step, plan))
+        messages = list(in_form(messages, call.step, plan, instructions))
     if instructions.after_tools and _is_result(messages[-1]):
         messages.append(Message("user", instructions.after_tools))
     is_one_turn = [message.role for message in messages] in (["user"], ["system", "user"])

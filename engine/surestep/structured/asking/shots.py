@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from surestep.model import Message, ToolCall
 from surestep.spec.compiled import PromptStep
-from surestep.structured.asking.instructions import FINAL_TOOL, is_enveloped
+from surestep.structured.asking.instructions import FINAL_TOOL, Instructions, is_enveloped
 from surestep.structured.asking.terms import Plan
 from surestep.values import Json, dump_json
 
@@ -17,7 +17,9 @@ def shot_reply(step: PromptStep, output: Json, answer: str | None) -> Message:
     return Message("assistant", dump_json(output) if step.output else output, is_shot=True)
 
 
-def in_form(messages: Iterable[Message], step: PromptStep, plan: Plan) -> Iterator[Message]:
+def in_form(
+    messages: Iterable[Message], step: PromptStep, plan: Plan, instructions: Instructions
+) -> Iterator[Message]:
     for index, message in enumerate(messages):
         if not message.is_shot or message.role == "user":
             yield message
@@ -26,6 +28,8 @@ def in_form(messages: Iterable[Message], step: PromptStep, plan: Plan) -> Iterat
             call = ToolCall(f"shot{index:05}", FINAL_TOOL, dump_json(_envelope(message, step)))
             yield Message("assistant", tool_calls=(call,))
             yield Message("tool", "Received.", answers=call)
+        elif instructions.finishes_by_tool:
+            yield Message("assistant", dump_json({"tool": FINAL_TOOL, "arguments": _envelope(message, step)}))
         elif is_enveloped(step, plan):
             yield Message("assistant", dump_json(_envelope(message, step)))
         elif step.answer:

@@ -13,7 +13,8 @@ def findings(write, rows, text=None, name="rows.csv"):
 
 
 def test_each_bad_row_is_found_at_its_line(write):
-    rows = '{"text": "a", "team": "sales"}\n\n{"text": "b", "team": "other"}\n{"text": null, "team": "other"}\n{"text": '
+    rows = '{"text": "a", "team": "sales"}\n\n{"text": "b", "team": "other"}\n'
+    rows += '{"text": null, "team": "other"}\n{"text": '
     found = findings(write, rows, name="rows.jsonl")
     assert [each[:3] for each in found] == [("rows.jsonl", line, "bad-shot") for line in (1, 4, 5)]
     assert "sales" in found[0][3] and "text" in found[1][3] and "not JSON" in found[2][3]

@@ -132,7 +132,7 @@ def test_where_finishing_is_a_written_call_a_shot_is_one_too(flow):
     shown = '{"tool": "final_response", "arguments": {"structured": {"team": "shipping"}}}'
     can = surestep.Capabilities(dialect="full")
     played = play(
-        flow(classifier(more="tools: [look]", top=tools)), [shown], ASKED, can, tools={"look": dict}
+        flow(classifier(more="tools: [look]", top=tools)), [shown], ASKED, can, tools={"look": lambda: 1}
     )
     assert (shots_of(played)[1], played.result.structured) == (shown, {"team": "shipping"})
 

@@ -10,7 +10,7 @@ from surestep.interpreter.context import Run
 from surestep.interpreter.effects import Effect, ModelCall, Outcome, Preflight, Returned
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import admit_input, try_step
-from surestep.interpreter.stops import Fatal, Trouble
+from surestep.interpreter.stops import Errored, Fatal, Trouble
 from surestep.model import ModelRequest
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.names import steps_by_name
@@ -54,6 +54,8 @@ async def preview_request(
         await try_step(run, replace(step, concurrency=1, degrade=None, on_error=None), scope, outputs)
     except _AboutToSend as stopped:
         return live.preview(stopped.call)
+    except Errored as error:
+        raise UsageError(error.message) from None
     except (ExpressionError, Fatal, Trouble) as error:
         reason = str(error) if isinstance(error, ExpressionError) else error.message
         raise UsageError(

@@ -137,11 +137,11 @@ class ShotColumns(ColumnSorter):
         return inputs
 
     def outline(self) -> Json:
-        """A scope with null for each column of the header."""
+        """A scope with an empty text for each column of the header."""
         scope: Json = {}
         for role, found in self._placed.values():
             if found and role == "inputs":
-                scope = merged(scope, found.path, None)
+                scope = merged(scope, found.path, "")
         return self.scope_of(scope)
 
     def _place(self, name: str, explicit_labels: bool) -> tuple[Role, Field | None]:

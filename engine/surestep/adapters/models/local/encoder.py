@@ -65,8 +65,8 @@ class Encoder:
         for length, indexes in by_length.items():
             size = max(_TOKENS_AT_ONCE // length, 1)
             for batch in (indexes[start : start + size] for start in range(0, len(indexes), size)):
-                ids = np.array([tokens[index] for index in batch], np.int64)
-                vectors.update(zip(batch, self._pooled(ids), strict=True))
+                given = np.array([tokens[index] for index in batch], np.int64)
+                vectors.update(zip(batch, self._pooled(given), strict=True))
         return np.array([vectors[index] for index in range(len(texts))], np.float32)
 
     def _pooled(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:

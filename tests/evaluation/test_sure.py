@@ -1,10 +1,14 @@
 """The level of confidence at which a step is accurate enough."""
 
+import json
 import random
 import re
+from collections import Counter
 
 import pytest
 
+import surestep
+from support.provider import Provider
 from surestep.evaluation.examples import Example
 from surestep.evaluation.splitting import rows_of, shuffled_groups, split
 from surestep.evaluation.sure import Rated, find_level
@@ -71,3 +75,43 @@ def test_the_level_is_the_lowest_on_one_half_and_is_measured_on_the_other(seed, 
 def test_no_level_is_given_where_the_rows_show_none(pairs, verdict, words):
     sure = find_level("sort", 0.95, rated(pairs), 0)
     assert (sure.verdict, sure.level) == (verdict, None) and words in sure.summary[0]
+
+
+@pytest.mark.parametrize("review", ["ask: Which?", "prompt: {text: Think hard}"])
+def test_a_doubtful_row_is_judged_on_the_steps_own_output(cli, write, tmp_path, review):
+    """Two rows in three get the same vote thrice. Of the others, half have a wrong majority."""
+    samples = Counter()
+
+    def vote(asked):
+        number = int(found[1]) if (found := re.search(r"ticket (\d+)", asked.text)) else 1
+        samples[number] += 1
+        return {"kind": "bad" if number % 3 == 0 and samples[number] % 3 < 1 + number % 2 else "good"}
+
+    write("flow.yaml", FLOW.replace("REVIEW", review))
+    write("rows.csv", "text,label\n" + "".join(f"ticket {n},good\n" for n in range(60)))
+    write("flow.eval.yaml", "data: rows.csv\nsure: 95%")
+    with Provider(vote) as provider:
+        ran = cli(
+            "eval",
+            "flow.yaml",
+            "--model",
+            "openai/gpt-4o",
+            "--api-base",
+            provider.url,
+            "--json",
+            "--report",
+            "r.html",
+        )
+        sure = json.loads(ran.stdout)["trials"][0]["sure"]
+        assert [(one["kept"]["count"], one["accuracy"]["count"]) for one in sure["curve"]] == [
+            (40, 40),
+            (60, 50),
+        ]
+        assert (sure["verdict"], sure["level"]) == ("reached", 1.0) and ran.returncode == 0
+        lenient = surestep.load(tmp_path / "flow.yaml").evaluate(
+            sure={"sort": 0.6},
+            model="openai/gpt-4o",
+            api_base=provider.url,
+            store=tmp_path / ".surestep/runs.db",
+        )
+    assert lenient.trials[0].sure.level == 0.666

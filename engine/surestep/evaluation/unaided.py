@@ -10,7 +10,6 @@ from surestep.expr import Expression, ExpressionError, Template
 from surestep.rows.columns import listed
 from surestep.rows.fields import Field
 from surestep.spec.compiled import End, Flow, PromptStep
-from surestep.spec.sources import sources_in
 from surestep.values import Json
 
 _KNOWN_NAMES = frozenset({"input", "output", "confidence", "steps", "vars", "data"})
@@ -63,12 +62,7 @@ class Unaided:
 
 def doubting_step(flow: Flow) -> PromptStep | None:
     """The first step whose `confidence` the workflow reads."""
-    texts = [source.source.text for source in sources_in(dict(flow.steps))]
-    for name, step in _with_output(flow).items():
-        is_routed_on = any(route.when and "confidence" in route.when.names for route in step.routes)
-        if is_routed_on or any(f"steps.{name}.confidence" in text for text in texts):
-            return step
-    return None
+    return next((step for step in _with_output(flow).values() if step.reads_confidence), None)
 
 
 def measured_step(flow: Flow, name: str | None, examples: Examples, origin: Origin) -> PromptStep:
@@ -82,7 +76,7 @@ def measured_step(flow: Flow, name: str | None, examples: Examples, origin: Orig
         hint = did_you_mean(name[:100], steps) or f" Choose from {listed(steps)}."
         refuse(origin, f"`{name}` is no `prompt` step with an `output`, and without `each`.{hint}")
     chosen = steps[name] if name else doubting_step(flow)
-    possible = [chosen] if chosen else list(steps.values())
+    possible = [chosen] if chosen else sorted(steps.values(), key=lambda step: step.votes is None)
     judged = [step for step in possible if Unaided(step).can_be_judged(examples)]
     if not judged:
         refuse(

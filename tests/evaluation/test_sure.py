@@ -9,6 +9,8 @@ import pytest
 
 import surestep
 from support.provider import Provider
+from support.provider_calls import ANTHROPIC
+from surestep.errors import UsageError
 from surestep.evaluation.examples import Example
 from surestep.evaluation.splitting import rows_of, shuffled_groups, split
 from surestep.evaluation.sure import Rated, find_level
@@ -115,3 +117,12 @@ def test_a_doubtful_row_is_judged_on_the_steps_own_output(cli, write, tmp_path, 
             store=tmp_path / ".surestep/runs.db",
         )
     assert lenient.trials[0].sure.level == 0.666
+    assert cli("runs", "--status", "waiting", "--json").stdout.strip() == "[]"
+
+
+def test_a_model_that_gives_no_confidence_is_refused_before_any_call(write):
+    text = FLOW.replace("REVIEW", "ask: Which?").replace("    votes: 3\n", "").replace("confidence", "0.5")
+    workflow, rows = surestep.load(write("flow.yaml", text)), [{"text": "a", "label": "good"}]
+    with Provider() as provider, pytest.raises(UsageError, match="votes"):
+        workflow.evaluate(rows, sure="95%", model=ANTHROPIC, api_base=provider.url, api_key="test-key")
+    assert not provider.requests

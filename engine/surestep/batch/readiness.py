@@ -17,7 +17,9 @@ async def require_ready(program: Program, options: Options) -> None:
     needs_prices = "cost" in options.limits or program.limits_cost
     port = open_port(program, options)
     try:
-        outcome = await port.perform(Preflight(PREFLIGHT, needs_prices))
+        outcome = await port.perform(
+            Preflight(PREFLIGHT, needs_prices, wants_confidence=options.wants_confidence)
+        )
     finally:
         await port.aclose()
     if isinstance(outcome, Failed):

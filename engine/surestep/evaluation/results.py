@@ -86,6 +86,10 @@ class Sure(Frozen):
     @property
     def summary(self) -> list[str]:
         lines = [*self._finding()]
+        if self.curve:
+            lines.append(f"With all rows kept, the step's own output has {self.curve[-1].accuracy} right.")
+        if len(self.curve) == 1:
+            lines.append(f"Every row has a confidence of {self.curve[0].level:g}, so it tells none apart.")
         if self.left_out:
             lines.append(
                 f"Left out: {self.left_out:,} with no label or verdict, or not run by `{self.step}`."

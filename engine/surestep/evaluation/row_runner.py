@@ -49,15 +49,16 @@ class RowRunner:
         fresh: bool = False,
         concurrency: int = DEFAULT_CONCURRENCY,
         requests_per_minute: float | None = None,
+        cancels_waits: bool = False,
         guard: Guard = lambda program, port: port,
     ) -> None:
-        """`first` is the first trial's."""
+        """`first` is the first trial's. With `cancels_waits`, no row is left among people's questions."""
         check_concurrency(concurrency)
         self.judges = {
             judge: replace(judge.options(first), repeat_tools=first.repeat_tools) for judge in examples.judges
         }
         self.host, self.fresh = host, fresh
-        self._concurrency, self._guard = concurrency, guard
+        self._concurrency, self._guard, self._cancels_waits = concurrency, guard, cancels_waits
         self._pace = Pace(requests_per_minute)
 
     async def ready_judges(self) -> None:
@@ -92,6 +93,8 @@ class RowRunner:
             watch, began = Watch(step.name if step else None), time.monotonic()
             result = await runs.start(example.input, self.watched(program, options, watch))
             seconds = time.monotonic() - began
+            if result.waiting and self.host and self._cancels_waits:
+                await self.host.cancel(result.run_id)
             marks = await marked(example, value_of(result), example.labels, [])
             row = score(example, result, marks, watch, seconds)
             if unaided and unaided.step.name in result.path and (options.wants_confidence or result.waiting):

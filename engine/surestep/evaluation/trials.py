@@ -38,6 +38,7 @@ async def evaluate(
         fresh=fresh,
         concurrency=concurrency,
         requests_per_minute=requests_per_minute,
+        cancels_waits=sure is not None,
     )
     if sure:
         contenders = [replace(options, wants_confidence=True) for options in contenders]

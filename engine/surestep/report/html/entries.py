@@ -83,6 +83,8 @@ class Narrator:
                 return self._entry("Arrived with", self._value("State", state))
             case told.ItemStarted():
                 return self._entry("Started with", self._value("Item", event.item))
+            case told.ShotsPicked():
+                return self._shots(event)
             case told.ModelCalled():
                 return self._model_call(event)
             case told.ToolCalled():
@@ -91,7 +93,10 @@ class Narrator:
                 answer = [self._value("Answer", event.answer)] if outcome == "answered" else []
                 parts = [self._text("Question", event.text), *answer]
                 return self._entry(
-                    _OUTCOMES[outcome], *parts, tone="wait" if answer else "warn", note=event.by or ""
+                    _OUTCOMES[outcome],
+                    *parts,
+                    tone="wait" if answer else "warn",
+                    note=f"by {event.by}" if event.by else "",
                 )
             case told.StructuredValidated():
                 how = [word for word in ("repaired", "mended") if getattr(event, word)]
@@ -137,6 +142,22 @@ class Narrator:
         parts = [self._text("When", event.when.strip())] if event.when else []
         return self._entry(title, *parts, tone=tone, note=f"{edge.position.file}:{edge.position.line}")
 
+    def _shots(self, event: told.ShotsPicked) -> Json:
+        head, _, tail = both_ends(event.shots, _NEW_MESSAGES)
+        shots = [
+            {
+                "row": shot.row,
+                "similarity": shot.similarity,
+                "text": self._texts.text(shot.text),
+                "output": self._texts.value(shot.output),
+            }
+            for shot in (*head, *tail)
+        ]
+        note = f"{len(event.shots):,} from {event.file}" + (
+            f", ranked by {event.model}" if event.model else ""
+        )
+        return self._entry("Shots", note=note) | {"shots": shots}
+
     def _tool_call(self, event: told.ToolCalled) -> Json:
         failed = event.error is not None
         ending = self._text("Error", event.error or "") if failed else self._value("Result", event.result)
@@ -147,6 +168,8 @@ class Narrator:
     def _model_call(self, event: told.ModelCalled) -> Json:
         parts, notes = list(self._request(event.request)), [event.model, event.mode]
         self._last_error = event.error
+        if event.vote is not None:
+            notes.insert(0, f"vote {event.vote + 1}")
         if event.reused:
             notes.append("reused")
         if reply := event.reply:
@@ -160,14 +183,19 @@ class Narrator:
     def _request(self, request: ModelRequest) -> Iterator[Json]:
         last, self._last = self._last, request
         shared = 0
-        for before, now in zip(last.messages, request.messages, strict=False):
-            if before is not now and before != now:
+        for then, now in zip(last.messages, request.messages, strict=False):
+            if then is not now and then != now:
                 break
             shared += 1
         if shared:
             count = "The first message is" if shared == 1 else f"The first {shared:,} messages are"
             yield {"style": "aside", "text": self._texts.text(f"{count} as in the request before.")}
-        head, left_out, tail = both_ends(request.messages[shared:], _NEW_MESSAGES)
+        before, shots, rest = _around_shots(request.messages[shared:])
+        yield from (part for message in before for part in self._message(message))
+        if shots:
+            turns = (f"{one.role}: {one.text}{''.join(map(_spell, one.tool_calls))}" for one in shots)
+            yield self._text("The shots, as earlier turns", "\n\n".join(turns)) | {"style": "folded"}
+        head, left_out, tail = both_ends(rest, _NEW_MESSAGES)
         yield from (part for message in head for part in self._message(message))
         if left_out:
             yield {"style": "aside", "text": self._texts.text(f"{left_out:,} messages are left out here.")}
@@ -209,6 +237,20 @@ class Narrator:
     def _entry(self, title: str, *parts: Json, tone: str = "", note: str = "") -> Json:
         given = {"note": note, "tone": tone}
         return {"title": title, "parts": parts} | {name: text for name, text in given.items() if text}
+
+
+def _around_shots(
+    messages: Sequence[Message],
+) -> tuple[Sequence[Message], Sequence[Message], Sequence[Message]]:
+    """A shot's reply may have been put into a mode's form, so it is known by its place."""
+    asked = [index for index, one in enumerate(messages) if one.is_shot and one.role == "user"]
+    if not asked:
+        return (), (), messages
+    end = next(
+        (index for index in range(asked[-1] + 1, len(messages)) if messages[index].role == "user"),
+        len(messages),
+    )
+    return messages[: asked[0]], messages[asked[0] : end], messages[end:]
 
 
 def _spell(call: ToolCall) -> str:

@@ -131,16 +131,16 @@ class Places:
     def of_warnings(self, warnings: Sequence[str]) -> list[Place | None]:
         """A warning names its step and item. Among equal ones, the order tells which visit is meant."""
         troubles: dict[tuple[str, str | None, str], deque[Place]] = defaultdict(deque)
-        latest: dict[str, Place] = {}
+        latest: dict[tuple[str, str | None], Place] = {}
+        with_tool_error: dict[str, Place] = {}
         for place in walk(self.roots):
             index = None if place.index is None else str(place.index)
-            if index is None:
-                latest[place.step] = place
+            latest[place.step, index] = place
             for event in place.happenings:
                 if isinstance(event, told.StructuredDegraded | told.ErrorHandled):
                     troubles[place.step, index, event.error].append(place)
                 elif isinstance(event, told.ToolCalled) and event.error:
-                    latest[f"{place.step}:tool"] = place
+                    with_tool_error[place.step] = place
 
         def place_of(warning: str) -> Place | None:
             if not (parts := _WARNING.match(warning)):
@@ -152,7 +152,7 @@ class Places:
                 if found := troubles.get((name, index, message)):
                     return found.popleft()
                 name = name.rpartition(".")[0]
-            return latest.get(f"{step}:tool") or latest.get(step)
+            return (None if index else with_tool_error.get(step)) or latest.get((step, index))
 
         return list(map(place_of, warnings))
 

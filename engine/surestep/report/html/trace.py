@@ -112,6 +112,8 @@ def _place(place: Place, clock: WorkClock, texts: Texts) -> Json:
         known["number"] = place.number
     if (idle := place.ended - place.started - seconds) > 0.001:
         known["idle"] = round(idle, 3)
+    if (produced := place.ending.produced) and produced.confidence is not None:
+        known["confidence"] = produced.confidence
     if place.children:
         known["outcomes"] = _tally(place.children)
     return known

@@ -58,6 +58,7 @@ export type Trial = {
   confusions: [field: string, expected: Text, actual: Text, rows: number][];
   unjudged: Text[];
   comparison: Comparison | null;
+  nearest: { step: string; field: string; accuracy: Share; f1: number | null }[];
   sure: Sure | null;
 };
 

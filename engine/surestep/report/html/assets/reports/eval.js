@@ -5,7 +5,7 @@ import { html } from "../ui/view.js";
 import { Accuracy, Validity } from "./accuracy.js";
 import { Banner, show } from "./page.js";
 import { hasOneModel } from "./scoring.js";
-import { Baseline, Causes, Confusions, Sets, UsageCard } from "./tables.js";
+import { Baseline, Causes, Confusions, NearestRow, Sets, UsageCard } from "./tables.js";
 import { Candidates, Confidence, Cost } from "./trade-offs.js";
 import { WrongRows } from "./wrong-rows.js";
 
@@ -71,6 +71,7 @@ function Trials({ data }) {
       ${!tuning && costPoints.length > 1 && costPoints.some(({ tokens }) => tokens) && html`<${Cost} data=${data} />`}
     </div>
     ${trials.map(({ title, comparison }) => comparison && html`<${Baseline} ...${{ data, title, comparison }} />`)}
+    <${NearestRow} data=${data} />
     <${Sets} data=${data} />
     <${Confusions} data=${data} />
     <div class="pair"><${UsageCard} data=${data} /><${Causes} data=${data} /></div>

@@ -2,11 +2,11 @@
 import { Badge, Card, Table } from "../ui/components.js";
 import { dollars, duration, number, percent } from "../ui/format.js";
 import { html } from "../ui/view.js";
-import { firstOf, membersOf, named } from "./scoring.js";
+import { firstOf, membersOf, named, withRange } from "./scoring.js";
 
 /** @import { Usage } from "../run/data.js" */
 /** @import { Content } from "../ui/view.js" */
-/** @import { Comparison, Savings, Scores, Trial } from "./data.js" */
+/** @import { Comparison, Savings, Scores, Share, Trial } from "./data.js" */
 
 /** @param {string} text */
 const muted = (text) => html`<span class="muted">${text}</span>`;
@@ -57,6 +57,29 @@ export function UsageCard({ data }) {
   ]);
   const heads = ["Trial", "Calls", "Tokens in", "Tokens out", "Cost", "Median row"];
   return html`<${Card} title="Usage"><${Table} heads=${heads} rows=${rows} numeric=${5} /><//>`;
+}
+
+/** @param {{data: Scores}} props */
+export function NearestRow({ data }) {
+  /** @param {Share | undefined} share @param {number | null | undefined} f1 */
+  const score = (share, f1) =>
+    share &&
+    html`${withRange(share)}${typeof f1 === "number" && html`<p class="hint">F1 ${percent(f1)}</p>`}`;
+  /** @param {Trial} trial */
+  const rowsOf = (trial) =>
+    trial.nearest.map(({ step, field, accuracy, f1 }) => [
+      code(step),
+      code(field),
+      score(accuracy, f1),
+      score(new Map(trial.fields).get(field), new Map(trial.sets).get(field)?.f1),
+    ]);
+  const heads = ["Step", "Field", "Nearest row alone", "The workflow"];
+  return (
+    data.trials.some((trial) => trial.nearest.length) &&
+    html`<${Card} title="Against the nearest row" note="what its labels would score, with no model">
+      <${TrialsTable} kind="nearest" numeric=${2} ...${{ data, heads, rowsOf }} />
+    <//>`
+  );
 }
 
 /** @param {{data: Scores}} props */

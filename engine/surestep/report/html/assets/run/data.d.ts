@@ -66,13 +66,22 @@ export type Place = Spending & {
   number?: number;
   index?: number;
   item?: string;
+  confidence?: number;
   entries: Entry[];
   children: Place[];
   /** Of all its children, those that are left out too. */
   outcomes?: Tally;
 };
 
-export type Entry = { title: string; note?: string; tone?: Tone; after?: number; parts: Part[] };
+export type Entry = {
+  title: string;
+  note?: string;
+  tone?: Tone;
+  after?: number;
+  parts: Part[];
+  shots?: Shot[];
+};
+export type Shot = { row: number; similarity: number | null; text: Text; output: Text };
 export type Part = { label?: string; text: Text; style?: "prose" | "aside" | "folded" | "reply" };
 
 export type Level = { start: string | null; nodes: GraphNode[]; edges: Arrow[] };

@@ -5,7 +5,7 @@ import { html } from "../ui/view.js";
 import { isItem, tokensOf } from "./outline.js";
 import { EdgeList, Section, StepHeading } from "./panel.js";
 
-/** @import { Edge, Entry, GraphNode, Part, Place, Spending } from "./data.js" */
+/** @import { Edge, Entry, GraphNode, Part, Place, Shot, Spending } from "./data.js" */
 /** @import { Outline } from "./outline.js" */
 
 const MOST_VISITS = 100;
@@ -75,21 +75,25 @@ export function SpendingTable({ head, rows }) {
   return html`<${Table} kind="compact" heads=${heads} rows=${rows.map(used)} numeric=${heads.length - 1} />`;
 }
 
-/** @param {{spending: Spending & {idle?: number}}} props */
+/** @param {{spending: Spending & {idle?: number, confidence?: number}}} props */
 function SpendingFigures({ spending }) {
-  const { seconds, idle, calls, tokensIn = 0, tokensOut = 0, cost } = spending;
+  const { seconds, idle, calls, tokensIn = 0, tokensOut = 0, cost, confidence } = spending;
   const figures = [
     ["Time", duration(seconds)],
     idle && ["Waited", duration(idle)],
     calls && ["Model calls", number(calls)],
     tokensOf(spending) > 0 && ["Tokens", `${number(tokensIn)} in, ${number(tokensOut)} out`],
     cost && ["Cost", dollars(cost)],
+    confidence !== undefined && [
+      "Confidence",
+      confidence.toLocaleString("en-US", { maximumSignificantDigits: 3 }),
+    ],
   ];
   return html`<${Figures} figures=${figures} />`;
 }
 
 /** @param {{entry: Entry, texts: string[]}} props */
-function EntryItem({ entry: { title, note, tone, after, parts }, texts }) {
+function EntryItem({ entry: { title, note, tone, after, parts, shots }, texts }) {
   /** @param {Part} part */
   const show = ({ label, text, style = undefined }) => {
     if (style === "prose") return html`<p class="prose">${texts[text]}</p>`;
@@ -105,7 +109,18 @@ function EntryItem({ entry: { title, note, tone, after, parts }, texts }) {
       ${after && html`<small class="muted after">+${duration(after)}</small>`}
     </div>
     ${parts.map(show)}
+    ${shots && html`<${Shots} shots=${shots} texts=${texts} />`}
   </li>`;
+}
+
+/** @param {{shots: Shot[], texts: string[]}} props */
+function Shots({ shots, texts }) {
+  /** @param {Shot} shot */
+  const item = ({ row, similarity, text, output }) => html`<li>
+    <small class="muted">Row ${row}${similarity !== null && html`<br />${similarity.toFixed(2)} alike`}</small>
+    <div><${Block} text=${texts[text]} /><code>${texts[output]}</code></div>
+  </li>`;
+  return html`<ol class="shots">${shots.map(item)}</ol>`;
 }
 
 /** @param {{outline: Outline, node: GraphNode}} props */

@@ -17,6 +17,7 @@ const ORDERS = {
   "Slowest first": (place) => place.seconds,
   "Most tokens first": tokensOf,
   "Costliest first": (place) => place.cost ?? 0,
+  "Least sure first": (place) => 1 - (place.confidence ?? 1),
 };
 
 /** @param {Context} context */
@@ -136,6 +137,7 @@ function Children({ place, depth, context }) {
   /** @param {string} name @param {string} words */
   const chip = (name, words) =>
     html`<button class="chip ${toneOf(name)}" aria-pressed=${name === outcome} onClick=${() => choose(name)}>${words}</button>`;
+  const orders = Object.keys(ORDERS).filter((name, index) => !index || place.children.some(ORDERS[name]));
   const weight = ORDERS[order];
   const places = having(outcome).sort((a, b) => weight(b) - weight(a));
   const inside = context.trail[depth];
@@ -148,7 +150,7 @@ function Children({ place, depth, context }) {
         total > FIRST_ITEMS &&
         html`<select aria-label="Order" value=${order}
             onChange=${(/** @type {{currentTarget: HTMLSelectElement}} */ event) => setOrder(event.currentTarget.value)}>
-          ${Object.keys(ORDERS).map((name) => html`<option>${name}</option>`)}
+          ${orders.map((name) => html`<option>${name}</option>`)}
         </select>`
       }
     </div>

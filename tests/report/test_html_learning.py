@@ -76,7 +76,9 @@ def test_accuracy_is_plotted_against_the_rows_kept(flow, visit, tmp_path):
         async def complete(self, request):
             row = int(re.search(r"row (\d+)", "".join(message.text for message in request.messages))[1])
             self.calls += 1
-            return surestep.ModelReply('{"kind": "%s"}' % ("good" if row % 4 or self.calls % 3 == 0 else "bad"))
+            return surestep.ModelReply(
+                '{"kind": "%s"}' % ("good" if row % 4 or self.calls % 3 == 0 else "bad")
+            )
 
     rows = [{"text": str(row), "kind": "good"} for row in range(120)]
     evaluation = flow(SORT + "    votes: 3\n").evaluate(rows, model=Torn(), sure=0.9, concurrency=1)
@@ -91,7 +93,9 @@ def test_accuracy_is_plotted_against_the_rows_kept(flow, visit, tmp_path):
 def test_a_search_plots_accuracy_against_cost(cli, write, visit, tmp_path):
     def answer(asked):
         skill, row = map(int, re.search(r"Skill (\d+), row (\d+)", asked.text).groups())
-        return Reply({"kind": "good" if row * 37 % 100 < skill else "bad"}, input_tokens=skill, output_tokens=10)
+        return Reply(
+            {"kind": "good" if row * 37 % 100 < skill else "bad"}, input_tokens=skill, output_tokens=10
+        )
 
     write("flow.yaml", SORT)
     write("rows.csv", "text,kind\n" + "".join(f"{row},good\n" for row in range(45)))
@@ -99,7 +103,12 @@ def test_a_search_plots_accuracy_against_cost(cli, write, visit, tmp_path):
         flags = "--model", "openai/test", "--api-base", provider.url, "--report", "tune.html"
         assert cli("tune", "flow.yaml", "rows.csv", "--try", "skill=100", *flags).returncode == 0
     page = visit(tmp_path / "tune.html", dark=True)
-    assert page.texts(".candidates .prose, .candidates .badge") == ["skill 100", "winner", "skill 50", "today"]
+    assert page.texts(".candidates .prose, .candidates .badge") == [
+        "skill 100",
+        "winner",
+        "skill 50",
+        "today",
+    ]
     winner, today = (read_off(page, point) for point in page.all(".point"))
     assert winner == pytest.approx([110, 100], abs=1)
     assert today == pytest.approx([60, float(page.texts(".candidates b")[2][:-1])], abs=1)

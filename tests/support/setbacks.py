@@ -13,7 +13,7 @@ TOLD = [
     ["The run failed here", "Bad key."],
     ["Model call", "The first message is as in the request before.", "Written."],
     ["Route 1 matched: goto sign"],
-    ["An answer was refused", '"many"', 'must be an integer, not the text "many"'],
+    ["An answer was refused", '"many"', "must be an integer, not a string"],
     ["A person answered", "How many?", "3"],
     ["Valid", "3"],
     ["Ended"],

@@ -81,9 +81,10 @@ class Place:
 
 
 def time_of(happening: Happening) -> float:
+    """In whole microseconds, as events have them, so that what happened at one moment keeps its order."""
     if isinstance(happening, Stop):
-        return happening.failure.time
-    return happening.time if isinstance(happening, Refusal) else happening.at.timestamp()
+        return round(happening.failure.time, 6)
+    return round(happening.time if isinstance(happening, Refusal) else happening.at.timestamp(), 6)
 
 
 def walk(places: Iterable[Place]) -> Iterator[Place]:
@@ -178,8 +179,7 @@ class Places:
 
     def _place_stop(self, stop: Stop, is_final: bool) -> Place | None:
         failure = stop.failure
-        # An event's time is rounded to a microsecond.
-        begun = [one for one in walk(self.roots) if one.started <= failure.time + 1e-6]
+        begun = [one for one in walk(self.roots) if one.started <= time_of(stop)]
         visits = [one for one in begun if one.step == failure.step and one.index is None]
         # Items run side by side, so the one that failed need not be the last.
         calls = (
@@ -211,7 +211,7 @@ def _correct_start(place: Place, stops: Sequence[Stop]) -> None:
     if place.parent:
         place.started = max(place.started, place.parent.started)
     for stop in stops if place.index is not None else ():
-        if stop.resumed and place.started <= stop.failure.time < place.ended:
+        if stop.resumed and place.started <= time_of(stop) < place.ended:
             times = (time_of(one) for inner in walk([place]) for one in inner.happenings)
-            if not any(place.started < time <= stop.failure.time for time in times):
+            if not any(place.started < time <= time_of(stop) for time in times):
                 place.started = stop.resumed

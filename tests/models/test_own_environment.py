@@ -1,11 +1,13 @@
 """A run with `env=` uses that environment alone, on both transports."""
 
 import asyncio
+import json
 import os
 
 import pytest
 
 import surestep
+from support.http_server import Reply as HttpReply
 from support.http_server import serving
 from support.provider import Provider, Reply
 from support.provider_calls import ANTHROPIC, GEMINI, OPENAI
@@ -97,6 +99,31 @@ def test_the_model_and_the_profile_of_the_process_do_not_apply(flow, monkeypatch
     assert "no model is named" in flow(ONE_STEP).run(env={}).error
     workflow = flow("vars: {n: 1}\nprofiles: {dev: {vars: {n: 2}}}\nsteps: {a: {set: '{{ vars.n }}'}}")
     assert [workflow.run(env=env).structured for env in ({}, {"SURESTEP_PROFILE": "dev"})] == [1, 2]
+
+
+def test_embeddings_are_neither_signed_nor_cached_for_another_tenant(flow, write, monkeypatch, tmp_path):
+    def vectors(request):
+        texts = json.loads(request.body)["input"]
+        return HttpReply({"data": [{"index": n, "embedding": [1, n]} for n in range(len(texts))]})
+
+    monkeypatch.setenv("SURESTEP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("OPENAI_API_KEY", OURS)
+    write("rows.jsonl", '{"text": "One", "n": 1}')
+    workflow = flow("""
+        input: {type: object, properties: {text: {type: string}}, required: [text]}
+        steps:
+          say:
+            prompt: {text: "{{ input.text }}"}
+            output: COUNT
+            shots: {from: rows.jsonl, by: input.text, embed: openai/small}
+        """)
+    with serving() as server:
+        server.replies += [vectors] * 4
+        for name in ("acme", "globex", "acme"):
+            env = {"OPENAI_API_KEY": name, "OPENAI_API_BASE": server.url}
+            assert workflow.run({"text": "Two"}, model=ScriptedModel([{"n": 2}]), env=env).structured
+    keys = [request.headers["Authorization"] for request in server.requests]
+    assert keys == ["Bearer acme"] * 2 + ["Bearer globex"] * 2
 
 
 def test_a_value_that_is_not_text_is_refused(flow):

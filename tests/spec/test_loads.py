@@ -213,6 +213,12 @@ def test_loading_is_bounded(monkeypatch):
     assert sys.gettrace() is tracer
 
 
+def test_a_text_cannot_stand_for_a_workbook_or_for_code():
+    assert "CSV" in findings(step("{set: 1}", "data: {d: a.xlsx}"), files={"a.xlsx": "x"})[0].message
+    text = step("{call: t}", "tools: {t: {python: 'own.py:f'}}")
+    assert "on the disk" in findings(text, files={"own.py": "def f(): ..."}, allow=["python"])[0].message
+
+
 def test_a_misspelt_permission_is_an_error():
     with pytest.raises(surestep.UsageError, match="Did you mean `http`"):
         surestep.loads(step("{set: 1}"), allow=["htp"])

@@ -7,6 +7,9 @@ import pytest
 
 import surestep
 from support.provider import Provider
+from surestep.adapters.environment import own_env
+from surestep.hosts.options import Options
+from surestep.hosts.temporal.host import check_sendable
 from surestep.testing import ScriptedModel
 
 SAY = "input: {type: string}\nsteps: {say: {prompt: {text: 'Hello {{ input }}'}, model: openai/test}}"
@@ -35,11 +38,6 @@ def env(provider):
     return lambda name: {"OPENAI_API_KEY": f"secret-of-{name}", "OPENAI_API_BASE": provider.url}
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store" / "runs.db"
-
-
 def test_an_id_is_repeated_only_by_its_own_tenant(flow, env, store, provider):
     workflow = flow(SAY)
     for _ in range(2):
@@ -50,7 +48,15 @@ def test_an_id_is_repeated_only_by_its_own_tenant(flow, env, store, provider):
     with pytest.raises(surestep.RunConflictError, match="another tenant"):
         workflow.resume("one", env=env("globex"), store=store)
     assert len(provider.requests) == 1
-    assert not any(b"secret-of" in path.read_bytes() for path in store.parent.rglob("*") if path.is_file())
+
+
+def test_no_secret_is_stored(flow, env, tmp_path):
+    with Provider(["It is secret-of-acme"]) as provider:
+        given = env("acme") | {"OPENAI_API_BASE": provider.url}
+        flow(SAY).run("x", env=given, context="secret-of-the-context", store=tmp_path / "runs.db")
+    stored = b"".join(path.read_bytes() for path in tmp_path.glob("runs.db*") if path.is_file())
+    assert b"It is [env.OPENAI_API_KEY]" in stored
+    assert b"secret-of" not in stored
 
 
 def test_a_context_tells_tenants_apart_however_it_has_been_used(flow, store):
@@ -127,6 +133,12 @@ def test_an_unknown_id_gives_no_hint_of_another_tenants(flow, store):
     for go_on in (workflow.resume, workflow.rerun):
         with pytest.raises(surestep.UnknownRunError, match=r"^There is no run `order-1`\.$"):
             go_on("order-1", tenant="globex", store=store)
+
+
+@pytest.mark.parametrize("option", [{"env": own_env({})}, {"context": 1}, {"tenant": "acme"}])
+def test_temporal_refuses_what_its_workers_could_not_keep_apart(option):
+    with pytest.raises(surestep.UsageError, match=f"Temporal cannot use `{next(iter(option))}`"):
+        check_sendable(Options(**option))
 
 
 def test_two_customers_texts_never_share_an_id(store):

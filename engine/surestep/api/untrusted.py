@@ -14,6 +14,7 @@ from surestep.diagnostics import Diagnostic, did_you_mean
 from surestep.errors import UsageError, WorkflowError
 from surestep.position import Position
 from surestep.spec.compiled import Bundle
+from surestep.spec.data import is_workbook
 from surestep.spec.files import Files
 from surestep.spec.sandbox import Permission, Sandbox
 from surestep.spec.section import listed
@@ -49,6 +50,8 @@ def check_untrusted(
     for path, content in files.items():
         if not path.strip() or not path.isprintable():
             _refuse(root, f"{path[:100]!r} can't be the name of a file.")
+        if is_workbook(names.name(path)):
+            _refuse(root, f"`{path[:100]}` names a workbook, and only texts can be given. Save it as CSV.")
         if texts.setdefault(names.name(path), content) != content:
             _refuse(root, f"Two files have the name `{names.name(path)[:100]}`. Rename one.")
     try:
@@ -81,8 +84,10 @@ def _as_text(source: Mapping[str, object], root: str) -> str:
             if (size := size + len(piece)) > MAX_CHARACTERS:
                 _refuse(root, _TOO_LARGE)
     except NotJsonError as error:
-        _refuse(root, f"The workflow is not JSON: {error.problem}.")
-    except (ValueError, TypeError, RecursionError) as error:
+        _refuse(root, f"The workflow is not JSON: a value {error.problem}.")
+    except RecursionError:
+        _refuse(root, "The workflow is nested too deeply.")
+    except (ValueError, TypeError) as error:
         _refuse(root, f"The workflow is not JSON: {error}.")
     return "".join(pieces)
 
@@ -97,7 +102,7 @@ class _OutOfTime(BaseException):
 
 @contextmanager
 def _time_limit() -> Iterator[None]:
-    """By a trace function, which works on any thread and covers every check, those of later days too."""
+    """By a trace function, which works on any thread and covers every check."""
     deadline, calls = time.thread_time() + MAX_CPU_SECONDS, 0
 
     def on_call(frame: FrameType, *_: object) -> None:

@@ -34,7 +34,7 @@ def saved_owner(options: Options) -> Json:
 def is_owner(saved: Json, given: Options) -> bool:
     """`saved` are a stored run's settings."""
     owner = owner_of(given)
-    return saved.get("owner", "") == (owner and _digest([saved.get("salt", ""), owner]))
+    return bool(saved.get("owner", "") == (owner and _digest([saved.get("salt", ""), owner])))
 
 
 def require_owner(run_id: str, saved: Json, given: Options) -> None:

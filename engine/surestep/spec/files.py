@@ -167,8 +167,8 @@ class Files:
     def require(self, name: str, named_at: Position) -> bool:
         """For a file that a run opens, and that so is no part of a bundle."""
         is_allowed_code = name.endswith(".py") and not is_closed(self.sandbox, "python")
-        if not self._has_disk and not is_allowed_code:
-            reason = "would have to be on the disk, which this workflow may not read."
+        if not self._has_disk and (self.is_given(name) or not is_allowed_code):
+            reason = "was given as a text, but is needed here as a file on the disk."
             self._report_unreadable(
                 name, UnreadableError(reason if self.is_given(name) else NOT_GIVEN), named_at, ""
             )

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
@@ -15,7 +15,9 @@ Permission = Literal[
 
 NOT_GIVEN = "is not among the files that came with this workflow."
 """The same whether or not the disk has it."""
-CEILINGS = {name: fields_of(Limits)[name].default for name in ("steps", "model_calls")} | {"seconds": 600}
+CEILINGS: dict[str, Any] = {name: fields_of(Limits)[name].default for name in ("steps", "model_calls")} | {
+    "seconds": 600
+}
 """The workflow may only lower these. The caller's `limits` replace them."""
 MAX_CALLS_AT_ONCE = 8
 """Under a caller's limit on tokens or cost."""

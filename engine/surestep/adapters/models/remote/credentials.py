@@ -35,7 +35,7 @@ _CLOUDS = {
 }
 """Providers that sign in with this machine's own credentials, and whether a key takes their place."""
 _AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-_OWN_SIGN_INS = {
+_OWN_SIGN_INS: dict[str, tuple[tuple[str, ...], ...]] = {
     "bedrock": (_AWS_KEYS, ("AWS_BEARER_TOKEN_BEDROCK",)),
     "sagemaker": (_AWS_KEYS,),
     "vertex_ai": (("VERTEXAI_CREDENTIALS",), ("GOOGLE_APPLICATION_CREDENTIALS",), ("VERTEX_CREDENTIALS",)),

@@ -36,7 +36,8 @@ bench: $(PEERS)/.installed
 	done; test -z "$$missed" || { echo "Failed or missed a target:$$missed"; exit 1; }
 
 bench-model: $(PEERS)/.installed
-	$(PEERS)/bin/python benchmarks/real_model.py $(DATA)
+	$(PEERS)/bin/python benchmarks/real_model.py $(DATA)/snips.jsonl
+	$(PEERS)/bin/python benchmarks/labelled.py $(DATA)/labelled
 
 stress: $(VENV)/.for-tests
 	for name in crashes soak replicas; do $(BIN)/python benchmarks/$$name.py || exit; done
@@ -63,5 +64,5 @@ $(PAGE_TOOLS): package.json package-lock.json
 
 $(PEERS)/.installed: pyproject.toml benchmarks/requirements.txt
 	test -d $(PEERS) || $(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt --editable .
+	$(PEERS)/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt --editable '.[local]'
 	@touch $@

@@ -12,18 +12,16 @@ import json
 import logging
 import os
 import tempfile
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Literal
 
-import httpx
 import instructor
 import openai
 import pydantic_ai
+from counting_proxy import Proxy
 from instructor.core import IncompleteOutputException, InstructorRetryException
 from pydantic import BaseModel, Field
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -49,36 +47,6 @@ class Request(BaseModel):
         "SearchScreeningEvent",
     ]
     subject: str = Field(max_length=60)
-
-
-class Proxy(ThreadingHTTPServer):
-    def __init__(self, upstream: str) -> None:
-        super().__init__(("127.0.0.1", 0), Forward)
-        self.upstream = upstream
-        self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
-        self.enforces = False
-        self.prompt_tokens: list[int] = []
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-
-
-class Forward(BaseHTTPRequestHandler):
-    server: Proxy
-
-    def do_POST(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if not self.server.enforces:
-            body.pop("response_format", None)
-        body |= {"temperature": 0, "max_tokens": MOST_TOKENS}
-        reply = httpx.post(f"{self.server.upstream}/chat/completions", json=body, timeout=None)
-        self.server.prompt_tokens.append(reply.raise_for_status().json()["usage"]["prompt_tokens"])
-        self.send_response(200)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(reply.content)))
-        self.end_headers()
-        self.wfile.write(reply.content)
-
-    def log_message(self, *_: object) -> None:
-        pass
 
 
 def with_surestep(url: str, enforced: bool) -> Ask:
@@ -156,7 +124,7 @@ def main() -> None:
     print(f"| Schema | Library | Valid of {len(rows)} | Right | Requests | Prompt tokens |")
     print("|---|---|---|---|---|---|")
     with nullcontext(options.url) if options.url else served_model() as upstream:
-        proxy = Proxy(upstream)
+        proxy = Proxy(upstream, MOST_TOKENS)
         for proxy.enforces in (False, True):
             for name in options.only or LIBRARIES:
                 proxy.prompt_tokens.clear()

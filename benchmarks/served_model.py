@@ -49,7 +49,7 @@ def served_model(threads: int = 0) -> Iterator[str]:
         "OLLAMA_HOST": host,
         "OLLAMA_MODELS": str(WEIGHTS.with_name("models")),
         "OLLAMA_NUM_PARALLEL": str(SLOTS),
-        "OLLAMA_CONTEXT_LENGTH": "2048",
+        "OLLAMA_CONTEXT_LENGTH": "4096",
         "OLLAMA_NO_CLOUD": "1",
     }
 

@@ -84,6 +84,10 @@ class ShotsPicked(BaseEvent):
     """The embedding model, if one ranked them."""
     shots: tuple[Shot, ...]
     """The nearest first."""
+    shortlists: dict[str, list[Copied]] = Field(default_factory=dict)
+    """By field, the labels that `narrow` left."""
+    nearest: Copied = Field(None, exclude=True)
+    """The labels of the nearest row, which `narrow` may have kept from being shown."""
 
 
 class ModelCalled(BaseEvent):

@@ -61,8 +61,8 @@ class Watch:
                 self.models[event.model] = None
             case events.StructuredValidated(mended=True):
                 self.befell.add("mended")
-            case events.ShotsPicked(step=str(step), shots=[nearest, *_]):
-                self.nearest.setdefault(step, nearest.output)
+            case events.ShotsPicked(step=str(step), nearest=nearest) if nearest is not None:
+                self.nearest.setdefault(step, nearest)
             case events.ModelFallback():
                 self.befell.add("repaired")
             case events.StructuredRepairAttempt():

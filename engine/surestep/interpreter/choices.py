@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from surestep.expr import ExpressionError, Scope
 from surestep.interpreter.stops import Degraded
-from surestep.spec.choices import ITEMS, slots_at
+from surestep.spec.choices import ITEMS, path_of_values, slots_at
 from surestep.spec.compiled import Choice, Narrowed, Step
 from surestep.spec.schema import Schema
 from surestep.structured.wire import has_object_root
@@ -37,34 +37,47 @@ def _options(choice: Choice, scope: Scope) -> list[tuple[Json, Json]]:
 def with_options(step: Step, options: str) -> Step:
     assert step.output
     limits = {
-        choice: _limit(step.output, choice, listed)
+        choice: _limit(step.output, choice.field, choice.path, listed)
         for choice, listed in zip(step.choices, json.loads(options), strict=True)
     }
     constant = {
-        choice: limit
+        choice.path: limit
         for choice, limit in limits.items()
         if choice.options.names <= choice.options.constants.keys()
     }
-    varying = {choice.field: limit for choice, limit in limits.items() if choice not in constant}
-    whole = _held_to(step, limits)
+    varying = {choice.field: limit for choice, limit in limits.items() if choice.path not in constant}
+    whole = _held_to(step, {choice.path: limit for choice, limit in limits.items()})
     return replace(whole, narrowed=Narrowed(options, _held_to(step, constant) if varying else whole, varying))
 
 
-def _held_to(step: Step, limits: dict[Choice, Json]) -> Step:
+@lru_cache(maxsize=256)
+def with_shortlists(step: Step, shortlists: str) -> Step:
+    """For a step whose `choices` are already written in."""
+    assert step.output
+    by_path, so_far = {}, step.narrowed or Narrowed(None, step, {})
+    varying = dict(so_far.varying)
+    for field, labels in json.loads(shortlists).items():
+        name, path = field or "output", path_of_values(step.output, (field,) if field else ())
+        by_path[path] = _limit(step.output, name, path, [(label, None) for label in labels])
+        varying[name] = varying.get(name, {}) | by_path[path]
+    return replace(_held_to(step, by_path), narrowed=replace(so_far, varying=varying, shortlists=shortlists))
+
+
+def _held_to(step: Step, limits: dict[tuple[str, ...], Json]) -> Step:
     assert step.output
     if not limits:
         return step
     nested = []
-    for choice, limit in limits.items():
-        for part in reversed(choice.path):
+    for path, limit in limits.items():
+        for part in reversed(path):
             limit = {"items": limit} if part == ITEMS else {"properties": {part: limit}}
         nested.append(limit)
     root = {"type": "object"} if has_object_root(step.output) else {}
     return replace(step, output=Schema.compose({**root, "allOf": [step.output, *nested]}))
 
 
-def _limit(schema: Schema, choice: Choice, options: list[Json]) -> Json:
-    slots = slots_at(schema, choice.path)
+def _limit(schema: Schema, field: str, path: tuple[str, ...], options: list[Json]) -> Json:
+    slots = slots_at(schema, path)
     allowed = {
         dump_json(value): (value, description)
         for value, description in options
@@ -72,7 +85,7 @@ def _limit(schema: Schema, choice: Choice, options: list[Json]) -> Json:
     }
     if not allowed:
         why = "none of them fits its schema" if options else "the list is empty"
-        raise Degraded("invalid_output", f"There are no choices for `{choice.field}`: {why}.")
+        raise Degraded("invalid_output", f"There are no choices for `{field}`: {why}.")
     null = [None] if any(slot.accepts(None) for slot in slots) else []
     limit: Json = {"enum": [value for value, _ in allowed.values()] + null}
     if meanings := [f"{name}: {description}" for name, (_, description) in allowed.items() if description]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from surestep.events import Shot, ShotsPicked
 from surestep.interpreter.context import Visit
@@ -13,6 +14,7 @@ from surestep.model import Message, ModelReply
 from surestep.spec.compiled import PromptStep, Shots
 from surestep.spec.shot_columns import ANSWER, columns_read, words_of
 from surestep.structured.asking.shots import shot_reply
+from surestep.structured.support import Support, shortlists
 from surestep.values import Json
 
 
@@ -28,13 +30,23 @@ class Neighbour:
     reply: Message
 
 
+class Picked(NamedTuple):
+    neighbours: tuple[Neighbour, ...]
+    """The nearest first."""
+    support: Support
+    shortlists: Mapping[str, list[Json]]
+
+
+NO_SHOTS = Picked((), {}, {})
+
+
 async def pick_shots(
     visit: Visit, step: PromptStep, user_turn: Callable[[Mapping[str, Json]], Message]
-) -> tuple[Neighbour, ...]:
-    """The nearest first. `user_turn` renders the step's prompt in a row's scope."""
+) -> Picked:
+    """`user_turn` renders the step's prompt in a row's scope."""
     shots = step.shots
     if not shots or not shots.count:
-        return ()
+        return NO_SHOTS
     picked = await _pick(visit, step, shots)
     shared = {name: visit.scope[name] for name in ("run", "index") if name in visit.scope}
     neighbours = []
@@ -44,13 +56,17 @@ async def pick_shots(
         neighbours.append(
             Neighbour(row["row"], row.get("similarity"), output, user_turn(shared | columns), reply)
         )
+    support = picked.get("support", {})
+    lists = shortlists(support, shots.narrow) if shots.narrow else {}
     if visit.heard:
         told = tuple(
             Shot(row=one.row, similarity=one.similarity, text=one.question.text, output=one.output)
             for one in neighbours
         )
-        visit.emit(ShotsPicked, file=shots.path.name, model=picked.get("model"), shots=told)
-    return tuple(neighbours)
+        nearest = picked.get("nearest", told[0].output if told else None)
+        file, model = shots.path.name, picked.get("model")
+        visit.emit(ShotsPicked, file=file, model=model, shots=told, shortlists=lists, nearest=nearest)
+    return Picked(tuple(neighbours), support, lists)
 
 
 def shot_turns(step: PromptStep, neighbours: tuple[Neighbour, ...]) -> Iterator[Message]:

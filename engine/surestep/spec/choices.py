@@ -42,8 +42,14 @@ def slots_at(schema: Schema, path: Sequence[str]) -> list[Slot]:
     return slots
 
 
+def path_of_values(schema: Schema, path: tuple[str, ...]) -> tuple[str, ...]:
+    """The choices of a list are those of its items."""
+    is_list = all(slot.types - {"null"} == {"array"} for slot in slots_at(schema, path))
+    return (*path, ITEMS) if is_list else path
+
+
 def _path_to(name: str, schema: Schema) -> tuple[str, ...]:
-    """`output` is the whole value. The choices of a list are those of its items."""
+    """`output` is the whole value."""
     path: tuple[str, ...] = ()
     is_whole = name == "output" and not slots_at(schema, [name])
     for part in () if is_whole else [name] if slots_at(schema, [name]) else _PART.findall(name):
@@ -51,9 +57,7 @@ def _path_to(name: str, schema: Schema) -> tuple[str, ...]:
         if not slots_at(schema, (*path, part)):
             raise LookupError(f"`{name}` is not in the step's `output`.{_advice(path, part, slots)}")
         path += (part,)
-    slots = slots_at(schema, path)
-    if all(slot.types - {"null"} == {"array"} for slot in slots):
-        path += (ITEMS,)
+    path = path_of_values(schema, path)
     if any(
         shape.stated("default") not in ([], [None])
         for slot in slots_at(schema, path)

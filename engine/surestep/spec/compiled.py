@@ -123,6 +123,7 @@ class Shots:
     count: int
     by: Expression | None
     embed: ModelSettings | None
+    narrow: float
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -227,12 +228,14 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Narrowed:
-    options: str
+    options: str | None
     """What the `choices` came to, as JSON."""
     constant: Step
     """The step with only those written in that are the same for every visit."""
     varying: Mapping[str, Json]
     """For each of the other fields, the `enum` and `description` that it is held to."""
+    shortlists: str | None = None
+    """What the shots' `narrow` came to, as JSON."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

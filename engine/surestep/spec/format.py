@@ -108,6 +108,9 @@ class Shots(Keys):
     count: Count = key("How many rows are shown.", 8)
     by: Nested[str] = key("An expression. The rows nearest to its text are shown. Without it, the first are.")
     embed: Nested[str | Embedder] = key("An embedding model that measures nearness. Without it, words do.")
+    narrow: Annotated[float, Quantity("a number from 0 to 1", minimum=0, maximum=1)] = key(
+        "Allows only the labels with this share of the support that the nearest rows give the likeliest.", 0
+    )
 
 
 class _ModelSettings(_Endpoint):

@@ -35,10 +35,11 @@ def prompt_fields(
     own_model = ModelSettings(
         position=position, sandbox=compiler.files.sandbox, **{key: fields.pop(key, None) for key in _ENDPOINT}
     )
+    output = _output(compiler, section)
     return {
         "models": (own_model, *fields.pop("fallback", ())),
         **fields,
-        **_output(compiler, section),
+        **output,
         "prompt": compiler.prompt_in(section, "prompt"),
         "message": compiler.template_in(section, "message"),
         "answer": section.get("answer"),
@@ -47,7 +48,7 @@ def prompt_fields(
         "chat": section.get("chat"),
         "memory": section.get("memory"),
         "attach": _attachments(compiler, section),
-        "shots": shots_in(compiler, section),
+        "shots": shots_in(compiler, section, output.get("output")),
     }
 
 

@@ -4,7 +4,9 @@ from surestep.expr import ExpressionError
 from surestep.spec import format
 from surestep.spec.compiled import ModelSettings, Shots
 from surestep.spec.compiler import Compiler
+from surestep.spec.labels import label_fields
 from surestep.spec.nodes import Node
+from surestep.spec.schema import Schema
 from surestep.spec.section import Section
 from surestep.spec.settings import other_model
 from surestep.text_files import MAX_FILE_BYTES
@@ -15,7 +17,7 @@ _HINTS = dict.fromkeys(("file", "path", "data"), "The rows' file is `from`.") | 
 }
 
 
-def shots_in(compiler: Compiler, step: Section) -> Shots | None:
+def shots_in(compiler: Compiler, step: Section, output: Schema | None) -> Shots | None:
     node, files = step.node("shots"), compiler.files
     if node is None:
         return None
@@ -25,6 +27,9 @@ def shots_in(compiler: Compiler, step: Section) -> Shots | None:
     section = Section(files, node, format.Shots, "`shots`", _HINTS)
     if "by" not in section and not section.strays:
         section.reject("embed", "`embed` finds the rows nearest to `by`. Add one, such as `by: input.text`.")
+        section.reject("narrow", "`narrow` asks the rows nearest to `by`. Add one, such as `by: input.text`.")
+    if not (output and (output.is_unknown or label_fields(output))):
+        section.reject("narrow", "`narrow` needs an `output` with an enum, a boolean or a list of them.")
     by, embed = compiler.expression_in(section, "by"), _embedder(compiler, section.node("embed"))
     source = section.node("from")
     if source is None or not isinstance(source.value, str) or not (path := _fixed_path(compiler, source)):
@@ -43,6 +48,7 @@ def shots_in(compiler: Compiler, step: Section) -> Shots | None:
         count=section.get("count"),
         by=by,
         embed=embed,
+        narrow=section.get("narrow"),
     )
 
 

@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 
 from surestep.spec.schema.shapes import same
+from surestep.structured.support import Support, agreement
 from surestep.values import Json
 
 _DIGITS = 6
 
 
-def confidence_of(value: Json, votes: Sequence[Json], cast: int, probability: float | None) -> float:
-    """`votes` are the valid ones of the `cast` samples. `probability` is that of the value's tokens."""
+def confidence_of(
+    value: Json, votes: Sequence[Json], cast: int, probability: float | None, support: Support
+) -> float:
+    """`votes` are the valid ones of the `cast` samples. `probability` is that of the value's tokens.
+
+    The nearest rows can take away half of it at most, since a strong model may know better than they do.
+    """
     if probability is not None:
-        return round(probability, _DIGITS)
+        return round(probability * (1 + agreement(value, support)) / 2, _DIGITS)
     return sum(agree(vote, value) for vote in votes) / cast
 
 

@@ -137,6 +137,15 @@ class Shot(Keys):
     output: Json = key("Its labels, as an output of the step.", ...)
 
 
+class WeighedShots(Keys):
+    """The rows that a step is shown, with what the nearest rows say of each label."""
+
+    rows: Nested[list[Shot]] = key("The nearest first.", ...)
+    support: Annotated[
+        dict[str, list[tuple[Json, float]]], Expected("lists of `[label, number]`, by field")
+    ] = key("By field, pairs of a label and its support, the strongest first.", ...)
+
+
 class Case(Keys):
     """One run, with all that the world says to it."""
 
@@ -159,7 +168,7 @@ class Case(Keys):
     reads: Nested[dict[str, list[ResultForm | Plain]]] = key(
         "By `read` step: its files' contents, in order. Without any, it reads the disk."
     )
-    shots: Nested[dict[str, list[list[Shot] | ResultForm]]] = key(
+    shots: Nested[dict[str, list[list[Shot] | WeighedShots | ResultForm]]] = key(
         "By step: the rows of each visit, the nearest first. Without any, they are picked by words."
     )
     tools: Nested[dict[str, list[ResultForm | Plain]]] = key("By tool: its results, in order.")

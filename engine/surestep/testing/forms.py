@@ -60,11 +60,15 @@ def read_result(files: Files, node: Node) -> Cue[Outcome]:
 def read_shots(files: Files, node: Node) -> Cue[Outcome]:
     if isinstance(node, MappingNode) and "$error" in node.members:
         return read_result(files, node)
+    support = {}
+    if isinstance(node, MappingNode) and "rows" in node.members:
+        support = {"support": Section(files, node, format.WeighedShots, "a visit's shots").get("support")}
+        node = node.members["rows"]
     if not isinstance(node, ListNode):
         refuse(files, node, "a visit's shots", "a list of rows", " Put even a single row in `[ ]`.")
     shots = [Section(files, item, format.Shot, "a shot") for item in getattr(node, "items", ())]
     rows = [{key: shot.get(key) for key in fields_of(format.Shot)} for shot in shots]
-    return Cue(node.position, Returned({"rows": rows}))
+    return Cue(node.position, Returned({"rows": rows, **support}))
 
 
 def read_signature(files: Files, node: Node) -> Cue[Outcome]:

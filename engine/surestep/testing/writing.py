@@ -104,7 +104,8 @@ def _entry(outcome: Outcome) -> Json:
 def _picked(pick: ShotPick, outcome: Outcome) -> Json:
     """Of a visit's requests to an embedding model, only what they came to is kept."""
     if isinstance(outcome, Returned):
-        return outcome.value.get("rows", [])
+        rows, support = outcome.value.get("rows", []), outcome.value.get("support")
+        return {"rows": rows, "support": support} if support else rows
     is_retried = isinstance(outcome, Failed) and outcome.kind in TRANSIENT
     return _entry(outcome) | ({"times": pick.step.retries + 1} if is_retried else {})
 

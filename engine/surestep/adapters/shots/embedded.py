@@ -9,7 +9,7 @@ import numpy as np
 
 from surestep.adapters.models.embedding import Allowance, Embedder
 from surestep.adapters.shots.cache import EmbeddingCache
-from surestep.adapters.shots.ranking import Ranking
+from surestep.adapters.shots.ranking import Nearness
 from surestep.adapters.shots.vectors import VectorIndex, Vectors, normalised
 from surestep.errors import ModelError
 
@@ -35,7 +35,7 @@ class EmbeddedRows:
             self._take_cached(slice(start, start + _LOOKED_UP_AT_ONCE))
         self._next_batch()
 
-    async def nearest(self, text: str, embedder: Embedder, allowance: Allowance) -> Ranking | None:
+    async def nearest(self, text: str, embedder: Embedder, allowance: Allowance) -> Nearness | None:
         """None if it takes a request that the allowance does not cover."""
         while self._index is None:
             async with self._cache.lock():

@@ -2,9 +2,9 @@
 
 import asyncio
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from surestep.adapters.models.embedding import Allowance, Embedder
@@ -12,14 +12,18 @@ from surestep.adapters.shots.sharing import Shared
 from surestep.errors import CallError
 from surestep.interpreter.effects import ShotPick
 from surestep.spec.compiled import Program
+from surestep.spec.labels import label_fields
 from surestep.spec.shot_columns import ANSWER, texts_in
 from surestep.spec.shot_rows import ShotRow, ShotRows, read_shots, reading_of
+from surestep.structured.support import is_shortlisted, shortlists, support_of
 from surestep.values import Json
 
 if TYPE_CHECKING:
     from surestep.adapters.shots.embedded import EmbeddedRows
+    from surestep.adapters.shots.ranking import Nearness
     from surestep.adapters.shots.words import WordIndex
 
+_Ranked = Iterator[tuple[int, float | None]]
 _files: Shared[ShotRows] = Shared(16)
 _words: "Shared[WordIndex]" = Shared(16)
 _embedded: "Shared[EmbeddedRows]" = Shared(16)
@@ -33,18 +37,17 @@ async def pick_shots(
     for position, message in file.faults:
         raise CallError(f"{position.file}:{position.line}: {message}" if position else message, "file")
     picked: Json = {}
-    ranking: Iterable[tuple[int, float | None]] | None
     if pick.text is None or not file.rows:
-        ranking = ((index, None) for index in range(len(file.rows)))
-    elif embedder is None:
+        in_order = ((index, None) for index in range(len(file.rows)))
+        return {"rows": await asyncio.to_thread(_shown, file, _eligible(file, in_order, pick), pick, mask)}
+    nearness: Nearness | None
+    if embedder is None:
         words = await _words.get(file, lambda: _word_index(file))
-        ranking = await asyncio.to_thread(words.nearest, pick.text)
+        nearness = await asyncio.to_thread(words.nearest, pick.text)
     else:
-        ranking = await _by_embedding(file, pick.text, pick.pays, embedder, picked)
+        nearness = await _by_embedding(file, pick.text, pick.pays, embedder, picked)
         picked["model"] = mask(embedder.name)
-    if ranking is not None:
-        picked["rows"] = await asyncio.to_thread(_chosen, file, ranking, pick, mask)
-    return picked
+    return picked | (await asyncio.to_thread(_chosen, file, nearness, pick, mask) if nearness else {})
 
 
 def _word_index(file: ShotRows) -> "WordIndex":
@@ -62,39 +65,60 @@ def _embedded_rows(file: ShotRows, identity: str) -> "EmbeddedRows":
 
 async def _by_embedding(
     file: ShotRows, text: str, pays: bool, embedder: Embedder, picked: Json
-) -> Iterable[tuple[int, float]] | None:
+) -> "Nearness | None":
     identity = await embedder.identity()
     rows = await _embedded.get((file, identity), lambda: _embedded_rows(file, identity))
     allowance = Allowance(pays)
-    ranking = await rows.nearest(text, embedder, allowance)
+    nearness = await rows.nearest(text, embedder, allowance)
     if allowance.spent:
         picked["spent"] = {
             name: value for name, value in asdict(allowance.spent).items() if value or value == 0
         }
-    return ranking
+    return nearness
 
 
-def _chosen(
-    file: ShotRows, ranking: Iterable[tuple[int, float | None]], pick: ShotPick, mask: Callable[[Json], Json]
-) -> list[Json]:
+def _chosen(file: ShotRows, nearness: "Nearness", pick: ShotPick, mask: Callable[[Json], Json]) -> Json:
+    from surestep.adapters.shots.weights import NEIGHBOURS, weights_of
+
+    step, ranked = pick.step, _eligible(file, nearness.ranking, pick)
+    assert step.shots
+    # A test's replies are scripted, and words stand in for its embeddings: it has nothing to weigh.
+    if pick.by_words or not (step.output and label_fields(step.output)):
+        return {"rows": _shown(file, ranked, pick, mask)}
+    near = list(islice(ranked, NEIGHBOURS))
+    if not near:
+        return {"rows": []}
+    outputs = [file.rows[index].output for index, _ in near]
+    weights = weights_of(nearness.vectors([index for index, _ in near]))
+    support = support_of(step.output, zip(outputs, weights, strict=True))
+    if not step.shots.narrow:
+        return {"rows": _shown(file, chain(near, ranked), pick, mask), "support": mask(support)}
+    lists = shortlists(support, step.shots.narrow)
+    allowed = (pair for pair, output in zip(near, outputs, strict=True) if is_shortlisted(output, lists))
+    return {"rows": _shown(file, allowed, pick, mask), "support": mask(support), "nearest": mask(outputs[0])}
+
+
+def _eligible(file: ShotRows, ranked: _Ranked, pick: ShotPick) -> _Ranked:
     """A row whose label is not among this visit's `choices` would teach an answer that is refused."""
     step = pick.step
-    assert step.shots
-    ranked = ((file.rows[index], similarity) for index, similarity in ranking)
-    fit = (
-        (row, similarity)
-        for row, similarity in ranked
-        if not (step.choices and step.output and not step.output.is_valid(row.output))
-        and not (pick.hides_twins and _is_twin(row, pick))
+    return (
+        (index, similarity)
+        for index, similarity in ranked
+        if not (step.choices and step.output and not step.output.is_valid(file.rows[index].output))
+        and not (pick.hides_twins and _is_twin(file.rows[index], pick))
     )
+
+
+def _shown(file: ShotRows, ranked: _Ranked, pick: ShotPick, mask: Callable[[Json], Json]) -> list[Json]:
+    assert pick.step.shots
     return [
         {
-            "row": row.number,
+            "row": file.rows[index].number,
             **({} if similarity is None else {"similarity": round(min(max(float(similarity), 0), 1), 4)}),
-            "columns": mask(row.columns),
-            "output": mask(row.output),
+            "columns": mask(file.rows[index].columns),
+            "output": mask(file.rows[index].output),
         }
-        for row, similarity in islice(fit, step.shots.count)
+        for index, similarity in islice(ranked, pick.step.shots.count)
     ]
 
 

@@ -1,12 +1,19 @@
 """From scores to rows in order, without sorting them all."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ranking = Iterator[tuple[int, float]]
 """Each row's index and similarity, the nearest first. Of equal rows the earlier comes first."""
+
+
+class Nearness(NamedTuple):
+    ranking: Ranking
+    vectors: Callable[[Sequence[int]], NDArray[np.float32]]
+    """The text's own, and then those of these rows."""
 
 
 def best_first(scores: NDArray[np.float32]) -> Ranking:

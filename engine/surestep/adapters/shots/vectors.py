@@ -6,14 +6,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from surestep.adapters.shots.ranking import Ranking, best_first
+from surestep.adapters.shots.ranking import Nearness, Ranking, best_first
 
 Vectors = NDArray[np.float32]
 
 EXACT_UP_TO = 8_000_000
 """Numbers in all. Going through more takes too long, so a shortlist is made from their signs first."""
 _SHORTLIST = 2_000
-_TRUSTED = 64
+_TRUSTED = 128
 
 
 def normalised(vectors: Vectors) -> Vectors:
@@ -38,7 +38,12 @@ class VectorIndex:
             self._centre = vectors.mean(axis=0)
             self._signs = np.ascontiguousarray(self._signs_of(vectors).T)
 
-    def nearest(self, vector: Vectors) -> Ranking:
+    def nearest(self, vector: Vectors) -> Nearness:
+        return Nearness(
+            self._ranking(vector), lambda rows: np.vstack([vector, self._vectors[self._of_row[rows]]])
+        )
+
+    def _ranking(self, vector: Vectors) -> Ranking:
         given = set()
         for index, similarity in islice(self._shortlisted(vector), _TRUSTED):
             given.add(index)

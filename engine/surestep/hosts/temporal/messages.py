@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from surestep.events import CLASSES, BaseEvent, Event, ModelCalled, RunFinished, RunWaiting, ShotsPicked
 from surestep.hosts.temporal.state import result_to_json
-from surestep.interpreter.choices import with_options
+from surestep.interpreter.choices import with_options, with_shortlists
 from surestep.interpreter.effects import Effect, FileRead, ModelCall, Preflight, ShotPick, ToolLookup, ToolUse
 from surestep.interpreter.keys import Key
 from surestep.interpreter.tool_use import schema_from_text
@@ -73,6 +73,7 @@ def _step_to_json(effect: ModelCall | ShotPick) -> Json:
         "step_name": effect.step_name,
         "step": step.id,
         "options": step.narrowed and step.narrowed.options,
+        "shortlists": step.narrowed and step.narrowed.shortlists,
     }
 
 
@@ -93,6 +94,8 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
         step = with_options(step, sent["options"])
     elif sent.get("output"):  # An activity that an earlier release scheduled.
         step = replace(step, output=schema_from_text(sent["output"]))
+    if sent.get("shortlists"):
+        step = with_shortlists(step, sent["shortlists"])
     assert isinstance(step, PromptStep)
     if sent["type"] == "shots":
         return ShotPick(key, sent["step_name"], step, sent["text"], sent["pays"], sent["model_scope"])
@@ -118,6 +121,7 @@ def event_to_json(event: Event) -> Json:
         told["request"] = _request().dump_python(event.request, mode="json", exclude_defaults=True)
     elif isinstance(event, ShotsPicked):
         told["shots"] = [dict(shot) for shot in event.shots]
+        told["nearest"] = event.nearest
     elif isinstance(event, RunWaiting | RunFinished):
         told["result"] = result_to_json(event.result)
     return told

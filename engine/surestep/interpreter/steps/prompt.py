@@ -1,25 +1,34 @@
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
+from typing import cast
 
 from surestep.expr import Value
+from surestep.interpreter.choices import with_shortlists
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.dialogue.conversation import Conversation, Delivery
 from surestep.interpreter.dialogue.votes import hold_vote
-from surestep.interpreter.judge import announce
-from surestep.interpreter.shots import Neighbour, pick_shots, shot_turns
-from surestep.interpreter.stops import Fatal
+from surestep.interpreter.judge import accept, announce
+from surestep.interpreter.shots import NO_SHOTS, Neighbour, Picked, pick_shots, shot_turns
+from surestep.interpreter.stops import Degraded, Fatal
 from surestep.interpreter.tool_use import look_up
 from surestep.interpreter.verdicts import decided_once
 from surestep.model import Attachment, Message
 from surestep.spec.compiled import PromptStep
 from surestep.structured.confidence import confidence_of
+from surestep.structured.support import Support, only_output
 from surestep.values import Json, dump_json
 
 
 async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
     tools = tuple([await look_up(visit, tool) for tool in step.tools.values()]) if step.tools else ()
-    neighbours = await pick_shots(visit, step, partial(_shot_turn, step)) if step.shots else ()
-    history, prompt_index = opening_messages(visit, step, neighbours)
+    picked = await pick_shots(visit, step, partial(_shot_turn, step)) if step.shots else NO_SHOTS
+    if picked.shortlists:
+        with suppress(Degraded):  # A rule or a hook has refused the rows' answer, so the model is left free.
+            if settled := await _settled(visit, step, picked):
+                return settled
+            visit.step = step = cast(PromptStep, with_shortlists(step, dump_json(picked.shortlists)))
+    history, prompt_index = opening_messages(visit, step, picked.neighbours)
     try:
         if (step.votes or 1) > 1:
             delivery, votes = await hold_vote(
@@ -33,11 +42,25 @@ async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
             visit.frame.memories[step.memory] = [m for m in history if m.role != "system" and not m.is_shot]
     announce(visit, delivery.produced, delivery.repaired, delivery.mended)
     if visit.is_scored:
-        delivery.produced.confidence = _confidence(visit, step, delivery, votes)
+        delivery.produced.confidence = _confidence(visit, step, delivery, votes, picked.support)
     return delivery.produced
 
 
-def _confidence(visit: Visit, step: PromptStep, delivery: Delivery, votes: list[Json]) -> float | None:
+async def _settled(visit: Visit, step: PromptStep, picked: Picked) -> Produced | None:
+    """A model that could give only one reply is not paid to give it."""
+    assert step.output
+    has_more_to_do = step.tools or step.answer or step.memory or visit.message is not None
+    for value in () if has_more_to_do else only_output(step.output, picked.shortlists):
+        produced = await accept(visit, value, "The nearest rows' answer")
+        if visit.is_scored:
+            produced.confidence = _score(visit, produced.output, [], 1, 1.0, picked.support)
+        return produced
+    return None
+
+
+def _confidence(
+    visit: Visit, step: PromptStep, delivery: Delivery, votes: list[Json], support: Support
+) -> float | None:
     replied, value = delivery.replied, delivery.produced.output
     is_wanted = (step.votes or 1) == 1 and (step.reads_confidence or visit.frame.run.wants_confidence)
     probability = replied.probability if is_wanted else None
@@ -48,16 +71,15 @@ def _confidence(visit: Visit, step: PromptStep, delivery: Delivery, votes: list[
             f"`{replied.model}` gave no token probabilities, so `confidence` is 0. `votes` needs none."
         )
         return 0.0
-    # Routes depend on it, so a run keeps the score that its own release gave.
-    key = visit.key("verdict", "confidence")
-    return float(
-        decided_once(
-            visit,
-            key,
-            [votes, probability],
-            lambda: confidence_of(value, votes, step.votes or 1, probability),
-        )
-    )
+    return _score(visit, value, votes, step.votes or 1, probability, support)
+
+
+def _score(
+    visit: Visit, value: Json, votes: list[Json], samples: int, probability: float | None, support: Support
+) -> float:
+    """Routes depend on it, so a run keeps the score that its own release gave."""
+    score = partial(confidence_of, value, votes, samples, probability, support)
+    return float(decided_once(visit, visit.key("verdict", "confidence"), [votes, probability], score))
 
 
 def opening_messages(

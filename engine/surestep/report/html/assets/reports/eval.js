@@ -65,16 +65,16 @@ function figuresOf({ trials, tuning, badRowCount }) {
 function Trials({ data }) {
   const { trials, tuning, costPoints } = data;
   return html`
-    <div class="pair"><${Accuracy} data=${data} /><${Validity} data=${data} /></div>
     <div class="pair">
+      <${Accuracy} data=${data} />
+      <${Validity} data=${data} />
       ${trials.map((trial) => trial.sure && html`<${Confidence} data=${data} trial=${trial} sure=${trial.sure} />`)}
       ${!tuning && costPoints.length > 1 && costPoints.some(({ tokens }) => tokens) && html`<${Cost} data=${data} />`}
+      <${NearestRow} data=${data} />
     </div>
     ${trials.map(({ title, comparison }) => comparison && html`<${Baseline} ...${{ data, title, comparison }} />`)}
-    <${NearestRow} data=${data} />
     <${Sets} data=${data} />
-    <${Confusions} data=${data} />
-    <div class="pair"><${UsageCard} data=${data} /><${Causes} data=${data} /></div>
+    <div class="pair"><${Confusions} data=${data} /><${Causes} data=${data} /><${UsageCard} data=${data} /></div>
     <${WrongRows} data=${data} />`;
 }
 

@@ -1,5 +1,5 @@
 /* Accuracy against one other figure. Everything is placed in percent, so it fits any width with no measuring. */
-import { percent } from "../ui/format.js";
+import { number } from "../ui/format.js";
 import { html } from "../ui/view.js";
 
 /**
@@ -44,13 +44,13 @@ export function Plot({ summary, xTitle, xFormat, marks, curve = [], target }) {
   return html`<div class="plot" role="img" aria-label=${summary}>
     <small class="y-title">Accuracy</small>
     <div class="area">
-      ${yTicks.map((y) => html`<small class="y-tick" style=${{ top: `${top(y)}%` }}><span>${percent(y)}</span></small>`)}
+      ${yTicks.map((y) => html`<small class="y-tick" style=${{ top: `${top(y)}%` }}><span>${number(Math.round(y * 1000) / 10)}%</span></small>`)}
       ${xTicks.map((x) => html`<small class="x-tick" style=${{ left: `${left(x)}%` }}>${xFormat(x)}</small>`)}
       <svg class=${curve[0]?.series} viewBox="0 0 100 100" preserveAspectRatio="none">
         <polygon points=${[...along("high"), ...along("low").reverse()].join(" ")} />
         <polyline points=${along("rate").join(" ")} />
       </svg>
-      ${target && html`<small class="target" style=${{ top: `${top(target)}%` }}>target</small>`}
+      ${target && html`<small class="target" style=${{ top: `${top(target)}%` }}><span>target</span></small>`}
       ${marks.map(
         ({ x, y, series, label, title }) => html`
           <i class="whisker ${series}" style=${{ left: `${left(x)}%`, top: `${top(y.high)}%`, bottom: `${100 - top(y.low)}%` }} />

@@ -7,6 +7,10 @@ import { membersOf, named, seriesOf, withRange } from "./scoring.js";
 
 /** @import { CostPoint, Score, Scores, Sure, Trial, Tuning } from "./data.js" */
 
+/** @param {string} line With code in backticks. */
+const withCode = (line) =>
+  line.split("`").map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece));
+
 /** @param {{data: Scores, trial: Trial, sure: Sure}} props */
 export function Confidence({ data, trial, sure: { step, target, summary, points } }) {
   const curve = points.map(({ kept, accuracy, level }) => ({
@@ -23,7 +27,6 @@ export function Confidence({ data, trial, sure: { step, target, summary, points 
   return html`<${Card} title="Accuracy against rows kept" note=${html`by the confidence of <code>${step}</code>`}>
     <div class="stack">
       ${data.trials.length > 1 && html`<p class="key">${named(data, trial)}</p>`}
-      <p>${summary.join(" ")}</p>
       ${
         points.length > 0 &&
         html`<${Plot} summary="Accuracy against the share of rows kept. The table below has the figures."
@@ -33,6 +36,7 @@ export function Confidence({ data, trial, sure: { step, target, summary, points 
             <${Table} kind="compact" heads=${["Confidence from", "Rows kept", "Accuracy"]} rows=${rows} numeric=${2} />
           <//>`
       }
+      <div>${summary.map((line) => html`<p>${withCode(line)}</p>`)}</div>
     </div>
   <//>`;
 }

@@ -12,7 +12,7 @@ import { html, useLayoutEffect, useRef } from "../ui/view.js";
 export function Panes({ subject, home, kind = "", details, children }) {
   const panel = useRef(/** @type {HTMLElement | null} */ (null));
   const origin = useRef(/** @type {Element | null} */ (null));
-  const shown = useRef(subject);
+  const shown = useRef("");
   useLayoutEffect(() => {
     if (shown.current === subject) return;
     shown.current = subject;

@@ -350,3 +350,26 @@ def test_a_path_that_cannot_be_written_is_named(flow, tmp_path):
     asyncio.run(write(tmp_path / "new" / "run.html"))
     with pytest.raises(UsageError, match=r"Cannot write the report to .*new"):
         asyncio.run(write(tmp_path / "new"))
+
+
+@pytest.mark.parametrize(
+    ("steps", "resumes", "rows"),
+    [
+        ("a: {each: '[1, 0]', set: '{{ 6 // item }}'}", 0, ["a", "failed", "Item 0", "Item 1", "failed"]),
+        ("a: {prompt: {text: Go}, on_error: {fail: Bad.}}", 1, ["a", "resumed"]),
+        ("a: {workflow: in.yaml}", 1, ["a", "resumed", "inner", "resumed"]),
+        ("a: {workflow: in.yaml, on_error: {value: 1}}", 0, ["a", "degraded", "inner", "failed"]),
+    ],
+)
+def test_an_outcome_says_how_a_place_stands_now(flow, run_page, steps, resumes, rows):
+    flow("steps: {inner: {prompt: {text: Go}}}", "in.yaml")
+    played = play(flow(f"steps: {{{steps}}}"), [ModelError("Bad key.", "auth"), "Done."])
+    for _ in range(resumes):
+        played.resume()
+    assert run_page(played).texts(".place b, .place .badge") == rows
+
+
+def test_a_run_that_could_not_begin_shows_why_and_no_step(flow, run_page):
+    page = run_page(play(flow("steps: {a: {prompt: {text: Go}}}"), model=None))
+    assert "no model is named" in page.text(".remarks")
+    assert ("No step has started" in page.text(".timeline"), page.faults()) == (True, [])

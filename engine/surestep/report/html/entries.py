@@ -152,6 +152,7 @@ class Narrator:
                 "output": self._texts.value(shot.output),
             }
             for shot in (*head, *tail)
+            if shot.text
         ]
         note = f"{len(event.shots):,} from {event.file}" + (
             f", ranked by {event.model}" if event.model else ""

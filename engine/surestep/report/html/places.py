@@ -29,6 +29,7 @@ _OUTCOME_OF_EVENT = {
     "call_retried": "retried",
     "model_fallback": "retried",
 }
+_CALLS = told.ModelCalled | told.ToolCalled
 _WARNING = re.compile(r"([^:\[]+)(?:\[(\d+)\])?: (.*)", re.DOTALL)
 
 Happening = told.Event | Refusal | Stop
@@ -99,8 +100,14 @@ class Places:
         self._by_id: dict[str, Place] = {}
         self._visits: Counter[tuple[str, Place | None]] = Counter()
         result = history.record.result
+        # What a resume got past is told, but is no longer how a place ended.
+        overcome = {
+            id(event) for stop in history.stops if not _is_final(stop, history) for event in stop.lost
+        }
         for event in history.events:
-            self._add(event, history)
+            place = self._add(event, history)
+            if id(event) not in overcome:
+                _mark_by(event, place)
         for refusal in history.refusals:
             if place := self.holding(refusal.wait):
                 place.happenings.append(refusal)
@@ -109,15 +116,13 @@ class Places:
             if place := self.holding(wait.id):
                 place.waits.append(wait)
                 place.mark("waiting")
+        if result.status == "failed":
+            self.roots = _reached(self.roots)
         for place in self._by_id.values():
             place.children.sort(key=lambda child: child.index or 0)
             if not place.ending.is_finished:
-                is_running = result.status == "running" and place.index is None
-                place.outcomes.add("running" if is_running else "unfinished")
-        self.stops = [
-            (stop, self._place_stop(stop, result.status == "failed" and stop is history.stops[-1]))
-            for stop in history.stops
-        ]
+                place.outcomes.add(_why_unfinished(place, result.status))
+        self.stops = [(stop, self._place_stop(stop, _is_final(stop, history))) for stop in history.stops]
         for place in walk(self.roots):
             place.happenings.sort(key=time_of)
             _correct_start(place, history.stops)
@@ -157,7 +162,7 @@ class Places:
 
         return list(map(place_of, warnings))
 
-    def _add(self, event: told.Event, history: History) -> None:
+    def _add(self, event: told.Event, history: History) -> Place:
         assert event.visit and event.step
         place = self.holding(event.visit)
         if isinstance(event, told.StepStarted | told.ItemStarted):
@@ -172,19 +177,14 @@ class Places:
             (parent.children if parent else self.roots).append(place)
         assert place
         place.happenings.append(event)
-        if outcome := _OUTCOME_OF_EVENT.get(event.type):
-            place.mark(outcome)
-        elif isinstance(event, told.TransitionTaken) and event.action == "fail":
-            place.outcomes.add("failed")
+        return place
 
     def _place_stop(self, stop: Stop, is_final: bool) -> Place | None:
         failure = stop.failure
         begun = [one for one in walk(self.roots) if one.started <= time_of(stop)]
         visits = [one for one in begun if one.step == failure.step and one.index is None]
         # Items run side by side, so the one that failed need not be the last.
-        calls = (
-            one for one in stop.lost if isinstance(one, told.ModelCalled | told.ToolCalled) and one.error
-        )
+        calls = (one for one in stop.lost if isinstance(one, _CALLS) and one.error)
         erred = {place: None for call in calls if (place := self.holding(call.visit or ""))}
         there = sorted(
             erred, key=lambda one: (one.step != failure.step, [up.index or 0 for up in one.outwards()])
@@ -204,6 +204,35 @@ class Places:
         if there:
             there[0].happenings.append(stop)
         return there[0] if there else None
+
+
+def _is_final(stop: Stop, history: History) -> bool:
+    return history.record.result.status == "failed" and stop is history.stops[-1]
+
+
+def _mark_by(event: told.Event, place: Place) -> None:
+    if outcome := _OUTCOME_OF_EVENT.get(event.type):
+        place.mark(outcome)
+    elif isinstance(event, told.TransitionTaken) and event.action == "fail":
+        place.outcomes.add("failed")
+
+
+def _why_unfinished(place: Place, status: str) -> str:
+    last = place.happenings[-1]
+    if status == "running" and place.index is None:
+        return "running"
+    return "failed" if isinstance(last, _CALLS) and last.error else "unfinished"
+
+
+def _reached(places: Sequence[Place]) -> list[Place]:
+    """Without the steps that only a replay began. An item stays, so that the counts cover the whole list."""
+    kept = []
+    for place in places:
+        place.children = _reached(place.children)
+        has_calls = any(isinstance(one, _CALLS | told.WaitEnded) for one in place.happenings)
+        if place.ending.is_journaled or has_calls or place.children or place.index is not None:
+            kept.append(place)
+    return kept
 
 
 def _correct_start(place: Place, stops: Sequence[Stop]) -> None:

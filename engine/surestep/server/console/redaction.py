@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from surestep.events import Event, ModelCalled
+from surestep.events import Event, ModelCalled, Shot, ShotsPicked
 from surestep.hosts.replay import RunRecord
 from surestep.model import ModelRequest
 from surestep.report.html import run_data
@@ -22,6 +22,9 @@ async def public_run_data(served: Served, record: RunRecord) -> Json:
 def public_event(served: Served, event: Event) -> Event:
     if isinstance(event, ModelCalled):
         event = event.model_copy(update={"request": ModelRequest(())})
+    elif isinstance(event, ShotsPicked):
+        shots = tuple(Shot(row=shot.row, similarity=shot.similarity) for shot in event.shots)
+        event = event.model_copy(update={"shots": shots})
     return served.public(event)
 
 

@@ -157,7 +157,7 @@ def test_a_recording_passes_with_no_server_after_the_file_has_changed(write, cli
 def test_a_shortlist_finds_the_nearest_and_then_every_other_row(monkeypatch):
     monkeypatch.setattr(vectors, "EXACT_UP_TO", 0)
     rows = vectors.normalised(np.random.default_rng(0).standard_normal((3000, 100), np.float32))
-    ranked = [index for index, _ in vectors.VectorIndex(rows, [*range(3000), 7]).nearest(rows[7])]
+    ranked = [index for index, _ in vectors.VectorIndex(rows, [*range(3000), 7]).nearest(rows[7]).ranking]
     assert ranked[:2] == [7, 3000] and sorted(ranked) == list(range(3001))
     assert ranked[2:6] == np.argsort(-(rows @ rows[7]))[1:5].tolist()
 

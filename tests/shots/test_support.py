@@ -4,6 +4,7 @@ import pytest
 
 import surestep
 from support.play import play
+from support.provider import Provider
 from support.shots import BILLING, classifier, picked
 from surestep.spec.labels import label_fields
 from surestep.spec.schema import Schema
@@ -140,3 +141,14 @@ def test_rows_that_agree_give_more_confidence_than_rows_that_differ(flow):
     )
     clear, mixed = (play(workflow, [], asked).result.structured for asked in (CLEAR, MIXED))
     assert 0.75 < mixed < clear <= 1
+
+
+def test_a_recording_keeps_the_support_and_so_needs_no_reply(write, cli):
+    write("flow.yaml", "version: 1\n" + classifier(NARROW))
+    with Provider([]) as provider:
+        flags = "--model", "openai/chat", "--api-base", provider.url, "--record", "flow.test.yaml"
+        recorded = cli("run", "flow.yaml", "--set", f"text={CLEAR['text']}", *flags)
+    assert "does not pass" not in recorded.stderr and "Recorded" in recorded.stderr, recorded.stderr
+    write("rows.csv", "text,team\nWhere is my parcel?,billing")
+    tested = cli("test", "flow.test.yaml")
+    assert tested.returncode == 0, tested.stdout

@@ -137,13 +137,18 @@ class Shot(Keys):
     output: Json = key("Its labels, as an output of the step.", ...)
 
 
+_LabelSupport = Annotated[
+    list[Any], Expected("`[label, number]`", prefixItems=[{}, {"type": "number"}], minItems=2, maxItems=2)
+]
+
+
 class WeighedShots(Keys):
     """The rows that a step is shown, with what the nearest rows say of each label."""
 
     rows: Nested[list[Shot]] = key("The nearest first.", ...)
-    support: Annotated[
-        dict[str, list[tuple[Json, float]]], Expected("lists of `[label, number]`, by field")
-    ] = key("By field, pairs of a label and its support, the strongest first.", ...)
+    support: Annotated[dict[str, list[_LabelSupport]], Expected("lists of `[label, number]`, by field")] = (
+        key("By field, pairs of a label and its support, the strongest first.", ...)
+    )
 
 
 class Case(Keys):

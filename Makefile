@@ -8,10 +8,15 @@ DEMO_MODEL := local/HuggingFaceTB/SmolLM2-1.7B-Instruct
 # Programs that the tests and benchmarks use may lie here: see CONTRIBUTING.md.
 export PATH := $(CURDIR)/.tools/temporal/bin:$(CURDIR)/.tools/ollama/bin:$(CURDIR)/.tools/node/bin:$(PATH)
 
-.PHONY: demo test lint lock bench bench-model stress fuzz
+.PHONY: demo console test lint lock bench bench-model stress fuzz
 
 demo: $(VENV)/.for-demo
 	$(BIN)/surestep run workflows/triage.yaml --input @workflows/inputs/triage.json --model $(DEMO_MODEL)
+
+# Exit code 4 says that the run waits for a person.
+console: $(VENV)/.for-console
+	@$(BIN)/surestep run workflows/refund.yaml --input @workflows/inputs/refund.json < /dev/null > /dev/null || test $$? = 4
+	$(BIN)/surestep ui workflows
 
 # A local model needs the cores to itself, so those tests run last and alone.
 test: $(VENV)/.for-tests $(PAGE_TOOLS)
@@ -31,7 +36,7 @@ lock:
 		--no-header --no-annotate --output-file requirements.lock
 
 bench: $(PEERS)/.installed
-	@for name in steps durable cold sloppy checker store serving batch wire reuse shots; do \
+	@for name in steps durable cold sloppy checker store serving console batch wire reuse shots; do \
 		echo; echo "benchmarks/$$name.py"; $(PEERS)/bin/python benchmarks/$$name.py || missed="$$missed $$name"; \
 	done; test -z "$$missed" || { echo "Failed or missed a target:$$missed"; exit 1; }
 
@@ -53,11 +58,16 @@ $(VENV)/.for-demo: pyproject.toml requirements.lock | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[local]'
 	@touch $@
 
+$(VENV)/.for-console: pyproject.toml requirements.lock | $(BIN)/python
+	@echo "Installing Surestep into $(VENV). This takes a minute or two, once."
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[server]'
+	@touch $@
+
 $(VENV)/.for-tests: pyproject.toml requirements.lock | $(BIN)/python
 	@echo "Installing Surestep and its test tools into $(VENV). This takes a few minutes, once."
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
 	$(BIN)/python -m compileall -q engine
-	@touch $@ $(VENV)/.for-demo
+	@touch $@ $(VENV)/.for-demo $(VENV)/.for-console
 
 $(PAGE_TOOLS): package.json package-lock.json
 	npm ci --no-audit --no-fund

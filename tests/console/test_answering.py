@@ -98,7 +98,7 @@ def test_a_late_answer_is_told_who_came_first_and_reaches_no_later_question(apps
     page.type("", "green")
     client.post(f"/runs/{run_id}/answer", json={"answer": "red", "by": "<i>Kim</i>"})
     page.sees("<i>Kim</i> answered first")
-    assert page.texts(".ending pre") == ["red", '"green"']
+    assert page.texts(".settled pre") == ["red", '"green"']
     assert page.is_sound()
     page.press("Which size?")
     page.agree("Decline")
@@ -116,6 +116,20 @@ def test_an_approval_shows_every_character_and_digit(apps, console):
     page.press("Approve")
     page.sees("You approved this")
     assert ended(client, run_id)["structured"] == [f"sent {BIG}"]
+
+
+def test_a_call_that_was_cut_short_can_be_given_its_result(apps, console):
+    client = apps.serve()
+    run_id = start(client, "pay", to="nowhere", cents=5)
+    client.post(f"/runs/{run_id}/answer", json={"answer": True})
+    client.post(f"/runs/{run_id}/resume")
+    page = console(client, question(client, run_id))
+    page.sees("It may have had its effect")
+    page.type("", '"sent by hand"')
+    assert page.is_sound()
+    page.press("It succeeded")
+    page.sees("You answered this")
+    assert ended(client, run_id)["structured"] == ["sent by hand"]
 
 
 def test_a_chat_goes_on_from_any_of_its_links(apps, console):

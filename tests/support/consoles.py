@@ -68,6 +68,8 @@ steps:
 
 BANK = """
 def transfer(to: str, cents: int) -> str:
+    if to == "nowhere":
+        raise TimeoutError
     if not cents:
         raise ValueError("the password is hunter2")
     return f"sent {cents}"

@@ -25,9 +25,9 @@ export function Question({ runId, waitId }) {
   const { wait } = data;
   const isOpen = [wait, ...data.turns].some(({ state }) => state === "open");
   const below = html`<span>${data.workflow} · ${wait.step}</span><span>Asked <${Ago} at=${wait.asked} /></span>
-    <a href=${link("runs", runId)}>See the run</a>`;
+    <a href=${link("runs", runId)}>See the run</a><${CopyLink} />`;
   return html`<${Screen} title=${KINDS[wait.kind]} width="narrow" below=${below} error=${error}
-    beside=${wait.state === "open" && html`<${Deadline} at=${wait.deadline} />`} actions=${html`<${CopyLink} />`}>
+    beside=${wait.state === "open" && html`<${Deadline} at=${wait.deadline} />`}>
     ${
       wait.kind === "chat"
         ? html`<${Chat} runId=${runId} page=${data} reply=${reply} />`
@@ -66,7 +66,7 @@ function Single({ runId, wait, reply }) {
     ${
       isOpen
         ? form
-        : html`<div class="stack ending" tabindex="-1" ref=${ending}>
+        : html`<div class="stack settled" tabindex="-1" ref=${ending}>
             <${Ending} wait=${wait} isOwn=${reply.isOwn(wait.id)} isLate=${wasOpen || Boolean(typed)} />
             ${wait.answer !== undefined && wait.kind !== "confirm" && html`<h2 class="eyebrow">The answer</h2><${Block} text=${wait.answer} />`}
             ${typed && html`<h2 class="eyebrow">What you had typed</h2><${Block} text=${typed} />`}
@@ -92,7 +92,7 @@ function CopyLink() {
       prompt("The link to this question:", location.href);
     }
   };
-  return html`<button class="button small" aria-live="polite" onClick=${copy} onBlur=${() => setCopied(false)}>
+  return html`<button class="link" aria-live="polite" onClick=${copy} onBlur=${() => setCopied(false)}>
     ${isCopied ? "Copied" : "Copy link"}
   </button>`;
 }

@@ -42,7 +42,7 @@ export function useReply(runId, refresh) {
 export function NameField() {
   const [name, setName] = useKept("name", "", "localStorage");
   if (useAbout().namesUsers) return null;
-  return html`<div class="name"><${Input} label="Your name" placeholder="Optional, kept with the answer"
+  return html`<div class="slim"><${Input} label="Your name" placeholder="Optional, kept with the answer"
     autocomplete="name" maxlength="200" value=${name} onChange=${setName} /></div>`;
 }
 
@@ -55,7 +55,13 @@ export function SureButton({ words, warning, onSure }) {
 export function Ending({ wait, isOwn, isLate }) {
   if (wait.state === "closed") return html`<${Notice}>The run was cancelled, so this needs no answer.<//>`;
   if (wait.state === "timeout") return html`<${Notice} tone="warn">Nobody answered before the deadline.<//>`;
-  const who = isOwn ? "You" : wait.by ? html`<${Prose} text=${wait.by} />` : "Someone else";
+  const who = isOwn
+    ? "You"
+    : wait.by
+      ? html`<${Prose} text=${wait.by} />`
+      : isLate
+        ? "Someone else"
+        : "Someone";
   const decided = wait.kind === "confirm" && (wait.answer === "true" ? "approved" : "denied");
   const isFirst = isLate && !isOwn;
   return html`<${Notice} tone=${isOwn ? "good" : isFirst ? "warn" : ""}>

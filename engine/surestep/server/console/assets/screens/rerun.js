@@ -29,16 +29,16 @@ export function Rerun({ id, run }) {
     repeat_tools: repeatTools,
   };
   const options = [
-    ["", "Every call that is unchanged"],
-    ...run.steps.map((step) => [`before ${step}`, `Only what came before ${step}`]),
-    ["nothing", "Nothing: pay for every call anew"],
+    ["", "Unchanged calls"],
+    ...run.steps.map((step) => [`before ${step}`, `Those before ${step}`]),
+    ["nothing", "Nothing"],
   ];
   return html`<form class="card stack" onSubmit=${onSubmit(() => action.run(() => rerunAndCompare(id, choices)))}>
     <div>
       <h2>Rerun</h2>
       <p class="muted">A new run on the same input, of the workflow as it is ${isLocal ? "on disk" : "served"} now.</p>
     </div>
-    <div class="filters">
+    <div class="controls">
       <${Select} label="Reuse" value=${reuse} onChange=${setReuse} options=${options} />
       ${
         run.profiles.length > 0 &&

@@ -66,7 +66,7 @@ function CompareWith({ id, family }) {
       family.length > 0 &&
       html`<div class="row">${family.map((one) => html`<a class="chip" href=${link("compare", one, id)}><code>${one}</code></a>`)}</div>`
     }
-    <div class="filters">
+    <div class="controls">
       <${Input} label="The other run's id" required value=${other} onChange=${setOther} />
       <div><button class="button">Compare</button></div>
     </div>

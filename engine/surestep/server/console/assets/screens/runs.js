@@ -52,8 +52,8 @@ export function Runs({ query }) {
     if (found) location.hash = link("runs", found);
   };
   return html`<${Screen} title="Runs" below="The newest first." error=${error}>
-    <form class="filters" role="search" onSubmit=${onSubmit(openFound)}>
-      <${Input} label="Run id" type="search" placeholder="An id, or how it begins" spellcheck=${false} maxlength="200"
+    <form class="controls" role="search" onSubmit=${onSubmit(openFound)}>
+      <${Input} label="Run id" type="search" placeholder="Or its beginning" spellcheck=${false} maxlength="200"
         autocapitalize="off" value=${id} onChange=${set("id")} />
       <${Select} label="Workflow" value=${workflow} onChange=${set("workflow")}
         options=${[["", "Any workflow"], ...asOptions([...new Set(names)].filter(Boolean).sort())]} />

@@ -73,7 +73,7 @@ function Starter({ workflow: { key, name, description, form, profiles = [], prof
       html`<${SchemaForm} fields=${form ?? ANY_INPUT} keptAs="input ${key}" label="Input" verb="Start run" action=${action} send=${start}>
         ${
           profiles.length > 0 &&
-          html`<div class="name"><${Select} label="Profile" value=${profile} onChange=${setProfile}
+          html`<div class="slim"><${Select} label="Profile" value=${profile} onChange=${setProfile}
             options=${[...(usual ? [] : [["", "None"]]), ...asOptions(profiles)]} /></div>`
         }
       <//>`

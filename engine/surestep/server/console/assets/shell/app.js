@@ -59,7 +59,7 @@ function screenAt([section, first, second], query) {
 
 /** @param {{bar?: Content, children: Content}} props */
 const Frame = ({ bar, children }) => html`
-  <header class="bar">
+  <header class="masthead">
     <span class="brand"><img src="./console/assets/icon.svg" alt="" /><b>Surestep</b></span>
     ${bar}
   </header>

@@ -46,7 +46,7 @@ def ui(
     options = Options(
         model=model,
         api_base=api_base,
-        api_key=flags.key_for(api_key, api_base),
+        api_key=api_key,
         limits=flags.parse_limits(limits),
     )
     listener = listen(host, _USUAL_PORT, or_any=True) if port is None else listen(host, port)

@@ -11,7 +11,6 @@ from surestep.cli import flags
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.loading import parse_vars
-from surestep.hosts.options import Options
 
 _USUAL_PORT = 8700
 
@@ -43,12 +42,7 @@ def ui(
     from surestep.server.app import create_local_app
     from surestep.server.listening import Server, listen, url_of
 
-    options = Options(
-        model=model,
-        api_base=api_base,
-        api_key=api_key,
-        limits=flags.parse_limits(limits),
-    )
+    options = flags.run_options(model, api_base, api_key, limits)
     listener = listen(host, _USUAL_PORT, or_any=True) if port is None else listen(host, port)
     with listener, open_store(store, create=True) as opened:
         app = create_local_app(paths or [Path()], opened, options, profile, parse_vars(vars))

@@ -181,5 +181,5 @@ class Views:
 def _version(record: RunRecord, *more: object) -> str:
     """It changes whenever what is shown of the run may have."""
     result, latest = record.result, max((entry.ended for entry in record.entries.values()), default=0)
-    standing = result.status, result.error, len(result.warnings), len(record.entries), latest, more
+    standing = result.status, len(result.warnings), len(record.entries), latest, more
     return hashlib.sha256(repr(standing).encode(errors="replace")).hexdigest()[:16]

@@ -45,7 +45,16 @@ if TYPE_CHECKING:
     from surestep.hosts.sql import Store
     from surestep.interpreter.result import Result, Usage, Waiting
     from surestep.interpreter.transitions import Response, Transition, end, fail, go, reject
-    from surestep.model import Capabilities, Chunk, Message, Model, ModelReply, ModelRequest, ToolCall
+    from surestep.model import (
+        Capabilities,
+        Chunk,
+        Message,
+        Model,
+        ModelReply,
+        ModelRequest,
+        TokenLogprob,
+        ToolCall,
+    )
 else:
 
     def __getattr__(name):
@@ -82,6 +91,7 @@ __all__ = [
     "Store",
     "StoreError",
     "SurestepError",
+    "TokenLogprob",
     "ToolCall",
     "ToolContext",
     "ToolError",

@@ -10,9 +10,8 @@ from dataclasses import replace
 
 from jinja2 import nodes
 
-from surestep.expr import Expression
 from surestep.expr.tree import children, walk
-from surestep.spec.compiled import PromptStep, Step
+from surestep.spec.compiled import PromptStep, Rule, Step
 from surestep.spec.sources import sources_in
 
 _WORD = "confidence"
@@ -40,8 +39,9 @@ def with_confidence_read(steps: Mapping[str, Step], parts: Mapping[str, list[Ste
 
 def _read_by(step: Step, parts: list[Step]) -> Iterator[str]:
     items: _Names = defaultdict(set)
-    for owner in (owner for part in parts for owner in (part, *part.rules)):
-        if isinstance(owner.each, Expression):
+    owners: list[Step | Rule] = [*parts, *(rule for part in parts for rule in part.rules)]
+    for owner in owners:
+        if owner.each:
             items[owner.item_name] |= _holders(owner.each.ast, items)
     for source in sources_in(step):
         found = walk(source.ast) if source.ast else []
@@ -54,8 +54,8 @@ def _read_by(step: Step, parts: list[Step]) -> Iterator[str]:
             if isinstance(node, nodes.Getattr | nodes.Getitem) and _key(node) == _WORD:
                 yield from _holders(node.node, names)
             elif isinstance(node, nodes.Filter):
-                given = [*node.args, *(keyword.value for keyword in node.kwargs)]
-                if any(isinstance(one, nodes.Const) and one.value == _WORD for one in given):
+                arguments = [*node.args, *(keyword.value for keyword in node.kwargs)]
+                if any(isinstance(one, nodes.Const) and one.value == _WORD for one in arguments):
                     yield from _holders(node.node, names)
 
 

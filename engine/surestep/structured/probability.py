@@ -84,17 +84,18 @@ class _Reply:
 
     def locate(self, leaves: list[_Leaf]) -> Iterator[tuple[_Leaf, _Literal]]:
         """From the end, since a draft comes before the answer. A mended value is found by its key."""
-        by_value, by_key = defaultdict(list), defaultdict(list)
+        by_value: dict[tuple[str | None, str], list[_Literal]] = defaultdict(list)
+        by_key = defaultdict(list)
         for literal in self._literals():
             gist = _gist(self.text[literal.start : literal.end])
-            by_value[literal.key, gist].append(literal)
-            by_value[..., gist].append(literal)
+            # A value with no key of its own may stand in an envelope.
+            for key in {literal.key, None}:
+                by_value[key, gist].append(literal)
             by_key[literal.key].append(literal)
         taken: set[_Literal] = set()
         for leaf in reversed(leaves):
             gist = _gist(b"]" if leaf.value == [] else _utf8(dump_json(leaf.value)))
-            # A value with no key of its own may stand in an envelope.
-            for found in (by_value[... if leaf.key is None else leaf.key, gist], by_key[leaf.key]):
+            for found in (by_value[leaf.key, gist], by_key[leaf.key]):
                 while found and found[-1] in taken:
                     found.pop()
                 if found:
@@ -106,7 +107,8 @@ class _Reply:
         start = self.text.rfind(self._written) if self._written else -1
         start, end = (start, start + len(self._written)) if start >= 0 else (0, len(self.text))
         start = max([start, *(mark.end() for mark in _END_OF_REASONING.finditer(self.text, start, end))])
-        key, outer, previous = None, [], b""
+        outer: list[str | None] = []
+        key, previous = None, b""
         for found in _LEXEME.finditer(self.text, start, end):
             lexeme = found[0]
             if lexeme in (b"[", b"{"):

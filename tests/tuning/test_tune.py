@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 import surestep
+from support.http_server import serving
 from support.provider import Provider, Reply
+from support.shots import embedded_by, embeddings
 
 FLOW = """
 input: {type: object, required: [text], properties: {text: {type: string}}}
@@ -197,3 +199,19 @@ tools: {log: {python: "log.py:log"}}
 )
 def test_bad_usage_costs_nothing(tune, provider, flags, message):
     assert message in tune(*flags, code=2) and not provider.requests
+
+
+def test_embeddings_count_against_the_budget_also_once_they_are_cached(
+    tune, write, provider, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("SURESTEP_CACHE", str(tmp_path / "cache"))
+    with serving() as server:
+        server.replies += [embeddings] * 200
+        embed = f"{{model: ollama/test, api_base: '{server.url}'}}"
+        write(
+            "flow.yaml", FLOW + f"    shots: {{from: rows.csv, count: 1, by: input.text, embed: {embed}}}\n"
+        )
+        flags = "--try", "hint=right 95", "--budget", "tokens=1500"
+        found = tune(*flags)
+        assert found["spent"]["tokens"] == tokens_of(provider) + len(embedded_by(server)) <= 1500
+        assert tune(*flags)["spent"] == found["spent"] and not provider.requests

@@ -10,7 +10,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
-from functools import cache, partial
+from functools import partial
 
 import psycopg
 
@@ -212,7 +212,12 @@ class _Keeper:
                     self._pool.run(partial(_tend, address, leases), time.monotonic() + TICK_SECONDS)
 
 
-_keeper_of = cache(_Keeper)
+_keepers: dict[Pool, _Keeper] = {}
+
+
+def _keeper_of(pool: Pool) -> _Keeper:
+    # Of two threads that come at once, both get the same.
+    return _keepers.get(pool) or _keepers.setdefault(pool, _Keeper(pool))
 
 
 def _tend(address: PostgresAddress, leases: list[Lease], connection: Connection) -> None:

@@ -1,4 +1,5 @@
 import pytest
+from anyio.from_thread import start_blocking_portal
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
@@ -55,7 +56,12 @@ def test_with_its_lifespan_recovery_needs_no_request(flows, store, model, interr
 
 def test_a_run_that_another_process_has_is_left_to_it(flows, store, model, interrupted):
     app = create_app(flows, store=store, model=model)
-    with surestep.Store(store) as other, other.claim(interrupted), in_thread(app) as client:
+    with (
+        surestep.Store(store) as other,
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(other.claim(interrupted)),
+        in_thread(app) as client,
+    ):
         assert client.post("/workflows/greet/runs", json={"name": "Bo"}).status_code == 200
         assert client.post(f"/runs/{interrupted}/cancel").status_code == 409
         assert client.get(f"/runs/{interrupted}").json()["status"] == "running"

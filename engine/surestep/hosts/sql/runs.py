@@ -186,8 +186,8 @@ class Store:
         for (number,) in await self._query("SELECT number FROM runs WHERE id = ?", run_id):
             with self._decoding(run_id):
                 entries = await read_entries(database, number, KINDS)
-                is_format_1 = not entries and await database.read(partial(read_format_1, number=number))
-            return await self.entries(await self.get(run_id)) if is_format_1 else entries
+                old = None if entries else await database.read(partial(read_format_1, number=number))
+            return await self.entries(await self.get(run_id)) if old else entries
         return None
 
     async def settings_of(self, run_id: str) -> Json:

@@ -41,8 +41,10 @@ bench: $(PEERS)/.installed
 	done; test -z "$$missed" || { echo "Failed or missed a target:$$missed"; exit 1; }
 
 bench-model: $(PEERS)/.installed
-	$(PEERS)/bin/python benchmarks/real_model.py $(DATA)/snips.jsonl
-	$(PEERS)/bin/python benchmarks/labelled.py $(DATA)/labelled
+	@test -n "$(DATA)" || { echo "Name the data with DATA=: see docs/benchmarks.md."; exit 2; }
+	for data in $(DATA); do \
+		$(PEERS)/bin/python benchmarks/$$(test -d $$data && echo labelled || echo real_model).py $$data || exit; \
+	done
 
 stress: $(VENV)/.for-tests
 	for name in crashes soak replicas; do $(BIN)/python benchmarks/$$name.py || exit; done

@@ -70,7 +70,7 @@ class Narrator:
     def _tell(self, event: Happening) -> Json:
         match event:
             case Refusal():
-                parts = self._text("Answer", event.answer), *self._problems(event.problems)
+                parts = [self._text("Answer", event.answer), *self._problems(event.problems)]
                 return self._entry("An answer was refused", *parts, tone="warn")
             case Stop():
                 note = "and was resumed" if event.resumed else ""

@@ -104,7 +104,7 @@ async def _recover(history: History, failure: Failure) -> list[told.Event]:
     }
     past = await _retold(replace(history.record, entries={**before, **failure.dropped}))
     known = Counter((event.visit, event.type, event.at) for event in history.events)
-    lost = []
+    lost: list[told.Event] = []
     for event in past.events:
         if isinstance(event, _BEGINNINGS):
             if event.visit not in history.endings:

@@ -105,9 +105,9 @@ class Places:
             id(event) for stop in history.stops if not _is_final(stop, history) for event in stop.lost
         }
         for event in history.events:
-            place = self._add(event, history)
+            holder = self._add(event, history)
             if id(event) not in overcome:
-                _mark_by(event, place)
+                _mark_by(event, holder)
         for refusal in history.refusals:
             if place := self.holding(refusal.wait):
                 place.happenings.append(refusal)

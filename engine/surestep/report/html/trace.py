@@ -122,11 +122,12 @@ def _place(place: Place, clock: WorkClock, texts: Texts) -> Json:
 def _spending(usages: Sequence[Usage]) -> Json:
     """Only what is not zero, as a run may have thousands of places."""
     paid = [usage for usage in usages if usage.model_calls]
+    costs = [usage.cost for usage in paid if usage.cost is not None]
     spent = {
         "calls": sum(usage.model_calls for usage in paid),
         "tokensIn": sum(usage.input_tokens for usage in paid),
         "tokensOut": sum(usage.output_tokens for usage in paid),
-        "cost": all(usage.cost is not None for usage in paid) and sum(usage.cost or 0 for usage in paid),
+        "cost": sum(costs) if len(costs) == len(paid) else 0,
     }
     return {name: figure for name, figure in spent.items() if figure}
 

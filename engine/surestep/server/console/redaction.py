@@ -23,7 +23,9 @@ def public_event(served: Served, event: Event) -> Event:
     if isinstance(event, ModelCalled):
         event = event.model_copy(update={"request": ModelRequest(())})
     elif isinstance(event, ShotsPicked):
-        shots = tuple(Shot(row=shot.row, similarity=shot.similarity) for shot in event.shots)
+        shots = tuple(
+            Shot(row=shot.row, similarity=shot.similarity, text="", output=None) for shot in event.shots
+        )
         event = event.model_copy(update={"shots": shots})
     return served.public(event)
 

@@ -16,6 +16,6 @@ def test_the_labelled_rows_are_left_out(flow, write):
     result = play(flow(classifier()), [BILLING], {"text": "Where is the parcel?"}).result
     kept = continuation_of(result)
     record = kept.home.record(result, kept.options)
-    public = json.dumps(asyncio.run(public_run_data(Served(record.program), record)))
+    public = json.dumps(asyncio.run(public_run_data(Served(record.program, kept.options), record)))
     assert "2 from rows.csv" in public
     assert "never came" not in public and "never came" in json.dumps(asyncio.run(run_data(record)))

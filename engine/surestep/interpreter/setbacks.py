@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.journal import Entry, Journal, decode_outcome, encode_outcome
-from surestep.interpreter.keys import RUN, Key
+from surestep.interpreter.keys import RUN, Key, Kind
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Degraded
 from surestep.values import Json, as_lines, dump_json
@@ -56,9 +56,7 @@ def keep_refusal(journal: Journal, wait: Key, answer: Json, refusal: Degraded) -
 
 def failures_in(entries: Mapping[str, Entry]) -> list[Failure]:
     return [
-        Failure(
-            time, step, error, {key: Entry(*one[:4], decode_outcome(one[4])) for key, one in dropped.items()}
-        )
+        Failure(time, step, error, {key: _entry(*one) for key, one in dropped.items()})
         for time, (step, error, dropped, *_) in _kept(entries, "failure")
     ]
 
@@ -74,10 +72,14 @@ def _keep(journal: Journal, first: Key, value: Json) -> None:
     journal.record(key, Entry(key.kind, "", now, now, Returned(value)))
 
 
-def _kept(entries: Mapping[str, Entry], kind: str) -> Iterator[tuple[float, Json]]:
+def _kept(entries: Mapping[str, Entry], kind: Kind) -> Iterator[tuple[float, Json]]:
     for entry in sorted((one for one in entries.values() if one.kind == kind), key=lambda one: one.ended):
         assert isinstance(entry.outcome, Returned)
         yield entry.ended, entry.outcome.value
+
+
+def _entry(kind: Kind, request: str, started: float, ended: float, outcome: str, *_: Json) -> Entry:
+    return Entry(kind, request, started, ended, decode_outcome(outcome))
 
 
 def _clipped(text: str) -> str:

@@ -75,7 +75,9 @@ def describe_exception(error: BaseException) -> str:
 def _as_tool_error(tool: Tool, error: BaseException) -> ToolError:
     if isinstance(error, ToolError):
         return error
-    _log.error("The tool `%s` raised %s.", tool.name, type(error).__name__, exc_info=error)
+    # Its text may hold a password, which Python would print although the program has set up no logging.
+    if _log.hasHandlers() or not isinstance(logging.lastResort, logging.StreamHandler):
+        _log.error("The tool `%s` raised %s.", tool.name, type(error).__name__, exc_info=error)
     kind: ErrorKind = "tool"
     if isinstance(error, TimeoutError):
         kind = "timeout"

@@ -3,12 +3,17 @@
 import asyncio
 import base64
 import sys
+from typing import get_args
 
 import pytest
 
 import surestep
 from support.http_server import serving
 from support.provider import Provider
+from support.shots import BILLING, ROWS, classifier, embeddings
+from surestep.spec import format
+from surestep.spec.keys import Keys, fields_of
+from surestep.spec.sandbox import Permission, Sandbox
 from surestep.testing import ScriptedModel
 
 SAY = "{prompt: {text: Hi}, %s}"
@@ -115,13 +120,29 @@ def test_a_file_on_the_disk_is_refused_like_one_that_is_not(text, is_absolute, t
         (step(SAY % "params: {extra_headers: {Host: x}}"), "params"),
         (step(SAY % "params: {ssl_verify: ca.pem}"), "params"),
         (step(SAY % "params: {input_cost_per_token: 0}"), "params"),
-        (step("{set: 1}", "files: [.]"), "disk"),
     ],
 )
 def test_a_way_out_is_closed_until_it_is_allowed(text, permission):
     commented = "\n".join(f"{line}  # surestep: ignore[format, bad-tool]" for line in text.splitlines())
     assert f"allow `{permission}`" in findings(commented)[0].message
     surestep.loads(text, allow=[permission])
+
+
+def test_every_key_of_the_format_is_open_or_has_a_permission():
+    everything = Sandbox(frozenset(get_args(Permission)))
+    models = {kind for kind in vars(format).values() if isinstance(kind, type) and issubclass(kind, Keys)}
+    keys = {key for model in models - {format.Http, format.Mcp} for key in fields_of(model)}
+    assert "narrow" in keys
+    assert [key for key in keys if everything.objection_to_key(key)] == []
+
+
+def test_a_path_from_data_reads_only_given_files_under_files(tmp_path):
+    (tmp_path / "secret.md").write_text("Secret")
+    text = step("{read: '{{ input }}'}", f"input: {{type: string}}\nfiles: [faq, '{tmp_path}']")
+    workflow = surestep.loads(text, files={"faq/en.md": "Hello", "private.md": "Private"})
+    assert [workflow.run(path).raw_answer for path in ("faq/en.md", "en.md")] == ["Hello", "Hello"]
+    for path in ("private.md", "faq/../private.md", "secret.md", str(tmp_path / "secret.md")):
+        assert "is not among the files" in workflow.run(path).error
 
 
 def test_a_schema_fetches_nothing():
@@ -173,6 +194,36 @@ def test_only_the_callers_own_choice_of_model_gets_the_keys_of_the_process(monke
         assert "Choose from `fast`" in workflow.run(models={"fast": "openai/y"}).error
     assert [request.headers["authorization"] for request in theirs.requests] == ["Bearer none"] * 2
     assert [request.headers["authorization"] for request in ours.requests] == ["Bearer key-of-the-process"]
+
+
+def test_the_model_of_the_process_does_not_apply(monkeypatch):
+    workflow = surestep.loads(step(SAY % "retry: {attempts: 0}"))
+    with Provider(["Hi"], repeat=True) as provider:
+        env = {"SURESTEP_MODEL": "openai/x", "OPENAI_API_KEY": "some-key", "OPENAI_API_BASE": provider.url}
+        for name, value in env.items():
+            monkeypatch.setenv(name, value)
+        assert "no model is named" in workflow.run().error
+        assert "Choose from `fast`" in workflow.run(models={"fast": "openai/y"}).error
+        assert provider.requests == []
+        assert workflow.run(env=env).raw_answer == "Hi"
+
+
+def test_an_embedding_model_that_a_customer_names_does_not_get_the_callers_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("SURESTEP_CACHE", str(tmp_path))
+    workflow = surestep.loads(
+        classifier("count: 1, by: input.text, narrow: 0.9, embed: openai/dear"), files={"rows.csv": ROWS}
+    )
+    with Provider([BILLING]) as ours, serving() as theirs:
+        theirs.replies = [embeddings] * 2
+        result = workflow.run(
+            {"text": "My money"},
+            model="openai/x",
+            api_base=ours.url,
+            api_key="key-of-the-caller",
+            env={"OPENAI_API_KEY": "key-of-the-customer", "OPENAI_API_BASE": theirs.url},
+        )
+    assert (result.structured, ours.strays) == (BILLING, []), result.error
+    assert {request.headers["Authorization"] for request in theirs.requests} == {"Bearer key-of-the-customer"}
 
 
 def test_the_profile_of_the_process_does_not_apply(monkeypatch):

@@ -78,7 +78,7 @@ class Targets:
         return resolve_target(settings, model, api_base, env, api_key)
 
     def _confined(self, settings: ModelSettings, sandbox: Sandbox, is_replaced: bool) -> Environment:
-        """Refuses what is closed. A model that a customer names never gets the process's keys."""
+        """Refuses what is closed. Only a model that the caller chose gets the process's keys."""
         from surestep.adapters.models.remote.endpoint import vendor_of
 
         scope = _scope(settings, self.env)
@@ -87,14 +87,18 @@ class Targets:
         if _KEY_BY_REFERENCE.match(str(params.get("api_key"))):
             objections.append(refusal("A key that names a variable or a file", None))
         named = "" if is_replaced or not settings.model else _render(settings.model, scope)
-        if named and (self.models or not ("/" in named or vendor_of(named) or "providers" in sandbox.allow)):
-            offered = f" Choose from {listed(self.models, 'and')}." if self.models else ""
-            objections.append(f"There is no model `{shorten(named)}`.{offered}")
+        is_open = is_replaced or isinstance(self.env, OwnEnvironment) or "env" in sandbox.allow
+        if self.models and (named or not is_open):
+            fault = f"There is no model `{shorten(named)}`." if named else "No `model` is named."
+            objections.append(f"{fault} Choose from {listed(self.models, 'and')}.")
+        elif not (named or is_open):
+            raise NoModelError(f"{settings.position}: no model is named. Give `model` in the workflow.")
+        elif named and not ("/" in named or vendor_of(named) or "providers" in sandbox.allow):
+            objections.append(f"There is no model `{shorten(named)}`. Write an id as `provider/name`.")
         elif named:
             objections.append(sandbox.objection_to_model(named))
         for objection in filter(None, objections):
             raise UsageError(f"{settings.position}: {objection}")
-        is_open = not named or isinstance(self.env, OwnEnvironment) or "env" in sandbox.allow
         return self.env if is_open else own_env({})
 
     def embedder(self, step: PromptStep, scope: Mapping[str, Json] | None) -> Embedder | None:
@@ -107,8 +111,9 @@ class Targets:
             raise UsageError(f"{settings.position}: `embed` takes an id, not an object from `models`.")
         if not model_id:
             return None
+        is_the_customers = settings.sandbox is not None and self.replacement(settings, False) is None
         if settings.sandbox:
-            self._confined(settings, settings.sandbox, self.replacement(settings, False) is not None)
+            self._confined(settings, settings.sandbox, not is_the_customers)
         if model_id.startswith("local/"):
             from surestep.adapters.models.local.embedder import LocalEmbedder
 
@@ -118,7 +123,8 @@ class Targets:
 
         own, beside, named = step.models[0].given(scope), None, self.of(settings, False).model
         # The file's server still counts where the caller has chosen another provider's model.
-        for is_first in () if own.varies else (False, True):
+        # The caller's own server and key are not for a model that a customer names.
+        for is_first in () if own.varies else (False,) if is_the_customers else (False, True):
             with suppress(SurestepError):
                 model = self.of(own, is_first).model
                 if isinstance(model, RemoteModel) and _split(model.name)[0] == _split(model_id)[0]:

@@ -1,6 +1,8 @@
 """The file of a `read` step, for a run and for a batch that asks whether it has changed."""
 
 import os
+from collections.abc import Iterator
+from pathlib import Path
 
 from surestep.errors import CallError, SurestepError
 from surestep.expr.lexer import normalize_newlines
@@ -18,13 +20,21 @@ MAX_BYTES = 10_000_000
 
 def content_of(step: ReadStep, path: str, bundle: Bundle) -> bytes:
     if bundle.sandbox:
-        name = relative_path(os.path.join(step.folder, path.replace("\0", "")), bundle.base)
-        if name in bundle.texts and not step.is_from_data:
-            return bundle.texts[name].encode(errors="replace")
+        for name in _names_meant(step, path.replace("\0", ""), bundle.base):
+            if name in bundle.texts:
+                return bundle.texts[name].encode(errors="replace")
         if is_closed(bundle.sandbox, "disk"):
             raise CallError(f"The path {path[:200]!r} {NOT_GIVEN}", "file")
     files = step.files if step.is_from_data else None
     return file_content(path, f"The path {path[:200]!r}", step.folder, files, MAX_BYTES)
+
+
+def _names_meant(step: ReadStep, path: str, base: str) -> Iterator[str]:
+    """As on a disk, a path from data must lie under `files`, and may start there."""
+    for start in (step.folder, *step.files) if step.is_from_data else (step.folder,):
+        meant = Path(os.path.normpath(start / path))
+        if not step.is_from_data or any(map(meant.is_relative_to, step.files)):
+            yield relative_path(meant, base)
 
 
 def read_file(step: ReadStep, path: str, bundle: Bundle) -> Json:

@@ -28,7 +28,7 @@ _OPEN_KEYS = frozenset(
     model_calls tokens cost seconds file schema idempotent confirm timeout ok
     prompt set call ask read wait workflow parallel args each concurrency as carry rules check message
     model params fallback mode system max_turns repair retry attempts text example answer chat memory attach
-    choices votes shots from count by embed
+    choices votes shots from count by embed narrow files
     routes when after goto with max end exit fail degrade on_error value skip
     """.split()  # noqa: SIM905
 )
@@ -36,7 +36,6 @@ _GATED_KEYS: dict[str, Permission] = {
     "api_base": "api_base",
     "command": "command",
     "env": "command",
-    "files": "disk",
     "http": "http",
     "mcp": "mcp",
     "python": "python",
@@ -44,18 +43,8 @@ _GATED_KEYS: dict[str, Permission] = {
 }
 _OPEN_PARAMS = PORTABLE | {"enable_thinking", "logit_bias", "parallel_tool_calls", "thinking", "verbosity"}
 _HOSTED = frozenset(
-    {
-        "anthropic",
-        "cerebras",
-        "cohere",
-        "cohere_chat",
-        "deepseek",
-        "fireworks_ai",
-        "gemini",
-        "groq",
-        "mistral",
-    }
-    | {"nebius", "openai", "openrouter", "perplexity", "sambanova", "together_ai", "xai"}
+    {"anthropic", "cerebras", "cohere", "cohere_chat", "deepseek", "fireworks_ai", "gemini", "groq"}
+    | {"mistral", "nebius", "openai", "openrouter", "perplexity", "sambanova", "together_ai", "xai"}
 )
 """Providers with one public address, that sign in with a key and nothing else."""
 _SERVED = frozenset({"hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "ollama", "ollama_chat"})

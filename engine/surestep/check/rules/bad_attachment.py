@@ -13,7 +13,7 @@ from surestep.spec.attachments import (
     require_no_url,
 )
 from surestep.spec.compiled import Program, PromptStep, ReadStep
-from surestep.spec.sandbox import is_closed, refusal
+from surestep.spec.sandbox import is_closed
 
 
 def check_attachments(program: Program, log: Log) -> None:
@@ -21,7 +21,6 @@ def check_attachments(program: Program, log: Log) -> None:
     for step in program.steps.values():
         if isinstance(step, ReadStep) and step.is_from_data and not step.files:
             message = "This path comes from data, so the workflow must list its folder under `files`."
-            message = message if has_disk else refusal("A path that comes from data", "disk")
             log.report(step.path.position, "bad-attachment", message)
         if not isinstance(step, PromptStep):
             continue

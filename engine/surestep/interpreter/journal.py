@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter
 
 from surestep.interpreter.effects import Outcome
 from surestep.interpreter.keys import Key, Kind
+from surestep.values import Json
 
 
 @dataclass(slots=True)
@@ -73,3 +74,12 @@ def encode_outcome(outcome: Outcome) -> bytes:
 
 def decode_outcome(encoded: bytes | str) -> Outcome:
     return _codec().validate_json(encoded)
+
+
+def entry_to_json(entry: Entry) -> Json:
+    return [entry.kind, entry.request, entry.started, entry.ended, encode_outcome(entry.outcome).decode()]
+
+
+def entry_from_json(saved: Json) -> Entry:
+    kind, request, started, ended, outcome, *_ = saved
+    return Entry(kind, request, started, ended, decode_outcome(outcome))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from surestep.interpreter.effects import Returned
-from surestep.interpreter.journal import Entry, Journal, decode_outcome, encode_outcome
+from surestep.interpreter.journal import Entry, Journal, entry_from_json, entry_to_json
 from surestep.interpreter.keys import RUN, Key, Kind
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Degraded
@@ -40,11 +40,7 @@ class Refusal:
 def keep_failure(journal: Journal, result: Result, retry_keys: Iterable[Key] = ()) -> None:
     """Moves the errors that ended a run aside."""
     keys = list(retry_keys)
-    dropped = {
-        key.text: [one.kind, one.request, one.started, one.ended, encode_outcome(one.outcome).decode()]
-        for key in keys
-        if (one := journal.entries.get(key.text))
-    }
+    dropped = {key.text: entry_to_json(one) for key in keys if (one := journal.entries.get(key.text))}
     journal.forget(keys)
     _keep(journal, RUN.then("failure"), [result.stopped_at, result.error, dropped])
 
@@ -56,7 +52,7 @@ def keep_refusal(journal: Journal, wait: Key, answer: Json, refusal: Degraded) -
 
 def failures_in(entries: Mapping[str, Entry]) -> list[Failure]:
     return [
-        Failure(time, step, error, {key: _entry(*one) for key, one in dropped.items()})
+        Failure(time, step, error, {key: entry_from_json(one) for key, one in dropped.items()})
         for time, (step, error, dropped, *_) in _kept(entries, "failure")
     ]
 
@@ -76,10 +72,6 @@ def _kept(entries: Mapping[str, Entry], kind: Kind) -> Iterator[tuple[float, Jso
     for entry in sorted((one for one in entries.values() if one.kind == kind), key=lambda one: one.ended):
         assert isinstance(entry.outcome, Returned)
         yield entry.ended, entry.outcome.value
-
-
-def _entry(kind: Kind, request: str, started: float, ended: float, outcome: str, *_: Json) -> Entry:
-    return Entry(kind, request, started, ended, decode_outcome(outcome))
 
 
 def _clipped(text: str) -> str:

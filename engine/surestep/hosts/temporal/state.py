@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from surestep.hosts.migration import migrated
 from surestep.hosts.replay import RunRecord
 from surestep.interpreter.effects import Outcome, Returned, Unanswered
-from surestep.interpreter.journal import Entry, decode_outcome, encode_outcome
+from surestep.interpreter.journal import Entry, decode_outcome, encode_outcome, entry_from_json, entry_to_json
 from surestep.interpreter.result import Result
 from surestep.spec.bundles import unpack
 from surestep.values import Json
@@ -88,7 +88,7 @@ class State:
             **{name: getattr(self, name) for name in _STATE_KEYS},
             "result": result_to_json(self.result),
             "answers": _outcomes_to_json(self.answers),
-            "entries": {key: _entry_to_json(entry) for key, entry in self.entries.items()},
+            "entries": {key: entry_to_json(entry) for key, entry in self.entries.items()},
             "outcomes": self.outcomes and _outcomes_to_json(self.outcomes),
         }
 
@@ -99,9 +99,7 @@ class State:
             for name in ("answers", "outcomes")
             if saved.get(name) is not None
         }
-        journals["entries"] = {
-            key: _entry_from_json(entry) for key, entry in saved.get("entries", {}).items()
-        }
+        journals["entries"] = {key: entry_from_json(entry) for key, entry in saved.get("entries", {}).items()}
         known = {name: value for name, value in saved.items() if name in _STATE_KEYS}
         unknown = {name: value for name, value in saved.items() if name not in _STATE_KEYS}
         return cls(**{**known, **journals, "result": Result.model_validate(saved["result"])}, unknown=unknown)
@@ -113,15 +111,6 @@ _STATE_KEYS = tuple(member.name for member in fields(State) if member.name != "u
 def result_to_json(result: Result) -> Json:
     """With the fields of a wait that the public JSON leaves out."""
     return {**result.model_dump(), "waiting": [to_jsonable_python(dict(wait)) for wait in result.waiting]}
-
-
-def _entry_to_json(entry: Entry) -> Json:
-    return [entry.kind, entry.request, entry.started, entry.ended, encode_outcome(entry.outcome).decode()]
-
-
-def _entry_from_json(saved: Json) -> Entry:
-    kind, request, started, ended, outcome, *_ = saved
-    return Entry(kind, request, started, ended, decode_outcome(outcome))
 
 
 def _outcomes_to_json(outcomes: Json) -> Json:

@@ -77,8 +77,6 @@ class Narrator:
                 return self._entry(
                     "The run failed here", self._said(event.failure.error), tone="bad", note=note
                 )
-            case told.StepFinished(confidence=float(confidence)):
-                return self._output() or self._entry("Confidence", note=f"{confidence:.3g}")
             case told.StepFinished():
                 return self._output()
             case told.StepStarted(state=state) if state:
@@ -173,8 +171,6 @@ class Narrator:
         self._last_error = event.error
         if event.vote is not None:
             notes.insert(0, f"vote {event.vote + 1}")
-        if event.vote is not None:
-            notes.append(f"vote {event.vote + 1}")
         if event.reused:
             notes.append("reused")
         if reply := event.reply:

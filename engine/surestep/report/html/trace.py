@@ -112,8 +112,10 @@ def _place(place: Place, clock: WorkClock, texts: Texts) -> Json:
         known["number"] = place.number
     if (idle := place.ended - place.started - seconds) > 0.001:
         known["idle"] = round(idle, 3)
-    if (produced := place.ending.produced) and produced.confidence is not None:
-        known["confidence"] = produced.confidence
+    # An item has no event for its end.
+    ends = (one for one in place.happenings if isinstance(one, told.StepFinished))
+    if (end := next(ends, place.ending.produced)) and end.confidence is not None:
+        known["confidence"] = end.confidence
     if place.children:
         known["outcomes"] = _tally(place.children)
     return known

@@ -88,7 +88,7 @@ def _marked(left: str, right: str) -> list[list[tuple[str, bool]]]:
     tail = _shared(one[head:][::-1], other[head:][::-1])
     middles = [words[head : len(words) - tail] for words in (one, other)]
     if max(map(len, middles)) <= _LONGEST_COMPARED:
-        spans = SequenceMatcher(None, *middles).get_opcodes()
+        spans = SequenceMatcher(None, middles[0], middles[1]).get_opcodes()
     else:
         spans = [("replace", 0, len(middles[0]), 0, len(middles[1]))]
     sides = []

@@ -26,7 +26,7 @@ def public_event(served: Served, event: Event) -> Event:
         shots = tuple(
             Shot(row=shot.row, similarity=shot.similarity, text="", output=None) for shot in event.shots
         )
-        event = event.model_copy(update={"shots": shots})
+        event = event.model_copy(update={"shots": shots, "nearest": None})
     return served.public(event)
 
 

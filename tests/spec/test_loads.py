@@ -252,6 +252,32 @@ def test_many_calls_at_once_do_not_outrun_a_limit_on_tokens():
     assert workflow.run(model=Slow(), limits={"tokens": 100}).usage.model_calls <= 8
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "{each: 'range(200)', set: '{{ vars.long }}{{ index }}'}",
+        "{each: 'range(200)', read: long.txt}",
+        "{each: 'range(2)', workflow: wide.yaml}",
+        "{set: [" + "'{{ vars.long }}{{ run.id }}', " * 200 + "]}",
+    ],
+    ids=["items", "reads", "tasks", "members"],
+)
+def test_memory_is_bounded_unless_allowed(body, monkeypatch):
+    monkeypatch.setattr("surestep.spec.sandbox.QUOTA", 100_000)
+    text = step(body, f"vars: {{long: {'x' * 10_000}}}")
+    files = {"long.txt": "x" * 10_000, "wide.yaml": step("{each: 'range(150)', concurrency: 150, set: 1}")}
+    result = surestep.loads(text, files=files).run()
+    assert (result.error_kind, "more than 1 MB in all" in result.error) == ("limit", True)
+    assert surestep.loads(text, files=files, allow=["memory"]).run().status == "completed"
+
+
+def test_shots_cannot_fill_the_memory_as_they_are_checked(monkeypatch):
+    monkeypatch.setattr("surestep.spec.sandbox.QUOTA", 100_000)
+    text = classifier("by: vars.long ~ input.text", top=f"vars: {{long: {'x' * 10_000}}}")
+    rows = "text,team\n" + "".join(f"{number},other\n" for number in range(200))
+    assert "1 MB in all" in findings(text, files={"rows.csv": rows})[0].message
+
+
 def test_loading_is_bounded(monkeypatch):
     shared = ["x"]
     for _ in range(40):

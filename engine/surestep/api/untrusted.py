@@ -1,4 +1,4 @@
-"""From a customer's texts to a checked program, within bounds on size and time."""
+"""From a customer's texts to a checked program, within bounds on size, time and memory."""
 
 import json
 import os
@@ -12,11 +12,12 @@ from typing import NoReturn, get_args
 from surestep.check import CheckedProgram, check_bundle
 from surestep.diagnostics import Diagnostic, did_you_mean
 from surestep.errors import UsageError, WorkflowError
+from surestep.expr.quota import QuotaError
 from surestep.position import Position
 from surestep.spec.compiled import Bundle
 from surestep.spec.data import is_workbook
 from surestep.spec.files import Files
-from surestep.spec.sandbox import Permission, Sandbox
+from surestep.spec.sandbox import Permission, Sandbox, memory_bound
 from surestep.spec.section import listed
 from surestep.values import NotJsonError, to_json
 
@@ -55,10 +56,12 @@ def check_untrusted(
         if texts.setdefault(names.name(path), content) != content:
             _refuse(root, f"Two files have the name `{names.name(path)[:100]}`. Rename one.")
     try:
-        with _time_limit():
+        with _time_limit(), memory_bound(sandbox):
             return check_bundle(Bundle(root=root, base=base, texts=texts, sandbox=sandbox))
     except _OutOfTime:
         _refuse(root, f"Checking this workflow takes more than {MAX_CPU_SECONDS} s. Make it simpler.")
+    except QuotaError as error:
+        _refuse(root, str(error))
 
 
 def _sandbox(allow: Iterable[str]) -> Sandbox:

@@ -17,6 +17,7 @@ from surestep.expr.lexer import TAG_START, normalize_newlines
 from surestep.expr.limits import require_weight
 from surestep.expr.names import env_reads, free_names, keys_read
 from surestep.expr.parser import parse_expression, parse_template
+from surestep.expr.quota import charged
 from surestep.expr.renderer import Escape, Page, Statement, block
 from surestep.expr.tree import offset_of, offsets_in, span_of, unscoped
 from surestep.expr.vetting import vet
@@ -137,7 +138,7 @@ class _Parsed(Generic[Root]):
 
     def _value(self, code: Code, scope: Scope) -> Json:
         try:
-            return to_json(require_weight(code(Frame(self._whole(scope)))))
+            return to_json(charged(require_weight(code(Frame(self._whole(scope))))))
         except Fault as fault:
             raise ExpressionError(fault.message, self._place_of(fault)) from None
         except NotJsonError as error:
@@ -217,13 +218,13 @@ class Template(_Parsed[nodes.Template]):
     def render(self, scope: Scope, escape: Escape | None = None) -> str:
         """`escape` is applied to what each `{{ }}` prints, and not to the text around it."""
         if self.constant is not None:
-            return self.constant
+            return charged(self.constant)
         page = Page(self._whole(scope), escape)
         try:
             self._body(page)
         except Fault as fault:
             raise ExpressionError(fault.message, self._place_of(fault)) from None
-        return "".join(page.pieces)
+        return charged("".join(page.pieces))
 
     @property
     def fixed_text(self) -> str | None:

@@ -19,6 +19,7 @@ from surestep.events import (
     TransitionTaken,
 )
 from surestep.expr import ConstantValue, ExpressionError, TextValue
+from surestep.expr.quota import QuotaError, charged
 from surestep.interpreter.budget import DEFAULT_LIMITS, Budget
 from surestep.interpreter.choices import with_choices
 from surestep.interpreter.context import BranchState, Frame, Produced, Run, Visit
@@ -36,9 +37,11 @@ from surestep.interpreter.timing import Span, usage_by_step
 from surestep.interpreter.transitions import Abort, Decision, Finish, Go
 from surestep.interpreter.verdicts import admit
 from surestep.spec.compiled import CallStep, End, Flow, PromptStep, Step, WorkflowStep
+from surestep.spec.sandbox import memory_bound
 from surestep.structured.gate import gate
 from surestep.values import Json, dump_json
 
+_UNITS_OF_A_VISIT = 100
 _UNVISITED = {"visits": 0, "degraded": False}
 _ACTIONS = {Go: "go", Finish: "end", Abort: "fail"}
 _OWN_TEXT = re.compile(r"\s*\{\{\s*(output|text)\s*\}\}\s*")
@@ -75,7 +78,8 @@ async def interpret(run: Run) -> Result:
     try:
         if not run.resumed:
             await run.get_ready()
-        value, is_text = await _run_flow(frame)
+        with memory_bound(run.program.bundle.sandbox):
+            value, is_text = await _run_flow(frame)
         ending = {"status": "degraded" if branch.degraded else "completed"}
         ending["structured"] = None if is_text else value
         ending["exit"] = None if branch.degraded else frame.exit
@@ -184,8 +188,8 @@ async def _walk(frame: Frame) -> tuple[Json, bool]:
                 return _end(visit, transition.value)
             if isinstance(transition, Abort):
                 raise Fatal("fail", str(transition.message))
-        except ExpressionError as error:
-            fault = Fatal("expression", str(error))
+        except (ExpressionError, QuotaError) as error:
+            fault = Fatal("limit" if isinstance(error, QuotaError) else "expression", str(error))
             fault.step = visit.name
             raise fault from None
         except Stop as stop:
@@ -279,13 +283,14 @@ async def _run_one(visit: Visit) -> Produced:
     try:
         if step.choices:
             visit.step = with_choices(step, visit.scope)
-        return await RUNNERS[type(step)](visit, visit.step)
+        produced = await RUNNERS[type(step)](visit, visit.step)
     except Trouble as trouble:
         # A policy's value stands in where there is no choice, so it is held to the schema alone.
         visit.step = step
         produced = await recover(visit, trouble)
         produced.confidence = 0.0 if visit.is_scored else None
-        return produced
+    charged(produced.output, _UNITS_OF_A_VISIT)
+    return produced
 
 
 def _no_calls(step: Step) -> dict[str, list[Json]]:

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from surestep.expr.quota import Quota
 from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
 from surestep.spec.params import PORTABLE
 from surestep.values import shorten
 
 Permission = Literal[
-    "api_base", "command", "disk", "env", "http", "local", "mcp", "params", "providers", "python"
+    "api_base", "command", "disk", "env", "http", "local", "mcp", "memory", "params", "providers", "python"
 ]
 
 NOT_GIVEN = "is not among the files that came with this workflow."
@@ -21,6 +22,8 @@ CEILINGS: dict[str, Any] = {name: fields_of(Limits)[name].default for name in ("
 """The workflow may only lower these. The caller's `limits` replace them."""
 MAX_CALLS_AT_ONCE = 8
 """Under a caller's limit on tokens or cost."""
+QUOTA = 50_000_000
+"""The units of all that a run makes, or that checking the workflow does. A unit is about ten bytes."""
 
 _OPEN_KEYS = frozenset(
     """
@@ -86,6 +89,10 @@ class Sandbox:
 def refusal(what: str, needed: Permission | None) -> str:
     advice = f" The program that loads this workflow would have to allow `{needed}`." if needed else ""
     return f"{what} is not allowed here.{advice}"
+
+
+def memory_bound(sandbox: Sandbox | None) -> Quota:
+    return Quota(QUOTA if is_closed(sandbox, "memory") else None)
 
 
 def is_closed(sandbox: Sandbox | None, permission: Permission) -> bool:

@@ -257,18 +257,35 @@ def test_many_calls_at_once_do_not_outrun_a_limit_on_tokens():
     [
         "{each: 'range(200)', set: '{{ vars.long }}{{ index }}'}",
         "{each: 'range(200)', read: long.txt}",
-        "{each: 'range(2)', workflow: wide.yaml}",
+        "{each: 'range(10)', workflow: wide.yaml}",
         "{set: [" + "'{{ vars.long }}{{ run.id }}', " * 200 + "]}",
     ],
-    ids=["items", "reads", "tasks", "members"],
+    ids=["items", "reads", "steps", "members"],
 )
 def test_memory_is_bounded_unless_allowed(body, monkeypatch):
     monkeypatch.setattr("surestep.spec.sandbox.QUOTA", 100_000)
     text = step(body, f"vars: {{long: {'x' * 10_000}}}")
-    files = {"long.txt": "x" * 10_000, "wide.yaml": step("{each: 'range(150)', concurrency: 150, set: 1}")}
+    files = {"long.txt": "x" * 10_000, "wide.yaml": step("{each: 'range(150)', set: 1}")}
     result = surestep.loads(text, files=files).run()
     assert (result.error_kind, "more than 1 MB in all" in result.error) == ("limit", True)
     assert surestep.loads(text, files=files, allow=["memory"]).run().status == "completed"
+
+
+def test_nested_concurrency_does_not_multiply_without_bound(monkeypatch):
+    monkeypatch.setattr("surestep.interpreter.fanout.MAX_TASKS", 10)
+    under_way, most = set(), []
+
+    async def work(call: surestep.ToolContext):
+        under_way.add(call.key)
+        most.append(len(under_way))
+        await asyncio.sleep(0.001)
+        under_way.remove(call.key)
+
+    wide = "{each: 'range(15)', concurrency: 15, %s}"
+    files = {"inner.yaml": step(wide % "call: work", "tools: {work: {}}")}
+    result = surestep.loads(step(wide % "workflow: inner.yaml"), files=files).run(tools={"work": work})
+    assert (result.status, len(most)) == ("completed", 15 * 15)
+    assert 1 < max(most) <= 10
 
 
 def test_shots_cannot_fill_the_memory_as_they_are_checked(monkeypatch):

@@ -82,6 +82,8 @@ class Run:
     result: Result | None = field(default=None, init=False)
     offered: dict[str, OfferedTool] = field(default_factory=dict, init=False)
     refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
+    tasks: int = field(default=0, init=False)
+    """The items, branches and calls that it has room for side by side just now."""
     _is_yielding: bool = field(default=False, init=False)
     _calls_at_once: asyncio.Semaphore | None = field(default=None, init=False)
 

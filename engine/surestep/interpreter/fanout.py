@@ -9,6 +9,7 @@ from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Fatal, Stop, Suspended, most_urgent
+from surestep.spec.sandbox import MAX_TASKS
 from surestep.values import Json
 
 Done = TypeVar("Done")
@@ -57,7 +58,14 @@ async def side_by_side(
             if index in left:
                 del outcomes[index]
 
-    await _all_of([worker() for _ in range(min(width, end - len(outcomes)))])
+    workers = min(width, end - len(outcomes))
+    if run.program.bundle.sandbox:
+        workers = min(workers, max(1, MAX_TASKS - run.tasks))
+    run.tasks += workers
+    try:
+        await _all_of([worker() for _ in range(workers)])
+    finally:
+        run.tasks -= workers
     stops = {index: outcome for index in sorted(outcomes) if isinstance(outcome := outcomes[index], Stop)}
     if not stops:
         return None

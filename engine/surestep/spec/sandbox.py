@@ -22,6 +22,8 @@ CEILINGS: dict[str, Any] = {name: fields_of(Limits)[name].default for name in ("
 """The workflow may only lower these. The caller's `limits` replace them."""
 MAX_CALLS_AT_ONCE = 8
 """Under a caller's limit on tokens or cost."""
+MAX_TASKS = 1_000
+"""Side by side in one run. Past that, further items and branches take turns."""
 QUOTA = 50_000_000
 """The units of all that a run makes, or that checking the workflow does. A unit is about ten bytes."""
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from surestep.batch.pricing import ReplyPrices
 from surestep.batch.spending import Spending
-from surestep.check.worst_case import Counting, Most, WorstCase
+from surestep.cli.bounds import summary
 from surestep.cli.console import counted, one_line, printable, stderr, warn
+from surestep.cost.bounds import Usage
+from surestep.cost.counting import Counter
 from surestep.errors import InputError, UsageError
 from surestep.hosts.options import Options, check_options
 from surestep.interpreter.loop import admit_input
@@ -29,16 +30,19 @@ def rehearse(
     """Gives the exit code."""
     check_options(program, options)
     cap = Spending(budget).budget.get("cost")
-    counting, most = Counting(ReplyPrices(program, options)), WorstCase()
+    counters = [Counter(program, options, faults) for faults in (True, False)]
+    totals = [Usage(), Usage()]
     notes: list[str] = []
     good = bad = 0
     rows = read(notes)
     for row in islice(rows, max_rows):
         try:
             if not (problem := row.error):
-                most += counting.of_run(
-                    program.flow, {"input": admit_input(program.flow, row.value)}, options.limits
-                )
+                input = admit_input(program.flow, row.value)
+                totals = [
+                    total + counter.of_run(input).total.usage
+                    for total, counter in zip(totals, counters, strict=True)
+                ]
         except InputError as error:
             problem = str(error)
         good, bad = good + (not problem), bad + bool(problem)
@@ -54,33 +58,16 @@ def rehearse(
         *[f"{bad:,} bad"] * bool(bad),
         *[f"{later:,} past --max-rows"] * bool(later),
     ]
-    for line in (" · ".join(parts), *_bounds(most, cap, "cost" in {*program.flow.limits, *options.limits})):
+    worst, smooth = totals
+    per_row = {**program.flow.limits, **options.limits}.get("cost")
+    caps = [most for most in (cap, per_row and per_row * good) if most is not None]
+    for line in (" · ".join(parts), *summary(worst, smooth, min(caps, default=None))):
         print(printable(line))
+    if cap is not None and cap < worst.cost.amount < math.inf:
+        print(f"--budget stops it at ${cap:,.4f}, and the calls under way then.")
+    if worst.model_calls.causes:
+        print("--limit model_calls=N caps each row.")
+    if worst.cost.causes and not caps:
+        print("--budget cost=USD caps the batch, and --limit cost=USD each row.")
     stderr.print("Nothing was run or written. Rows that are already done are counted too.", style="dim")
     return 1 if bad else 0
-
-
-def _bounds(most: WorstCase, cap: float | None, has_cost_limit: bool) -> Iterator[str]:
-    if most.replies.causes:
-        yield from _unbounded("Model calls", most.replies, "--limit model_calls=N caps each row.")
-    else:
-        retried = f", or {most.model_calls.amount:,.0f} counting those that fail and are tried again"
-        yield f"Model calls: at most {most.replies.amount:,.0f}{retried * (most.model_calls != most.replies)}"
-    if most.tool_calls.causes:
-        yield from _unbounded("Tool calls", most.tool_calls)
-    elif most.tool_calls.amount:
-        yield f"Tool calls: at most {most.tool_calls.amount:,.0f}"
-    cost = most.cost.within(cap)
-    if cost.causes:
-        yield from _unbounded(
-            "Cost", cost, "--budget cost=USD caps the batch, and --limit cost=USD each row."
-        )
-    else:
-        is_capped = has_cost_limit or cost != most.cost
-        dollars = math.ceil(round(cost.amount * 10_000, 6)) / 10_000
-        yield f"Cost: at most ${dollars:,.4f}{', and the calls under way when a cap is reached' * is_capped}"
-
-
-def _unbounded(what: str, most: Most, *advice: str) -> Iterator[str]:
-    yield f"{what}: unbounded"
-    yield from (f"  {line}" for line in (*sorted(most.causes), *advice))

@@ -20,6 +20,7 @@ COMMANDS = (
     "graph",
     "schema",
     "test",
+    "cost",
     "eval",
     "tune",
     "runs",

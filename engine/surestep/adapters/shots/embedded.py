@@ -8,16 +8,12 @@ from itertools import accumulate
 import numpy as np
 
 from surestep.adapters.models.embedding import Allowance, Embedder
+from surestep.adapters.shots.batches import BATCH, BATCH_BYTES, fitted
 from surestep.adapters.shots.cache import EmbeddingCache
 from surestep.adapters.shots.ranking import Nearness
 from surestep.adapters.shots.vectors import VectorIndex, Vectors, normalised
 from surestep.errors import ModelError
 
-BATCH = 96
-"""The most texts that every large provider takes in one request."""
-_MOST_BYTES = 8_000
-"""Of a text. Hosted models refuse more than 8,192 tokens, and a token is at least a byte."""
-_BATCH_BYTES = 250_000
 _LOOKED_UP_AT_ONCE = 2_000
 
 
@@ -25,7 +21,7 @@ class EmbeddedRows:
     def __init__(self, texts: Sequence[str], cache: EmbeddingCache) -> None:
         self._cache = cache
         self._numbers: dict[str, int] = {}
-        self._of_row = [self._numbers.setdefault(_fitted(text), len(self._numbers)) for text in texts]
+        self._of_row = [self._numbers.setdefault(fitted(text), len(self._numbers)) for text in texts]
         self._missing = list(self._numbers)
         self._vectors: Vectors | None = None
         self._index: VectorIndex | None = None
@@ -42,7 +38,7 @@ class EmbeddedRows:
                 batch = await asyncio.to_thread(self._next_batch)
                 if batch and await self._embed(batch, embedder, allowance, are_rows=True) is None:
                     return None
-        text = _fitted(text)
+        text = fitted(text)
         vector = None if embedder.is_free else (await asyncio.to_thread(self._cache.find, [text]))[0]
         if vector is None:
             vectors = await self._embed([text], embedder, allowance, are_rows=False)
@@ -75,7 +71,7 @@ class EmbeddedRows:
                 self._index = VectorIndex(self._vectors, self._of_row)
             batch = self._missing[:BATCH]
         sizes = accumulate(len(text.encode()) for text in batch)
-        return [text for text, size in zip(batch, sizes, strict=True) if size <= _BATCH_BYTES]
+        return [text for text, size in zip(batch, sizes, strict=True) if size <= BATCH_BYTES]
 
     def _take_cached(self, part: slice) -> bool:
         """Whether the cache had any of these missing texts."""
@@ -99,8 +95,3 @@ class EmbeddedRows:
                 f"If another model has taken its name, delete {self._cache.path}.",
                 "bad_request",
             )
-
-
-def _fitted(text: str) -> str:
-    """Providers refuse an empty text, too."""
-    return text.strip().encode(errors="replace")[:_MOST_BYTES].decode(errors="ignore") or "-"

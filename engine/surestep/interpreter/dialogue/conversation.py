@@ -179,7 +179,8 @@ class Conversation:
             return outcome
         assert isinstance(outcome, Failed) and outcome.refused
         self._failed_keys.append(key)
-        run.refused[model] = refused | {outcome.refused}
+        # Other items may have met refusals meanwhile.
+        run.refused[model] = run.refused.get(model, _NONE_REFUSED) | {outcome.refused}
         visit.emit(ModeLowered, model=outcome.model, error=outcome.message)
         return None
 

@@ -54,12 +54,15 @@ def _with_profiles(compiled: Compiled, compile: Callable[[Variant], Compiled]) -
     for name in compiled.program.profiles if compiled.program else ():
         other = _checked(compile(Variant(name)))
         checked.texts = {**other.texts, **checked.texts}
+        checked.variants.append(other)
         for found in other.diagnostics:
             if found.spot not in known:
                 profiles.setdefault(found, []).append(f"`{name}`")
     for found, names in profiles.items():
         lead = f"With the profile{'s' * (len(names) > 1)} {', '.join(names)}: "
-        checked.diagnostics.append(replace(found, message=lead + found.message))
+        # What is read without the profile too is right as it stands.
+        fix = None if found.fix and checked.scope_at(found.position) else found.fix
+        checked.diagnostics.append(replace(found, message=lead + found.message, fix=fix))
     checked.diagnostics.sort()
     return checked
 
@@ -70,7 +73,7 @@ def _checked(compiled: Compiled) -> CheckedProgram:
     found = [
         each.used_by(compiled.users[each.file]) if each.file in compiled.users else each for each in found
     ]
-    return CheckedProgram(compiled.program, without_ignored(found, compiled.texts), compiled.texts, logs)
+    return CheckedProgram(compiled, without_ignored(found, compiled.texts), logs)
 
 
 def _logs_of(program: Program) -> list[Log]:

@@ -1,8 +1,9 @@
 """The checked program: a value that commands and editors read."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from jinja2 import nodes
 
@@ -15,28 +16,42 @@ from surestep.diagnostics import Diagnostic
 from surestep.expr import Expression, Template
 from surestep.expr.tree import walk
 from surestep.position import Position
-from surestep.spec.compiled import Program
+from surestep.spec.loader import Compiled
 
 _Use = list[tuple[nodes.Node | None, Scope]]
 """One check of a source: the scope of the whole, then that of each node. Each step that shares it has one."""
 
 
+class Reading(NamedTuple):
+    """A node, as one step sees it."""
+
+    source: Expression | Template
+    node: nodes.Node
+    scope: Scope
+
+    def type_of(self, node: nodes.Node) -> Type:
+        """Of this node, or of another that is read in the same scope."""
+        return ExpressionChecker(self.source, Log()).quiet.infer(node, self.scope)
+
+
 class CheckedProgram:
     """Positions may name a file by any path to it."""
 
-    def __init__(
-        self,
-        program: Program | None,
-        diagnostics: list[Diagnostic],
-        texts: Mapping[str, str],
-        logs: Sequence[Log],
-    ) -> None:
-        self.program = program
+    def __init__(self, compiled: Compiled, diagnostics: list[Diagnostic], logs: Sequence[Log]) -> None:
+        self.program = compiled.program
         """None if there are no steps to be found. It may be run only if there is no error."""
         self.diagnostics = diagnostics
-        self.texts = texts
+        self.texts = compiled.texts
         """Each file that was read, by its name in `diagnostics`."""
+        self.variants: list[CheckedProgram] = []
+        """The same workflow with each of its profiles."""
+        self._files = compiled.files
         self._logs = logs
+
+    @cached_property
+    def paths(self) -> set[str]:
+        """The absolute path of each file that was asked for, whether or not it is there."""
+        return self._files.paths.union(*(each.paths for each in self.variants))
 
     @property
     def has_errors(self) -> bool:
@@ -59,13 +74,17 @@ class CheckedProgram:
 
     def type_at(self, position: Position) -> Type | None:
         """Of the name, key, constant, filter or operation there, as the guards around it leave it."""
-        position = self._renamed(position)
-        found = []
-        for source, use in self._uses_at(position):
-            if node := _node_at(position, source):
-                scope = _scope_before(position, source, use)
-                found.append(ExpressionChecker(source, Log()).quiet.infer(node, scope))
+        found = [each.type_of(each.node) for each in self.readings_at(position)]
         return union(*found) if found else None
+
+    def readings_at(self, position: Position) -> list[Reading]:
+        """One for each step that shares the text."""
+        position = self._renamed(position)
+        return [
+            Reading(source, node, _scope_before(position, source, use))
+            for source, use in self._uses_at(position)
+            if (node := _node_at(position, source))
+        ]
 
     def _renamed(self, position: Position) -> Position:
         """With its file named as the program names it."""

@@ -8,7 +8,7 @@ from surestep.errors import UsageError, WorkflowError
 from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.position import Position
 from surestep.spec.compiled import Program
-from surestep.spec.discovery import EVAL_SUFFIXES
+from surestep.spec.discovery import EVAL_SUFFIXES, SUFFIXES
 from surestep.spec.files import Files
 from surestep.spec.format import PathText
 from surestep.spec.keys import Expected, Keys, Nested, key
@@ -16,7 +16,6 @@ from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
 from surestep.spec.section import Section, refuse
 
-_WORKFLOW_SUFFIXES = (".yaml", ".yml", ".json")
 _HINTS = {
     **dict.fromkeys(("model", "models", "mode", "baseline"), "Give it on the command line."),
     "workflow": "The file belongs to the workflow of the same name beside it.",
@@ -46,7 +45,7 @@ def workflow_of(path: Path) -> Path:
     """The path itself, unless it is an eval file's."""
     if not path.name.lower().endswith(EVAL_SUFFIXES):
         return path
-    beside = [path.with_suffix("").with_suffix(suffix) for suffix in _WORKFLOW_SUFFIXES]
+    beside = [path.with_suffix("").with_suffix(suffix) for suffix in SUFFIXES]
     if found := next(filter(Path.is_file, beside), None):
         return found
     raise UsageError(f"{path} belongs to the workflow {beside[0]}, which does not exist.")
@@ -60,9 +59,11 @@ def eval_file_of(program: Program) -> Path:
 
 
 def read_eval_file(path: Path) -> Settings:
-    if not path.exists():
-        return Settings()
-    files = Files(str(path), os.getcwd())
+    return settings_in(Files(str(path), os.getcwd())) if path.exists() else Settings()
+
+
+def settings_in(files: Files) -> Settings:
+    """Those of the first of the files."""
     root = files.document(files.root, Position(files.root))
     settings = Settings() if root is None or root.value is None else _read(files, root)
     if files.diagnostics:

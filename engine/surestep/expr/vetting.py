@@ -47,6 +47,8 @@ _FILTER_FOR = {
     "to_nice_json": "tojson",
     "to_nice_yaml": "toyaml",
 }
+_MEANS_OTHERWISE = ("get", "splitlines", "match", "sub", "findall", "strftime", "days_between")
+"""Given the same arguments, the filter that is suggested may do something else."""
 _INSTEAD = {
     "namespace": _NO_NAMESPACE,
     "append": _NO_NAMESPACE,
@@ -112,7 +114,8 @@ def _look_up(kind: str, name: str, otherwise: str = "") -> Builtin:
     if name in _INSTEAD:
         hint = f" {_INSTEAD[name]}"
     elif _FILTER_FOR.get(name) in known:
-        hint, fix = f" Did you mean `{_FILTER_FOR[name]}`?", Correction(name, _FILTER_FOR[name])
+        hint = f" Did you mean `{_FILTER_FOR[name]}`?"
+        fix = None if name in _MEANS_OTHERWISE else Correction(name, _FILTER_FOR[name])
     elif name in TESTS:
         hint = f" It is a test: write `VALUE is {name}`."
     elif name in FILTERS:

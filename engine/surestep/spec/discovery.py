@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from surestep.errors import UsageError
 from surestep.spec.document import parse_document
@@ -13,8 +14,8 @@ from surestep.text_files import MAX_FILE_BYTES
 from surestep.values import Json
 
 EVAL_SUFFIXES = (".eval.yaml", ".eval.yml")
+SUFFIXES = (".yaml", ".yml", ".json")
 
-_SUFFIXES = (".yaml", ".yml", ".json")
 _TEST_SUFFIXES = (".test.yaml", ".test.yml", ".test.json")
 _FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 _KIND = "|".join(STEP_KINDS)
@@ -42,17 +43,26 @@ def find_workflows(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     return list(found.values())
 
 
-def _candidates(root: str) -> Iterator[str]:
-    return (path for path in files_within(root, _SUFFIXES) if not path.lower().endswith(_TEST_SUFFIXES))
+def readable_workflows(root: str) -> Iterator[str]:
+    """Those within a folder that nobody asked to have checked, so what can't be read is passed over."""
+    for path in _candidates(root, strict=False):
+        with suppress(OSError):
+            if _is_workflow(path):
+                yield path
 
 
-def files_within(root: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+def _candidates(root: str, strict: bool = True) -> Iterator[str]:
+    paths = files_within(root, SUFFIXES, strict)
+    return (path for path in paths if not path.lower().endswith(_TEST_SUFFIXES))
+
+
+def files_within(root: str, suffixes: tuple[str, ...], strict: bool = True) -> Iterator[str]:
     """In order of name, without hidden files and installed packages."""
 
     def refuse(error: OSError) -> None:
         raise UsageError(f"`{error.filename}` can't be read: {error.strerror}.")
 
-    for folder, folders, files in os.walk(root, onerror=refuse):
+    for folder, folders, files in os.walk(root, onerror=refuse if strict else None):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _FOREIGN_FOLDERS)
         for name in sorted(files):
             path = os.path.normpath(os.path.join(folder, name))
@@ -61,10 +71,13 @@ def files_within(root: str, suffixes: tuple[str, ...]) -> Iterator[str]:
 
 
 def _is_workflow(path: str) -> bool:
-    """Errs towards yes for a file that can't be parsed, so that a broken workflow is never passed over."""
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         # Without its NULs, a workflow that is saved as UTF-16 is still recognised, and then refused.
-        text = file.read(MAX_FILE_BYTES).replace("\0", "").lstrip("\ufffd")
+        return is_workflow_text(file.read(MAX_FILE_BYTES).replace("\0", "").lstrip("\ufffd"), path)
+
+
+def is_workflow_text(text: str, path: str) -> bool:
+    """Errs towards yes for a file that can't be parsed, so that a broken workflow is never passed over."""
     if not _WORKFLOW_LINE.search(text) and not _STEPS_LINE.search(text):
         return False
     document = parse_document(text, path)

@@ -52,6 +52,8 @@ class Files:
         """For each library and data file, the files that use it."""
         self.named_in: dict[str, set[str]] = {}
         """For each file, the files that it names."""
+        self._required: set[str] = set()
+        """The files that must be there, and are not read."""
         self._bundled = None if bundle is None else bundle.texts
         self._large: dict[str, LargeDocument] = {}
         self._is_relative = not os.path.isabs(root)
@@ -65,6 +67,11 @@ class Files:
     @property
     def diagnostics(self) -> list[Diagnostic]:
         return sorted(self._findings)
+
+    @property
+    def paths(self) -> set[str]:
+        """Of every file that was asked for, whether or not it is there."""
+        return {str(self.path(name)) for name in self._required.union(*self.named_in.values())}
 
     def report(self, position: Position, code: Code, message: str, fix: Correction | None = None) -> None:
         """For what can be compiled as it is written. A stored run has passed the checks of its day."""
@@ -166,6 +173,7 @@ class Files:
 
     def require(self, name: str, named_at: Position) -> bool:
         """For a file that a run opens, and that so is no part of a bundle."""
+        self._required.add(name)
         is_allowed_code = name.endswith(".py") and not is_closed(self.sandbox, "python")
         if not self._has_disk and (self.is_given(name) or not is_allowed_code):
             reason = "was given as a text, but is needed here as a file on the disk."

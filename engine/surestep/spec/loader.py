@@ -45,6 +45,7 @@ class Compiled:
     """Each file that was read, by its name in `diagnostics`."""
     users: Mapping[str, set[str]]
     """For each library, data file and file that a library names, the workflows that use it."""
+    files: Files
 
 
 def compile_file(
@@ -91,7 +92,8 @@ class _Loader:
     def compile(self) -> Compiled:
         files = self._files
         flow = self._flow(files.root, Position(files.root), 0)
-        return Compiled(self._program(flow) if flow else None, files.diagnostics, files.texts, self._users())
+        program = self._program(flow) if flow else None
+        return Compiled(program, files.diagnostics, files.texts, self._users(), files)
 
     def _users(self) -> dict[str, set[str]]:
         """A library's users also use what it names, and what that names, short of another workflow."""

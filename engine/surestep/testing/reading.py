@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from surestep.api.loading import load
 from surestep.api.variants import Overrides, with_own_settings
-from surestep.diagnostics import Code, Diagnostic, did_you_mean
+from surestep.check import CheckedProgram, check_file
+from surestep.diagnostics import Code, Diagnostic, correction, did_you_mean
 from surestep.errors import UsageError, WorkflowError
 from surestep.events import CLASSES
 from surestep.hosts.options import checked_run_id
@@ -48,7 +48,16 @@ def read_cases(
 
     A case's own `profile` and `vars` win over these.
     """
-    files = Files(os.fspath(path), os.getcwd())
+    return cases_in(Files(os.fspath(path), os.getcwd()), check_file, profile, vars)
+
+
+def cases_in(
+    files: Files,
+    check: Callable[[str], CheckedProgram],
+    profile: str | None = None,
+    vars: Overrides | None = None,
+) -> list[Case]:
+    """Those of the first of the files. `check` is given the workflow's path."""
     start = Position(files.root)
     root = files.document(files.root, start)
     faults: Sequence[Diagnostic] = files.diagnostics
@@ -60,11 +69,9 @@ def read_cases(
         if named and section.get("workflow"):
             files.require(files.named_by(named, named.value), named.position)
         if not (faults := files.diagnostics) and named:
-            try:
-                program = load(files.named_by(named, named.value)).program
-            except WorkflowError as error:
-                faults = [found for found in error.diagnostics if found.severity == "error"]
-            else:
+            checked = check(files.named_by(named, named.value))
+            faults = [found for found in checked.diagnostics if found.severity == "error"]
+            if (program := checked.program) and not faults:
                 steps = steps_by_name(program.flow)
                 names: dict[str, Position] = {}
                 return [_CaseReader(program, steps, node).read(names, profile, vars or {}) for node in nodes]
@@ -230,7 +237,9 @@ class _CaseReader:
             advice = f" Did you mean `{within}`?" if within else did_you_mean(name[:100], known)
             codes: dict[str, Code] = {"step": "unknown-step", "tool": "unknown-tool"}
             message = f"There is no {what} `{shorten(name)}`.{advice}"
-            self._files.report(position, codes.get(what, "format"), message)
+            self._files.report(
+                position, codes.get(what, "format"), message, None if within else correction(name, known)
+            )
         return name in known
 
     def _expectations(self) -> dict[str, Node]:

@@ -59,7 +59,7 @@ class RunWorkflow:
         """A state that this release can't read fails only the task, which a newer worker can take."""
         self._job = Job.model_validate(decode(job.payload))
         self._state = State.from_json(decode(state.payload))
-        self._journal = Journal(self._state.entries, is_durable=True, clock=workflow.time)
+        self._journal = Journal(self._state.entries, is_durable=True, clock=_clock)
         self._state.entries = self._journal.entries
         self._first_result = self._state.result
         self._room = LONG_HISTORY
@@ -206,6 +206,11 @@ class RunWorkflow:
                 f"It computed for over {seconds:.0f} s between two calls, too near Temporal's workflow task "
                 "time-out. Raise SURESTEP_TEMPORAL_TIMEOUT, or move the work into a tool."
             )
+
+
+def _clock() -> float:
+    """A stopped worker leaves its runs to the garbage collector, which ends their steps outside Temporal."""
+    return workflow.time() if workflow.in_workflow() else 0
 
 
 def _outgrown() -> str:

@@ -51,9 +51,10 @@ class InputError(SurestepError, ValueError):
 
 
 class MissingExtraError(SurestepError):
-    def __init__(self, feature: str, extra: str) -> None:
+    def __init__(self, feature: str, extra: str, otherwise: str = "") -> None:
         super().__init__(
             f"{feature} needs the `{extra}` extra. In your copy of Surestep, run: pip install '.[{extra}]'"
+            + (otherwise and f"\n{otherwise}")
         )
 
 

@@ -9,8 +9,10 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
+import surestep
 from surestep.cli.init import init
 from surestep.errors import UsageError
+from surestep.testing import ScriptedModel
 
 
 def contents(folder):
@@ -67,3 +69,19 @@ def test_a_repository_keeps_its_readme_and_gitignore(write, tmp_path):
     init(tmp_path)
     assert [path.read_text() for path in own] == ["mine", "mine"]
     assert (tmp_path / "workflows/feedback.yaml").exists()
+
+
+def test_without_the_local_extra_the_project_runs_at_once(tmp_path, monkeypatch, capsys):
+    init(tmp_path / "with")
+    monkeypatch.setattr("surestep.adapters.models.local.embedder.find_spec", lambda name: None)
+    init(tmp_path / "without")
+    assert capsys.readouterr().out.count("picked by words") == 1
+
+    def run(project):
+        model = ScriptedModel([{"quote": "It crashes", "kind": "problem"}])
+        workflow = surestep.load(tmp_path / project / "workflows/feedback.yaml")
+        return workflow.run({"text": "It crashes"}, model=model)
+
+    assert run("without").structured["queue"] == "support"
+    error = run("with").error
+    assert "[local]" in error and "leave it empty" in error

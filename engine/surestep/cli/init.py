@@ -1,9 +1,11 @@
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from surestep.adapters.models.local.embedder import can_embed_locally
 from surestep.cli.own_wheel import own_wheel
 from surestep.errors import UsageError
 from surestep.evaluation.eval_file import EvalFile
@@ -12,13 +14,16 @@ from surestep.testing.format import CaseFile
 from surestep.values import dump_json
 
 _TEMPLATE = Path(__file__).with_name("template")
+_WORKFLOW = "workflows/feedback.yaml"
 _OPTIONAL = (".gitignore", "README.md")
 """The project works with any file of such a name."""
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder.")]) -> None:
     """Start a project: a workflow, a prompt, a schema, tests, an eval and CI. Nothing is overwritten."""
-    files = _project()
+    files, embeds = _project(), can_embed_locally()
+    if not embeds:
+        files[_WORKFLOW] = re.sub(rb"embed: (local/\S+)", rb'embed: ""  # \1', files[_WORKFLOW])
     kept = [name for name in _OPTIONAL if _is_there(folder / name)]
     wanted = {folder / name: content for name, content in files.items() if name not in kept}
     blockers = [
@@ -36,6 +41,11 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project
         print(f"wrote {path}")
     for name in kept:
         print(f"kept  {folder / name}{': add .env to it, which holds keys' * (name == '.gitignore')}")
+    if not embeds:
+        print(
+            "\nWithout the `local` extra, the rows that the model learns from are picked by words.\n"
+            f"To pick them by meaning, which is usually better, set `embed` in {_WORKFLOW}."
+        )
     move = "" if folder.resolve() == Path.cwd() else f"  cd {shlex.quote(str(folder))}\n"
     print(f"\nNext:\n{move}  surestep validate --strict .\n  surestep test --coverage .")
 

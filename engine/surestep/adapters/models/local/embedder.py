@@ -14,14 +14,22 @@ if TYPE_CHECKING:
     from surestep.adapters.models.local.encoder import Encoder
 
 _encoders: "Shared[Encoder]" = Shared(4)
+_WITHOUT_THE_EXTRA = (
+    "Or make the step's `embed` a hosted model, such as openai/text-embedding-3-small, "
+    "or leave it empty to pick shots by words."
+)
+
+
+def can_embed_locally() -> bool:
+    return all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub")))
 
 
 class LocalEmbedder:
     is_free = True
 
     def __init__(self, model_id: str) -> None:
-        if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-            raise MissingExtraError(f"The embedding model {model_id}", "local")
+        if not can_embed_locally():
+            raise MissingExtraError(f"The embedding model {model_id}", "local", _WITHOUT_THE_EXTRA)
         self.name = model_id
 
     async def identity(self) -> str:

@@ -85,6 +85,22 @@ def test_a_workflow_runs_on_a_real_model(write, mode, capfd):
 
 
 @pytest.mark.real_model
+def test_a_real_model_gives_a_confidence(flow):
+    workflow = flow(
+        """
+        steps:
+          toss:
+            prompt: {text: Toss a coin.}
+            output: {type: object, properties: {side: {enum: [heads, tails]}}, required: [side]}
+            routes: [end: {score: "{{ confidence }}"}]
+        """
+    )
+    result = workflow.run({}, model=SMALL)
+    assert (result.status, result.warnings) == ("completed", [])
+    assert 0.25 < result.structured["score"] < 1  # The likelier of two, and neither is certain.
+
+
+@pytest.mark.real_model
 def test_a_constrained_reply_streams_on_one_line():
     schema = {
         "type": "object",

@@ -7,6 +7,7 @@ from surestep import events
 from surestep.cli.console import one_line, printable
 from surestep.events import Event
 from surestep.model import ModelReply
+from surestep.spec.labels import WHOLE
 from surestep.values import dump_json
 
 
@@ -97,6 +98,11 @@ class Progress:
                     "yellow",
                     f"as its `max` of {event.taken} is used up",
                 )
+            case events.ShotsPicked(shots=shots, shortlists=lists):
+                left = f", which leave {dump_json(lists.get(WHOLE, lists))}" if lists else ""
+                return f"≈ {len(shots)} shot{'s' * (len(shots) != 1)}", "dim", f"from {event.file}{left}"
+            case events.StepFinished(confidence=float(confidence)):
+                return f"confidence {confidence:g}", "dim", ""
             case events.TransitionTaken():
                 return f"→ {event.to or event.action}", "blue", f"when {event.when}" if event.when else ""
             case events.ModelCalled(reused=True, reply=ModelReply(text=text)):

@@ -3,7 +3,7 @@
 import json
 
 from support.provider import Provider
-from support.shots import BILLING, ROWS, classifier
+from support.shots import BILLING, ROWS, TEAM, classifier
 from surestep.testing import ScriptedModel
 
 
@@ -45,3 +45,46 @@ def test_a_batch_notices_the_file_and_asks_only_where_the_shots_differ(write, cl
         again = cli("batch", "flow.yaml", "inputs.csv", *flags)
     assert len(provider.requests) == 3, again.stderr
     assert '"other"}' in provider.requests[-1].text
+
+
+SUMMARISED = f"""
+input: {{type: object, required: [text], properties: {{text: {{type: string}}, tone: {{default: calm}}}}}}
+steps:
+  gist: {{prompt: {{text: "{{{{ input.text }}}}"}}, routes: [goto: classify]}}
+  classify:
+    prompt: {{text: "{{{{ steps.gist.text }}}}"}}
+    output: {TEAM}
+    shots: {{from: rows.csv, by: steps.gist.text}}
+"""
+
+
+def test_a_row_with_the_same_input_is_a_twin_whatever_an_earlier_step_made_of_it(flow, write):
+    write("rows.csv", "text,steps.gist.text,team\nNo parcel.,A late parcel,shipping\nHi,A greeting,other\n")
+    model = ScriptedModel(["A parcel is late", BILLING])
+    flow(SUMMARISED).evaluate([{"text": "no parcel.", "team": "shipping"}], model=model)
+    assert [message.text for message in model.requests[1].messages[1:-1:2]] == ["A greeting"]
+
+
+def test_a_sub_workflow_shows_no_twin_though_its_caller_rewords_the_input(flow, write):
+    write("rows.csv", ROWS)
+    write("inner.yaml", "version: 1\n" + classifier("by: input.text"))
+    model = ScriptedModel([BILLING])
+    outer = flow(
+        """
+        input: {type: object, properties: {text: {type: string}}, required: [text]}
+        steps: {sort: {workflow: inner.yaml, args: {text: "Subject: {{ input.text }}"}}}
+        """
+    )
+    outer.evaluate([{"text": "Hello there", "team": "other"}], model=model)
+    shown = [message.text for message in model.requests[0].messages[1:-1:2]]
+    assert len(shown) == 3 and "Hello there" not in shown
+
+
+def test_an_evaluation_leaves_no_question_open_and_says_that_waiting_is_wrong(write, cli):
+    write("rows.csv", ROWS)
+    routes = "votes: 2\n    routes: [{when: confidence <= 1, goto: review}, end: '{{ output }}']"
+    write("flow.yaml", classifier(more=routes) + f"  review: {{ask: 'Which?', output: {TEAM}}}")
+    with Provider(lambda request: BILLING) as provider:
+        ran = cli("eval", "flow.yaml", "rows.csv", "--model", "openai/test", "--api-base", provider.url)
+    assert "how often `classify` itself is right" in " ".join((ran.stdout + ran.stderr).split())
+    assert [run["status"] for run in json.loads(cli("runs", "--json").stdout)] == ["cancelled"] * 4

@@ -48,6 +48,11 @@ def test_a_text_like_none_of_the_rows_leaves_every_label_open(flow):
     assert played.result.structured == {"team": "other"} and not played.of("shots_picked")[0].shortlists
 
 
+def test_a_text_that_shares_a_word_by_chance_is_left_to_the_model(flow):
+    played = play(flow(classifier(NARROW)), [BILLING], {"text": "Refund my annual fee before Friday, please"})
+    assert played.result.structured == BILLING and not played.of("shots_picked")[0].shortlists
+
+
 def test_without_narrow_the_model_may_overrule_the_rows(flow):
     assert play(flow(classifier("by: input.text")), [BILLING], CLEAR).result.structured == BILLING
 

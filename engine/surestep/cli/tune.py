@@ -133,7 +133,6 @@ def tune(
             fresh=fresh,
             concurrency=concurrency,
             requests_per_minute=rpm,
-            cancels_waits=True,
             guard=allowed.guard,
         )
         tuner = Tuner(

@@ -13,7 +13,6 @@ from surestep.evaluation.runs import is_trial_run
 from surestep.evaluation.stored_labels import Labelled, labels_of
 from surestep.hosts.sql.host import StoreHost
 from surestep.hosts.sql.listing import RunFilter, RunSummary
-from surestep.interpreter.effects import Returned
 from surestep.rows.fields import Field
 from surestep.rows.labelled import ColumnSorter
 from surestep.spec.compiled import Flow
@@ -34,7 +33,7 @@ class Export:
     async def gather(self, host: StoreHost, which: RunFilter, limit: int | None) -> None:
         """Of the runs on one input, the newest that a person answered counts, or else the newest."""
         async for run in _newest_first(host, which, limit):
-            if is_trial_run(run.run_id, run.workflow) and not await _has_answer(host, run):
+            if is_trial_run(run.run_id, run.workflow):
                 self.left_out["made by `eval` or `tune`"] += 1
                 continue
             record = await host.record(run.run_id)
@@ -77,11 +76,6 @@ class Export:
                 f"Those runs are of several workflows, such as `{self.flow.name}` and `{flow.name}`. "
                 "Choose one with --workflow NAME."
             )
-
-
-async def _has_answer(host: StoreHost, run: RunSummary) -> bool:
-    entries = await host.store.reusable(run.run_id) or {}
-    return any(entry.kind == "ask" and isinstance(entry.outcome, Returned) for entry in entries.values())
 
 
 async def _newest_first(host: StoreHost, which: RunFilter, limit: int | None) -> AsyncIterator[RunSummary]:

@@ -22,10 +22,12 @@ Seen = tuple[Sequence[Label], Mapping[str, Json]]
 @dataclass(slots=True)
 class WithoutTwins:
     port: Port
+    input: Json
+    """That of the row which is being scored."""
 
     async def perform(self, effect: Effect) -> Outcome:
         if isinstance(effect, ShotPick):
-            effect = replace(effect, hides_twins=True)
+            effect = replace(effect, hides_twins=True, scored_input=self.input)
         return await self.port.perform(effect)
 
 

@@ -49,16 +49,15 @@ class RowRunner:
         fresh: bool = False,
         concurrency: int = DEFAULT_CONCURRENCY,
         requests_per_minute: float | None = None,
-        cancels_waits: bool = False,
         guard: Guard = lambda program, port: port,
     ) -> None:
-        """`first` is the first trial's. With `cancels_waits`, no row is left among people's questions."""
+        """`first` is the first trial's."""
         check_concurrency(concurrency)
         self.judges = {
             judge: replace(judge.options(first), repeat_tools=first.repeat_tools) for judge in examples.judges
         }
         self.host, self.fresh = host, fresh
-        self._concurrency, self._guard, self._cancels_waits = concurrency, guard, cancels_waits
+        self._concurrency, self._guard = concurrency, guard
         self._pace = Pace(requests_per_minute)
 
     async def ready_judges(self) -> None:
@@ -91,10 +90,8 @@ class RowRunner:
 
         async def run_row(example: Example) -> Scored:
             watch, began = Watch(step.name if step else None), time.monotonic()
-            result = await runs.start(example.input, self.watched(program, options, watch))
+            result = await runs.start(example.input, self.watched(program, options, watch, example.written))
             seconds = time.monotonic() - began
-            if result.waiting and self.host and self._cancels_waits:
-                await self.host.cancel(result.run_id)
             marks = await marked(example, value_of(result), example.labels, [])
             row = score(example, result, marks, watch, seconds)
             if unaided and unaided.step.name in result.path and (options.wants_confidence or result.waiting):
@@ -120,7 +117,7 @@ class RowRunner:
         ran.seconds = time.monotonic() - began
         return ran
 
-    def watched(self, program: Program, options: Options, watch: Watch) -> Options:
+    def watched(self, program: Program, options: Options, watch: Watch, input: Json = None) -> Options:
         def on_event(event: Event) -> None:
             watch(event)
             if options.on_event:
@@ -129,7 +126,7 @@ class RowRunner:
         return replace(
             options,
             on_event=on_event,
-            intercept=lambda port: self._guard(program, PacedPort(WithoutTwins(port), self._pace)),
+            intercept=lambda port: self._guard(program, PacedPort(WithoutTwins(port, input), self._pace)),
         )
 
     async def _ask_judge(
@@ -139,7 +136,8 @@ class RowRunner:
         assert isinstance(judge, Judge)
         question = judge.question(example.input, label.name, label.beside(actual), actual)
         try:
-            result = await runs[judge].start(question, self.watched(judge.program, self.judges[judge], watch))
+            options = self.watched(judge.program, self.judges[judge], watch, question)
+            result = await runs[judge].start(question, options)
         except InputError as error:
             return Mark(label, actual, Verdict(None, str(error)))
         return Mark(

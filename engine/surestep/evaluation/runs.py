@@ -45,5 +45,7 @@ class TrialRuns(ExitStack):
         options = replace(options, on_reuse=self._savings.add, fingerprints=self._ids.fingerprints)
         run = await self._series.next_run(wanted, None, is_new=True, fresh=self._fresh)
         result = await run.start(self._host, self._program, input, options)
+        if result.waiting:
+            await self._host.cancel(result.run_id)  # Or it would lie among the questions for real people.
         self.held_back += was_held_back(result)
         return result

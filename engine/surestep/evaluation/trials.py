@@ -1,6 +1,6 @@
 """Runs the examples on each model in each mode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +12,7 @@ from surestep.evaluation.results import Evaluation, Sure, Trial
 from surestep.evaluation.row_runner import RowRunner
 from surestep.evaluation.scoring import Scored, summarize, whole_verdict
 from surestep.evaluation.sure import Rated, find_level
+from surestep.evaluation.unaided import doubting_step
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
 from surestep.hosts.reuse import held_back_message
@@ -38,7 +39,6 @@ async def evaluate(
         fresh=fresh,
         concurrency=concurrency,
         requests_per_minute=requests_per_minute,
-        cancels_waits=sure is not None,
     )
     if sure:
         contenders = [replace(options, wants_confidence=True) for options in contenders]
@@ -71,7 +71,11 @@ async def evaluate(
         if judge.borrows_model(contenders[0])
     ]
     held = [f"{trial.title}: {held_back_message(trial.held_back)}" for trial in trials if trial.held_back]
-    warnings = [*borrowed, *(baseline.warnings(examples) if baseline else ())]
+    warnings = [
+        *borrowed,
+        *(() if sure else _doubted(program, trials)),
+        *(baseline.warnings(examples) if baseline else ()),
+    ]
     unmet = [*held, *thresholds.unmet(examples, trials), *(baseline.unmet(examples) if baseline else ())]
     return evaluation_of(program, examples, trials, warnings, unmet)
 
@@ -87,6 +91,16 @@ def interrupted(
     finished = sum(trial.rows for trial in trials)
     said = f"Interrupted after {finished:,} of {planned:,} runs. The figures are of those."
     return evaluation_of(program, examples, trials, unmet=[said])
+
+
+def _doubted(program: Program, trials: Sequence[Trial]) -> Iterator[str]:
+    """Or the accuracy would be taken for the model's own."""
+    step = doubting_step(program.flow)
+    if step and any(trial.validity["waiting"].count for trial in trials):
+        yield (
+            "Rows that wait for a person count as wrong. "
+            f"`--sure 95%` also says how often `{step.name}` itself is right."
+        )
 
 
 def _model_of(options: Options) -> str | None:

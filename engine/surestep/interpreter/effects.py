@@ -93,7 +93,8 @@ class ShotPick:
     columns: Mapping[str, Json] = field(default_factory=dict)
     """The run's own values for those that the step reads of a row."""
     hides_twins: bool = False
-    """Whether rows with those values are passed over."""
+    """Whether rows with those values, or with `scored_input` as their input, are passed over."""
+    scored_input: Json = None
     by_words: bool = False
     """Whether no embedding model may be used."""
 

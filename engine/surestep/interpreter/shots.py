@@ -1,11 +1,11 @@
 """Picks the labelled rows that a visit shows its model, and makes earlier turns of them."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from surestep.events import Shot, ShotsPicked
 from surestep.interpreter.context import Visit
+from surestep.interpreter.dialogue.opening import shot_question
 from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Outcome, Returned, ShotPick
 from surestep.interpreter.keys import Key
@@ -18,21 +18,9 @@ from surestep.structured.support import Support, shortlists
 from surestep.values import Json
 
 
-@dataclass(frozen=True, slots=True)
-class Neighbour:
-    row: int
-    """Its number in the file, from 1."""
-    similarity: float | None
-    """From 0 to 1. None without `by`."""
-    output: Json
-    """Its labels, as a value of the step."""
-    question: Message
-    reply: Message
-
-
 class Picked(NamedTuple):
-    neighbours: tuple[Neighbour, ...]
-    """The nearest first."""
+    turns: Sequence[Message]
+    """A question and its reply for each row."""
     support: Support
     shortlists: Mapping[str, list[Json]]
 
@@ -40,39 +28,32 @@ class Picked(NamedTuple):
 NO_SHOTS = Picked((), {}, {})
 
 
-async def pick_shots(
-    visit: Visit, step: PromptStep, user_turn: Callable[[Mapping[str, Json]], Message]
-) -> Picked:
-    """`user_turn` renders the step's prompt in a row's scope."""
+async def pick_shots(visit: Visit, step: PromptStep) -> Picked:
     shots = step.shots
     if not shots or not shots.count:
         return NO_SHOTS
     picked = await _pick(visit, step, shots)
+    rows, support = picked["rows"], picked.get("support", {})
     shared = {name: visit.scope[name] for name in ("run", "index") if name in visit.scope}
-    neighbours = []
-    for row in picked["rows"]:
-        columns, output = row["columns"], row["output"]
-        reply = shot_reply(step, output, columns.get(ANSWER))
-        neighbours.append(
-            Neighbour(row["row"], row.get("similarity"), output, user_turn(shared | columns), reply)
+    pairs = [
+        (
+            shot_question(step, shared | row["columns"]),
+            shot_reply(step, row["output"], row["columns"].get(ANSWER)),
         )
-    support = picked.get("support", {})
-    lists = shortlists(support, shots.narrow) if shots.narrow else {}
+        for row in rows
+    ]
+    lists = shortlists(step.output, support, shots.narrow) if shots.narrow and step.output else {}
     if visit.heard:
         told = tuple(
-            Shot(row=one.row, similarity=one.similarity, text=one.question.text, output=one.output)
-            for one in neighbours
+            Shot(row=row["row"], similarity=row.get("similarity"), text=question.text, output=row["output"])
+            for row, (question, _) in zip(rows, pairs, strict=True)
         )
         nearest = picked.get("nearest", told[0].output if told else None)
         file, model = shots.path.name, picked.get("model")
         visit.emit(ShotsPicked, file=file, model=model, shots=told, shortlists=lists, nearest=nearest)
-    return Picked(tuple(neighbours), support, lists)
-
-
-def shot_turns(step: PromptStep, neighbours: tuple[Neighbour, ...]) -> Iterator[Message]:
-    """The nearest comes last, next to the real prompt. Rows that were not ranked keep the file's order."""
-    for one in reversed(neighbours) if step.shots and step.shots.by else neighbours:
-        yield from (one.question, one.reply)
+    if shots.by:
+        pairs.reverse()  # The nearest comes last, next to the real prompt.
+    return Picked([turn for pair in pairs for turn in pair], support, lists)
 
 
 async def _pick(visit: Visit, step: PromptStep, shots: Shots) -> Json:

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -31,6 +32,8 @@ class ShotRow(NamedTuple):
     columns: dict[str, Json]
     """As a scope, with only what the step reads."""
     output: Json
+    input: Json
+    """As it was written, whether or not the step reads it."""
     text: str
     """What `by` gives for it."""
 
@@ -127,7 +130,9 @@ def _read(data: DataFile, step: PromptStep, columns: ShotColumns, found: ShotRow
             if len(found.faults) == MAX_FAULTS:
                 return
         else:
-            found.rows.append(ShotRow(row.number, columns_read(step, columns.scope_of(inputs)), output, ""))
+            written = copy(inputs.get("input"))
+            read = columns_read(step, columns.scope_of(inputs))
+            found.rows.append(ShotRow(row.number, read, output, written, ""))
             yield row.line
 
 
@@ -173,7 +178,7 @@ def _render(step: PromptStep, found: ShotRows, lines: list[int]) -> None:
                 found.longest, len((shown + words_of(scope.get(ANSWER))).encode(errors="replace"))
             )
             if by:
-                found.rows[index] = ShotRow(*row[:3], words_of(by.evaluate(scope)))
+                found.rows[index] = ShotRow(*row[:-1], words_of(by.evaluate(scope)))
         except ExpressionError as error:
             message = f"`{step.name}` can't show this row: {error.message}"
             found.faults.append((Position(step.shots.name, line), message))

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Mapping
 
 from surestep.spec.labels import WHOLE, label_fields
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import root_slot, same
+from surestep.spec.schema.shapes import Slot, root_slot, same
 from surestep.values import Json, dump_json
 
 Support = Mapping[str, list[Json]]
 """By field, pairs of a label and its support, the strongest first. It is near 1 where the rows agree."""
 
 _LEAST = 0.01
+_DECISIVE = 0.2
+"""With less, the strongest label is mostly wrong, or the text is about something else altogether."""
 _IN_A_LIST = 0.35
 """The support at which a label is as likely to belong in a list as not."""
 _STEEPNESS = 8
@@ -25,6 +27,11 @@ def labels_in(output: Json, field: str) -> list[Json]:
 
 def _member(output: Json, field: str) -> Json:
     return output if field == WHOLE else output.get(field) if isinstance(output, dict) else None
+
+
+def _slot(schema: Schema, field: str) -> Slot:
+    root = root_slot(schema)
+    return root if field == WHOLE else root.common.member(field)
 
 
 def support_of(schema: Schema, weighted: Iterable[tuple[Json, float]]) -> Support:
@@ -43,11 +50,15 @@ def support_of(schema: Schema, weighted: Iterable[tuple[Json, float]]) -> Suppor
     }
 
 
-def shortlists(support: Support, share: float) -> dict[str, list[Json]]:
-    """The labels with that share of the strongest one's support. A field with none at all is left open."""
+def shortlists(schema: Schema, support: Support, share: float) -> dict[str, list[Json]]:
+    """The labels with that share of the strongest one's support. A field with too little is left open.
+
+    Not so a list, for which little support speaks for few items.
+    """
     kept = {
         field: [label for label, total in pairs if total >= share * pairs[0][1]]
         for field, pairs in support.items()
+        if pairs and (pairs[0][1] >= _DECISIVE or "array" in _slot(schema, field).types)
     }
     return {field: labels for field, labels in kept.items() if any(label is not None for label in labels)}
 
@@ -63,7 +74,7 @@ def is_shortlisted(output: Json, lists: Mapping[str, list[Json]]) -> bool:
 def only_output(schema: Schema, lists: Mapping[str, list[Json]]) -> tuple[Json, ...]:
     """The one output that the shortlists leave, if they do. In a tuple, because it may be false."""
     root = root_slot(schema)
-    slots = {WHOLE: root} if WHOLE in lists else {name: root.common.member(name) for name in root.common.keys}
+    slots = {field: _slot(schema, field) for field in ([WHOLE] if WHOLE in lists else root.common.keys)}
     if not lists or (WHOLE not in lists and len(root.shapes) > 1):
         return ()
     if any(len(lists.get(field, ())) != 1 or "array" in slot.types for field, slot in slots.items()):

@@ -1,7 +1,6 @@
 """Performs a `ShotPick`. What is read and indexed is shared by all runs, until the file changes."""
 
 import asyncio
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import chain, islice
@@ -9,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from surestep.adapters.models.embedding import Allowance, Embedder
 from surestep.adapters.shots.sharing import Shared
+from surestep.adapters.shots.twins import is_twin
 from surestep.errors import CallError
 from surestep.interpreter.effects import ShotPick
 from surestep.spec.compiled import Program
 from surestep.spec.labels import label_fields
-from surestep.spec.shot_columns import ANSWER, texts_in
-from surestep.spec.shot_rows import ShotRow, ShotRows, read_shots, reading_of
+from surestep.spec.shot_rows import ShotRows, read_shots, reading_of
 from surestep.structured.support import is_shortlisted, shortlists, support_of
 from surestep.values import Json
 
@@ -93,7 +92,7 @@ def _chosen(file: ShotRows, nearness: "Nearness", pick: ShotPick, mask: Callable
     support = support_of(step.output, zip(outputs, weights, strict=True))
     if not step.shots.narrow:
         return {"rows": _shown(file, chain(near, ranked), pick, mask), "support": mask(support)}
-    lists = shortlists(support, step.shots.narrow)
+    lists = shortlists(step.output, support, step.shots.narrow)
     allowed = (pair for pair, output in zip(near, outputs, strict=True) if is_shortlisted(output, lists))
     return {"rows": _shown(file, allowed, pick, mask), "support": mask(support), "nearest": mask(outputs[0])}
 
@@ -105,7 +104,7 @@ def _eligible(file: ShotRows, ranked: _Ranked, pick: ShotPick) -> _Ranked:
         (index, similarity)
         for index, similarity in ranked
         if not (step.choices and step.output and not step.output.is_valid(file.rows[index].output))
-        and not (pick.hides_twins and _is_twin(file.rows[index], pick))
+        and not (pick.hides_twins and is_twin(file.rows[index], pick))
     )
 
 
@@ -120,18 +119,3 @@ def _shown(file: ShotRows, ranked: _Ranked, pick: ShotPick, mask: Callable[[Json
         }
         for index, similarity in islice(ranked, pick.step.shots.count)
     ]
-
-
-def _is_twin(row: ShotRow, pick: ShotPick) -> bool:
-    """All that the step reads is the same, or else `by` is, and that is the longest part of it."""
-    own, asked = (
-        sorted(_plain(text) for name, part in columns.items() if name != ANSWER for text in texts_in(part))
-        for columns in (row.columns, pick.columns)
-    )
-    text = _plain(row.text)
-    is_same = pick.text is not None and text == _plain(pick.text)
-    return own == asked or (is_same and len(text) >= max(map(len, own), default=0))
-
-
-def _plain(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -48,10 +48,9 @@ class Responders:
             server = [target.name, target.api_base, addresses_of(target.name, self._env)]
             who = target.digests[self._key] = self._digest([server, dict(target.params)])
         rest = [part for message in call.messages if (part := _beyond_the_request(message))]
-        rest += [] if call.vote is None else [call.vote]
-        responder = (
-            who and f"{who} {mode} {call.step.answer:d}{call.step.chat:d} {_order_of(call.step, call.tools)}"
-        )
+        if call.vote is not None:
+            rest.append(call.vote)
+        responder = who and f"{who} {mode} {_form_of(call.step, call.tools)}"
         return self._digest([responder, rest]) if responder and rest else responder
 
     def of_function(self, function: object) -> str | None:
@@ -83,10 +82,11 @@ def name_of(function: object) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _order_of(step: PromptStep, tools: tuple[OfferedTool, ...]) -> str:
+def _form_of(step: PromptStep, tools: tuple[OfferedTool, ...]) -> str:
     """A model writes fields in the order in which it is shown them, such as a reason before a verdict."""
     schemas = [schema.as_written for schema in (step.output, *(tool.input for tool in tools)) if schema]
-    return digest_of(list(_field_names(schemas)), json.dumps(step.examples))
+    order = digest_of(list(_field_names(schemas)), json.dumps(step.examples))
+    return f"{step.answer:d}{step.chat:d} {order}"
 
 
 def _field_names(schema: Json) -> Iterator[list[str]]:

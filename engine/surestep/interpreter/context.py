@@ -78,7 +78,11 @@ class Run:
     slice_ends: float = math.inf
     """When it next lets other tasks run. Never, where the order of its work must not depend on time."""
 
-    frame: "Frame" = field(init=False)
+    # Those of its own workflow's frame. To hold the frame would be a circle, freed only by the collector.
+    path: list[str] = field(default_factory=list, init=False)
+    budget: Budget = field(init=False)
+    branch: "BranchState" = field(init=False)
+
     result: Result | None = field(default=None, init=False)
     offered: dict[str, OfferedTool] = field(default_factory=dict, init=False)
     refused: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict, init=False)
@@ -105,7 +109,7 @@ class Run:
 
     async def get_ready(self) -> None:
         # A hook may send the run anywhere.
-        start = self.frame.path[-1] if self.frame.path and not self.on_response else None
+        start = self.path[-1] if self.path and not self.on_response else None
         outcome = await self.port.perform(
             Preflight(PREFLIGHT, self.needs_prices, start, self.wants_confidence)
         )

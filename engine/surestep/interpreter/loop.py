@@ -66,9 +66,9 @@ async def interpret(run: Run) -> Result:
     began = earlier.started if earlier else now
     if earlier is None:
         journal.record(RUN, Entry("run", "", began, began, Returned()))
-    branch = BranchState(run.resumed, began)
-    frame = Frame(run, flow, run.input, Budget({**DEFAULT_LIMITS, **flow.limits, **run.limits}), branch)
-    run.frame = frame
+    branch = run.branch = BranchState(run.resumed, began)
+    run.budget = Budget({**DEFAULT_LIMITS, **flow.limits, **run.limits})
+    frame = Frame(run, flow, run.input, run.budget, branch, path=run.path)
     if run.listener:
         if run.resumed and not run.retell:
             run.listener(RunResumed(run_id=run.id, at=_moment(now)))
@@ -111,7 +111,7 @@ def _moment(timestamp: float) -> datetime:
 
 def interrupted(run: Run) -> Result:
     """How a run stands that was stopped from outside."""
-    step = run.frame.path[-1] if run.frame.path else None
+    step = run.path[-1] if run.path else None
     result = _result(
         run, status="failed", stopped_at=step, error="The run was interrupted. Resume it to go on."
     )
@@ -120,24 +120,21 @@ def interrupted(run: Run) -> Result:
 
 
 def _result(run: Run, **ending: Any) -> Result:
-    frame = run.frame
     return Result(
         run_id=run.id,
-        raw_answer=frame.branch.answer,
-        warnings=frame.branch.warnings,
-        path=frame.path,
-        usage=frame.budget.usage(),
-        steps=usage_by_step(frame.branch.visits),
-        confidence=frame.branch.confidence,
+        raw_answer=run.branch.answer,
+        warnings=run.branch.warnings,
+        path=run.path,
+        usage=run.budget.usage(),
+        steps=usage_by_step(run.branch.visits),
+        confidence=run.branch.confidence,
         **ending,
     )
 
 
 async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[str, Json]) -> None:
     """Runs one step out of its place, as if the steps in `outputs` had finished. Its stops pass through."""
-    frame = run.frame = Frame(
-        run, run.program.flow, run.input, Budget({}), BranchState(False, run.journal.clock())
-    )
+    frame = Frame(run, run.program.flow, run.input, Budget({}), BranchState(False, run.journal.clock()))
     frame.steps = _unvisited(frame.flow)
     for name in outputs.keys() & frame.steps.keys():
         text = outputs[name] if isinstance(outputs[name], str) else ""

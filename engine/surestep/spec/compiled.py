@@ -98,7 +98,7 @@ class ModelSettings:
     params: Value | None = None
     sandbox: Sandbox | None = None
 
-    @property
+    @cached_property
     def varies(self) -> bool:
         """Whether `model` reads values of the run."""
         return self.model is not None and not self.model.names <= {"env", *self.model.constants}

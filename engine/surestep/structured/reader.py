@@ -18,7 +18,8 @@ from surestep.values import MAX_DEPTH, Json, NotJsonError, Problem, to_json
 MAX_REPLY_LENGTH = 2_000_000
 TAKEN_BACK = "the reply takes its value back: give only the right one"
 
-WHOLE_FLOAT = re.compile(r"\.0++(?![1-9])|[0-9][eE]")
+WHOLE_FLOAT = re.compile(r"[.0-9](?:(?<=\.)0++(?![1-9])|(?<!\.)[eE])")
+"""As in `1.0` or `1e3`. It opens with a set of characters, to which a search skips ahead."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _KEY = re.compile(r"""(?<![\w$-])([\w$-]++)\\?["'”’]?\s*+:|"([^"\n]{1,200}+)"\s*+:""")  # noqa: RUF001
 _MEMBER_VALUE = re.compile(r":[\s\[]*+([^,{}\[\]\n]++)")

@@ -1,7 +1,6 @@
 """Stands in for the token counts that a reply lacks, so that limits still bind."""
 
 import math
-from dataclasses import replace
 
 from surestep.model import Message, ModelReply, ModelRequest
 from surestep.values import dump_json
@@ -20,7 +19,19 @@ def with_token_counts(reply: ModelReply, request: ModelRequest) -> ModelReply:
         input_tokens = _of_request(request)
     if output_tokens <= 0:
         output_tokens = _of_turn(reply)
-    return replace(reply, input_tokens=input_tokens, output_tokens=output_tokens, estimated=True)
+    # `replace` takes twice as long.
+    return ModelReply(
+        text=reply.text,
+        tool_calls=reply.tool_calls,
+        finish=reply.finish,
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+        cost=reply.cost,
+        native=reply.native,
+        estimated=True,
+        estimated_cost=reply.estimated_cost,
+        logprobs=reply.logprobs,
+    )
 
 
 def _of_request(request: ModelRequest) -> int:

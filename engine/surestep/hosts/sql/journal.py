@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import lru_cache
 
 from surestep.errors import StoreError
 from surestep.hosts.sql.database import Claim, Database, Queries, Write, marks
@@ -90,9 +91,10 @@ async def read_entries(database: Database, number: int, kinds: Collection[str] =
             tables.query(f"{sql} ORDER BY key", (number, *kinds)) if tables.has_table("entries") else []
         )
     )
-    entries = {}
+    # Most visits and verdicts end alike, and an outcome is never changed, so equal ones share an object.
+    entries, decode = {}, lru_cache(maxsize=64)(decode_outcome)
     for key, kind, request, started, ended, outcome in rows:
-        entries[key] = Entry(kind, request, started, ended, decode_outcome(outcome))
+        entries[key] = Entry(kind, request, started, ended, decode(outcome))
         if not len(entries) % _ENTRIES_AT_A_TIME:
             await asyncio.sleep(0)
     return entries

@@ -15,6 +15,7 @@ from surestep.values import Json, dump_json
 
 # Several providers refuse a conversation that does not open with a user turn.
 _OPENING = Message("user", "Please begin.")
+_constant_message = lru_cache(maxsize=1024)(Message)
 
 
 def build_request(
@@ -37,7 +38,8 @@ def build_request(
     else:
         system, constant = _joined(instructions.text, own), instructions.text
     if system:
-        messages.insert(0, Message("system" if plan.system_role else "user", system))
+        message_of = _constant_message if system == constant else Message
+        messages.insert(0, message_of("system" if plan.system_role else "user", system))
     if call.step.shots:
         messages = list(in_form(messages, call.step, plan, instructions))
     if instructions.after_tools and _is_result(messages[-1]):
@@ -71,7 +73,7 @@ def _end_of_prefix(
 
 
 def _joined(first: str, second: str) -> str:
-    return f"{first.rstrip()}\n\n{second}".lstrip() if second else first
+    return f"{first.rstrip()}\n\n{second}".lstrip() if first and second else first or second.lstrip()
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,6 @@
 """What is asked of a model, in no provider's form, and the plan by which it is asked."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from surestep.model import Message, Profile
@@ -26,7 +26,7 @@ class Plan:
     require_tool: bool = False
     lowered: str | None = None
     """Why this is weaker than the mode that the step names."""
-    profile: Profile = field(default_factory=Profile)
+    profile: Profile = Profile()  # noqa: RUF009 - it is frozen
     logprobs: bool = False
     system_role: bool = True
     """False for a model that takes no system message, whose text then opens the first user turn."""

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -7,6 +8,7 @@ import pytest
 
 import surestep
 from support.play import play
+from surestep.interpreter.context import Run
 from surestep.testing import ScriptedModel
 
 ROUTED = """
@@ -177,3 +179,14 @@ def test_a_listener_cannot_change_the_runs_values(flow):
     assert workflow.run({"n": 1}, tools={"same": lambda n: {"n": n}}, on_event=redact).structured == [
         {"n": 1}
     ]
+
+
+def test_a_finished_run_is_freed_without_the_garbage_collector(flow):
+    workflow = flow(ROUTED)
+    gc.disable()
+    try:
+        result = workflow.run({"text": "x"}, model=ScriptedModel([{"n": 2}, "Two."]))
+        kept = [one for one in gc.get_objects() if type(one) is Run and one.id == result.run_id]
+    finally:
+        gc.enable()
+    assert (result.status, kept) == ("completed", [])

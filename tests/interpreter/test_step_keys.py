@@ -107,9 +107,7 @@ def test_a_resumed_wait_takes_only_the_rest(sound, tmp_path, monkeypatch):
         await real(0)
 
     monkeypatch.setattr(asyncio, "sleep", sleep)
-    monkeypatch.setattr(
-        "surestep.interpreter.journal.Journal.__init__.__defaults__", (None, False, lambda: clock[0])
-    )
+    monkeypatch.setattr("surestep.hosts.sql.sqlite.SqliteDatabase.now", lambda _: clock[0])
     workflow, store = sound("steps: {a: {wait: 100, routes: [end: {}]}}"), tmp_path / "runs.db"
     with pytest.raises(asyncio.CancelledError):
         workflow.run(store=store, run_id="r")

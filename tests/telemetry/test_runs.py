@@ -10,7 +10,7 @@ from opentelemetry.trace import SpanKind, StatusCode
 from support.http_server import serving
 from support.play import no_pauses
 from support.shots import BILLING, ROWS, classifier, embeddings
-from surestep import ModelError, ModelReply
+from surestep import ModelError, ModelReply, loads
 from surestep.testing import ScriptedModel
 
 COUNTING = "steps: {count: {prompt: {text: 'Count {{ input.what }}.'}, output: COUNT}}"
@@ -152,7 +152,7 @@ def test_repairs_and_degrades_are_events_and_errors_a_status_with_no_value_in_th
         ("chat scripted", "outage"),
         ("execute_tool look", "ValueError"),
         ("step check", "tool"),
-        (RUN, "failed"),
+        (RUN, "tool"),
     ]
     assert [one.attributes["surestep.kind"] for one in sdk.points("surestep.degrades")] == ["invalid_output"]
     assert "private" not in "".join(span.to_json() for span in sdk.spans)
@@ -235,3 +235,10 @@ def test_requests_to_an_embedding_model_are_spans_with_their_cost(sdk, flow, wri
         usage = workflow.run({"text": "My money"}, model=ScriptedModel([BILLING])).usage
     assert len(sdk.named("embeddings small")) == len(server.requests) == usage.model_calls - 1
     assert [point.value for point in sdk.points("surestep.cost")] == [2.5]
+
+
+def test_a_workflows_name_cannot_forge_a_line_of_the_log(caplog):
+    loads({"name": "a\nERROR run_id=x", "steps": {"a": {"set": 1, "routes": [{"fail": "No"}]}}}).run()
+    [line] = caplog.text.splitlines()
+    assert "error=fail " in line
+    assert r'workflow="a\nERROR run_id=x"' in line

@@ -1,5 +1,6 @@
 """Log lines of runs, under `surestep.run`. They hold names, kinds and counts, and never a value."""
 
+import json
 import logging
 
 from surestep.telemetry.operations import (
@@ -56,5 +57,10 @@ def _write(level: int, what: str, attributes: Attributes, details: Attributes) -
     place = {"workflow": WORKFLOW, "run_id": RUN, "step": STEP, "visit": VISIT}
     extra = {name: attributes.get(attribute) for name, attribute in place.items()}
     named = {"error" if name == ERROR else name.rpartition(".")[2]: value for name, value in details.items()}
-    pairs = " ".join(f"{name}={value}" for name, value in (named | extra).items() if value is not None)
-    log.log(level, "%s: %s", what, pairs, extra=extra)
+    pairs = (f"{name}={_word(str(value))}" for name, value in (named | extra).items() if value is not None)
+    log.log(level, "%s: %s", " ".join(what.split()), " ".join(pairs), extra=extra)
+
+
+def _word(text: str) -> str:
+    """A customer's name for a workflow must not pass for another field or line."""
+    return text if text.isprintable() and " " not in text else json.dumps(text)

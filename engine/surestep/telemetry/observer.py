@@ -210,7 +210,7 @@ def _add_result(operation: Operation, result: Result) -> None:
     if step := result.stopped_at or (result.waiting and result.waiting[0].step):
         operation.attributes[STEP] = step
     if result.status == "failed":
-        operation.fail("failed", result.error)
+        operation.fail(result.error_kind or "failed", result.error)
 
 
 def _add_stop(operation: Operation, stop: BaseException) -> None:

@@ -36,7 +36,7 @@ lock:
 		--no-header --no-annotate --output-file requirements.lock
 
 bench: $(PEERS)/.installed
-	@for name in steps durable cold sloppy checker store serving console batch wire reuse shots; do \
+	@for name in steps durable cold sloppy checker editor store serving console batch wire reuse shots; do \
 		echo; echo "benchmarks/$$name.py"; $(PEERS)/bin/python benchmarks/$$name.py || missed="$$missed $$name"; \
 	done; test -z "$$missed" || { echo "Failed or missed a target:$$missed"; exit 1; }
 

@@ -17,6 +17,7 @@ COMMANDS = (
     "run",
     "render",
     "validate",
+    "lsp",
     "graph",
     "schema",
     "test",

@@ -191,6 +191,10 @@ class Shape:
         self._slots = slots
         self.nodes = nodes
 
+    @property
+    def schema(self) -> Schema:
+        return self._slots.schema
+
     def accepts(self, value: Json) -> bool:
         return self._slots.of(self.nodes).accepts(value)
 

@@ -1,0 +1,18 @@
+"""`surestep lsp`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+
+def lsp(
+    stdio: Annotated[bool, typer.Option("--stdio", hidden=True, help="Some editors always pass it.")] = False,
+) -> None:
+    """Serve an editor, over standard input and output. Runs none of your code."""
+    from surestep.lsp.handlers import create_server
+
+    protocol = sys.stdout.buffer
+    with redirect_stdout(sys.stderr):
+        create_server().start_io(sys.stdin.buffer, protocol)

@@ -1,0 +1,82 @@
+"""Go to definition: of a step, a tool, a var, a field, or the file at a path."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from surestep.check.checked import Reading
+from surestep.check.infer.syntax import chain_of, key_read
+from surestep.expr import ObjectValue
+from surestep.lsp.cursor import Cursor
+from surestep.lsp.describing import shapes_of
+from surestep.lsp.document import Span
+from surestep.lsp.mentions import mentions_at
+from surestep.lsp.tables import declarations, path_from
+from surestep.spec.compiled import Goto, Program
+from surestep.spec.nodes import MappingNode, Node
+
+_INCLUDE = re.compile(r"""\{%[-+]?\s*include\s+\\?["']([^"'\\\n]+)""")
+_TABLES = {"var": "vars", "profile": "profiles"}
+
+
+def definitions(cursor: Cursor) -> list[Span]:
+    found = [each.symbol.defined for each in mentions_at(cursor)] or [*_files(cursor), *_declared(cursor)]
+    for checked, reading in () if found else cursor.readings():
+        found += _read(cursor, checked.program, reading) if checked.program else ()
+    return list(dict.fromkeys(found))
+
+
+def _files(cursor: Cursor) -> Iterator[Span]:
+    place, document = cursor.place, cursor.document
+    written = [place.node.text] if place and place.role == "path" else []
+    if cursor.workflows:
+        written += (
+            tag[1] for tag in _INCLUDE.finditer(document.text) if tag.start() <= cursor.offset <= tag.end()
+        )
+    for each in written:
+        file, _, function = each.rpartition(":") if ".py:" in each else (each.partition("#")[0], "", "")
+        path = path_from(document.path, file)
+        if os.path.isfile(path) or path in cursor.project.buffers:
+            text = cursor.project.document(path).text if function else ""
+            defined = re.search(rf"^(?:async )?def ({re.escape(function)})\b", text, re.MULTILINE)
+            yield Span(path, *defined.span(1)) if defined else Span(path)
+
+
+def _declared(cursor: Cursor) -> Iterator[Span]:
+    if (place := cursor.place) and (table := _TABLES.get(place.role or "")):
+        for workflow in cursor.workflows:
+            yield from [each.span for each in declarations(cursor.project, workflow, table, place.node.text)][
+                :1
+            ]
+
+
+def _read(cursor: Cursor, program: Program, reading: Reading) -> Iterator[Span]:
+    step = reading.scope.step
+    match chain_of(reading.node):
+        case ("vars" | "data" as table, (name,)):
+            yield from [each.span for each in declarations(cursor.project, program.bundle.root, table, name)][
+                :1
+            ]
+        case ("state", (key,)):
+            for other in program.flow.steps.values():
+                for way in filter(None, (*other.routes, other.degrade, other.on_error)):
+                    match way.action:
+                        case Goto(step=target, state=ObjectValue(key_positions=keys)) if key in keys:
+                            yield from [Span.of(keys[key])] if target == step else ()
+        case _ if read := key_read(reading.node):
+            for shape in shapes_of(reading.type_of(read[0])):
+                for root in program.schema_files.get(shape.schema, {}).values():
+                    yield from _property(root, [each.get("properties") for each in shape.nodes], read[1])
+        case _:
+            for shape in shapes_of(reading.type_of(reading.node)):
+                roots = list(program.schema_files.get(shape.schema, {}).values())
+                yield from (Span(root.file.name, root.start, root.start) for root in roots[:1])
+
+
+def _property(root: Node, tables: list[dict[str, object] | None], key: str) -> Iterator[Span]:
+    """A compiled schema is a rewritten copy, so its `properties` are known again by their keys."""
+    for node in root.walk():
+        written = node.members.get("properties") if isinstance(node, MappingNode) else None
+        keys = written.keys if isinstance(written, MappingNode) else {}
+        if key in keys and any(table and table.keys() == keys.keys() for table in tables):
+            yield Span.of(keys[key].source.locate(0, len(key)))

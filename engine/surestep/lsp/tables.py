@@ -1,0 +1,37 @@
+"""The keys and values of a workflow and its libraries, as they are written."""
+
+import os
+from collections.abc import Iterator
+
+from surestep.lsp.outline import Place, places
+from surestep.lsp.project import Project
+from surestep.spec.document import parse_document
+from surestep.spec.format import Library, Workflow
+from surestep.spec.keys import Keys
+
+
+def places_in(project: Project, path: str, kind: type[Keys]) -> list[Place]:
+    root = parse_document(project.document(path).text, path).root
+    return list(places(root, kind)) if root else []
+
+
+def path_from(file: str, written: str) -> str:
+    return os.path.normpath(os.path.join(os.path.dirname(file), written))
+
+
+def declaring_files(project: Project, workflow: str) -> dict[str, list[Place]]:
+    """The workflow, and then the libraries that it uses, directly or not."""
+    found: dict[str, list[Place]] = {}
+    pending = [workflow]
+    for path in pending:
+        if path not in found:
+            found[path] = places_in(project, path, Workflow if path == workflow else Library)
+            used = (each for each in found[path] if each.path[:-1] == ("use",) and not each.is_key)
+            pending += (path_from(path, each.node.text) for each in used)
+    return found
+
+
+def declarations(project: Project, workflow: str, table: str, name: str) -> Iterator[Place]:
+    """Such as of the var `limit`. The first is the one that holds."""
+    for written in declaring_files(project, workflow).values():
+        yield from (each for each in written if each.is_key and each.path == (table, name))

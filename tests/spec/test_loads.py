@@ -226,6 +226,15 @@ def test_an_embedding_model_that_a_customer_names_does_not_get_the_callers_key(t
     assert {request.headers["Authorization"] for request in theirs.requests} == {"Bearer key-of-the-customer"}
 
 
+def test_masking_does_not_confirm_a_guess_at_a_secret_of_the_process(monkeypatch):
+    monkeypatch.setenv("DATABASE_PASSWORD", "hunter2hunter2")
+    files = {"guess.txt": "hunter2hunter2", "rows.csv": "text,team\nhunter2hunter2,other\n"}
+    assert surestep.loads(step("{read: guess.txt}"), files=files).run().raw_answer == "hunter2hunter2"
+    model = ScriptedModel([BILLING])
+    surestep.loads(classifier(), files=files).run({"text": "Hm"}, model=model)
+    assert "hunter2hunter2" in str(model.requests[0].messages)
+
+
 def test_the_profile_of_the_process_does_not_apply(monkeypatch):
     monkeypatch.setenv("SURESTEP_PROFILE", "dev")
     workflow = surestep.loads(step("{set: '{{ vars.n }}'}", "vars: {n: 1}\nprofiles: {dev: {vars: {n: 2}}}"))

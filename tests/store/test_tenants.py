@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import pytest
 
 import surestep
+from support.http_server import serving
 from support.provider import Provider
+from support.shots import BILLING, ROWS, classifier, embeddings
 from surestep.adapters.environment import own_env
 from surestep.hosts.options import Options
 from surestep.hosts.temporal.host import check_sendable
@@ -115,6 +117,20 @@ def test_batches_and_evaluations_reuse_only_their_own_tenant(flow, env, store, p
             work(env=env(name), context=context)
             paid.append([f"secret-of-{name}" in str(request.headers) for request in provider.requests])
         assert paid == [[True], [], [True], [True], [True]]
+
+
+def test_tenants_that_share_a_key_share_no_embedding(flow, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("SURESTEP_CACHE", str(tmp_path / "cache"))
+    write("rows.csv", ROWS)
+    workflow = flow(classifier("count: 1, by: input.text, embed: openai/test"))
+    with serving() as server:
+        server.replies = [embeddings] * 4
+        options = {
+            "env": {"OPENAI_API_KEY": "shared-key", "OPENAI_API_BASE": server.url},
+            "model": ScriptedModel([BILLING], repeat=True),
+        }
+        results = [workflow.run({"text": "Money"}, tenant=name, **options) for name in ("a", "a", "b")]
+    assert [result.usage.model_calls for result in results] == [3, 1, 3]
 
 
 def test_ids_in_models_are_saved_and_objects_are_asked_for_again(flow, env, store, provider):

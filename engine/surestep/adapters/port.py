@@ -72,6 +72,7 @@ class LivePort:
         env: Environment | None = None,
         models: Mapping[str, str | Model] | None = None,
         context: object = None,
+        tenant: str | None = None,
         owner: str = "",
         salt: str = "",
     ) -> None:
@@ -81,7 +82,7 @@ class LivePort:
         """
         self._program = program
         self._env = process_env() if env is None else env
-        self._chosen = Targets(self._env, model, api_base, api_key, models or {})
+        self._chosen = Targets(self._env, model, api_base, api_key, models or {}, tenant)
         self._context = context
         self._salt = hash_key, salt
         self._supplied = tools or {}
@@ -106,11 +107,8 @@ class LivePort:
                     )
                     return Returned(self._secrets.mask(result), await self.responder_of(effect))
                 case FileRead():
-                    return Returned(
-                        self._secrets.mask(
-                            await asyncio.to_thread(read_file, effect.step, effect.path, self._program.bundle)
-                        )
-                    )
+                    read = await asyncio.to_thread(read_file, effect.step, effect.path, self._program.bundle)
+                    return Returned(self._mask_file(read))
                 case ShotPick():
                     return Returned(await self._pick_shots(effect))
                 case Wait():
@@ -166,6 +164,10 @@ class LivePort:
     @cached_property
     def _secrets(self) -> Secrets:
         return secrets_of(self._program, self._chosen.api_key, self._chosen.api_base, self._env)
+
+    def _mask_file(self, content: Json) -> Json:
+        """In a customer's own files, a mask would tell which of many guesses is a secret of the process."""
+        return content if is_closed(self._program.bundle.sandbox, "disk") else self._secrets.mask(content)
 
     def _context_of(self, use: ToolUse) -> ToolContext:
         # Without the number of the attempt.
@@ -225,7 +227,7 @@ class LivePort:
         from surestep.adapters.shots.picking import pick_shots
 
         embedder = None if pick.by_words else await self._embedder(pick.step, pick.model_scope, False)
-        return await pick_shots(self._program, pick, embedder, self._secrets.mask)
+        return await pick_shots(self._program, pick, embedder, self._mask_file)
 
     async def _call_model(self, call: ModelCall) -> Outcome:
         step = call.step

@@ -59,6 +59,7 @@ class Targets:
     api_key: str | None = field(default=None, repr=False)
     models: Mapping[str, str | Model] = field(default_factory=dict)
     """By the name that a file gives."""
+    tenant: str | None = None
 
     def of(self, settings: ModelSettings, is_first: bool) -> Target:
         """Runs share a target where its model allows that."""
@@ -130,7 +131,7 @@ class Targets:
                 if isinstance(model, RemoteModel) and _split(model.name)[0] == _split(model_id)[0]:
                     beside = model
         assert isinstance(named, RemoteModel)
-        return RemoteEmbedder(named, beside, step.timeout)
+        return RemoteEmbedder(named, beside, step.timeout, self.tenant)
 
     def replacement(self, settings: ModelSettings, is_first: bool) -> str | Model | None:
         if is_first and self.model is not None:

@@ -35,6 +35,7 @@ def open_port(
         env=options.env,
         models=options.models,
         context=options.context,
+        tenant=options.tenant,
         owner=owner_of(options),
         salt=options.salt,
     )

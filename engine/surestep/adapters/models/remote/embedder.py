@@ -38,7 +38,9 @@ _OF_THE_SERVER = (
 class RemoteEmbedder(RemoteModel):
     is_free = False
 
-    def __init__(self, named: RemoteModel, beside: RemoteModel | None, timeout: float | None) -> None:
+    def __init__(
+        self, named: RemoteModel, beside: RemoteModel | None, timeout: float | None, tenant: str | None
+    ) -> None:
         """With no address of its own, it is on the server of the model that it stands `beside`."""
         server = beside if beside and not named._api_base else named
         params = {key: server._params[key] for key in _OF_THE_SERVER if key in server._params}
@@ -49,11 +51,13 @@ class RemoteEmbedder(RemoteModel):
             named.name, server._api_base, params, server._api_base_from_env, frozenset(), named._env
         )
         self._timeout = timeout
+        self._tenant = tenant
 
     async def identity(self) -> str:
         if vendor_of(self.name) is None:
             await import_litellm()
-        return self._embedding_route.identity
+        # Tenants may share a key. A text that cost nothing would tell one what another has asked.
+        return self._embedding_route.identity + (self._tenant or "")
 
     async def embed(self, texts: Sequence[str]) -> "tuple[NDArray[np.float32], ModelReply]":
         route = self._embedding_route

@@ -19,7 +19,12 @@ import pytest
 import surestep
 from support.paths import EXAMPLES, ROOT, copy_examples
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "engine/surestep/cli/template/AGENTS.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
 BLOCK = re.compile(r"^( *)(`{3,})(\w+)([^\n]*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
 INTERPRETERS = {"sh": ["bash", "-euc"], "python": [sys.executable, "-c"]}
 
@@ -63,6 +68,12 @@ def test_a_pages_examples_work(page, tmp_path):
         copy_examples(tmp_path)
     workflows = run_examples(marked_blocks(page), tmp_path)
     assert [finding for workflow in workflows for finding in surestep.validate(workflow)] == []
+
+
+def test_the_generated_parts_are_current():
+    check = [sys.executable, ROOT / "scripts/manual.py", "--check"]
+    done = subprocess.run(check, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_an_excerpt_is_in_its_file():

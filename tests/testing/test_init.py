@@ -64,10 +64,10 @@ def test_with_a_file_in_the_way_nothing_is_written(write, tmp_path, name):
     assert contents(tmp_path) == before
 
 
-def test_a_repository_keeps_its_readme_and_gitignore(write, tmp_path):
-    own = [write("README.md", "mine"), write(".gitignore", "mine")]
+def test_a_repository_keeps_its_readme_gitignore_and_notes_for_assistants(write, tmp_path):
+    own = [write(name, "mine") for name in ("README.md", ".gitignore", "AGENTS.md")]
     init(tmp_path)
-    assert [path.read_text() for path in own] == ["mine", "mine"]
+    assert [path.read_text() for path in own] == ["mine"] * 3
     assert (tmp_path / "workflows/feedback.yaml").exists()
 
 
@@ -85,3 +85,11 @@ def test_without_the_local_extra_the_project_runs_at_once(tmp_path, monkeypatch,
     assert run("without").structured["queue"] == "support"
     error = run("with").error
     assert "[local]" in error and "leave it empty" in error
+
+
+def test_a_new_project_teaches_an_assistant_every_key(tmp_path):
+    init(tmp_path)
+    page = (tmp_path / "AGENTS.md").read_text(encoding="utf-8")
+    schema = json.loads((tmp_path / "schemas/workflow.schema.json").read_text())
+    keys = {key for mapping in (schema, *schema["$defs"].values()) for key in mapping["properties"]}
+    assert {key for key in keys if f"`{key}`" not in page} == set()

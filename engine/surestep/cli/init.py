@@ -15,7 +15,7 @@ from surestep.values import dump_json
 
 _TEMPLATE = Path(__file__).with_name("template")
 _WORKFLOW = "workflows/feedback.yaml"
-_OPTIONAL = (".gitignore", "README.md")
+_OPTIONAL = (".gitignore", "AGENTS.md", "README.md")
 """The project works with any file of such a name."""
 
 

@@ -308,6 +308,51 @@ def test_a_run_that_is_approved_after_its_rerun_stops_before_the_tool(paying, pa
     assert workflow.resume(stopped, repeat_tools=True).status == "completed" and paid == [5, 5]
 
 
+def test_a_rerun_that_begins_just_as_its_run_is_resumed_is_not_forgotten(flow, store, paid, monkeypatch):
+    options = {"store": store, "model": Counter(), "tools": {"pay": lambda amount: paid.append(amount)}}
+    careful, hasty = (flow(PAYING.replace("CONFIRM", confirm)) for confirm in ("true", "false"))
+    careful.run(run_id="r", **options)
+    add, reopen = surestep.Store.add, surestep.Store.reopen
+
+    async def both():
+        is_allowed, is_read = asyncio.Event(), asyncio.Event()
+
+        async def add_late(*arguments):
+            is_allowed.set()
+            await is_read.wait()
+            return await add(*arguments)
+
+        async def reopen_late(*arguments):
+            is_read.set()
+            await rerun
+            return await reopen(*arguments)
+
+        monkeypatch.setattr(surestep.Store, "add", add_late)
+        monkeypatch.setattr(surestep.Store, "reopen", reopen_late)
+        rerun = asyncio.create_task(hasty.arerun("r", **options))
+        await is_allowed.wait()
+        return await careful.aresume("r", answer=True, **options)
+
+    assert was_held_back(asyncio.run(both())) and paid == [5]
+    monkeypatch.setattr(surestep.Store, "reopen", reopen)
+    assert was_held_back(careful.resume("r", **options)) and paid == [5]
+
+
+def test_a_rerun_sees_a_tool_that_its_run_started_meanwhile(flow, store, paid):
+    options = {"store": store, "tools": {"pay": lambda amount: paid.append(amount)}}
+    careful = flow(PAYING.replace("CONFIRM", "true"))
+    hasty = flow(PAYING.replace("CONFIRM", "false").replace("text: one", "text: uno"))
+    careful.run(run_id="r", model=Counter(), **options)
+
+    class Slow(Counter):
+        async def complete(self, request):
+            await careful.aresume("r", answer=True, model=Counter(), **options)
+            return await super().complete(request)
+
+    stopped = hasty.rerun("r", model=Slow(), **options)
+    assert was_held_back(stopped) and paid == [5]
+
+
 def test_a_run_is_not_held_back_by_its_own_call_that_a_rerun_reused(paying, paid):
     asking = "last: {ask: More, routes: [goto: more]}\n  more: {call: pay, args: {amount: 6}}"
     workflow = paying(("last: {prompt: {text: two}}", asking))

@@ -122,8 +122,7 @@ class EarlierRuns:
         self._tools = {tool.name for tool in program.tools.values()}
         self._taken = {entry.outcome.origin for entry in own.entries.values()}
         self._offers: list[_Offers] = []
-        self._started: set[_Started] = set()
-        self._unread_later = list(options.reuse.later)
+        self._forbidden: dict[_Started, bool] = {}
         self._reading = asyncio.Lock()
 
     async def take(self, effect: ModelCall | ToolUse | Wait, request: str) -> Outcome | None:
@@ -147,27 +146,32 @@ class EarlierRuns:
     async def forbids(self, tool: str, function: str | None) -> bool:
         if self._options.repeat_tools:
             return False
-        if self._reuse.runs:
-            await self._read(len(self._reuse.runs) - 1)
         async with self._reading:
-            while self._unread_later:
-                entries = await self._journals(self._unread_later.pop())
-                # What a later run only reused may be this run's own call.
-                made = (entry for entry in (entries or {}).values() if entry.outcome.origin is None)
-                self._started |= {_UNKNOWN} if entries is None else set(_started_in(made))
-        # A tool that is gone may be here under another name. Another function is another tool.
-        return any(
-            name not in self._tools or (name == tool and (ran == function or None in (ran, function)))
-            for name, ran in self._started
-        )
+            # Once for each tool: after its first start here, it is the other runs that are held back.
+            if (tool, function) not in self._forbidden:
+                # A tool that is gone may be here under another name. Another function is another tool.
+                self._forbidden[tool, function] = any(
+                    name not in self._tools or (name == tool and (ran == function or None in (ran, function)))
+                    for name, ran in await self._started()
+                )
+        return self._forbidden[tool, function]
+
+    async def _started(self) -> set[_Started]:
+        """Read afresh, since the other runs may have gone on while this one was at work."""
+        started = set[_Started]()
+        for run_id in (*self._reuse.runs, *self._reuse.later):
+            if (entries := await self._journals(run_id)) is None:
+                return {_UNKNOWN}
+            # What a later run only reused may be this run's own call.
+            is_earlier = run_id in self._reuse.runs
+            started.update(_started_in(e for e in entries.values() if is_earlier or not e.outcome.origin))
+        return started
 
     async def _read(self, index: int) -> _Offers:
         async with self._reading:
             while len(self._offers) <= index:
                 run_id = self._reuse.runs[len(self._offers)]
-                entries = await self._journals(run_id)
-                self._started |= {_UNKNOWN} if entries is None else set(_started_in(entries.values()))
-                self._offers.append(_offers(run_id, entries or {}))
+                self._offers.append(_offers(run_id, await self._journals(run_id) or {}))
         return self._offers[index]
 
 

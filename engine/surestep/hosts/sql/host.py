@@ -17,7 +17,7 @@ from surestep.hosts.owners import is_owner, owner_of, require_owner, require_sam
 from surestep.hosts.projects import as_found, as_loaded, require_same_workflow
 from surestep.hosts.protocol import Draft, require_same_run
 from surestep.hosts.replay import RunRecord
-from surestep.hosts.reuse import check_reuse, first_of, next_rerun
+from surestep.hosts.reuse import check_reuse, first_of, followed_by, next_rerun
 from surestep.hosts.session import execute
 from surestep.hosts.settings import related_runs, restore, saved_settings
 from surestep.hosts.sql.database import Claim
@@ -235,7 +235,7 @@ class StoreHost:
         program = as_loaded(saved.program, given.workflow) if given.workflow else self.as_found(saved.program)
         options, settings = restore(saved.settings, given, program, earlier)
         check_options(program, options)
-        await self.store.reopen(journal, program, settings)
+        options.reuse = followed_by(options.reuse, await self.store.reopen(journal, program, settings))
         begun = earlier.status != "running" or bool(journal.entries)
         return await self._execute(
             program,

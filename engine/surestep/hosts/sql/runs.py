@@ -101,18 +101,25 @@ class Store:
         await claim.write(insert)
         return journal
 
-    async def reopen(self, journal: StoredJournal, program: Program, settings: Json) -> None:
-        save, packed = journal.saving(), pack(program)
+    async def reopen(self, journal: StoredJournal, program: Program, settings: Json) -> list[str]:
+        """Gives the later runs on its input, of which some may have begun since its settings were read."""
+        save, packed, number, later = journal.saving(), pack(program), journal.number, list[str]()
 
         def update(tables: Queries) -> None:
             save(tables)
+            # This locks the row, so no new run is noted between the reading and the writing below.
             tables.query(
                 "UPDATE runs SET status = 'running', updated = ?, deadline = NULL, asked = NULL, "
-                "program = ?, settings = ? WHERE number = ?",
-                (journal.clock(), _keep(tables, *packed), dump_json(settings), journal.number),
+                "program = ? WHERE number = ?",
+                (journal.clock(), _keep(tables, *packed), number),
             )
+            [(stored,)] = tables.query("SELECT settings FROM runs WHERE number = ?", (number,))
+            later[:] = json.loads(stored).get("later", ())
+            if (text := dump_json({**settings, "later": later} if later else settings)) != stored:
+                tables.query("UPDATE runs SET settings = ? WHERE number = ?", (text, number))
 
         await journal.claim.write(update)
+        return later
 
     async def settle(self, journal: StoredJournal, result: Result) -> None:
         now = journal.clock()

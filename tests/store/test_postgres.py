@@ -63,6 +63,8 @@ def test_the_commands_work_on_it_and_never_show_its_password(postgres, flow, wri
         ("postgresql://ann:sesame@HOST/postgres?lease=0", "`lease`"),
         ("postgresql+psycopg://ann:sesame@HOST/postgres", "or a `postgresql://` URL"),
         (' "postgresql://ann:sesame@HOST/postgres"', "nothing around it"),
+        ("ann:sesame@HOST/postgres", "Its form is postgresql://"),
+        ("password=sesame dbname=postgres", "or a `postgresql://` URL"),
     ],
 )
 def test_a_bad_url_is_refused_without_its_password(postgres, url, message):

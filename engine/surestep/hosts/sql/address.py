@@ -17,10 +17,13 @@ _URL = re.compile(
     rf"(?P<place>{_HOST}(,{_HOST})*(/[^@?]*)?)(\?(?P<query>[^@]*))?"
 )
 _NO_PATH = re.compile(
-    r"[\s\"']*(?P<scheme>[a-z][a-z0-9+.:-]+):[/\\]|file:|(host|dbname|user|server)=|:memory:$|\.?$",
+    r"[\s\"']*(?P<scheme>[a-z][a-z0-9+.:-]+):[/\\]|file:|:memory:$|\.?$"
+    r"|(host|hostaddr|port|dbname|user|password|sslmode|service|server)=",
     re.IGNORECASE,
 )
 """One slash, since `Path` joins the two of a URL."""
+_LOGIN = re.compile(r"[\w.-]{2,}:[^/\\]*@")
+"""A URL that lacks its scheme."""
 _SHOWN = ("schema", "host", "hostaddr", "port", "user", "dbname", "service", "sslmode", "sslrootcert")
 """Other parameters may be secrets."""
 
@@ -59,6 +62,8 @@ def store_address(given: str | os.PathLike[str]) -> Path | PostgresAddress:
             f"A store is the path of a SQLite file or a `postgresql://` URL, not {shown}. "
             "To keep runs in memory only, leave out `store=`, or pass --no-store."
         )
+    if _LOGIN.match(text):
+        raise StoreError(UNREADABLE)
     return Path(given).expanduser()
 
 

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -52,20 +53,28 @@ def is_unattended(url):
     return asyncio.run(Store(url).page()).runs[0].is_unattended
 
 
+def take_over(workflow, url, tools):
+    """On a busy machine a lease may lapse by itself, and be renewed once more."""
+
+    def resumed():
+        with suppress(RunBusyError):
+            return is_unattended(url) and workflow.resume("r", store=url, tools=tools.all)
+
+    return until(resumed)
+
+
 def test_a_run_is_kept_for_longer_than_a_lease_and_taken_from_who_is_cut_off(postgres, flow, first, second):
     workflow, url = flow(PAYING), postgres.url("cut_off", lease=2)
     with Link(postgres) as link:
         running = first.threads.submit(workflow.run, store=link.to(url), run_id="r", tools=first.all)
         until(lambda: first.used)
         [(expiry,)] = postgres.sql("SELECT expires FROM cut_off.claims")
-        until(lambda: postgres.sql("SELECT 1 WHERE date_part('epoch', now()) > %s", expiry))
-        with pytest.raises(RunBusyError):
-            workflow.resume("r", store=url, tools=second.all)
+        until(lambda: postgres.sql("SELECT 1 FROM cut_off.claims WHERE expires > %s", expiry + 2))
+        until(lambda: not is_unattended(url))
 
         link.is_up.clear()
         first.go.set()
-        until(lambda: is_unattended(url))
-        result = workflow.resume("r", store=url, tools=second.all)
+        result = take_over(workflow, url, second)
         link.is_up.set()
         with pytest.raises(RunConflictError, match="taken over"):
             running.result()
@@ -81,8 +90,7 @@ def test_no_effect_begins_on_a_lease_that_may_have_lapsed(postgres, flow, first,
         # Between the last write and the next call, with no turn of the loop in which to be told.
         if event.type == "step_started":
             link.is_up.clear()
-            until(lambda: first.threads.submit(is_unattended, url).result())
-            first.threads.submit(workflow.resume, "r", store=url, tools=second.all).result()
+            first.threads.submit(take_over, workflow, url, second).result()
             threading.Timer(0.3, link.is_up.set).start()
 
     with Link(postgres) as link, pytest.raises(RunConflictError, match="taken over"):
@@ -99,8 +107,8 @@ def test_a_run_is_taken_from_an_event_loop_that_hangs(postgres, flow, first, sec
         first.go.wait()
 
     running = first.threads.submit(workflow.run, store=url, run_id="r", tools={**first.all, "look": look})
-    until(lambda: first.used and is_unattended(url))
-    assert workflow.resume("r", store=url, tools=second.all).status == "completed"
+    until(lambda: first.used)
+    assert take_over(workflow, url, second).status == "completed"
     first.go.set()
     with pytest.raises(RunConflictError, match="taken over"):
         running.result()
@@ -113,6 +121,22 @@ def test_a_run_that_is_cancelled_elsewhere_stops(postgres, flow, first):
     until(lambda: first.used)
     asyncio.run(StoreHost(Store(url)).cancel("r"))
     assert (running.result().status, first.used) == ("cancelled", ["look"])
+
+
+def test_drafts_that_cannot_be_written_cost_no_lease(postgres):
+    database, asked = Store(postgres.url("undrafted", lease=1)).database, []
+
+    async def hold():
+        async with database.claim("r") as claim:
+            claim.offer(lambda: asked.append(1) or str(1 / 0))
+            postgres.sql("UPDATE undrafted.claims SET watched = 'infinity'")
+            await asyncio.to_thread(until, lambda: asked)
+            postgres.sql("UPDATE undrafted.claims SET expires = 0")
+            await asyncio.to_thread(
+                until, lambda: postgres.sql("SELECT 1 FROM undrafted.claims WHERE expires > 0")
+            )
+
+    asyncio.run(hold())
 
 
 def test_a_commit_whose_acknowledgement_is_lost_is_not_doubled(postgres, flow, second):

@@ -12,8 +12,6 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-import psycopg
-
 from surestep.errors import RunBusyError
 from surestep.hosts.sql.address import PostgresAddress
 from surestep.hosts.sql.database import Queries, Write, require_known_format
@@ -207,8 +205,8 @@ class _Keeper:
             for lease in self._leases.copy():
                 by_store.setdefault(lease.address, []).append(lease)
             for address, leases in by_store.items():
-                # The runs' own writes meet the same error, and report it.
-                with suppress(psycopg.Error):
+                # A run's own writes report what matters. Without this thread, every lease would lapse.
+                with suppress(Exception):
                     self._pool.run(partial(_tend, address, leases), time.monotonic() + TICK_SECONDS)
 
 
@@ -239,6 +237,7 @@ def _tend(address: PostgresAddress, leases: list[Lease], connection: Connection)
         is_lost = lease.token not in is_watched
         if is_lost or asked - lease.heard > address.lease / 4:
             lease.tell(is_lost)
+    for lease in leases:
         drafts = lease.drafts() if lease.drafts and is_watched.get(lease.token) else lease.published
         if drafts != lease.published and tables.query(_PUBLISH, (drafts, lease.name, lease.token)):
             lease.published = drafts

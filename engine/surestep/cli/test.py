@@ -54,6 +54,14 @@ def test(
         float | None,
         typer.Option("--fail-under", metavar="PERCENT", help="Fails if the route coverage is lower."),
     ] = None,
+    suggest: Annotated[
+        Path | None,
+        typer.Option(
+            "--suggest",
+            metavar="FILE",
+            help="Writes cases for what no test takes, of a workflow or test file.",
+        ),
+    ] = None,
     report: flags.ReportFile = None,
     profile: flags.Profile = None,
     vars: flags.Vars = None,
@@ -61,9 +69,15 @@ def test(
     """Run the cases in *.test.yaml files, offline. Exits 1 if any fails or there is none."""
     if fail_under is not None and not 0 <= fail_under <= 100:
         raise UsageError(f"--fail-under takes a percentage from 0 to 100, not {fail_under:g}.")
+    overrides = parse_vars(vars)
+    if suggest:
+        from surestep.cli.suggesting import suggest_cases
+
+        if keyword or junit or report or fail_under is not None:
+            raise UsageError("--suggest does not combine with -k, --junit, --report or --fail-under.")
+        return suggest_cases(suggest, _test_files(paths or [Path()]), profile, overrides)
     paths = paths or [Path()]
     files = _test_files(paths)
-    overrides = parse_vars(vars)
     found = [case for file in files for case in read_cases(file, profile, overrides)]
     if found and all(case.program for case in found):
         require_known([case.program for case in found if case.program], profile, overrides)

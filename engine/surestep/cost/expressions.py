@@ -222,7 +222,7 @@ class _Sizer:
 
     def _unknown(self, node: nodes.Node) -> Size:
         what = f"`{name}`" if (name := name_of(node)) != "…" else "this"
-        advice = "Cut it with `[:N]`, or make it the value of a `set` step whose `output` has a bound."
+        advice = "Cut it with `truncate`, or make it the value of a `set` step whose `output` has a bound."
         return Size(Most.unbounded(self._source.locate(node), f"No bound is known for {what}. {advice}"))
 
 

@@ -260,7 +260,7 @@ def _default_bytes(schema: Schema | None) -> float:
 
 
 def _unknown(position: Position, name: str) -> Size:
-    return Size(Most.unbounded(position, f"No bound is known for `{name}`. Cut it where it is read."))
+    return Size(Most.unbounded(position, f"No bound is known for `{name}`. Cut it with `truncate`."))
 
 
 def _read_whole(position: Position, name: str) -> Most:
@@ -268,4 +268,6 @@ def _read_whole(position: Position, name: str) -> Most:
 
 
 def _grows(position: Position, name: str) -> Most:
-    return Most.unbounded(position, f"`{name}` is made from itself, and may grow. Cut it with `[-N:]`.")
+    return Most.unbounded(
+        position, f"`{name}` may grow each time round. Pass it through an `output` with a bound."
+    )

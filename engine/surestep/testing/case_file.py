@@ -1,4 +1,4 @@
-"""Puts a recorded case into a test file, and leaves every other character of it as it was."""
+"""Puts cases into a test file, and leaves every other character of it as it was."""
 
 import codecs
 import hashlib
@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
@@ -56,7 +57,7 @@ class CaseFile:
 
     def check(self) -> None:
         """Raises if `put` would."""
-        self._with({"name": "a trial"}, None)
+        self.text_with([{"name": "a trial"}])
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(self._path.parent, os.W_OK):
             raise self._refusal("its folder can't be written to.")
@@ -64,15 +65,17 @@ class CaseFile:
     def put(self, name: str, case: dict[str, Json]) -> tuple[str, bool]:
         """The case's name, and whether it replaced a recording of this input that nobody has edited."""
         place = next((n for n, other in enumerate(self._cases) if _is_superseded(other, case)), None)
-        taken = [other.get("name") for other in self._cases if isinstance(other, dict)]
-        names = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
-        name = (
-            next(free for free in names if free not in taken) if place is None else self._cases[place]["name"]
-        )
-        self._write(self._with({"name": name, "recorded": _fingerprint(case), **case}, place))
+        name = self.free_name(name) if place is None else self._cases[place]["name"]
+        self.write(self.text_with([{"name": name, "recorded": _fingerprint(case), **case}], place))
         return name, place is not None
 
-    def _with(self, case: Json, place: int | None) -> str:
+    def free_name(self, name: str, others: Sequence[str] = ()) -> str:
+        taken = [*others, *(other.get("name") for other in self._cases if isinstance(other, dict))]
+        names = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
+        return next(free for free in names if free not in taken)
+
+    def text_with(self, new: Sequence[Json], place: int | None = None) -> str:
+        """With these cases at the end, or instead of the one at `place`."""
         lines, (starts, margin) = self._lines, self._layout()
         after = len(self._cases) if place is None else place + 1
         end = starts[after]
@@ -81,13 +84,15 @@ class CaseFile:
             end -= 1
         start = end if place is None else starts[place]
         gap = [""] if place is None and self._cases else []
-        added = indent(dump_yaml([case]), " " * margin).removesuffix("\n").split("\n")
+        added = (
+            indent("\n".join(dump_yaml([case]) for case in new), " " * margin).removesuffix("\n").split("\n")
+        )
         text = "\n".join([*lines[:start], *gap, *added, *lines[end:], ""])
-        cases = [*self._cases[: after if place is None else place], case, *self._cases[after:]]
+        cases = [*self._cases[: after if place is None else place], *new, *self._cases[after:]]
         try:
             document = parse_document(decode_text(text.encode()), self._path.name)
         except UnreadableError as error:
-            raise self._refusal(f"with this run it {error.reason}") from None
+            raise self._refusal(f"with this case it {error.reason}") from None
         if document.diagnostics or not document.root or document.root.value["cases"] != cases:
             reason = document.diagnostics[0].message if document.diagnostics else "Another case would change."
             raise self._refusal(f"the case can't be added to its text. {reason}")
@@ -115,7 +120,7 @@ class CaseFile:
             raise self._refusal("it is not a test file with a list of `cases`.")
         return root
 
-    def _write(self, text: str) -> None:
+    def write(self, text: str) -> None:
         target = self._path.resolve()
         before = target.read_bytes() if target.exists() else b""
         draft = target.with_name(f".{target.name}.{os.getpid()}")

@@ -38,6 +38,8 @@ class Edge:
     position: Position
     label: str
     """Such as "when output.kind == 'bug': goto fix"."""
+    owner: str
+    """The id of its step."""
     runs: int = 0
     """How many runs took it. A rule is taken when it fails."""
 
@@ -72,7 +74,7 @@ def measure(runs: Iterable[tuple[Program, Sequence[Event]]]) -> Coverage:
     taken: Counter[str] = Counter()
     for program, events in runs:
         programs.setdefault(_anywhere(program, f"{program.flow.id}#"), program)
-        taken.update(_anywhere(program, edge_id) for edge_id in set(_taken(events)))
+        taken.update(_anywhere(program, edge_id) for edge_id in set(edges_taken(events)))
     workflows, distinct = [], dict[str, Edge]()
     for program in programs.values():
         counted = {}
@@ -91,7 +93,7 @@ def _anywhere(program: Program, id: str) -> str:
     return f"{os.path.realpath(os.path.join(folder, file))}#{rest}"
 
 
-def _taken(events: Sequence[Event]) -> Iterator[str]:
+def edges_taken(events: Sequence[Event]) -> Iterator[str]:
     for event in events:
         if edge := getattr(event, "edge", None):
             yield edge
@@ -102,14 +104,14 @@ def _taken(events: Sequence[Event]) -> Iterator[str]:
 def _edges_of(step: Step) -> Iterator[Edge]:
     name = step.id.rpartition("#")[2]
     for rule in step.rules:
-        yield Edge(rule.id, "rule", name, rule.position, rule.check.source.text.strip())
+        yield Edge(rule.id, "rule", name, rule.position, rule.check.source.text.strip(), step.id)
     for route in step.routes:
-        yield Edge(route.id, "route", name, route.position, _label(route))
+        yield Edge(route.id, "route", name, route.position, _label(route), step.id)
     # `defaults` give their policies to every step, also to one that has no such trouble.
     if step.degrade and _can_degrade(step):
-        yield Edge(step.degrade.id, "degrade", name, step.degrade.position, _label(step.degrade))
+        yield Edge(step.degrade.id, "degrade", name, step.degrade.position, _label(step.degrade), step.id)
     if step.on_error and _can_err(step):
-        yield Edge(step.on_error.id, "on_error", name, step.on_error.position, _label(step.on_error))
+        yield Edge(step.on_error.id, "on_error", name, step.on_error.position, _label(step.on_error), step.id)
 
 
 def _can_degrade(step: Step) -> bool:

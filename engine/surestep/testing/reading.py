@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from surestep.api.variants import Overrides, with_own_settings
 from surestep.check import CheckedProgram, check_file
@@ -76,6 +77,14 @@ def cases_in(
                 names: dict[str, Position] = {}
                 return [_CaseReader(program, steps, node).read(names, profile, vars or {}) for node in nodes]
     return [Case(name="(the file)", position=start, faults=faults)]
+
+
+def workflow_of(path: Path) -> Path | None:
+    """The workflow that a test file names, if it can be read that far."""
+    files = Files(os.fspath(path), os.getcwd())
+    root = files.document(files.root, Position(files.root))
+    named = root.members.get("workflow") if isinstance(root, MappingNode) else None
+    return Path(files.named_by(named, named.value)) if named and isinstance(named.value, str) else None
 
 
 def _has_a_model(step: Step) -> bool:

@@ -1,11 +1,9 @@
 """Turns a live run into a case.
 
 The run's outcomes are cleared of secrets and then played again as a test plays them. The case is written
-import json
 from that second run, so its lists are in the order in which a test will use them.
 """
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,7 +20,7 @@ from surestep.testing.case_file import CaseFile
 from surestep.testing.playing import InOrder, Log, Logged, Repeated, play
 from surestep.testing.reading import read_cases
 from surestep.testing.running import run_case
-from surestep.testing.writing import expectations_of, name_of, scripts_of
+from surestep.testing.writing import expectations_of, name_of, scripts_of, settings_of
 from surestep.values import Json
 
 
@@ -75,11 +73,9 @@ class Recorder:
             raise NotRecordedError(
                 "The run does not replay to the same result. It depends on a secret's value or on real time."
             )
-        variant = self._program.bundle.variant
-        settings = {"profile": variant.profile, "vars": json.loads(variant.vars)}
         case = {
             "input": input,
-            **{key: chosen for key, chosen in settings.items() if chosen},
+            **settings_of(self._program),
             "run_id": result.run_id,
             **({"limits": {k: _whole(v) for k, v in options.limits.items()}} if options.limits else {}),
             **({"order": replay.order} if replay.order else {}),

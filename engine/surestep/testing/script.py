@@ -172,7 +172,7 @@ class ScriptPort:
                 tries = call.step.retries + 1
                 self._why_again[name] = f"After `{reply.outcome.kind}`, each model gets {tries} tries in all."
             return replace(reply.outcome, model=reply.model, plan=plan)
-        said = _with_value(reply.outcome, reply.values[0], call.step, plan) if reply.values else reply.outcome
+        said = with_value(reply.outcome, reply.values[0], call.step, plan) if reply.values else reply.outcome
         replied = Replied(reply.model, plan, said, probability=reply.probability if plan.logprobs else None)
         return self._as_recorded(call, replied) if reply.request else replied
 
@@ -250,7 +250,7 @@ def plan_for(call: ModelCall, mode: str | None = None, native_tools: bool = True
     return Plan("prompted" if step.output else "text", None, native)
 
 
-def _with_value(reply: ModelReply, value: Json, step: PromptStep, plan: Plan) -> ModelReply:
+def with_value(reply: ModelReply, value: Json, step: PromptStep, plan: Plan) -> ModelReply:
     """The value and the text beside it, as a model that follows its instructions would write them."""
     if not step.output:
         return replace(reply, text=value if isinstance(value, str) else dump_json(value))

@@ -47,6 +47,12 @@ def _words(value: Json) -> Iterator[str]:
         yield value if isinstance(value, str) else dump_json(value)
 
 
+def settings_of(program: Program) -> dict[str, Json]:
+    variant = program.bundle.variant
+    settings = {"profile": variant.profile, "vars": json.loads(variant.vars)}
+    return {key: chosen for key, chosen in settings.items() if chosen}
+
+
 def scripts_of(program: Program, log: Log) -> dict[str, Json]:
     times: list[str] = []
     scripts: dict[str, dict[str, list[Json]]] = {

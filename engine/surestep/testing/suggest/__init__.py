@@ -1,0 +1,1 @@
+"""`test --suggest`: cases for what no test takes. Start at `suggestions.py`."""

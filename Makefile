@@ -8,7 +8,7 @@ DEMO_MODEL := local/HuggingFaceTB/SmolLM2-1.7B-Instruct
 # Programs that the tests and benchmarks use may lie here: see CONTRIBUTING.md.
 export PATH := $(CURDIR)/.tools/temporal/bin:$(CURDIR)/.tools/ollama/bin:$(CURDIR)/.tools/node/bin:$(PATH)
 
-.PHONY: demo console test lint lock bench bench-model stress fuzz
+.PHONY: demo console test lint lock manual bench bench-model stress fuzz
 
 demo: $(VENV)/.for-demo
 	$(BIN)/surestep run workflows/triage.yaml --input @workflows/inputs/triage.json --model $(DEMO_MODEL)
@@ -30,6 +30,9 @@ lint: $(VENV)/.for-tests $(PAGE_TOOLS)
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 	npm run --silent lint
+
+manual: $(VENV)/.for-tests
+	$(BIN)/python scripts/manual.py
 
 lock:
 	uv pip compile pyproject.toml --quiet --all-extras --group dev --universal --python-version 3.11 \

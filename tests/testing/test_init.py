@@ -25,7 +25,7 @@ def test_the_commands_of_the_ci_file_pass(cli, tmp_path):
     steps = YAML().load(project / ".github/workflows/surestep.yml")["jobs"]["check"]["steps"]
     install, *commands = [step["run"].split() for step in steps if "run" in step]
     assert len(list(project.glob(install[-1]))) == 1
-    assert [command[1] for command in commands] == ["validate", "test"]
+    assert [command[1] for command in commands] == ["validate", "cost", "test"]
     for command in commands:
         done = cli(*command[1:], cwd=project)
         assert done.returncode == 0, done.stdout + done.stderr

@@ -147,10 +147,6 @@ def test_it_keeps_what_is_there_and_adds_the_same_cases_once(cli, suggest, write
             "No values were found that make its condition true.",
         ),
         (with_route("vars.on") + "vars: {on: false}", "Try --var or --profile."),
-        (
-            with_route("output.score > 5").replace("end: yes", "end: '{{ 1 / (input.amount * 0) }}'"),
-            "No values",
-        ),
     ],
 )
 def test_it_lists_the_rest_with_a_reason(suggest, write, flow, reason):

@@ -13,6 +13,8 @@ jobs:
       # Surestep is not on PyPI: a package of that name there is someone else's. This is your own copy.
       - run: pip install ./vendor/surestep-*.whl
       - run: surestep validate --strict --format github .
+      # The worst case, with every repair and retry. With a model and `max_tokens`, add `--max cost=DOLLARS`.
+      - run: surestep cost workflows/feedback.yaml --max model_calls=20
       - run: surestep test --fail-under 100 .
       # To measure a real model too, which costs money, add its key to the repository's secrets:
       # - run: pip install "$(echo ./vendor/surestep-*.whl)[local]"

@@ -3,6 +3,25 @@ from urllib.parse import quote
 from support.consoles import start
 
 BIG = 2**53 + 1
+DEFAULTS = f"""
+version: 1
+name: defaults
+steps:
+  check:
+    ask: All right?
+    output:
+      type: object
+      properties:
+        note: {{type: [string, "null"], default: Fragile}}
+        remark: {{type: string, default: Thanks}}
+        count: {{type: integer, default: 1}}
+        tags: {{type: array, items: {{type: string}}, default: [new]}}
+        home: {{anyOf: [$ref: "#/$defs/place", type: "null"], default: {{city: Rome}}}}
+        work: {{$ref: "#/$defs/place", default: {{city: Oslo, code: {BIG}}}}}
+        limit: {{anyOf: [const: all, type: integer], default: 5}}
+      $defs:
+        place: {{type: object, properties: {{city: {{type: string}}, code: {{type: integer}}}}}}
+"""
 
 
 def question(client, run_id):
@@ -74,6 +93,36 @@ def test_a_nested_form_shows_refusals_at_their_fields_and_loses_nothing(apps, co
         "extra": {"a": [1]},
     }
     assert '"by":"Dana"' in client.get(f"/runs/{run_id}/events").text
+
+
+def test_defaults_are_shown_and_do_not_come_back_once_taken_out(apps, console, write):
+    write("project/defaults.yaml", DEFAULTS)
+    client = apps.serve()
+    run_id = start(client, "defaults")
+    page = console(client, question(client, run_id))
+    shown = [
+        page.field(path).get_property("value") for path in ("tags[0]", "home.city", "work.code", "limit")
+    ]
+    assert shown == ["new", "Rome", str(BIG), "5"]
+    for path in ("note", "remark", "count"):
+        page.type(path, "\b" * 7)
+    page.type("work.city", "!")
+    page.press("Remove item 1 of Tags")
+    page.press("Remove Home")
+    page.press("all", "label.option")
+    page.press("Send answer")
+    page.until(lambda: page.problem_at("count") == "This is empty. Its default is 1.")
+    page.type("count", "2\n")
+    page.sees("You answered this")
+    assert ended(client, run_id)["structured"] == {
+        "note": None,
+        "remark": "",
+        "count": 2,
+        "tags": [],
+        "home": None,
+        "work": {"city": "Oslo!", "code": BIG},
+        "limit": "all",
+    }
 
 
 def test_any_answer_can_be_given_as_json(apps, console):

@@ -33,6 +33,20 @@ def test_choices_keep_their_titles_and_their_digits():
     assert field["options"] == [{"label": "Many", "json": "9007199254740993"}, {"label": '""', "json": '""'}]
 
 
+def test_fields_of_one_type_keep_their_own_names():
+    place = {"$ref": "#/$defs/place"}
+    members = {"start": place, "goal": {**place, "title": "Where to"}}
+    fields = form({"type": "object", "properties": members, "$defs": {"place": {**TEXT, "title": "Place"}}})
+    assert [fields[one["field"]].get("title") for one in fields[0]["members"]] == [None, "Where to"]
+
+
+@pytest.mark.parametrize(
+    "member", [{**TEXT, "default": None}, {"$ref": "#", "default": {}}], ids=["invalid", "endless"]
+)
+def test_a_default_that_cannot_be_filled_in_is_not_offered(member):
+    assert not any("default" in field for field in form({"type": "object", "properties": {"a": member}}))
+
+
 def test_a_field_that_only_a_condition_brings_is_offered():
     schema = {
         "type": "object",

@@ -4,8 +4,11 @@ Fields refer to each other by their place in one list, so a recursive schema is 
 JSON text, because a browser would round a big number.
 """
 
+from collections.abc import Sequence
+
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot
+from surestep.spec.schema.defaults import default_holds_itself, usable_default
+from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot, type_of
 from surestep.values import Json, dump_json
 
 _MOST_FIELDS = 2_000
@@ -25,8 +28,8 @@ _BOUNDS = {
     "maximum": "at most {}",
     "exclusiveMaximum": "less than {}",
     "multipleOf": "in steps of {}",
-    "minLength": "at least {} characters",
-    "maxLength": "at most {} characters",
+    "minLength": "at least {} character{s}",
+    "maxLength": "at most {} character{s}",
     "minItems": "at least {}",
     "maxItems": "at most {}",
 }
@@ -42,6 +45,9 @@ def form_of(schema: Schema) -> list[Json]:
     # Not by recursion: a chain of references may be long.
     for slot, place in form.pending:
         form.fields[place] = form.describe(slot) if place < _MOST_FIELDS else {"kind": "json"}
+    for slot, place in form.pending:
+        for value in () if default_holds_itself(slot) else usable_default(slot):
+            form.fields[place]["default"] = {"json": dump_json(value), "draft": form.draft_of(value, place)}
     return form.fields
 
 
@@ -50,6 +56,8 @@ class _Form:
         self.fields: list[Json] = []
         self.pending: list[tuple[Slot, int]] = []
         self._places: dict[Slot, int] = {}
+        self._ways: dict[int, tuple[Shape, str]] = {}
+        """The shape and the type of each way of a union, by its field's place."""
 
     def place_of(self, slot: Slot) -> int:
         if slot not in self._places:
@@ -58,37 +66,74 @@ class _Form:
         return self._places[slot]
 
     def describe(self, slot: Slot) -> Json:
-        notes = {key: stated[0] for key in ("title", "description") if (stated := slot.common.stated(key))}
-        if defaults := slot.common.stated("default"):
-            notes["default"] = dump_json(defaults[0])
-        return {**self._control(slot), **notes, "nullable": "null" in slot.types}
+        shapes = [shape for shape in slot.shapes if shape.types != {"null"}] or slot.shapes
+        stated = {
+            # A title behind a `$ref` names a type, which several fields may share.
+            "title": [node["title"] for node in slot.nodes if isinstance(node, dict) and "title" in node],
+            "description": (shapes[0] if len(shapes) == 1 else slot.common).stated("description"),
+        }
+        notes = {key: texts[0] for key, texts in stated.items() if texts}
+        return {**self._control(slot, shapes), **notes, "nullable": "null" in slot.types}
+
+    def draft_of(self, value: Json, place: int) -> Json:
+        """A value as if it had been typed in. `assets/form/draft.js` describes drafts."""
+        field = self.fields[place]
+        if value is None:
+            return ""
+        match field["kind"], value:
+            case "text", str():
+                return value
+            case "list", list():
+                return [self.draft_of(item, field["item"]) for item in value]
+            case "object", dict():
+                given = (member for member in field["members"] if member["name"] in value)
+                return {f".{one['name']}": self.draft_of(value[one["name"]], one["field"]) for one in given}
+            case "union", _:
+                for index, way in enumerate(field["ways"]):
+                    if self._fits(value, way["field"]):
+                        return {".way": str(index), f".{index}": self.draft_of(value, way["field"])}
+        return dump_json(value)
+
+    def _fits(self, value: Json, place: int) -> bool:
+        if place not in self._ways:
+            return dump_json(value) in (option["json"] for option in self.fields[place]["options"])
+        shape, name = self._ways[place]
+        is_of_type = type_of(value) == name or (type_of(value), name) == ("integer", "number")
+        return is_of_type and shape.accepts(value)
 
     def _add(self, field: Json) -> int:
         self.fields.append(field)
         return len(self.fields) - 1
 
-    def _control(self, slot: Slot) -> Json:
-        shapes = [shape for shape in slot.shapes if shape.types != {"null"}] or slot.shapes
+    def _control(self, slot: Slot, shapes: Sequence[Shape]) -> Json:
         listed = [_option(shape, value) for shape in shapes for value in shape.choices or ()]
         listed = [option for option in listed if option["json"] != "null"] or listed
         unlisted = [shape for shape in shapes if shape.choices is None]
         if any(shape.types == ALL_TYPES and not shape.meant_types for shape in unlisted):
             return {"kind": "json"}
         ways = [(shape, name) for shape in unlisted for name in shape.meant_types if name != "null"]
-        options = [(_label(slot, *way), self._of_type(slot, *way, len(ways) == 1)) for way in ways]
-        if listed:
-            options.insert(0, ("A listed value", {"kind": "choice", "options": listed}))
-        if len(options) == 1:
-            return options[0][1]
-        if not 0 < len(options) <= _MOST_OPTIONS:
+        choice = {"kind": "choice", "options": listed}
+        if (count := len(ways) + bool(listed)) == 1:
+            return choice if listed else self._of_type(slot, *ways[0], is_only=True)
+        if not 0 < count <= _MOST_OPTIONS:
             return {"kind": "json"}
-        return {
-            "kind": "union",
-            "ways": [{"label": label, "field": self._add(one)} for label, one in options],
-        }
+        labels = {}
+        if len(listed) == 1:
+            only = listed[0]["json"]
+            labels[self._add(choice | {"default": {"json": only, "draft": only}})] = listed[0]["label"]
+        elif listed:
+            labels[self._add(choice)] = "A listed value"
+        for way in ways:
+            place = self._add(self._of_type(slot, *way, is_only=len(ways) == 1))
+            self._ways[place], labels[place] = way, _label(slot, *way)
+        return {"kind": "union", "ways": [{"label": label, "field": at} for at, label in labels.items()]}
 
     def _of_type(self, slot: Slot, shape: Shape, name: str, is_only: bool) -> Json:
-        bounds = [words.format(limit) for key, words in _BOUNDS.items() for limit in shape.limits(key)]
+        bounds = [
+            words.format(limit, s="" if limit == 1 else "s")
+            for key, words in _BOUNDS.items()
+            for limit in shape.limits(key)
+        ]
         hint = {"hint": ", ".join(bounds).capitalize() + "."} if bounds else {}
         match name:
             case "string":

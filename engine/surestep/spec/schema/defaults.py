@@ -64,7 +64,7 @@ def _has_defaults(schema: Schema) -> bool:
     return any("default" in node for node in walk(schema.document))
 
 
-def _usable_default(slot: Slot) -> list[Json]:
+def usable_default(slot: Slot) -> list[Json]:
     return [default for default in slot.common.stated("default")[:1] if slot.accepts(default)]
 
 
@@ -80,7 +80,7 @@ def _fill(value: Json, slot: Slot, within: tuple[Slot, ...], depth: int) -> Iter
         if isinstance(member, dict | list):
             yield from _fill(member, shape.member(key), within, depth + 1)
     for key, inner in shape.properties.items():
-        if key not in value and inner not in within and (usable := _usable_default(inner)):
+        if key not in value and inner not in within and (usable := usable_default(inner)):
             default = value[key] = to_json(usable[0])
             yield _Fill(value, key, default, inner, len(within))
             yield from _fill(default, inner, (*within, inner), depth + 1)
@@ -101,11 +101,11 @@ def _guarantees(schema: Schema) -> dict[int, frozenset[str]]:
                     keys = frozenset(
                         key
                         for key in node.get("properties", ())
-                        if safe and key not in shape.required and _usable_default(inner[key])
+                        if safe and key not in shape.required and usable_default(inner[key])
                     )
                     sure[id(node)] = keys & sure.get(id(node), keys)
                 for each in inner.values():
-                    if (visit := (each, safe and not _default_holds_itself(each))) not in seen:
+                    if (visit := (each, safe and not default_holds_itself(each))) not in seen:
                         seen.add(visit)
                         pending.append(visit)
     return {node: keys for node, keys in sure.items() if keys}
@@ -125,10 +125,8 @@ def _inner_slots(shape: Shape, kind: str) -> dict[str | int, Slot]:
     return inner
 
 
-def _default_holds_itself(slot: Slot) -> bool:
+def default_holds_itself(slot: Slot) -> bool:
     """Whether filling in this default comes to the same default again, and so has to stop short."""
     return any(
-        fill.slot is slot
-        for default in _usable_default(slot)
-        for fill in _fill(to_json(default), slot, (), 0)
+        fill.slot is slot for default in usable_default(slot) for fill in _fill(to_json(default), slot, (), 0)
     )

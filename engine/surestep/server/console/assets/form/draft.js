@@ -1,6 +1,7 @@
 /*
  * A draft is what a person has typed: text for a plain field, an option's JSON for a choice, an array for a
  * list, and a record for an object or a union. It is written straight to JSON text, so no number is rounded.
+ * It is null or undefined while the field is untouched, and "" once any kind of field has been emptied.
  * A schema may change under a kept draft, so each reading of it checks its type.
  */
 
@@ -23,12 +24,14 @@ export const pathTo = (path, part) =>
 export const isWithin = (inner, outer) =>
   !outer || inner === outer || inner.startsWith(`${outer}.`) || inner.startsWith(`${outer}[`);
 
-/** An untouched field has its default. @param {Field} field @param {Draft} draft */
-export function textOf(field, draft) {
-  if (typeof draft === "string") return draft;
-  if (field.default === undefined || field.default === "null") return "";
-  return field.kind === "text" ? String(JSON.parse(field.default)) : field.default;
-}
+/** An untouched field shows its default. @param {Field} field @param {Draft} draft */
+export const shownIn = (field, draft) => draft ?? field.default?.draft;
+
+/** Were a field with a default left out, the default would come back. @param {Field} field @param {boolean} isRequired */
+export const isAlwaysSent = (field, isRequired) => isRequired || field.default !== undefined;
+
+/** @param {Draft} draft */
+export const textOf = (draft) => (typeof draft === "string" ? draft : "");
 
 /** @param {Draft} draft @returns {Record<string, Draft> | undefined} */
 export const recordOf = (draft) =>
@@ -64,8 +67,15 @@ export function written(fields, draft) {
   function write(place, own, path, isRequired, depth) {
     const field = fieldAt(fields, place, depth);
     paths.push(path);
-    const json = filled(field, own, path, isRequired && !field.nullable, depth + 1);
-    return json ?? (isRequired && field.nullable ? "null" : undefined);
+    if (field.default && (own ?? null) === null) return field.default.json;
+    const isSent = isAlwaysSent(field, isRequired);
+    const json = filled(field, own, path, isSent && !field.nullable, depth + 1);
+    if (json !== undefined || !isSent) return json;
+    if (field.nullable) return "null";
+    if (!field.default) return undefined;
+    return field.kind === "text"
+      ? '""'
+      : refuse(path, `is empty. Its default is ${field.default.json}`, "null");
   }
 
   /**
@@ -96,7 +106,7 @@ export function written(fields, draft) {
         return way && write(way.field, partOf(own, chosen), path, true, depth);
       }
     }
-    const text = textOf(field, own);
+    const text = textOf(own);
     if (!text.trim()) return undefined;
     if (field.kind === "text") return JSON.stringify(text);
     if (field.kind === "choice") return field.options.find(({ json }) => json === text)?.json;

@@ -2,7 +2,17 @@
 import { onValue } from "../shell/parts.js";
 import { Message } from "../shell/text.js";
 import { createContext, html, useContext, useId } from "../ui/view.js";
-import { fieldAt, itemsOf, partOf, pathTo, recordOf, textOf, withPart } from "./draft.js";
+import {
+  fieldAt,
+  isAlwaysSent,
+  itemsOf,
+  partOf,
+  pathTo,
+  recordOf,
+  shownIn,
+  textOf,
+  withPart,
+} from "./draft.js";
 
 /** @import { Field, Option } from "../api/data.js" */
 /** @import { Content } from "../ui/view.js" */
@@ -42,7 +52,8 @@ export function AnyField(props) {
     number: Typed,
     json: Typed,
   }[field.kind];
-  return html`<${Control} ...${props} field=${field} label=${label} isNeeded=${props.isRequired && !field.nullable} />`;
+  return html`<${Control} ...${props} field=${field} label=${label} draft=${shownIn(field, props.draft)}
+    isNeeded=${isAlwaysSent(field, props.isRequired) && !field.nullable} />`;
 }
 
 /** `due_date` and `dueDate` are "Due date". @param {string} name */
@@ -84,7 +95,7 @@ function Typed(props) {
     id,
     ...ties,
     ...state,
-    value: textOf(field, draft),
+    value: textOf(draft),
     onInput: onValue((text) => onChange(text, path)),
   };
   let control = html`<textarea class="json" rows="3" spellcheck=${false} autocapitalize="off" placeholder="JSON" ...${shared} />`;
@@ -105,7 +116,7 @@ function Typed(props) {
 /** @param {Props<"choice">} props */
 function Choice(props) {
   const { field, draft, path, onChange } = props;
-  return html`<${Picker} ...${props} options=${field.options} chosen=${textOf(field, draft)}
+  return html`<${Picker} ...${props} options=${field.options} chosen=${textOf(draft)}
     onPick=${(/** @type {string} */ json) => onChange(json, path)} />`;
 }
 
@@ -153,7 +164,7 @@ function Members(props) {
     ${members && html`<div class="members nested">${members}</div>`}
     ${
       !isNeeded &&
-      html`<button type="button" class="button small" onClick=${() => onChange(isPresent ? null : {}, path)}>
+      html`<button type="button" class="button small" onClick=${() => onChange(isPresent ? "" : {}, path)}>
         ${isPresent ? "Remove" : "Add"}<span class="unseen"> ${label}</span>
       </button>`
     }

@@ -107,3 +107,10 @@ def test_an_answer_wins_where_the_run_ends_with_the_models_value_or_fails(write,
         workflow.resume(result, answer={"kind": "bug"})
     cli("runs", "--export", "rows.jsonl")
     assert rows_in(tmp_path / "rows.jsonl") == {"kept": {"kind": "bug"}, "failed": {"kind": "bug"}}
+
+
+def test_a_label_that_came_in_with_the_input_is_not_exported_as_input(write, cli, tmp_path):
+    workflow, model = surestep.load(write("flow.yaml", FLOW)), ScriptedModel([{"kind": "bug"}])
+    workflow.run({"text": "Slow", "kind": "bug", "id": 7}, model=model, store=tmp_path / ".surestep/runs.db")
+    assert cli("runs", "--export", "rows.jsonl").returncode == 0
+    assert json.loads((tmp_path / "rows.jsonl").read_text())["input"] == {"text": "Slow", "id": 7}

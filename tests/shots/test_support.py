@@ -157,3 +157,10 @@ def test_a_recording_keeps_the_support_and_so_needs_no_reply(write, cli):
     write("rows.csv", "text,team\nWhere is my parcel?,billing")
     tested = cli("test", "flow.test.yaml")
     assert tested.returncode == 0, tested.stdout
+
+
+def test_render_and_graph_tell_of_narrow(write, cli):
+    write("flow.yaml", classifier(NARROW))
+    said = cli("render", "flow.yaml", "classify", "--set", f"text={CLEAR['text']}").stderr
+    assert "sends no request" in said and "`narrow`" in said
+    assert "narrow 0.5" in cli("graph", "flow.yaml").stdout

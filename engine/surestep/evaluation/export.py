@@ -44,7 +44,7 @@ class Export:
             elif self._answered_only and not row.is_answered:
                 self.left_out["that no person answered"] += 1
             else:
-                self._add(row)
+                self._add(_without_stray_labels(row, record.program.flow))
 
     def rows(self) -> Iterator[Labelled]:
         """The oldest first."""
@@ -76,6 +76,15 @@ class Export:
                 f"Those runs are of several workflows, such as `{self.flow.name}` and `{flow.name}`. "
                 "Choose one with --workflow NAME."
             )
+
+
+def _without_stray_labels(row: Labelled, flow: Flow) -> Labelled:
+    """A batch of labelled rows passes their labels on as input. There they would give the answer away."""
+    declared = Field(flow.input).members
+    if not (declared and isinstance(row.input, dict) and isinstance(row.expect, dict)):
+        return row
+    kept = {key: value for key, value in row.input.items() if key in declared or key not in row.expect}
+    return row._replace(input=kept)
 
 
 async def _newest_first(host: StoreHost, which: RunFilter, limit: int | None) -> AsyncIterator[RunSummary]:

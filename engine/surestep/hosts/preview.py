@@ -7,7 +7,7 @@ from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.expr import ExpressionError
 from surestep.interpreter.context import Run
-from surestep.interpreter.effects import Effect, ModelCall, Outcome, Preflight, Returned
+from surestep.interpreter.effects import Effect, ModelCall, Outcome, Preflight, Returned, ShotPick
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import admit_input, try_step
 from surestep.interpreter.stops import Errored, Fatal, Trouble
@@ -25,10 +25,12 @@ class _AboutToSend(BaseException):
 class _UpToTheCall:
     def __init__(self, live: LivePort) -> None:
         self._live = live
+        self.has_picked_shots = False
 
     async def perform(self, effect: Effect) -> Outcome:
         if isinstance(effect, ModelCall):
             raise _AboutToSend(effect)
+        self.has_picked_shots |= isinstance(effect, ShotPick)
         return Returned() if isinstance(effect, Preflight) else await self._live.perform(effect)
 
 
@@ -49,7 +51,8 @@ async def preview_request(
             scope["carry"] = step.carry.evaluate({})
         step = replace(step, each=None)
     live = LivePort(program, model, api_base)
-    run = Run(id="preview", program=program, input=scope["input"], port=_UpToTheCall(live), journal=Journal())
+    port = _UpToTheCall(live)
+    run = Run(id="preview", program=program, input=scope["input"], port=port, journal=Journal())
     try:
         await try_step(run, replace(step, concurrency=1, degrade=None, on_error=None), scope, outputs)
     except _AboutToSend as stopped:
@@ -63,6 +66,11 @@ async def preview_request(
         ) from None
     finally:
         await live.aclose()
+    if port.has_picked_shots:
+        raise UsageError(
+            f"`{name}` sends no request for this input, since `narrow` leaves it only one output. "
+            "Give an input on which the nearest rows differ."
+        )
     raise UsageError(f"The `each` of `{name}` gives no item. Give one with --item.")
 
 

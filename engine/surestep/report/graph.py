@@ -104,11 +104,13 @@ def _describe(step: Step) -> tuple[NodeKind, list[str]]:
         case PromptStep():
             tools = [f"tools: {shorten(', '.join(step.tools))}"] if step.tools else []
             shots = [f"{step.shots.count} shots from {step.shots.path.name}"] if step.shots else []
+            narrow = [f"narrow {step.shots.narrow:g}"] if step.shots and step.shots.narrow else []
             return "prompt", [
                 "chat" if step.chat else "prompt",
                 *_chosen_model(step.models[0]),
                 *tools,
                 *shots,
+                *narrow,
             ]
         case CallStep():
             return "call", [f"call {step.tool.name}"]

@@ -58,9 +58,8 @@ def _mark(turn: dict[str, Json], length: int) -> None:
         turn["content"][-1]["cache_control"] = {"type": "ephemeral"}
         return
     constant, rest = turn["content"][:length], turn["content"][length:].lstrip()
-    turn["content"] = [{"type": "text", "text": constant, "cache_control": {"type": "ephemeral"}}]
-    if rest:
-        turn["content"].append({"type": "text", "text": rest})
+    marked = {"type": "text", "text": constant, "cache_control": {"type": "ephemeral"}}
+    turn["content"] = [marked, {"type": "text", "text": rest}] if rest else [marked]
 
 
 def _messages(messages: Sequence[Message], endpoint: Endpoint) -> list[Json]:

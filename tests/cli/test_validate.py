@@ -123,6 +123,7 @@ def test_it_loads_nothing_of_what_runs_a_workflow():
         "surestep.interpreter",
         "surestep.hosts",
         "surestep.adapters",
+        "surestep.rows.reader",
         "asyncio",
         "typer",
         "pydantic",

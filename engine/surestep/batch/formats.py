@@ -14,7 +14,7 @@ from surestep.errors import UsageError
 from surestep.interpreter.result import Result, Usage
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
-from surestep.rows.reader import TABLE_SUFFIXES
+from surestep.rows.suffixes import TABLE_SUFFIXES
 from surestep.rows.table import split_cells
 from surestep.values import Json, dump_json
 

@@ -19,7 +19,8 @@ from surestep.evaluation.matching import caseless, identity, member_at
 from surestep.evaluation.stored_labels import Labelled
 from surestep.interpreter.loop import admit_input
 from surestep.rows.labelled import GivenLabel, labelled_rows
-from surestep.rows.reader import LINES_SUFFIXES, TABLE_SUFFIXES, Row, open_data
+from surestep.rows.reader import Row, open_data
+from surestep.rows.suffixes import LINES_SUFFIXES, TABLE_SUFFIXES
 from surestep.text_files import replacing
 from surestep.values import Json, dump_json, shorten
 

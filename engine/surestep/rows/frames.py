@@ -5,7 +5,7 @@ import sys
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
-from pydantic import BaseModel, RootModel
+import pydantic  # It builds `RootModel` only when that is first named.
 
 from surestep.errors import InputError, UsageError
 from surestep.rows.cells import CellReader
@@ -33,7 +33,7 @@ def require_rows(inputs: object) -> None:
         raise UsageError(f"{kind} Call its collect() first.")
     if _has(inputs, "read_all", "schema"):
         raise UsageError(f"{kind} Call its read_all() first.")
-    if isinstance(inputs, Mapping | BaseModel) and not isinstance(inputs, RootModel):
+    if isinstance(inputs, Mapping | pydantic.BaseModel) and not isinstance(inputs, pydantic.RootModel):
         raise UsageError(f"{kind} Give a list with one input for each row.")
     is_iterable = isinstance(inputs, Iterable | AsyncIterable) or _has(inputs, "__getitem__")
     if not is_iterable or isinstance(inputs, bytes | bytearray | memoryview) or _has(inputs, "__dataframe__"):

@@ -22,14 +22,13 @@ from surestep.rows.folders import file_row, files_in
 from surestep.rows.lines import Line, Lines, RowError, require_sound
 from surestep.rows.numbers import DecimalMark, Figure
 from surestep.rows.sheets import SheetTable
+from surestep.rows.suffixes import LINES_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 from surestep.rows.table import Record, Table
 from surestep.rows.totals import without_totals
-from surestep.rows.workbooks import WORKBOOK_SUFFIXES, sheet_lines
+from surestep.rows.workbooks import sheet_lines
 from surestep.text_files import UnreadableError, require_file
 from surestep.values import Json, NotJsonError, shorten, to_json
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-LINES_SUFFIXES = (".jsonl", ".ndjson")
 _JSON_SUFFIXES = (*LINES_SUFFIXES, ".json")
 _UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 _UNDECODED = re.compile("[\udc80-\udcff]")

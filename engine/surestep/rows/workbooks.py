@@ -25,7 +25,6 @@ from surestep.values import Json
 if TYPE_CHECKING:
     from openpyxl import Workbook
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_CELLS = 20_000_000
 MAX_SHEET_ROWS = 1_048_576

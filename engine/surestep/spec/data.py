@@ -1,20 +1,13 @@
-"""The content of a data file, read by its name's suffix. Rows are read as `batch` reads them."""
+"""The content of a data file, read by its name's suffix."""
 
 import io
 import re
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-from typing import NoReturn
 
-from surestep.errors import SurestepError
 from surestep.expr.lexer import normalize_newlines
 from surestep.position import Position
-from surestep.rows.columns import InputColumns, listed, require_distinct
-from surestep.rows.fields import Field
-from surestep.rows.lines import Lines
-from surestep.rows.reader import LINES_SUFFIXES, TABLE_SUFFIXES, DataFile
-from surestep.rows.workbooks import WORKBOOK_SUFFIXES, sheet_lines
+from surestep.rows.suffixes import LINES_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
+from surestep.spec.data_error import DataError
 from surestep.spec.document import parse_document
 from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
@@ -29,14 +22,6 @@ DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 _Locate = Callable[[list[str]], Position]
 
 
-class DataError(SurestepError):
-    def __init__(self, position: Position, reason: str, *, breaks_schema: bool = False) -> None:
-        super().__init__(f"{position.file}:{position.line}: {reason}")
-        self.position = position
-        self.reason = reason
-        self.breaks_schema = breaks_schema
-
-
 def parse_data(name: str, text: str, schema: Schema | None = None) -> Json:
     """Raises DataError. A schema types the cells, and the value has passed it and has its defaults."""
     text = normalize_newlines(text.removeprefix("\ufeff"))
@@ -46,7 +31,9 @@ def parse_data(name: str, text: str, schema: Schema | None = None) -> Json:
         root = _document(name, text)
         value, locate = to_json(root.value), lambda path: root.find(*path).position
     elif has_rows(name):
-        value, lines = _rows(name, text, schema)
+        from surestep.spec.data_rows import read_rows  # Slow to import, and few workflows have rows.
+
+        value, lines = read_rows(name, text, schema)
         locate = lambda path: Position(name, lines[int(path[0])] if path else 1)  # noqa: E731
     else:
         value, locate = text, lambda _: Position(name)
@@ -70,6 +57,8 @@ def is_workbook(name: str) -> bool:
 
 def workbook_text(content: bytes, limit: int) -> str:
     """What `parse_data` takes for a workbook, and a run is saved with. Raises UnreadableError."""
+    from surestep.rows.workbooks import sheet_lines
+
     text = io.StringIO()
     for line in sheet_lines(io.BytesIO(content), None, "Hide all but one, or save it by itself."):
         if text.tell() + text.write(line) > limit:
@@ -93,60 +82,9 @@ def _list_schema(row: Schema) -> Schema:
     return Schema.compose({"type": "array", "items": row})
 
 
-def _row_schema(rows: Schema) -> Schema:
-    # Composing gives `#` a name, so that it keeps its meaning under a new root.
-    named = Schema.compose({"allOf": [rows]})
-    items = [{"allOf": [True, *shape.item(0).nodes]} for shape in root_slot(named).shapes_of("array")]
-    return Schema({"anyOf": items or [{}], "$defs": named.document.get("$defs", {})})
-
-
 def _document(name: str, text: str) -> Node:
     document = parse_document(text, name)
     for fault in document.diagnostics:
         raise DataError(Position(name, fault.line, fault.column), fault.message)
     assert document.root
     return document.root
-
-
-class _Rows(DataFile):
-    def __init__(self, name: str, text: str, is_known: Callable[[str], bool]) -> None:
-        self._name = name
-        super().__init__(Path(name), Lines(io.StringIO(text)), partial(io.StringIO, text), is_known)
-        self.cells.decimal_advice = "Write it with no thousands mark, and with other than three decimals."
-
-    def refuse(self, reason: str) -> NoReturn:
-        raise DataError(Position(self._name), f"The file {reason}")
-
-
-def _rows(name: str, text: str, schema: Schema | None) -> tuple[list[Json], list[int]]:
-    """The rows, and the line of each."""
-    root = Field(schema and schema.derived(_row_schema))
-    data = _Rows(name, text, root.declares)
-    rows = list(data.rows(lambda value: value) if data.header is None else data.rows(_converter(data, root)))
-    for row in rows:
-        if row.error:
-            reason = row.error.removeprefix(f"{data.path.name}:{row.line}: ")
-            if row is rows[0] and schema is None and "and the header has" in reason:
-                reason += " If a title stands above the columns' names, remove it, or give the file a schema."
-            raise DataError(Position(name, row.line), reason)
-    return [row.value for row in rows], [row.line for row in rows]
-
-
-def _converter(data: DataFile, root: Field) -> Callable[[list[str]], Json]:
-    header = {index: name for index, name in enumerate(data.header or ()) if name}
-    if root.schema is None:
-        require_distinct(data, {index: Field(None, (name,)) for index, name in header.items()})
-        return lambda cells: {name: str(cells[index]) for index, name in header.items()}
-    if "object" in root.types:
-        columns = {index: field for index, name in header.items() if (field := root.find(name))}
-    elif len(header) == 1:
-        columns = dict.fromkeys(header, root)
-    else:
-        data.refuse("must have one column, since its schema's rows are not objects.")
-    for name in root.required:
-        if not any(field.path[:1] == (name,) for field in columns.values()):
-            data.refuse(
-                f"has no column `{name}`, which its schema requires. It has {listed(header.values())}."
-            )
-    data.survey(columns)
-    return InputColumns(data, root, columns).read

@@ -7,7 +7,8 @@ from surestep.diagnostics import correction, did_you_mean
 from surestep.spec import format
 from surestep.spec.compiler import Compiler
 from surestep.spec.constants import Constants, misfit
-from surestep.spec.data import DataError, parse_data, schema_of_content
+from surestep.spec.data import parse_data, schema_of_content
+from surestep.spec.data_error import DataError
 from surestep.spec.files import Files
 from surestep.spec.libraries import Declarations, Entry
 from surestep.spec.nodes import FaultyNode, MappingNode, Node

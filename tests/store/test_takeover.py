@@ -8,9 +8,10 @@ from contextlib import suppress
 
 import pytest
 
-from support.postgres import Cluster, Link
+from support.postgres import PASSWORD, Cluster, Link
 from support.temporal import until
 from surestep import RunBusyError, RunConflictError, Store
+from surestep.hosts.options import Options
 from surestep.hosts.sql.host import StoreHost
 
 PAYING = """
@@ -115,6 +116,15 @@ def test_a_run_is_taken_from_an_event_loop_that_hangs(postgres, flow, first, sec
     assert first.used == ["look"]
 
 
+def test_a_server_logs_that_it_has_lost_a_run(postgres, flow, first, caplog):
+    host = StoreHost(Store(postgres.url("lost")), queued=True)
+    starting = host.start(flow(PAYING).program, {}, Options(tools=first.all), "r")
+    running = first.threads.submit(asyncio.run, starting)
+    until(lambda: first.used)
+    postgres.sql("UPDATE lost.claims SET token = 'another'")
+    assert isinstance(running.exception(), RunConflictError) and "taken over the run `r`" in caplog.text
+
+
 def test_a_run_that_is_cancelled_elsewhere_stops(postgres, flow, first):
     url = postgres.url()
     running = first.threads.submit(flow(PAYING).run, store=url, run_id="r", tools=first.all)
@@ -149,6 +159,21 @@ def test_a_commit_whose_acknowledgement_is_lost_is_not_doubled(postgres, flow, s
     assert next(commits) > 20 and second.used == ["look", "pay", "look"]
     assert postgres.sql("SELECT id FROM unheard.runs ORDER BY id") == [("r",), ("r-rerun-1",)]
     assert postgres.sql("SELECT * FROM unheard.claims") == []
+
+
+def test_an_outage_is_logged_once_and_so_is_its_end(postgres, caplog, monkeypatch):
+    monkeypatch.setattr("surestep.hosts.sql.postgres.pool._UNNOTICED_SECONDS", 0)
+    postgres.sql(f"CREATE USER barred PASSWORD '{PASSWORD}'; CREATE SCHEMA barred AUTHORIZATION barred")
+    store = Store(postgres.url("barred").replace("//ann", "//barred"))
+    postgres.sql("ALTER USER barred NOLOGIN")
+    postgres.sql("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'barred'")
+    with ThreadPoolExecutor() as threads:
+        pages = [threads.submit(asyncio.run, store.page()) for _ in range(3)]
+        until(lambda: "barred" in caplog.text)
+        postgres.sql("ALTER USER barred LOGIN")
+        assert [page.result().runs for page in pages] == [[]] * 3
+    assert caplog.text.count("not permitted to log in") == 1 and "answers again" in caplog.text
+    assert PASSWORD not in caplog.text
 
 
 def test_a_run_outlasts_a_crash_of_the_server_and_stays_with_its_process(postgres, flow, first, second):

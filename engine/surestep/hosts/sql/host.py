@@ -1,6 +1,7 @@
 """Runs that are carried out in this process and kept in a store."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Container, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -32,6 +33,8 @@ from surestep.spec.compiled import Program
 from surestep.values import Json
 
 _SOON = 0.01
+
+_log = logging.getLogger("surestep")
 
 
 class StoreHost:
@@ -208,9 +211,11 @@ class StoreHost:
                     options.on_event(RunFinished(run_id=run_id, result=result))
                 return result
             await asyncio.sleep(_SOON * 10)
-        raise RunConflictError(
-            f"Another process has taken over the run `{run_id}`, as this one was out of touch."
-        )
+        lost = f"Another process has taken over the run `{run_id}`, as this one was out of touch."
+        if self._queued:
+            # No caller is there to be told.
+            _log.warning(lost)
+        raise RunConflictError(lost)
 
     async def _begin(
         self, claim: Claim, program: Program, input: Json, options: Options, run_id: str

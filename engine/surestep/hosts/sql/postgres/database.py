@@ -13,7 +13,7 @@ from surestep.errors import StoreError
 from surestep.hosts.sql.address import PostgresAddress
 from surestep.hosts.sql.database import Claim, Found
 from surestep.hosts.sql.postgres.leases import LAPSED, Lease, update_unlocked
-from surestep.hosts.sql.postgres.pool import NOW, Connection, pool_for
+from surestep.hosts.sql.postgres.pool import NOW, Connection, cause_of, pool_for
 from surestep.hosts.sql.postgres.schema import Tables
 
 _WATCH = update_unlocked(f"watched = {NOW} + 10", f"name = ? AND watched < {NOW} + 5")
@@ -88,8 +88,6 @@ class PostgresDatabase:
 
     def _explain(self, error: psycopg.Error) -> StoreError:
         is_unreached = isinstance(error, psycopg.OperationalError) and (error.sqlstate or "57")[:2] == "57"
-        # The lines after the first may quote a row.
-        detail = " ".join(str(error).partition("\n")[0].split())
         return StoreError(
-            f"The store {self.name} cannot be {'reached' if is_unreached else 'used'} ({detail})."
+            f"The store {self.name} cannot be {'reached' if is_unreached else 'used'} ({cause_of(error)})."
         )

@@ -4,6 +4,7 @@ Threads serve every event loop alike. A piece of work is done again from its sta
 """
 
 import atexit
+import logging
 import os
 import threading
 import time
@@ -29,6 +30,7 @@ NOW = "date_part('epoch', clock_timestamp())"
 WORKERS = 4
 OUTAGE_SECONDS = 60
 """How long work waits for a server that has answered before."""
+_UNNOTICED_SECONDS = 2
 _IDLE_SECONDS = 60
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.25
 
@@ -49,6 +51,8 @@ _PASSING = (
     errors.ForeignKeyViolation,
 )
 
+_log = logging.getLogger("surestep")
+
 
 class Pool:
     def __init__(self, server: str) -> None:
@@ -61,6 +65,8 @@ class Pool:
         self._idle = deque[Connection]()
         self._jobs = SimpleQueue[Callable[[], None]]()
         self._has_answered = False
+        self._is_missed = threading.Lock()
+        """Held from when an outage is reported until the server answers again."""
         self._ahead = time.time() - time.monotonic()
         self.schemas: set[str] = set()
         """Those that are known to hold a store."""
@@ -84,7 +90,7 @@ class Pool:
 
     def run(self, work: Callable[[Connection], Found], deadline: float) -> Found:
         """In this thread."""
-        pause = _FIRST_PAUSE
+        pause, began = _FIRST_PAUSE, time.monotonic()
         while True:
             connection = None
             try:
@@ -97,6 +103,9 @@ class Pool:
                     connection.close()
                 if not (may_pass and self._has_answered and time.monotonic() < deadline):
                     raise
+                is_outage = connection is None and time.monotonic() - began > _UNNOTICED_SECONDS
+                if is_outage and self._is_missed.acquire(blocking=False):
+                    _log.warning("Waiting up to %d s for Postgres (%s).", OUTAGE_SECONDS, cause_of(error))
             finally:
                 if connection and not connection.closed:
                     self._idle.append(connection)
@@ -129,6 +138,9 @@ class Pool:
             **self._settings, autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor
         )
         self._has_answered = True
+        with suppress(RuntimeError):  # It was not missed.
+            self._is_missed.release()
+            _log.warning("Postgres answers again.")
         return connection
 
     def _work(self) -> None:
@@ -137,6 +149,11 @@ class Pool:
                 self._jobs.get(timeout=_IDLE_SECONDS)()
             except Empty:
                 self.close_idle()
+
+
+def cause_of(error: psycopg.Error) -> str:
+    # The lines after the first may quote a row.
+    return " ".join(str(error).partition("\n")[0].split())
 
 
 _pools: dict[tuple[int, str], Pool] = {}

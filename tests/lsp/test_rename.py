@@ -53,6 +53,7 @@ SHARER = "steps:\n  sort: {set: {queue: a}, routes: [{goto: b}]}\n  b: {prompt: 
         ({}, "a b", "can't name a step"),
         ({}, "true", "would break flows/triage"),
         ({"other.yaml": SHARER}, "pick", "prompts/reply.md is shared with other.yaml"),
+        ({"other.yaml": SHARER + "]"}, "pick", "First mend other.yaml"),
         ({"prompts/reply.md": "{{ steps.sort."}, "pick", "First mend prompts/reply.md"),
         ({"prompts/reply.md": "{% set all = steps %}{{ all.sort.visits }}"}, "pick", "would break"),
         ({TEST: "workflow: ../flows/triage.yaml\ncases: [sort"}, "pick", "First mend tests/"),

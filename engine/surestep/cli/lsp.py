@@ -1,5 +1,6 @@
 """`surestep lsp`."""
 
+import gc
 import sys
 from contextlib import redirect_stdout
 from typing import Annotated
@@ -13,6 +14,7 @@ def lsp(
     """Serve an editor, over standard input and output. Runs none of your code."""
     from surestep.lsp.handlers import create_server
 
+    gc.freeze()  # The collector would otherwise search all modules between keystrokes.
     protocol = sys.stdout.buffer
     with redirect_stdout(sys.stderr):
         create_server().start_io(sys.stdin.buffer, protocol)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, cast
 
 from surestep.lsp.document import Span
 from surestep.spec.format import format_schema
@@ -70,7 +70,7 @@ class Place:
 
 
 def places(root: Node, model: type[Keys]) -> Iterator[Place]:
-    schema = _schema(model)
+    schema = _schema(cast(type, model))
 
     def visit(node: Node, path: Path, schemas: list[Json], owner: str, inner: Path) -> Iterator[Place]:
         schemas = _options(schemas, schema["$defs"])
@@ -99,7 +99,7 @@ def keys_in(schemas: list[Json]) -> dict[str, Json]:
 
 
 @cache
-def _schema(model: type[Keys]) -> Json:
+def _schema(model: type) -> Json:
     return format_schema(model)
 
 

@@ -45,8 +45,9 @@ class Project:
         stamp, (earlier, kind) = self._stamp(path), self._kinds.get(path, (None, None))
         if stamp != earlier:
             text = self.document(path).text if path.lower().endswith(SUFFIXES) else ""
-            # A workflow stays one while its last step is being written anew.
-            kind = kind_of(path, text) or (kind if path in self.buffers and begun_as(path, text) else None)
+            # A workflow stays one while its steps are written anew. That also spares each edit a parse.
+            if not (kind and path in self.buffers and begun_as(path, text) is kind):
+                kind = kind_of(path, text)
             self._kinds[path] = stamp, kind
         return kind
 

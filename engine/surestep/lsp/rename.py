@@ -10,7 +10,7 @@ from surestep.check import check_file
 from surestep.errors import UsageError
 from surestep.lsp.cursor import Cursor
 from surestep.lsp.document import Span
-from surestep.lsp.mentions import Mention, mentions_at, mentions_in, mentions_of
+from surestep.lsp.mentions import Mention, Symbol, mentions_at, mentions_in, mentions_of
 from surestep.lsp.project import Project
 from surestep.lsp.tables import places_in
 from surestep.lsp.units import Unit, check_unit
@@ -43,16 +43,17 @@ def rename(cursor: Cursor, name: str) -> Edits:
     symbol = mention.symbol
     if name == symbol.name:
         return {}
-    flow = _readable_flow(project, symbol.defined.path, symbol.name)
+    mentions = mentions_of(project, symbol)
+    spans = {each.span for each in mentions}
+    paths = {span.path for span in spans}
+    flow = _readable_flow(project, symbol, paths)
     if symbol.name not in flow.steps or Span.of(flow.steps[symbol.name].position) != symbol.defined:
         raise UsageError(f"`{symbol.name}` is a branch. Only a step can be renamed.")
     if not re.fullmatch(r"[\w-]+", name):
         raise UsageError(f"`{name}` can't name a step: use only letters, digits, `_` and `-`.")
     if name in flow.steps:
         raise UsageError(f"There is a step `{name}` already, on line {flow.steps[name].position.line}.")
-    mentions = mentions_of(project, symbol)
-    spans = {each.span for each in mentions}
-    touched = [unit for unit in project.units() if not unit.paths.isdisjoint(span.path for span in spans)]
+    touched = [unit for unit in project.units() if not unit.paths.isdisjoint(paths)]
     for other in (each for unit in touched for each in mentions_in(project, unit)):
         if other.span in spans and other.symbol != symbol:
             raise UsageError(
@@ -66,19 +67,19 @@ def rename(cursor: Cursor, name: str) -> Edits:
     return edits
 
 
-def _readable_flow(project: Project, path: str, name: str) -> Flow:
-    """A name can't be found in what does not parse."""
-    unit = project.unit(path, Workflow)
+def _readable_flow(project: Project, symbol: Symbol, touched: set[str]) -> Flow:
+    """A name can't be found in what does not parse, so no such file may name one of those that change."""
+    unit = project.unit(symbol.defined.path, Workflow)
     assert unit and unit.checked and unit.checked.program
     faults = [found for found in unit.diagnostics if found.code in _HIDING]
     for other in project.units():
-        if not (other.checked and other.checked.program) and other.diagnostics:
+        if not (other.checked and other.checked.program):
             text = project.document(other.path).text
-            if other.kind is not Workflow and name in text and os.path.basename(path) in text:
-                faults += other.diagnostics
-    if faults:
+            if symbol.name in text and any(os.path.basename(path) in text for path in touched):
+                faults += (found for found in other.diagnostics if found.code == "syntax")
+    for found in faults:
         raise UsageError(
-            f"First mend {faults[0].position}, which may hide a use of `{name}`: {faults[0].message}"
+            f"First mend {found.position}, which may hide a use of `{symbol.name}`: {found.message}"
         )
     return unit.checked.program.flow
 

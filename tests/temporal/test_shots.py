@@ -29,7 +29,9 @@ def test_a_worker_picks_among_the_choices_and_the_run_keeps_them(
 def test_a_worker_holds_the_model_to_the_shortlist(temporal, world, write):
     write("rows.csv", ROWS)
     world.model = ScriptedModel([BILLING])
-    run = temporal.start(classifier("by: input.text, narrow: 0.2"), {"text": "parcel charged"})
+    run = temporal.start(
+        classifier("by: input.text, narrow: 0.2"), {"text": "parcel never came, charged twice"}
+    )
     assert run.structured == BILLING
     asked = world.model.requests[0].messages[-1].text
     assert "billing" in asked and "other" not in asked

@@ -26,8 +26,7 @@ import surestep
 
 MOST_TOKENS = 100
 RELEASE = "5d49aac"
-BANKING_SHOTS = {"count": 4, "narrow": 0.9}
-HOTELS_SHOTS = {"count": 4, "narrow": 0.5}
+SHOTS = {"count": 4, "narrow": 0.9}
 TIMED_ROWS = 3
 TIME_ROWS = """
 import json, sys, time, surestep
@@ -72,7 +71,7 @@ def show(task: Task, way: str, right: Any, f1: float | None, usage: surestep.Usa
 
 
 def measure_banking(url: str, options: argparse.Namespace) -> Iterator[Target]:
-    trial = trial_of(url, banking(options.folder), options.rows, BANKING_SHOTS, sure=0.95)
+    trial = trial_of(url, banking(options.folder), options.rows, SHOTS, sure=0.95)
     yield "Banking: at least 85% right", trial.all_fields.rate >= 0.85
     kept = trial.sure.checked
     said = f"keeps {kept.kept}, of which {kept.accuracy} are right" if kept else "finds no level"
@@ -83,7 +82,7 @@ def measure_banking(url: str, options: argparse.Namespace) -> Iterator[Target]:
 def measure_hotels(url: str, options: argparse.Namespace) -> Iterator[Target]:
     task = hotels(options.folder)
     taught, untaught = (
-        trial_of(url, task, options.rows, shots, score={task.field: "set"}) for shots in (HOTELS_SHOTS, None)
+        trial_of(url, task, options.rows, shots, score={task.field: "set"}) for shots in (SHOTS, None)
     )
     best_other = max(untaught.sets[task.field].f1, taught.nearest_row[0].f1)
     yield "Hotels: a higher F1 than no shots and the nearest row", taught.sets[task.field].f1 > best_other
@@ -92,7 +91,7 @@ def measure_hotels(url: str, options: argparse.Namespace) -> Iterator[Target]:
 def measure_peers(url: str, options: argparse.Namespace) -> Iterator[Target]:
     task = banking(options.folder)
     rows = task.rows("dev")[: options.peer_rows]
-    own = trial_of(url, task, len(rows), BANKING_SHOTS)
+    own = trial_of(url, task, len(rows), SHOTS)
     trial_of(url, task, len(rows), {"count": 8})
     for name, make in PEERS.items():
         proxy = Proxy(url, MOST_TOKENS)

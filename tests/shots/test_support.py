@@ -1,5 +1,7 @@
 """What the nearest rows say of each label: in `narrow`, and in `confidence`."""
 
+import json
+
 import pytest
 
 import surestep
@@ -68,12 +70,23 @@ def test_a_field_that_is_no_label_still_needs_the_model(flow):
     assert play(flow(classifier(NARROW, output=output)), [reply], CLEAR).result.structured == reply
 
 
-def test_a_list_is_held_to_its_likely_items(flow, write):
-    write("rows.jsonl", '{"text": "late parcel", "tags": ["late"]}\n{"text": "charged", "tags": ["money"]}')
+@pytest.mark.parametrize(
+    ("text", "replies", "tags"),
+    [
+        ("late parcel", [], ["late"]),
+        ("hello", [], []),
+        ("parcel", [["money"], []], []),
+        ("bonjour", [["money"]], ["money"]),
+    ],
+    ids=["clear", "clearly empty", "in doubt", "like no row"],
+)
+def test_a_model_is_asked_about_a_list_only_where_an_item_is_in_doubt(flow, write, text, replies, tags):
+    rows = {"late parcel": ["late"], "charged": ["money"], "hello": []}
+    write("rows.json", json.dumps([{"text": text, "tags": tags} for text, tags in rows.items()]))
     output = "{type: object, properties: {tags: {type: array, items: {enum: [late, money]}}}}"
-    workflow = flow(classifier(NARROW, "rows.jsonl", output))
-    played = play(workflow, [{"tags": ["money"]}, {"tags": []}], {"text": "parcel"})
-    assert played.result.structured == {"tags": []} and len(played.model.requests) == 2
+    workflow = flow(classifier(NARROW, "rows.json", output))
+    played = play(workflow, [{"tags": reply} for reply in replies], {"text": text})
+    assert (played.result.structured, len(played.model.requests)) == ({"tags": tags}, len(replies))
 
 
 def test_narrow_works_within_choices(flow):

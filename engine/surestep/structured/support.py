@@ -20,9 +20,9 @@ _STEEPNESS = 8
 
 
 def labels_in(output: Json, field: str) -> list[Json]:
-    """A field that is left out counts as null."""
+    """A field that is left out counts as null, and so does an empty list."""
     value = _member(output, field)
-    return value if isinstance(value, list) else [value]
+    return (value or [None]) if isinstance(value, list) else [value]
 
 
 def _member(output: Json, field: str) -> Json:
@@ -51,16 +51,21 @@ def support_of(schema: Schema, weighted: Iterable[tuple[Json, float]]) -> Suppor
 
 
 def shortlists(schema: Schema, support: Support, share: float) -> dict[str, list[Json]]:
-    """The labels with that share of the strongest one's support. A field with too little is left open.
-
-    Not so a list, for which little support speaks for few items.
-    """
-    kept = {
-        field: [label for label, total in pairs if total >= share * pairs[0][1]]
-        for field, pairs in support.items()
-        if pairs and (pairs[0][1] >= _DECISIVE or "array" in _slot(schema, field).types)
-    }
+    """The labels with that share of what it takes to win. A field with too little support is left open."""
+    kept = {field: _contenders(schema, field, pairs, share) for field, pairs in support.items()}
     return {field: labels for field, labels in kept.items() if any(label is not None for label in labels)}
+
+
+def _contenders(schema: Schema, field: str, pairs: list[Json], share: float) -> list[Json]:
+    """A label vies with the strongest one, and a list's item with its own absence."""
+    if not _is_decisive(pairs):
+        return []
+    to_win = _IN_A_LIST if "array" in _slot(schema, field).types else pairs[0][1]
+    return [label for label, total in pairs if total >= share * to_win]
+
+
+def _is_decisive(pairs: list[Json]) -> bool:
+    return bool(pairs) and pairs[0][1] >= _DECISIVE
 
 
 def is_shortlisted(output: Json, lists: Mapping[str, list[Json]]) -> bool:
@@ -71,15 +76,26 @@ def is_shortlisted(output: Json, lists: Mapping[str, list[Json]]) -> bool:
     )
 
 
-def only_output(schema: Schema, lists: Mapping[str, list[Json]]) -> tuple[Json, ...]:
-    """The one output that the shortlists leave, if they do. In a tuple, because it may be false."""
+def only_output(schema: Schema, support: Support, share: float) -> tuple[Json, ...]:
+    """The output, if the rows leave no doubt about any field. In a tuple, because it may be false."""
     root = root_slot(schema)
-    slots = {field: _slot(schema, field) for field in ([WHOLE] if WHOLE in lists else root.common.keys)}
-    if not lists or (WHOLE not in lists and len(root.shapes) > 1):
+    if WHOLE in support:
+        return _only_value(schema, WHOLE, support[WHOLE], share)
+    found = {field: _only_value(schema, field, support.get(field, []), share) for field in root.common.keys}
+    if len(root.shapes) > 1 or not found or not all(found.values()):
         return ()
-    if any(len(lists.get(field, ())) != 1 or "array" in slot.types for field, slot in slots.items()):
+    return ({field: value for field, (value,) in found.items()},)
+
+
+def _only_value(schema: Schema, field: str, pairs: list[Json], share: float) -> tuple[Json, ...]:
+    if not _is_decisive(pairs):
         return ()
-    return (lists[WHOLE][0] if WHOLE in lists else {field: lists[field][0] for field in slots},)
+    labels = _contenders(schema, field, pairs, share)
+    if "array" not in _slot(schema, field).types:
+        return (labels[0],) if len(labels) == 1 and labels[0] is not None else ()
+    items = [label for label in labels if label is not None]
+    is_clear = all(share * total >= _IN_A_LIST for label, total in pairs if label in items)
+    return (items,) if is_clear else ()
 
 
 def agreement(output: Json, support: Support) -> float:
@@ -89,11 +105,12 @@ def agreement(output: Json, support: Support) -> float:
 
 
 def _lead(output: Json, field: str, pairs: list[Json]) -> float:
-    chosen = labels_in(output, field)
+    value = _member(output, field)
+    is_list = isinstance(value, list)
+    chosen = value if is_list else [value]
     own = [next((total for label, total in pairs if same(label, one)), 0) for one in chosen]
-    rival: float = max(
-        (total for label, total in pairs if not any(same(label, o) for o in chosen)), default=0
-    )
-    if isinstance(_member(output, field), list):
+    no_rivals = [*chosen, None] if is_list else chosen
+    rival: float = next((total for label, total in pairs if not any(same(label, o) for o in no_rivals)), 0)
+    if is_list:
         return min([_IN_A_LIST - rival, *(total - _IN_A_LIST for total in own)])
     return float(own[0] - rival)

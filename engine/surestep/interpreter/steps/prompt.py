@@ -19,11 +19,12 @@ from surestep.values import dump_json
 async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
     tools = tuple([await look_up(visit, tool) for tool in step.tools.values()]) if step.tools else ()
     picked = await pick_shots(visit, step) if step.shots else NO_SHOTS
-    if picked.shortlists:
+    if picked.support and step.shots and step.shots.narrow:
         with suppress(Degraded):  # A rule or a hook has refused the rows' answer, so the model is left free.
             if settled := await _settled(visit, step, picked):
                 return settled
-            visit.step = step = cast(PromptStep, with_shortlists(step, dump_json(picked.shortlists)))
+            if picked.shortlists:
+                visit.step = step = cast(PromptStep, with_shortlists(step, dump_json(picked.shortlists)))
     history, prompt_index = opening_messages(visit, step, picked.turns)
     try:
         if (step.votes or 1) > 1:
@@ -44,9 +45,9 @@ async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
 
 async def _settled(visit: Visit, step: PromptStep, picked: Picked) -> Produced | None:
     """A model that could give only one reply is not paid to give it."""
-    assert step.output
+    assert step.output and step.shots
     has_more_to_do = step.tools or step.answer or step.memory or visit.message is not None
-    for value in () if has_more_to_do else only_output(step.output, picked.shortlists):
+    for value in () if has_more_to_do else only_output(step.output, picked.support, step.shots.narrow):
         produced = await accept(visit, value, "The nearest rows' answer")
         if visit.is_scored:
             produced.confidence = confidence_in_rows(visit, produced.output, picked.support)

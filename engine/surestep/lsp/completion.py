@@ -143,7 +143,8 @@ def _names(programs: list[Program], place: Place, typed: str) -> Iterator[Sugges
 
 def _wanted(program: Program, place: Place) -> Type:
     """The type that a schema of the workflow asks for here, or for the mapping of this key."""
-    steps, schema, inner = steps_by_name(program.flow), None, ()
+    steps, schema = steps_by_name(program.flow), None
+    inner: list[str | int] = []
     match place.path[:-1] if place.is_key else place.path:
         case ("cases", _, "input", *inner):
             schema = program.flow.input

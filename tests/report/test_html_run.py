@@ -262,11 +262,17 @@ def test_retries_cut_offs_and_tool_calls_are_shown(run_page, monkeypatch):
 def test_waits_are_shown_with_the_answers_that_were_refused(run_page):
     played = example("expense", [{"reason": "Travel.", "covered": True}])
     assert in_order(step(run_page(played), "manager"), "Travel.", "Waiting for a person", "Approve 240")
-    played.resume(answer={"note": "Fine by me"})
+    played.resume(answer={"note": "Fine by me"}, by="Kim")
     played.resume(answer={"approved": True})
     panel = step(run_page(played), "manager")
     assert in_order(
-        panel, "An answer was refused", "Fine by me", "approved", "A person answered", '{"approved": true}'
+        panel,
+        "An answer was refused",
+        "by Kim",
+        "Fine by me",
+        "approved",
+        "A person answered",
+        '{"approved": true}',
     )
     assert "Waiting" not in panel
 

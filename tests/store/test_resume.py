@@ -274,6 +274,27 @@ def test_a_call_that_fails_again_gives_its_new_reason(flow, store, kept_in):
     assert workflow.resume(failed).error.endswith("mailbox full")
 
 
+def test_usage_counts_the_calls_that_failed_before_a_resume(flow, store):
+    flow("steps: {b: {parallel: {c: {each: '[1]', prompt: {text: Go}}}}}", "in.yaml")
+    workflow = flow("steps: {a: {workflow: in.yaml, routes: [goto: z]}, z: {prompt: {text: End}}}")
+    model = ScriptedModel([ModelError("Bad key.", "auth")] * 2 + ["Done."] * 2)
+    result = workflow.run(model=model, store=store)
+    for calls in (2, 4):
+        result = workflow.resume(result.run_id, model=model, store=store)
+        assert result.usage.model_calls == len(model.requests) == calls
+    by_step = {name: step.model_calls for name, step in result.steps.items()}
+    assert by_step == {"a": 3, "a.b": 3, "a.b.c": 3, "z": 1}
+
+
+def test_an_item_that_a_resume_first_starts_is_told_with_that_time(flow, store):
+    workflow = flow("steps: {a: {each: range(3), concurrency: 1, prompt: {text: Go}}}")
+    model, events = ScriptedModel(["x", ModelError("Bad key.", "auth"), "y", "z"]), []
+    failed = workflow.run(model=model, store=store)
+    workflow.resume(failed.run_id, model=model, store=store, on_event=events.append)
+    [started] = [event for event in events if event.type == "item_started"]
+    assert (started.index, started.at >= events[0].at) == (2, True)
+
+
 def test_a_result_whose_commit_failed_is_saved_with_the_end_of_the_run(flow, tmp_path, monkeypatch):
     monkeypatch.setattr("surestep.hosts.sql.sqlite.BUSY_SECONDS", 0.05)
     workflow = flow("""

@@ -1,5 +1,6 @@
 """`each`: one step over a list."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 
 from surestep.events import ItemStarted
@@ -30,14 +31,20 @@ async def run_each(
     outcomes, left_behind = _unchanged(visit)
     observer = visit.frame.run.observer
     carried = {"carry": step.carry.evaluate(visit.scope)} if step.carry else {}
+    begun: set[str] | None = None
 
     async def run_item(index: int) -> Produced:
+        nonlocal begun
         fork = visit.fork(f"{visit.id}.{index}", budget := ItemBudget({}, visit.budget))
         fork.scope = with_item(visit.scope, step.item_name, items[index], index) | carried
         fork.is_last &= not carried or index == len(items) - 1
         fork.calls, fork.is_item = {tool: [] for tool in visit.calls}, True
         if carried and index:
             fork.branch = left_behind[index - 1][0].fork()
+        if fork.branch.replaying and not visit.frame.run.retell and not fork.has(fork.key("visit")):
+            # Unless a crash cut it short, it is new: it starts now, and listeners hear of it.
+            begun = _begun_items(visit) if begun is None else begun
+            fork.branch.replaying = fork.id in begun
         left_behind[index] = fork.branch, budget, fork.calls
         span, produced = Span(fork), None
         try:
@@ -89,6 +96,12 @@ async def run_each(
         report(visit, rejection)
         raise rejection
     return produced
+
+
+def _begun_items(visit: Visit) -> set[str]:
+    """The ids of those that have anything in the journal."""
+    item_id = re.compile(rf"{re.escape(visit.id)}\.\d+")
+    return {found[0] for key in visit.frame.run.journal.entries if (found := item_id.match(key))}
 
 
 async def _in_order(

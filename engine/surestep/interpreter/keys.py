@@ -43,6 +43,12 @@ class Key(NamedTuple):
         return Key("tool", f"{self.text}.{index}")
 
 
+def steps_around(key: str) -> list[str]:
+    """The full names of the step that a key belongs to and of those that hold it, the outermost first."""
+    names = [part for part in key.partition(":")[0].replace("/", ".").split(".") if not part.isdigit()]
+    return [".".join(names[:depth]) for depth in range(1, len(names) + 1)]
+
+
 def key_of(owner: str, kind: Kind, label: str | int | None = None) -> Key:
     return Key(kind, f"{owner}:{kind}" if label is None else f"{owner}:{kind}.{label}")
 

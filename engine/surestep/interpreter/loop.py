@@ -30,7 +30,7 @@ from surestep.interpreter.keys import RUN, Key
 from surestep.interpreter.policies import recover, report
 from surestep.interpreter.result import Result
 from surestep.interpreter.routing import on_response
-from surestep.interpreter.setbacks import keep_failure
+from surestep.interpreter.setbacks import count_dropped_calls, keep_failure
 from surestep.interpreter.steps import RUNNERS
 from surestep.interpreter.stops import Degraded, Diverted, Fatal, Stop, Suspended, Trouble
 from surestep.interpreter.timing import Span, usage_by_step
@@ -120,7 +120,7 @@ def interrupted(run: Run) -> Result:
 
 
 def _result(run: Run, **ending: Any) -> Result:
-    return Result(
+    result = Result(
         run_id=run.id,
         raw_answer=run.branch.answer,
         warnings=run.branch.warnings,
@@ -130,6 +130,7 @@ def _result(run: Run, **ending: Any) -> Result:
         confidence=run.branch.confidence,
         **ending,
     )
+    return count_dropped_calls(run.journal, result) if run.resumed else result
 
 
 async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[str, Json]) -> None:

@@ -51,7 +51,7 @@ async def wait_for_person(
             try:
                 accepted = await accept(outcome.value)
             except Degraded as refusal:
-                keep_refusal(journal, key, outcome.value, refusal)
+                keep_refusal(journal, key, outcome, refusal)
                 visit.branch.warnings.append(f"{visit.name}: {refusal.message}")
                 raise Suspended([waiting.model_copy(update={"problems": refusal.problems})]) from None
         await visit.commit(key, outcome, request, journal.entries[key.text].started)

@@ -1,6 +1,6 @@
 """What a run got past, or will try again: its failures, and the answers that were refused.
 
-A replay never reads these entries. They are kept so that a report can tell the whole story.
+No replay depends on these entries. They are kept so that a report, and `usage`, can tell the whole story.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.journal import Entry, Journal, entry_from_json, entry_to_json
-from surestep.interpreter.keys import RUN, Key, Kind
+from surestep.interpreter.keys import RUN, Key, Kind, steps_around
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Degraded
 from surestep.values import Json, as_lines, dump_json
@@ -17,6 +17,8 @@ MOST_KEPT = 20
 """Of a run's failures, and of one question's refusals. Each later one takes the last place."""
 LONGEST_TEXT = 2000
 """Of a refused answer. Anyone who may answer could otherwise fill the journal."""
+
+_FIRST_FAILURE = RUN.then("failure")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Refusal:
     answer: str
     """As JSON."""
     problems: list[str]
+    by: str | None
 
 
 def keep_failure(journal: Journal, result: Result, retry_keys: Iterable[Key] = ()) -> None:
@@ -42,12 +45,12 @@ def keep_failure(journal: Journal, result: Result, retry_keys: Iterable[Key] = (
     keys = list(retry_keys)
     dropped = {key.text: entry_to_json(one) for key in keys if (one := journal.entries.get(key.text))}
     journal.forget(keys)
-    _keep(journal, RUN.then("failure"), [result.stopped_at, result.error, dropped])
+    _keep(journal, _FIRST_FAILURE, [result.stopped_at, result.error, dropped])
 
 
-def keep_refusal(journal: Journal, wait: Key, answer: Json, refusal: Degraded) -> None:
+def keep_refusal(journal: Journal, wait: Key, answer: Returned, refusal: Degraded) -> None:
     problems = [_clipped(line) for line in as_lines(refusal.problems)]
-    _keep(journal, wait.then("refusal"), [wait.text, _clipped(dump_json(answer)), problems])
+    _keep(journal, wait.then("refusal"), [wait.text, _clipped(dump_json(answer.value)), problems, answer.by])
 
 
 def failures_in(entries: Mapping[str, Entry]) -> list[Failure]:
@@ -57,8 +60,20 @@ def failures_in(entries: Mapping[str, Entry]) -> list[Failure]:
     ]
 
 
+def count_dropped_calls(journal: Journal, result: Result) -> Result:
+    """A replay does not come by the calls that failed before a resume. They count against no limit."""
+    if _FIRST_FAILURE.text not in journal.entries:
+        return result
+    dropped = (one for failure in failures_in(journal.entries) for one in failure.dropped.items())
+    calls = [key for key, entry in dropped if entry.kind == "model" and not entry.outcome.origin]
+    for name in (name for key in calls for name in steps_around(key) if name in result.steps):
+        result.steps[name].model_calls += 1
+    usage = result.usage.model_copy(update={"model_calls": result.usage.model_calls + len(calls)})
+    return result.model_copy(update={"usage": usage})
+
+
 def refusals_in(entries: Mapping[str, Entry]) -> list[Refusal]:
-    return [Refusal(time, *value[:3]) for time, value in _kept(entries, "refusal")]
+    return [Refusal(time, *value[:4]) for time, value in _kept(entries, "refusal")]
 
 
 def _keep(journal: Journal, first: Key, value: Json) -> None:

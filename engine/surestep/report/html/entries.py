@@ -71,7 +71,7 @@ class Narrator:
         match event:
             case Refusal():
                 parts = [self._text("Answer", event.answer), *self._problems(event.problems)]
-                return self._entry("An answer was refused", *parts, tone="warn")
+                return self._entry("An answer was refused", *parts, tone="warn", note=_by(event.by))
             case Stop():
                 note = "and was resumed" if event.resumed else ""
                 return self._entry(
@@ -96,7 +96,7 @@ class Narrator:
                     _OUTCOMES[outcome],
                     *parts,
                     tone="wait" if answer else "warn",
-                    note=f"by {event.by}" if event.by else "",
+                    note=_by(event.by),
                 )
             case told.StructuredValidated():
                 how = [word for word in ("repaired", "mended") if getattr(event, word)]
@@ -252,6 +252,10 @@ def _around_shots(
         len(messages),
     )
     return messages[: asked[0]], messages[asked[0] : end], messages[end:]
+
+
+def _by(name: str | None) -> str:
+    return f"by {name}" if name else ""
 
 
 def _spell(call: ToolCall) -> str:

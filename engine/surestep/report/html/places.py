@@ -125,7 +125,8 @@ class Places:
         self.stops = [(stop, self._place_stop(stop, _is_final(stop, history))) for stop in history.stops]
         for place in walk(self.roots):
             place.happenings.sort(key=time_of)
-            _correct_start(place, history.stops)
+            if place.parent:
+                place.started = max(place.started, place.parent.started)
 
     def holding(self, key: str) -> Place | None:
         """The key of an item, a branch, an inner step or a wait extends the id of the place that holds it."""
@@ -233,14 +234,3 @@ def _reached(places: Sequence[Place]) -> list[Place]:
         if place.ending.is_journaled or has_calls or place.children or place.index is not None:
             kept.append(place)
     return kept
-
-
-def _correct_start(place: Place, stops: Sequence[Stop]) -> None:
-    """An item that was first started by a resume has the time of its step's start in the journal."""
-    if place.parent:
-        place.started = max(place.started, place.parent.started)
-    for stop in stops if place.index is not None else ():
-        if stop.resumed and place.started <= time_of(stop) < place.ended:
-            times = (time_of(one) for inner in walk([place]) for one in inner.happenings)
-            if not any(place.started < time <= time_of(stop) for time in times):
-                place.started = stop.resumed

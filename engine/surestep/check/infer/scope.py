@@ -6,7 +6,8 @@ Cases and scopes are never changed. They are not frozen only because so many are
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, count, islice, pairwise
+from operator import ne
 from typing import NamedTuple, TypeAlias
 
 from jinja2 import nodes
@@ -127,15 +128,15 @@ def differences(cases: Sequence[Case]) -> list[Key]:
     for one, other in pairwise(cases):
         for left, right in ((one.known, other.known), (one.steps, other.steps)):
             if left is not right:
-                found.update(
-                    [
-                        key
-                        for key, held in left.items()
-                        if right.get(key, held) is not held and right[key] != held
-                    ]
-                )
-                found.update(left.keys() ^ right.keys())
+                found.update(_differing(left, right))
     return list(found)
+
+
+def _differing(left: dict[Key, Type], right: dict[Key, Type]) -> list[Key]:
+    """Most are copies of one another that differ near the end, so their common start is passed over."""
+    start = next(compress(count(), map(ne, left.items(), right.items())), min(len(left), len(right)))
+    rest = {*islice(left, start, None), *islice(right, start, None)}
+    return [key for key in rest if (held := left.get(key)) is not right.get(key) and held != right.get(key)]
 
 
 def merge(cases: Sequence[Case]) -> Case:

@@ -133,7 +133,6 @@ class Type:
     admits: Callable[[Json], bool] | None = None
     within: frozenset[Group] = frozenset()
     """What the value is a member of, unless it is absent or null. A declared type is within nothing."""
-    _rests_on: frozenset[str] | None = None
     _hash: int | None = None
     _is_faulty: bool | None = None
 
@@ -159,18 +158,16 @@ class Type:
     def among(self, groups: frozenset[Group]) -> "Type":
         return self if self.has(Unknown) else _shared(self.atoms, self.declared, self.within | groups)
 
-    @property
+    @cached_property
     def rests_on(self) -> frozenset[str]:
         """The steps of the groups that it, or any part of it, is within."""
-        if self._rests_on is None:
-            found = [group.steps for group in self.within]
-            for atom in self.atoms:
-                if type(atom) is Object:
-                    found += [held.rests_on for held in (*atom.fields.values(), atom.rest or NEVER)]
-                elif type(atom) is Array:
-                    found += [held.rests_on for held in (atom.item, *atom.prefix)]
-            self._rests_on = frozenset().union(*found)
-        return self._rests_on
+        found = [group.steps for group in self.within]
+        for atom in self.atoms:
+            if type(atom) is Object:
+                found += [held.rests_on for held in (*atom.fields.values(), atom.rest or NEVER)]
+            elif type(atom) is Array:
+                found += [held.rests_on for held in (atom.item, *atom.prefix)]
+        return frozenset().union(*found)
 
     def each(self, kind: type[_Kind]) -> list[_Kind]:
         return [atom for atom in self.atoms if isinstance(atom, kind)]
@@ -217,7 +214,7 @@ class Type:
 class Deferred(Type):
     """A schema's type, built on first use so that it can contain itself. It is equal only to itself."""
 
-    _rests_on = frozenset()
+    rests_on = frozenset()
 
     def __init__(self, build: Callable[[], Iterable[Atom]], admits: Callable[[Json], bool]) -> None:
         self._build = build

@@ -9,7 +9,6 @@ from surestep.check.infer import comparisons, reads
 from surestep.check.infer.calls import Call
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.conversions import check_readable
-from surestep.check.infer.guards import one_side
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.signatures import RESULTS
 from surestep.check.infer.syntax import arguments_of, comparisons_in
@@ -31,6 +30,7 @@ from surestep.check.types.display import listed
 from surestep.check.types.lattice import union
 from surestep.check.types.members import excuse
 from surestep.check.types.narrowing import by_presence, by_truth
+from surestep.check.types.refinements import one_side
 from surestep.expr.data import KINDS
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 

@@ -22,7 +22,6 @@ from surestep.check.infer.syntax import (
     restated,
     subject_of,
 )
-from surestep.check.types import narrowing
 from surestep.check.types.atoms import (
     Absent,
     Array,
@@ -33,17 +32,14 @@ from surestep.check.types.atoms import (
     Type,
     Unknown,
     Word,
-    bounds,
-    constant,
     words,
     written,
 )
 from surestep.check.types.lattice import tuple_of, union
-from surestep.check.types.members import element, items_of
+from surestep.check.types.members import items_of
 from surestep.check.types.narrowing import (
     KIND_TESTS,
     Keep,
-    by_field,
     by_kind,
     by_length,
     by_truth,
@@ -51,10 +47,20 @@ from surestep.check.types.narrowing import (
     may_be,
     overlap,
 )
-from surestep.check.types.text_filters import TEXT_FILTERS, apply_filter
+from surestep.check.types.refinements import (
+    along,
+    by_default,
+    by_item,
+    by_text_filter,
+    compared,
+    comparing,
+    filled,
+    one_side,
+    sure_members,
+)
+from surestep.check.types.text_filters import TEXT_FILTERS
 from surestep.expr.filters import FILTERS
 from surestep.expr.tree import name_of
-from surestep.values import Json
 
 BUDGET = 256
 """The most cases that a condition or a table of routes is split into. Past it, they are merged."""
@@ -63,7 +69,6 @@ Sides = tuple[list[Case], list[Case]]
 Assume = Callable[[Case, bool], Case | None]
 
 _OUTCOMES = {"lt": "<", "lteq": "<=", "eq": "=", "ne": "<>", "gteq": "=>", "gt": ">"}
-_NEGATED = {"lt": "gteq", "lteq": "gt", "gteq": "lt", "gt": "lteq"}
 _ANY_OUTCOME = "<=>"
 _OF_NOTHING = {
     **dict.fromkeys(("select", "reject", "selectattr", "rejectattr", "map", "flatten"), tuple_of()),
@@ -192,7 +197,7 @@ class Guards:
             # The commonest test of all needs no operand typed.
             self._note(left)
             root, keys = place
-            kept = _compared(case.get(root), keys, operator, written(right.value))
+            kept = compared(case.get(root), keys, operator, written(right.value))
             return self._decide(
                 *_ordering(left, operator, right), lambda _, holds: _narrowed(case, root, kept[holds]), case
             )
@@ -207,7 +212,7 @@ class Guards:
             return (yes, no) if operator == "in" else (no, yes)
         sides = [(left, operator, other), (right, mirrored(operator), one)]
         assumptions = [
-            self._narrowing(node, _comparing(each, against), scope)
+            self._narrowing(node, comparing(each, against), scope)
             for node, each, against in sides
             if not isinstance(node, nodes.Const)
             or isinstance(left, nodes.Const) == isinstance(right, nodes.Const)
@@ -232,7 +237,7 @@ class Guards:
 
         def assume_filled(case: Case, holds: bool) -> Case | None:
             found = assume(case, holds)
-            return self._assume(right, _filled, scope, found) if found and holds else found
+            return self._assume(right, filled, scope, found) if found and holds else found
 
         return assume_filled
 
@@ -240,7 +245,7 @@ class Guards:
         if other.without(Array, Gap):
             return lambda case, holds: case
         members = items_of(other)
-        sure = _sure_members(other.each(Array))
+        sure = sure_members(other.each(Array))
 
         def by_members(found: Type, holds: bool) -> Type:
             if holds:
@@ -269,12 +274,12 @@ class Guards:
     def _assume(self, node: nodes.Node, keep: Keep, scope: Scope, case: Case) -> Case | None:
         """The case in which the node's value is one that `keep` keeps, if there is such a case."""
         if place := place_of(node, scope):
-            keep = _along(place[1], keep)
+            keep = along(place[1], keep)
             found = _narrowed(case, place[0], keep(case.get(place[0])))
             counted = scope.counts.get(place[0])
             return self._assume(counted, keep, scope, found) if found and counted else found
         if read := key_read(node):
-            return self._assume(read[0], _along(read[1:], keep), scope, case)
+            return self._assume(read[0], along(read[1:], keep), scope, case)
         here = scope.having([case])
         kept = keep(self._infer(node, here))
         behind = self._behind(node, keep, here) if kept else None
@@ -299,19 +304,19 @@ class Guards:
             case nodes.Filter(name="list"):
                 return subject_of(node), lambda found: union(keep(found.only(Array)), found.without(Array))
             case nodes.Filter(name="first" | "last"):
-                return subject_of(node), partial(_by_item, written(-1 if node.name == "last" else 0), keep)
+                return subject_of(node), partial(by_item, written(-1 if node.name == "last" else 0), keep)
             case nodes.Getitem(arg=nodes.Const() | nodes.Neg(node=nodes.Const())):
-                return node.node, partial(_by_item, self._infer(node.arg, scope), keep)
+                return node.node, partial(by_item, self._infer(node.arg, scope), keep)
             case nodes.Filter(name="default" | "d"):
                 given = arguments_of(FILTERS["default"], node)
                 fallback = self._infer(given.get("default_value", nodes.Const("")), scope)
-                return subject_of(node), partial(_by_default, bool(keep(fallback)), "boolean" in given, keep)
+                return subject_of(node), partial(by_default, bool(keep(fallback)), "boolean" in given, keep)
             case nodes.Or():
-                return node.left, partial(_by_default, bool(keep(self._infer(node.right, scope))), True, keep)
+                return node.left, partial(by_default, bool(keep(self._infer(node.right, scope))), True, keep)
             case nodes.Filter(name=name, args=[], kwargs=[]) if name in TEXT_FILTERS:
-                return subject_of(node), partial(_by_text_filter, name, keep)
+                return subject_of(node), partial(by_text_filter, name, keep)
             case nodes.Filter(name=name) if name in _OF_NOTHING and not keep(_OF_NOTHING[name]):
-                return subject_of(node), _filled
+                return subject_of(node), filled
         return None
 
 
@@ -339,79 +344,3 @@ def _ordering(left: nodes.Node, operator: str, right: nodes.Node) -> tuple[Fact,
 
 def _narrowed(case: Case, key: Key, found: Type) -> Case | None:
     return case.narrow(key, found) if found else None
-
-
-def _sure_members(arrays: Sequence[Array]) -> list[Json]:
-    if len(arrays) != 1:
-        return []
-    leading = arrays[0].prefix[: int(bounds(arrays[0].length)[0])]
-    return [one[0] for member in leading if (one := constant(member))]
-
-
-def _filled(found: Type) -> Type:
-    return by_truth(found, True)
-
-
-def _by_text_filter(name: str, keep: Keep, found: Type) -> Type:
-    kept = found.narrowed(
-        atom for atom in found if not isinstance(atom, Word) or keep(Type([apply_filter(name, atom)]))
-    )
-    return kept if keep(written("")) else _filled(kept)
-
-
-@lru_cache(maxsize=4096)
-def _along(keys: tuple[str, ...], keep: Keep) -> Keep:
-    """The same function for the same test, so that `by_field` can remember what it gave."""
-    return partial(_by_field, keys[0], _along(keys[1:], keep)) if keys else keep
-
-
-def _by_field(key: str, keep: Keep, found: Type) -> Type:
-    return by_field(found, key, keep)
-
-
-@lru_cache(maxsize=4096)
-def one_side(narrow: Callable[[Type, bool], Type], holds: bool) -> Keep:
-    return lambda found: narrow(found, holds)
-
-
-@lru_cache(maxsize=4096)
-def _comparing(operator: str, other: Type) -> Callable[[Type, bool], Type]:
-    return partial(_by_comparison, operator, other)
-
-
-@lru_cache(maxsize=4096)
-def _compared(root: Type, keys: tuple[str, ...], operator: str, other: Type) -> tuple[Type, ...]:
-    """`root` where the comparison of its part fails, and where it holds."""
-    return tuple(_along(keys, one_side(_comparing(operator, other), holds))(root) for holds in (False, True))
-
-
-def _by_comparison(operator: str, other: Type, found: Type, holds: bool) -> Type:
-    if operator in _NEGATED:
-        return narrowing.by_order(found, operator if holds else _NEGATED[operator], other)
-    if holds == (operator == "eq"):
-        return overlap(found, other)
-    if one := constant(other):
-        return by_value(found, one[0], False)
-    if [isinstance(atom, Array) and constant(atom.length) for atom in other] == [(0,)]:
-        return union(found.without(Array), by_truth(found.only(Array), True))
-    return found
-
-
-def _by_item(index: Type, keep: Keep, found: Type) -> Type:
-    at = constant(index)
-    if at is None or not isinstance(at[0], int):
-        return found
-    item = keep(element(found, index))
-    found = narrowing.by_position(found, at[0], keep)
-    if item.has(Absent) and item.without(Absent):
-        return found
-    needed = written(max(at[0] + 1, -at[0]))
-    if not item.has(Absent):
-        return by_length(found, lambda length: narrowing.by_order(length, "gteq", needed))
-    shorter = by_length(found.only(Array), lambda length: narrowing.by_order(length, "lt", needed))
-    return union(found.without(Array), shorter)
-
-
-def _by_default(keeps_fallback: bool, covers_false: bool, keep: Keep, found: Type) -> Type:
-    replaced = by_truth(found, False) if covers_false else found.only(Gap, Unknown)
-    return found.narrowed(union(keep(found.without(Gap)), replaced if keeps_fallback else Type()))

@@ -9,9 +9,9 @@ from surestep.values import dump_json
 
 async def run_wait(visit: Visit, step: WaitStep) -> Produced:
     seconds = step.seconds.evaluate(visit.scope)
-    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or seconds > MAX_SECONDS:
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 <= seconds <= MAX_SECONDS:
         message = (
-            f"`wait` must be a number of seconds, at most {MAX_SECONDS:,}, not {dump_json(seconds)[:200]}"
+            f"`wait` must be a number of seconds from 0 to {MAX_SECONDS:,}, not {dump_json(seconds)[:200]}"
         )
         raise ExpressionError(message, step.seconds.position)
     run, start = visit.frame.run, visit.key("start")

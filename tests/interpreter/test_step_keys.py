@@ -76,6 +76,12 @@ def test_a_path_from_data_stays_under_files(sound, write, tmp_path, path, said):
     )
 
 
+def test_a_path_from_data_needs_files(write):
+    text = f"input: {strings('path')}\nsteps: {{a: {{read: '{{{{ input.path }}}}'}}}}"
+    [found] = surestep.validate(write("flow.yaml", text))
+    assert found.code == "format" and "under `files`" in found.message
+
+
 def test_a_file_is_read_once_for_a_run_and_again_for_a_batch(sound, write, tmp_path):
     workflow = sound(
         "steps: {a: {read: a.txt, routes: [goto: b]}, b: {ask: Go, routes: [end: '{{ steps.a.output }}']}}"
@@ -112,6 +118,13 @@ def test_a_resumed_wait_takes_only_the_rest(sound, tmp_path, monkeypatch):
     with pytest.raises(asyncio.CancelledError):
         workflow.run(store=store, run_id="r")
     assert (workflow.resume("r", store=store).status, slept) == ("completed", [100, 60])
+
+
+def test_a_wait_may_be_zero_but_not_less(sound):
+    workflow = sound(NUMBERS + "steps: {a: {wait: '{{ input.all | sum }}', routes: [end: {}]}}")
+    assert workflow.run({"all": []}).status == "completed"
+    result = workflow.run({"all": [-1]})
+    assert result.status == "failed" and "from 0 to" in result.error and "not -1" in result.error
 
 
 @pytest.mark.parametrize(("numbers", "total"), [([1, 2, 3], 106), ([], 100), ([1, -5, 2], 103), ([-1], 100)])
@@ -377,7 +390,6 @@ def test_a_case_scripts_files_and_workflow_tools(sound, write, cli):
         ("steps: {a: {set: 1, routes: [{fail: No, exit: 2}]}}", "`exit` goes with `end`"),
         ("steps: {a: {wait: soon}}", "must be a number"),
         ("steps: {a: {wait: 1, routes: [goto: a]}}", "for ever"),
-        (f"input: {strings('path')}\nsteps: {{a: {{read: '{{{{ input.path }}}}'}}}}", "under `files`"),
         ("steps: {a: {set: {n: 1}, routes: [end: '{{ steps.a.history[0].m }}']}}", "`m`"),
         (
             f"steps: {{a: {{ask: Hm, output: {strings('team')}, choices: {{taem: '[1]'}}}}}}",

@@ -140,6 +140,9 @@ def _call(work: Context, step: CallStep, scope: Scope) -> Product:
 
 def _read(work: Context, step: ReadStep, scope: Scope) -> Product:
     check_template(step.path, scope, work.log)
+    if step.is_from_data and not step.files:
+        message = "This path comes from data, so the workflow must list its folder under `files`."
+        work.log.report(step.path.position, "format", message)
     name = _end_of_path(step.path)
     if name is not None and not is_data(name):
         return Product(_passed_on(work, step, TEXT, "This file"), frozenset({"on_error"}))

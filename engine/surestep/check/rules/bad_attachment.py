@@ -1,4 +1,4 @@
-"""`bad-attachment`: an entry of `attach`, or the path of a `read`, that every run would refuse."""
+"""`bad-attachment`: an entry of `attach` that every run would refuse."""
 
 import os
 
@@ -12,16 +12,13 @@ from surestep.spec.attachments import (
     require_files,
     require_no_url,
 )
-from surestep.spec.compiled import Program, PromptStep, ReadStep
+from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.sandbox import is_closed
 
 
 def check_attachments(program: Program, log: Log) -> None:
     has_disk = not is_closed(program.bundle.sandbox, "disk")
     for step in program.steps.values():
-        if isinstance(step, ReadStep) and step.is_from_data and not step.files:
-            message = "This path comes from data, so the workflow must list its folder under `files`."
-            log.report(step.path.position, "bad-attachment", message)
         if not isinstance(step, PromptStep):
             continue
         for value in step.attach:

@@ -12,6 +12,7 @@ from surestep.interpreter.keys import Key
 from surestep.interpreter.retry import with_retries
 from surestep.model import Message, ModelReply
 from surestep.spec.compiled import PromptStep, Shots
+from surestep.spec.shot_reads import ANSWER, columns_read, words_of
 from surestep.structured.asking.shots import shot_reply
 from surestep.structured.support import Support, shortlists
 from surestep.values import Json
@@ -31,8 +32,6 @@ async def pick_shots(visit: Visit, step: PromptStep) -> Picked:
     shots = step.shots
     if not shots or not shots.count:
         return NO_SHOTS
-    from surestep.spec.shot_columns import ANSWER  # It loads the readers of rows.
-
     picked = await _pick(visit, step, shots)
     rows, support = picked["rows"], picked.get("support", {})
     shared = {name: visit.scope[name] for name in ("run", "index") if name in visit.scope}
@@ -59,8 +58,6 @@ async def pick_shots(visit: Visit, step: PromptStep) -> Picked:
 
 async def _pick(visit: Visit, step: PromptStep, shots: Shots) -> Json:
     """The port first tries what is free. Each request to an embedding model is then an effect of its own."""
-    from surestep.spec.shot_columns import columns_read, words_of
-
     text = words_of(shots.by.evaluate(visit.scope)) if shots.by else None
     digest, budget = digest_of(text, shots.count), visit.budget
     columns, model_scope = columns_read(step, visit.scope), step.models[0].read_from(visit.scope)

@@ -1,10 +1,7 @@
 """What the columns of a shot mean: the step's output, and the values that its prompt reads."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
-from surestep.expr import Expression, Template
-from surestep.expr.names import paths_read
 from surestep.rows.columns import listed
 from surestep.rows.fields import Field, folded
 from surestep.rows.labelled import ColumnSorter, GivenLabel, Role, items_of, merged
@@ -12,56 +9,8 @@ from surestep.spec.compiled import Flow, PromptStep
 from surestep.spec.schema import Schema
 from surestep.spec.schema.defaults import fill_defaults
 from surestep.spec.schema.shapes import root_slot
-from surestep.values import Json, dump_json
-
-NOT_COLUMNS = frozenset({"vars", "data", "run", "index"})
-"""Names that a shot takes from the visit that shows it."""
-ANSWER = "answer"
-"""The column with what is said to people, for a step with `answer: true`."""
-
-
-def shown_sources(step: PromptStep) -> list[Template]:
-    """Those that make a shot's user turn."""
-    attached = (template for value in step.attach if not value.is_constant for template in value.templates())
-    return [step.prompt, *filter(None, [step.message]), *attached]
-
-
-def row_sources(step: PromptStep) -> list[Template | Expression]:
-    by = step.shots and step.shots.by
-    return [*shown_sources(step), *([by] if by else [])]
-
-
-@lru_cache(maxsize=256)
-def _keys_read(step: PromptStep) -> dict[str, list[str] | None]:
-    """By name. None where it is read whole."""
-    keys: dict[str, list[str] | None] = {ANSWER: None} if step.answer else {}
-    for name, *rest in (path for one in row_sources(step) if one.ast for path in paths_read(one.ast)):
-        if name not in NOT_COLUMNS:
-            known = keys.get(name, [])
-            keys[name] = [*known, rest[0]] if rest and known is not None else None
-    return keys
-
-
-def columns_read(step: PromptStep, scope: Json) -> dict[str, Json]:
-    """No other column is journaled."""
-    return {
-        name: {key: value[key] for key in keys if key in value} if keys and isinstance(value, dict) else value
-        for name, keys in _keys_read(step).items()
-        if (value := scope.get(name, ...)) is not ...
-    }
-
-
-def texts_in(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(member)
-    elif value is not None:
-        yield value if isinstance(value, str) else dump_json(value)
-
-
-def words_of(value: Json) -> str:
-    """What `by` gave, as the text that nearness is measured on."""
-    return value if isinstance(value, str) else "\n".join(texts_in(value))
+from surestep.spec.shot_reads import ANSWER, keys_by_name
+from surestep.values import Json
 
 
 class ShotColumns(ColumnSorter):
@@ -82,7 +31,7 @@ class ShotColumns(ColumnSorter):
         self._flow = flow
         self._nullable: list[str] = []
         """The required fields for which an empty cell stands for null."""
-        self._names = _keys_read(step).keys() - {"input"} - ({ANSWER} & self.result.members.keys())
+        self._names = keys_by_name(step).keys() - {"input"} - ({ANSWER} & self.result.members.keys())
         self._placed: dict[tuple[str, bool], tuple[Role, Field | None]] = {}
         self._prefixes: dict[str, str | None] = {}
         self._defaults = dict(_defaults_of(flow.input))

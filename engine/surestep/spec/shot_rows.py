@@ -20,7 +20,8 @@ from surestep.rows.lines import Lines, RowError
 from surestep.rows.reader import DataFile, open_data
 from surestep.spec.compiled import Flow, Program, PromptStep, Shots
 from surestep.spec.schema.problems import find_problems
-from surestep.spec.shot_columns import ANSWER, NOT_COLUMNS, ShotColumns, columns_read, row_sources, words_of
+from surestep.spec.shot_columns import ShotColumns
+from surestep.spec.shot_reads import ANSWER, NOT_COLUMNS, columns_read, row_sources, words_of
 from surestep.values import Json, dump_json, shorten
 
 MAX_FAULTS = 20

@@ -3,7 +3,7 @@
 import unicodedata
 
 from surestep.interpreter.effects import ShotPick
-from surestep.spec.shot_columns import ANSWER, texts_in
+from surestep.spec.shot_reads import ANSWER, texts_in
 from surestep.spec.shot_rows import ShotRow
 from surestep.values import Json
 

@@ -6,6 +6,7 @@ from surestep.check.flow.dataflow import Analysis
 from surestep.check.infer.log import Log
 from surestep.position import Position
 from surestep.spec.compiled import Flow, PromptStep, Shots
+from surestep.spec.shot_reads import ANSWER, NOT_COLUMNS, row_sources, shown_sources
 from surestep.spec.steps import with_branches
 
 
@@ -23,8 +24,7 @@ def _errors_in(analysis: Analysis) -> list[Position]:
 
 
 def _check(flow: Flow, step: PromptStep, shots: Shots, errors: list[Position], log: Log) -> None:
-    from surestep.spec.shot_columns import ANSWER, NOT_COLUMNS, row_sources, shown_sources
-    from surestep.spec.shot_rows import read_shots, reading_in
+    from surestep.spec.shot_rows import read_shots, reading_in  # It loads the readers of rows.
 
     # A fault of the prompt is no fault of the rows.
     for source in row_sources(step):

@@ -6,6 +6,11 @@ from support.browser import NARROW, chromium, visit  # noqa: F401
 from support.consoles import apps, project, talker  # noqa: F401
 
 REFUSED = re.compile(r"Failed to load resource: the server responded with a status of (401|404|409|422)")
+FIND = """
+const [selector, words] = arguments;
+return [...document.querySelectorAll(selector)]
+  .find((one) => !one.disabled && one.textContent.includes(words));
+"""
 
 
 class Console:
@@ -21,8 +26,15 @@ class Console:
         self.until(lambda: any(words in text for text in self.texts(selector)))
 
     def press(self, words, selector="button, a, label.option"):
-        self.sees(words, selector)
-        self.click(selector, words)
+        """It is found in one go, and again if the page redraws it before the click."""
+
+        def pressed():
+            if found := self.driver.execute_script(FIND, selector, words):
+                found.click()
+            return found
+
+        self.until(pressed)
+        self.settle()
 
     def field(self, path):
         return self.until(lambda: self.all(f'[data-path="{path}"]'))[-1]
@@ -38,6 +50,7 @@ class Console:
     def choose(self, words, option):
         from selenium.webdriver.support.select import Select
 
+        self.sees(option, "option")
         Select(self.labelled(words)).select_by_visible_text(option)
         self.settle()
 

@@ -188,8 +188,9 @@ def test_a_chat_goes_on_from_any_of_its_links(apps, console):
     box = page.until(lambda: page.all(".composer textarea"))[0]
     box.send_keys("A table, please\n")
     page.sees("Which day? (2)")
+    page.until(lambda: not box.get_property("readOnly"))
     box.send_keys("Friday")
-    wait = client.get(f"/runs/{run_id}").json()["waiting"][0]["id"]
+    wait = ended(client, run_id)["waiting"][0]["id"]
     client.post(f"/runs/{run_id}/answer", json={"answer": "Not Monday", "wait_id": wait, "by": "Kim"})
     page.sees("Kim answered first")
     page.sees("Which day? (3)")

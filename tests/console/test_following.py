@@ -68,6 +68,7 @@ def test_an_author_tries_edits_reruns_and_compares(apps, console, talker, write)
     page.press("Rerun…")
     page.press("Rerun and compare")
     page.sees("Hello Ada, number 2")
+    assert "brief.0" in page.texts(".difference h2")
     assert ("Never " in page.texts("del"), "Always " in page.texts("ins")) == (True, True)
     assert talker.prompts[1] == "Greet Ada coldly. Always mention the coldly discount."
     assert page.is_sound()

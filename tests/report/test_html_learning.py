@@ -101,8 +101,10 @@ def test_a_search_plots_accuracy_against_cost(cli, write, visit, tmp_path):
     write("rows.csv", "text,kind\n" + "".join(f"{row},good\n" for row in range(45)))
     with Provider(answer) as provider:
         flags = "--model", "openai/test", "--api-base", provider.url, "--report", "tune.html"
-        assert cli("tune", "flow.yaml", "rows.csv", "--try", "skill=100", *flags).returncode == 0
+        for _ in range(2):
+            assert cli("tune", "flow.yaml", "rows.csv", "--try", "skill=100", *flags).returncode == 0
     page = visit(tmp_path / "tune.html", dark=True)
+    assert page.texts("td").count("Reused") == 2
     assert page.texts(".candidates .prose, .candidates .badge") == [
         "skill 100",
         "winner",

@@ -38,6 +38,23 @@ def test_the_rows_of_a_batch_can_be_answered_and_rerun(apps):
     assert client.post(f"/runs/{row.run_id}/rerun").json()["waiting"][0]["id"] == "second.0"
 
 
+def test_each_screen_can_be_read_from_either_database(apps, new_store):
+    apps.store = new_store()
+    client = apps.ui()
+    first = start(client, "ask")
+    client.post(f"/runs/{first}/answer", json={"answer": "red", "by": "Kim"})
+    second = client.post(f"/runs/{first}/rerun", json={"fresh": True}).json()["run_id"]
+
+    def read(screen, **query):
+        return client.get(f"/console/{screen}", params=query).json()
+
+    assert [run["run_id"] for run in read("inbox")["runs"]] == [first, second]
+    assert [run["run_id"] for run in read("runs", id=first[:20], status="waiting")["runs"]] == [second, first]
+    assert read("run", id=first)["family"] == [second]
+    assert read("wait", run=first, id="first.0")["wait"]["by"] == "Kim"
+    assert read("comparison", left=first, right=second)["sections"][0]["same"]
+
+
 def test_a_server_on_the_same_store_is_shown_none_of_its_runs(apps):
     start(apps.ui(), "ask")
     assert apps.serve().get("/runs").json()["runs"] == []

@@ -13,6 +13,8 @@ FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     " --disable-component-update --disable-sync"
 )
+PATIENCE = 180
+"""In seconds. Only a failing test waits so long, however busy the machine is."""
 WIDE, NARROW = (1400, 900), (390, 844)
 _SETTLE = "const done = arguments[0]; setTimeout(() => requestAnimationFrame(() => setTimeout(done)))"
 _FAULTS = """
@@ -49,7 +51,7 @@ class Page:
         from selenium.common import StaleElementReferenceException
         from selenium.webdriver.support.wait import WebDriverWait
 
-        wait = WebDriverWait(self.driver, 30, 0.05, [StaleElementReferenceException])
+        wait = WebDriverWait(self.driver, PATIENCE, 0.05, [StaleElementReferenceException])
         return wait.until(lambda _: condition())
 
     def all(self, selector):
@@ -106,6 +108,8 @@ def chromium():
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     driver = webdriver.Chrome(options, webdriver.ChromeService(chromedriver))
     atexit.register(driver.quit)
+    driver.set_script_timeout(PATIENCE)
+    driver.command_executor.client_config.timeout = 2 * PATIENCE
     return driver
 
 

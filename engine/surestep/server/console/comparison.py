@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from surestep import events as told
+from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.result import Result
+from surestep.spec.compiled import SetStep, WorkflowStep
 from surestep.values import Json, dump_json
 
 _MOST_SECTIONS = 200
@@ -36,6 +38,12 @@ def add_event(sections: Sections, event: told.Event) -> None:
         # The first request is the prompt as it was written. Of all else, the last stands.
         if label != "Prompt" or label not in texts:
             texts[label] = text
+
+
+def add_value(sections: Sections, visit: Visit, produced: Produced | None) -> None:
+    """No event need tell what a `set` step or a sub-workflow gave."""
+    if produced and isinstance(visit.step, SetStep | WorkflowStep):
+        sections.setdefault(visit.id, {})["Output"] = _written(produced.output)
 
 
 def _texts(event: told.Event) -> Iterator[tuple[str, str]]:

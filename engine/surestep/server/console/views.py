@@ -4,6 +4,7 @@ import hashlib
 from collections import OrderedDict
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from surestep.errors import StoreError, UnknownRunError
 from surestep.hosts.protocol import QueueingHost
@@ -12,7 +13,7 @@ from surestep.hosts.reuse import first_of
 from surestep.hosts.sql.listing import RunFilter, RunSummary
 from surestep.report.html import run_data
 from surestep.server.catalog import Catalog, Served, WorkflowFile
-from surestep.server.console.comparison import Sections, add_event, compare
+from surestep.server.console.comparison import Sections, add_event, add_value, compare
 from surestep.server.console.forms import form_of
 from surestep.server.console.redaction import public_event, public_run_data
 from surestep.server.console.waits import Waits
@@ -122,9 +123,12 @@ class Views:
 
     async def _sections(self, served: Served, record: RunRecord) -> Sections:
         sections: Sections = {}
-        await retell(
-            record, lambda one: add_event(sections, one if self._reveal else public_event(served, one))
-        )
+        if self._reveal:
+            await retell(
+                record, partial(add_event, sections), lambda visit, _, made: add_value(sections, visit, made)
+            )
+        else:
+            await retell(record, lambda event: add_event(sections, public_event(served, event)))
         return sections
 
     async def _status(self, run: RunSummary) -> str:

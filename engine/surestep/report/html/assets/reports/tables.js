@@ -35,13 +35,13 @@ export function UsageCard({ data }) {
     used.cost === null ? muted("unknown") : dollars(used.cost),
     time,
   ];
-  /** @param {Savings} savings */
-  const reused = ({ calls, tokens, cost }) =>
-    calls
+  /** A search counts its reused calls, but not what each trial saved. @param {Usage | null} used @param {Savings} savings */
+  const reused = (used, { tokens, cost }) =>
+    used?.reused_calls
       ? [
           [
-            muted(`Reused, ${number(tokens)} tokens`),
-            number(calls),
+            muted(tokens ? `Reused, ${number(tokens)} tokens` : "Reused"),
+            number(used.reused_calls),
             null,
             null,
             cost ? dollars(cost) : null,
@@ -51,9 +51,9 @@ export function UsageCard({ data }) {
       : [];
   const rows = data.trials.flatMap((trial) => [
     row(named(data, trial), trial.usage, duration(trial.median_row_seconds)),
-    ...reused(trial.savings),
+    ...reused(trial.usage, trial.savings),
     ...(trial.judge_usage ? [row(muted("Its judges"), trial.judge_usage, "")] : []),
-    ...reused(trial.judge_savings),
+    ...reused(trial.judge_usage, trial.judge_savings),
   ]);
   const heads = ["Trial", "Calls", "Tokens in", "Tokens out", "Cost", "Median row"];
   return html`<${Card} title="Usage"><${Table} heads=${heads} rows=${rows} numeric=${5} /><//>`;

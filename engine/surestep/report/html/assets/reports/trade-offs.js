@@ -1,15 +1,11 @@
 /* What accuracy costs: in rows that are handed on, and in tokens or dollars. */
-import { Badge, Card, Fold, Table } from "../ui/components.js";
+import { Badge, Card, Fold, Message, Table } from "../ui/components.js";
 import { dollars, number, percent } from "../ui/format.js";
 import { html } from "../ui/view.js";
 import { Plot } from "./plot.js";
 import { membersOf, named, seriesOf, withRange } from "./scoring.js";
 
 /** @import { CostPoint, Score, Scores, Sure, Trial, Tuning } from "./data.js" */
-
-/** @param {string} line With code in backticks. */
-const withCode = (line) =>
-  line.split("`").map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece));
 
 /** @param {{data: Scores, trial: Trial, sure: Sure}} props */
 export function Confidence({ data, trial, sure: { step, target, summary, points } }) {
@@ -36,7 +32,7 @@ export function Confidence({ data, trial, sure: { step, target, summary, points 
             <${Table} kind="compact" heads=${["Confidence from", "Rows kept", "Accuracy"]} rows=${rows} numeric=${2} />
           <//>`
       }
-      <div>${summary.map((line) => html`<p>${withCode(line)}</p>`)}</div>
+      <div>${summary.map((line) => html`<p><${Message} text=${line} /></p>`)}</div>
     </div>
   <//>`;
 }

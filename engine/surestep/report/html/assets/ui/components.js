@@ -33,6 +33,10 @@ export function Notice({ tone = "", children }) {
   return html`<div class="notice ${tone}">${children}</div>`;
 }
 
+/** A message of the engine, with its `names` as code. @param {{text: string}} props */
+export const Message = ({ text }) =>
+  text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece));
+
 /** What stands in place of a list that has nothing. @param {{title: string, children?: Content}} props */
 export function Empty({ title, children }) {
   return html`<div class="empty"><p><b>${title}</b></p>${children && html`<p>${children}</p>`}</div>`;

@@ -1,6 +1,6 @@
 /* A control for each kind of field. */
 import { onValue } from "../shell/parts.js";
-import { Message } from "../shell/text.js";
+import { Message } from "../ui/components.js";
 import { createContext, html, useContext, useId } from "../ui/view.js";
 import {
   fieldAt,

@@ -4,8 +4,7 @@ import { useAction, useLive } from "../api/hooks.js";
 import { useKept } from "../api/storage.js";
 import { SchemaForm } from "../form/schema-form.js";
 import { Absent, asOptions, link, Screen, Select, useAbout } from "../shell/parts.js";
-import { Message } from "../shell/text.js";
-import { Badge, Empty, Notice } from "../ui/components.js";
+import { Badge, Empty, Message, Notice } from "../ui/components.js";
 import { count } from "../ui/format.js";
 import { html } from "../ui/view.js";
 

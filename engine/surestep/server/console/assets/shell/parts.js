@@ -1,8 +1,7 @@
 /* What the screens share. */
-import { Empty, Notice } from "../ui/components.js";
+import { Empty, Message, Notice } from "../ui/components.js";
 import { route } from "../ui/route.js";
 import { createContext, html, useContext, useEffect, useId, useRef } from "../ui/view.js";
-import { Message } from "./text.js";
 
 /** @import { Refusal } from "../api/client.js" */
 /** @import { About } from "../api/data.js" */

@@ -27,7 +27,3 @@ export function ExactJson({ json }) {
 
 /** Prose in any script. Only what would turn its order round is marked. @param {{text: string}} props */
 export const Prose = ({ text }) => html`<bdi class="prose">${marked(text, OVERRIDING)}</bdi>`;
-
-/** A message of the server, with its `names` as code. @param {{text: string}} props */
-export const Message = ({ text }) =>
-  text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece));

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from jinja2 import nodes
 
 from surestep.expr.filters import TESTS
-from surestep.expr.tree import children
+from surestep.expr.tree import children, key_read, walk
 
 
 def free_names(root: nodes.Node) -> list[nodes.Name]:
@@ -66,16 +66,11 @@ def keys_read(root: nodes.Node) -> dict[str, list[str]]:
 
 def paths_read(root: nodes.Node) -> list[tuple[str, ...]]:
     """Each free name, with the written keys that follow it."""
-    inner: dict[int, tuple[nodes.Node, str]] = {}
-    every = [root, *root.find_all(nodes.Node)]
+    every = walk(root)
     methods = {id(node.node) for node in every if isinstance(node, nodes.Call)}
-    for node in every:
-        match node:
-            case (
-                nodes.Getattr(node=owner, attr=str(key))
-                | nodes.Getitem(node=owner, arg=nodes.Const(value=str(key)))
-            ) if id(node) not in methods:
-                inner[id(owner)] = node, key
+    inner = {
+        id(read[0]): (node, read[1]) for node in every if id(node) not in methods and (read := key_read(node))
+    }
 
     def keys_after(node: nodes.Node) -> tuple[str, ...]:
         return (inner[id(node)][1], *keys_after(inner[id(node)][0])) if id(node) in inner else ()
@@ -89,11 +84,8 @@ def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:
 
     def visit(node: nodes.Node, needed: bool, tested: bool) -> Iterator[tuple[str, bool]]:
         match node:
-            case (
-                nodes.Getattr(node=owner, attr=str(name))
-                | nodes.Getitem(node=owner, arg=nodes.Const(value=str(name)))
-            ) if id(owner) in free:
-                yield name, needed and not tested
+            case _ if (read := key_read(node)) and id(read[0]) in free:
+                yield read[1], needed and not tested
             case _ if _decides(node):
                 condition, *branches = node.iter_child_nodes()
                 yield from visit(condition, needed, tested=True)

@@ -78,6 +78,15 @@ def _before(node: nodes.Node, backwards: re.Pattern[str], text: str) -> int:
     return start - found.end() if found else start
 
 
+def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:
+    """The owner and the key of `a.b` or `a['b']`."""
+    if type(node) is nodes.Getattr:
+        return node.node, node.attr
+    if type(node) is nodes.Getitem and isinstance(node.arg, nodes.Const) and isinstance(node.arg.value, str):
+        return node.node, node.arg.value
+    return None
+
+
 def names_in(node: nodes.Node) -> set[str]:
     return {each.name for each in walk(node) if type(each) is nodes.Name}
 

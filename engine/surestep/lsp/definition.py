@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from surestep.check.checked import Reading
-from surestep.check.infer.syntax import chain_of, key_read
+from surestep.check.infer.syntax import chain_of
 from surestep.expr import ObjectValue
+from surestep.expr.tree import key_read
 from surestep.lsp.cursor import Cursor
 from surestep.lsp.describing import shapes_of
 from surestep.lsp.document import Span

@@ -6,11 +6,12 @@ from jinja2 import nodes
 from lsprotocol import types
 
 from surestep.check.checked import Reading
-from surestep.check.infer.syntax import key_read, label
+from surestep.check.infer.syntax import label
 from surestep.check.types import members
 from surestep.check.types.atoms import Absent, Null, Object, Unknown
 from surestep.check.types.lattice import union
 from surestep.expr.filters import FILTERS, TESTS
+from surestep.expr.tree import key_read
 from surestep.lsp.cursor import Cursor
 from surestep.lsp.describing import descriptions, field_text, signature, type_text
 from surestep.lsp.document import Span

@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 from jinja2 import nodes
 
 from surestep.check import CheckedProgram
-from surestep.check.infer.syntax import key_read
 from surestep.expr import Expression, Template
 from surestep.expr.names import free_names
-from surestep.expr.tree import span_of, walk
+from surestep.expr.tree import key_read, span_of, walk
 from surestep.lsp.cursor import Cursor
 from surestep.lsp.document import Span
 from surestep.lsp.outline import Place

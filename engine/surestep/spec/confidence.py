@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from jinja2 import nodes
 
-from surestep.expr.tree import children, walk
+from surestep.expr.tree import children, key_read, walk
 from surestep.spec.compiled import PromptStep, Rule, Step
 from surestep.spec.sources import sources_in
 
@@ -51,8 +51,8 @@ def _read_by(step: Step, parts: list[Step]) -> Iterator[str]:
                 given = node.iter if isinstance(node, nodes.For) else node.node
                 names[node.target.name] = names[node.target.name] | _holders(given, names)
         for node in found:
-            if isinstance(node, nodes.Getattr | nodes.Getitem) and _key(node) == _WORD:
-                yield from _holders(node.node, names)
+            if (read := key_read(node)) and read[1] == _WORD:
+                yield from _holders(read[0], names)
             elif isinstance(node, nodes.Filter):
                 arguments = [*node.args, *(keyword.value for keyword in node.kwargs)]
                 if any(isinstance(one, nodes.Const) and one.value == _WORD for one in arguments):
@@ -60,21 +60,16 @@ def _read_by(step: Step, parts: list[Step]) -> Iterator[str]:
 
 
 def _holders(node: nodes.Node | None, names: _Names) -> set[str]:
+    read = node and key_read(node)
     match node:
         case nodes.Name():
             return names[node.name]
         case nodes.Getattr(node=nodes.Name(name="steps")) | nodes.Getitem(node=nodes.Name(name="steps")):
-            return {key} if (key := _key(node)) else set()
-        case nodes.Getattr() | nodes.Getitem() if _key(node) in ("items", None):
+            return {read[1]} if read else set()
+        case nodes.Getattr() | nodes.Getitem() if not read or read[1] == "items":
             return _holders(node.node, names)
         case nodes.Filter() if node.name in _KEEPS_ITEMS:
             return _holders(node.node, names)
         case nodes.CondExpr() | nodes.Or() | nodes.Add() | nodes.List():
             return {name for child in children(node) for name in _holders(child, names)}
     return set()
-
-
-def _key(node: nodes.Getattr | nodes.Getitem) -> str | None:
-    if isinstance(node, nodes.Getattr):
-        return node.attr
-    return node.arg.value if isinstance(node.arg, nodes.Const) and isinstance(node.arg.value, str) else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jinja2 import nodes
 
+from surestep.expr.tree import key_read
 from surestep.spec.compiled import HttpSource
 from surestep.spec.schema import Schema
 from surestep.spec.schema.patterns import matches
@@ -33,10 +34,8 @@ def query_arguments(args: Json, schema: Schema | None, source: HttpSource) -> di
 
 
 def _arguments_read(node: nodes.Node, args: dict[str, Json]) -> Iterator[str]:
-    match node:
-        case nodes.Getattr(node=nodes.Name(name="args"), attr=name):
-            yield name
-        case nodes.Getitem(node=nodes.Name(name="args"), arg=nodes.Const(value=str(key))):
+    match key_read(node) or node:
+        case nodes.Name(name="args"), key:
             yield key
         case nodes.Name(name="args"):
             yield from args

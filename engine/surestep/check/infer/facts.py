@@ -6,10 +6,10 @@ from functools import lru_cache
 from jinja2 import nodes
 
 from surestep.check.infer.scope import Case, Fact, Key, Scope
-from surestep.check.infer.syntax import key_read, steps_read
+from surestep.check.infer.syntax import steps_read
 from surestep.check.types.atoms import words
 from surestep.expr.filters import FILTERS, TESTS
-from surestep.expr.tree import names_in
+from surestep.expr.tree import key_read, names_in
 
 HOLDS = "="
 """The outcome of a condition that is no comparison, where it is true."""

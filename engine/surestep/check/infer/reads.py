@@ -8,7 +8,7 @@ from jinja2 import nodes
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.memberships import is_member
 from surestep.check.infer.scope import Scope, Visits
-from surestep.check.infer.syntax import chain_of, key_read, label, place_of
+from surestep.check.infer.syntax import chain_of, label, place_of
 from surestep.check.types import members
 from surestep.check.types.atoms import (
     FAULTY,
@@ -35,7 +35,7 @@ from surestep.check.types.lattice import union
 from surestep.check.types.members import keys_of
 from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr import Expression
-from surestep.expr.tree import name_of
+from surestep.expr.tree import key_read, name_of
 from surestep.spec.compiled import Step
 
 _WHERE = {

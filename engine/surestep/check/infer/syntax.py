@@ -8,7 +8,7 @@ from jinja2 import nodes
 from surestep.check.infer.scope import Key, Scope, Visits
 from surestep.expr.evaluator import SUBJECT
 from surestep.expr.filters import Builtin
-from surestep.expr.tree import children, name_of
+from surestep.expr.tree import children, key_read, name_of
 
 COMPARISON_TESTS = {
     **dict.fromkeys(("eq", "equalto", "==", "sameas"), "eq"),
@@ -98,15 +98,6 @@ def plucked_key(node: nodes.Node) -> str | None:
         key = node.kwargs[0].value
         if isinstance(key, nodes.Const) and isinstance(key.value, str) and key.value:
             return None if "." in key.value or key.value.isdigit() else key.value
-    return None
-
-
-def key_read(node: nodes.Node) -> tuple[nodes.Expr, str] | None:
-    """The owner and the key of `a.b` or `a['b']`."""
-    if type(node) is nodes.Getattr:
-        return node.node, node.attr
-    if type(node) is nodes.Getitem and isinstance(node.arg, nodes.Const) and isinstance(node.arg.value, str):
-        return node.node, node.arg.value
     return None
 
 

@@ -122,8 +122,8 @@ def test_a_suggestion_that_might_be_wrong_is_no_fix(steps):
 )
 def test_the_type_at_a_position(template, expected):
     text = f'{HEAD}steps:\n  a:\n    set: "{template}"'
-    found = checked(text).type_at(place(text, "§"))
-    assert (found and describe(found)) == expected
+    found = [describe(each.type_of(each.node)) for each in checked(text).readings_at(place(text, "§"))]
+    assert found == ([expected] if expected else [])
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_a_shared_prompt_has_what_all_its_steps_give_it(tmp_path):
 """
     program = checked(HEAD + steps, **{"p.md": "Say\n{{ state.n }}"})
     here = Position(str(tmp_path / "p.md"), 2, 10)
-    assert describe(program.type_at(here)) == '"two" or 1'
+    assert {describe(each.type_of(each.node)) for each in program.readings_at(here)} == {'"two"', "1"}
     assert "item" not in program.scope_at(here)
 
 

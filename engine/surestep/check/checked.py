@@ -72,13 +72,8 @@ class CheckedProgram:
             if None not in types
         }
 
-    def type_at(self, position: Position) -> Type | None:
-        """Of the name, key, constant, filter or operation there, as the guards around it leave it."""
-        found = [each.type_of(each.node) for each in self.readings_at(position)]
-        return union(*found) if found else None
-
     def readings_at(self, position: Position) -> list[Reading]:
-        """One for each step that shares the text."""
+        """The name, key, constant, filter or operation there, for each step that shares the text."""
         position = self._renamed(position)
         return [
             Reading(source, node, _scope_before(position, source, use))

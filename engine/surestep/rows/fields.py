@@ -43,13 +43,6 @@ class Field:
         return formats.pop() if len(formats) == 1 else None
 
     @cached_property
-    def most_items(self) -> int | None:
-        """Of a list here, if every branch states that."""
-        shapes = [shape for slot in self._slots for shape in slot.shapes_of("array")]
-        stated = [list(shape.stated("maxItems")) for shape in shapes]
-        return int(max(map(min, stated))) if stated and all(stated) else None
-
-    @cached_property
     def choices(self) -> list[Json]:
         """The values that the schema lists here."""
         return [choice for slot in self._slots for shape in slot.shapes for choice in shape.choices or ()]

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 from pydantic_core import SchemaSerializer
 
-from surestep.interpreter.effects import Outcome
+from surestep.interpreter.effects import Failed, Outcome, Replied, Returned, Unanswered
 from surestep.interpreter.keys import Key, Kind
 from surestep.values import Json
 
@@ -68,14 +68,15 @@ def _codec() -> TypeAdapter[Outcome]:
 
 
 @cache
-def _serializer_of(kind: type[Outcome]) -> SchemaSerializer:
-    """Twice as fast as the union's. A subclass is stored as its base."""
-    return TypeAdapter(next(base for base in get_args(Outcome) if issubclass(kind, base))).serializer
+def _serializer_of(type_name: str) -> SchemaSerializer:
+    """Twice as fast as the union's."""
+    classes = {"returned": Returned, "replied": Replied, "failed": Failed, "unanswered": Unanswered}
+    return TypeAdapter(classes[type_name]).serializer
 
 
 def encode_outcome(outcome: Outcome) -> bytes:
     # Defaults are left out, which makes them part of the format. The type has one too, and is put back.
-    members = _serializer_of(type(outcome)).to_json(outcome, exclude_defaults=True)[1:]
+    members = _serializer_of(outcome.type).to_json(outcome, exclude_defaults=True)[1:]
     return b'{"type":"%s"%s%s' % (outcome.type.encode(), b"" if members == b"}" else b",", members)
 
 

@@ -107,6 +107,10 @@ class DataFile:
         if self._keys:
             self._require_kept(list(self._keys))
 
+    def reason_for(self, row: Row) -> str:
+        """A row's error without its place, for a caller that gives the position itself."""
+        return (row.error or "").removeprefix(f"{self.path.name}:{row.line}: ")
+
     def refuse(self, reason: str) -> NoReturn:
         raise UsageError(f"{self.path} {reason}")
 

@@ -34,7 +34,7 @@ def read_rows(name: str, text: str, schema: Schema | None) -> tuple[list[Json], 
     rows = list(data.rows(lambda value: value) if data.header is None else data.rows(_converter(data, root)))
     for row in rows:
         if row.error:
-            reason = row.error.removeprefix(f"{data.path.name}:{row.line}: ")
+            reason = data.reason_for(row)
             if row is rows[0] and schema is None and "and the header has" in reason:
                 reason += " If a title stands above the columns' names, remove it, or give the file a schema."
             raise DataError(Position(name, row.line), reason)

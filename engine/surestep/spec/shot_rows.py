@@ -118,7 +118,7 @@ def _read(data: DataFile, step: PromptStep, columns: ShotColumns, found: ShotRow
     for row in labelled_rows(data, columns):
         try:
             if row.error:
-                raise RowError(row.error.removeprefix(f"{data.path.name}:{row.line}: "))
+                raise RowError(data.reason_for(row))
             inputs, labels = row.value
             if not labels:
                 found.unlabelled.append(row.line)

@@ -1,6 +1,5 @@
 """Effects and events as JSON. Steps and tools go by id, since both ends have the program."""
 
-from dataclasses import replace
 from functools import cache
 from typing import cast
 
@@ -92,8 +91,6 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
         return FileRead(key, sent["step_name"], step, sent["path"])
     if sent.get("options"):
         step = with_options(step, sent["options"])
-    elif sent.get("output"):  # An activity that an earlier release scheduled.
-        step = replace(step, output=schema_from_text(sent["output"]))
     if sent.get("shortlists"):
         step = with_shortlists(step, sent["shortlists"])
     assert isinstance(step, PromptStep)

@@ -8,10 +8,10 @@ import pytest
 
 import surestep
 from support.temporal import BINARY, WHY_SKIPPED, Server
-from surestep.adapters.port import LivePort
 from surestep.hosts.answers import Reply
 from surestep.hosts.options import Options
 from surestep.hosts.replay import retell
+from surestep.hosts.session import open_port
 from surestep.hosts.temporal import TemporalHost
 from surestep.hosts.temporal.connection import connect
 from surestep.hosts.temporal.worker import working
@@ -45,7 +45,8 @@ class World:
         self.model, self.tools, self.port = None, {}, None
 
     def open_port(self, program, settings):
-        return self.port or LivePort(program, self.model, tools=self.tools, mode=settings["mode"])
+        options = Options(model=self.model, tools=self.tools, mode=settings["mode"])
+        return self.port or open_port(program, options)
 
 
 @contextmanager

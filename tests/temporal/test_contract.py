@@ -8,10 +8,10 @@ from math import log
 import pytest
 
 from support.provider import Provider
-from surestep.adapters.port import LivePort
 from surestep.api.variants import with_settings
 from surestep.errors import InputError, ModelError, RunConflictError, UnknownRunError, UsageError
 from surestep.hosts.options import Options
+from surestep.hosts.session import open_port
 from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
 from surestep.model import Capabilities, ModelReply, TokenLogprob
@@ -34,10 +34,10 @@ def host(request, world, caller, tmp_path, monkeypatch):
         yield request.getfixturevalue("temporal")
         return
 
-    def open_port(program, model, api_base, tools, answers, mode, **keys):
-        return LivePort(program, world.model, tools=world.tools, answers=answers)
+    def open_in_world(program, options, answers, hash_key):
+        return open_port(program, Options(model=world.model, tools=world.tools), answers)
 
-    monkeypatch.setattr("surestep.hosts.session.LivePort", open_port)
+    monkeypatch.setattr("surestep.hosts.session.open_port", open_in_world)
     with Store(tmp_path / "runs.db") as store:
         yield caller(StoreHost(store))
 

@@ -9,7 +9,6 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Any
 
-from surestep.adapters.environment import Environment, process_env
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.models.embedding import Embedder
 from surestep.adapters.models.sampling import params_for_vote
@@ -60,35 +59,25 @@ class LivePort:
     def __init__(
         self,
         program: Program,
-        model: str | Model | None = None,
-        api_base: str | None = None,
-        tools: Mapping[str, Callable[..., Any]] | None = None,
-        answers: Answers | None = None,
-        mode: Mode | None = None,
-        api_key: str | None = None,
-        hash_key: bytes | None = None,
-        fingerprints: Mapping[int, str] | None = None,
+        chosen: Targets,
+        responders: Responders,
         *,
-        env: Environment | None = None,
-        models: Mapping[str, str | Model] | None = None,
-        context: object = None,
-        tenant: str | None = None,
-        owner: str = "",
-        salt: str = "",
+        tools: Mapping[str, Callable[..., Any]],
+        mode: Mode | None,
+        context: object,
+        answers: Answers,
+        salt: tuple[bytes | None, str],
     ) -> None:
-        """`model`, `api_base` and `api_key` replace those of each step's first model.
-
-        What answers one `owner` never counts as what answers another. `salt` sets the run's calls apart.
-        """
+        """`salt` sets the keys of this run's tool calls apart: it is the store's and the run's own."""
         self._program = program
-        self._env = process_env() if env is None else env
-        self._chosen = Targets(self._env, model, api_base, api_key, models or {}, tenant)
-        self._context = context
-        self._salt = hash_key, salt
-        self._supplied = tools or {}
-        self._answers = answers or {}
+        self._env = chosen.env
+        self._chosen = chosen
+        self._responders = responders
+        self._supplied = tools
         self._mode = mode
-        self._responders = Responders(hash_key, self._env, fingerprints or {}, owner)
+        self._context = context
+        self._answers = answers
+        self._salt = salt
         self._targets: dict[tuple[str, int, str], Target] = {}
 
     async def perform(self, effect: Effect) -> Outcome:

@@ -79,7 +79,7 @@ class Options:
 
     @property
     def targets(self) -> Targets:
-        return Targets(self.environment, self.model, self.api_base, self.api_key, self.models)
+        return Targets(self.environment, self.model, self.api_base, self.api_key, self.models, self.tenant)
 
 
 def checked_run_id(run_id: str | None) -> str:

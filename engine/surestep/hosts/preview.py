@@ -6,6 +6,8 @@ from surestep.adapters.port import LivePort
 from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.expr import ExpressionError
+from surestep.hosts.options import Options
+from surestep.hosts.session import open_port
 from surestep.interpreter.context import Run
 from surestep.interpreter.effects import Effect, ModelCall, Outcome, Preflight, Returned, ShotPick
 from surestep.interpreter.journal import Journal
@@ -50,7 +52,7 @@ async def preview_request(
         if step.carry and step.carry.is_constant:
             scope["carry"] = step.carry.evaluate({})
         step = replace(step, each=None)
-    live = LivePort(program, model, api_base)
+    live = open_port(program, Options(model=model, api_base=api_base))
     port = _UpToTheCall(live)
     run = Run(id="preview", program=program, input=scope["input"], port=port, journal=Journal())
     try:

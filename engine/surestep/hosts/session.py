@@ -6,7 +6,7 @@ from time import monotonic
 
 from surestep.adapters.descriptors import within_file_limit
 from surestep.adapters.port import Answers, LivePort
-from surestep.adapters.responders import name_of
+from surestep.adapters.responders import Responders, name_of
 from surestep.hosts.options import Options
 from surestep.hosts.owners import owner_of
 from surestep.hosts.reuse import EarlierRuns, Journals
@@ -22,22 +22,16 @@ from surestep.values import Json
 def open_port(
     program: Program, options: Options, answers: Answers | None = None, hash_key: bytes | None = None
 ) -> LivePort:
+    targets = options.targets
     return LivePort(
         program,
-        options.model,
-        options.api_base,
-        options.tools,
-        answers,
-        options.mode,
-        api_key=options.api_key,
-        hash_key=hash_key,
-        fingerprints=options.fingerprints,
-        env=options.env,
-        models=options.models,
+        targets,
+        Responders(hash_key, targets.env, options.fingerprints or {}, owner_of(options)),
+        tools=options.tools,
+        mode=options.mode,
         context=options.context,
-        tenant=options.tenant,
-        owner=owner_of(options),
-        salt=options.salt,
+        answers=answers or {},
+        salt=(hash_key, options.salt),
     )
 
 

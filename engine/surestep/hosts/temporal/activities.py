@@ -14,6 +14,8 @@ from temporalio import activity
 from temporalio.common import RawValue
 
 from surestep.adapters.port import LivePort
+from surestep.hosts import session
+from surestep.hosts.options import Options
 from surestep.hosts.projects import as_found
 from surestep.hosts.temporal.messages import effect_from_json
 from surestep.hosts.temporal.payloads import decode, encode, too_big
@@ -40,14 +42,14 @@ OpenPort = Callable[[Program, Json], ClosablePort]
 
 
 def open_live_port(program: Program, settings: Json) -> LivePort:
-    return LivePort(
-        program,
-        settings["model"],
-        settings["api_base"],
+    options = Options(
+        model=settings["model"],
+        api_base=settings["api_base"],
         mode=settings["mode"],
-        models=settings.get("models"),
+        models=settings.get("models", {}),
         salt=settings.get("salt", ""),
     )
+    return session.open_port(program, options)
 
 
 @dataclass(slots=True)

@@ -99,10 +99,11 @@ def _marked(left: str, right: str) -> list[list[tuple[str, bool]]]:
         spans = SequenceMatcher(None, middles[0], middles[1]).get_opcodes()
     else:
         spans = [("replace", 0, len(middles[0]), 0, len(middles[1]))]
+    in_one = [(middles[0][start:end], tag != "equal") for tag, start, end, _, _ in spans]
+    in_other = [(middles[1][start:end], tag != "equal") for tag, _, _, start, end in spans]
     sides = []
-    for side, (words, middle) in enumerate(zip((one, other), middles, strict=True)):
-        pieces = [(middle[slice(*span[1 + 2 * side : 3 + 2 * side])], span[0] != "equal") for span in spans]
-        pieces = [(words[:head], False), *pieces, (words[len(words) - tail :], False)]
+    for words, middle in ((one, in_one), (other, in_other)):
+        pieces = [(words[:head], False), *middle, (words[len(words) - tail :], False)]
         sides.append([(_clipped("".join(piece)), differs) for piece, differs in pieces if piece])
     return sides
 

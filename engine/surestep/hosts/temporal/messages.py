@@ -10,7 +10,7 @@ from surestep.hosts.temporal.state import result_to_json
 from surestep.interpreter.choices import with_options, with_shortlists
 from surestep.interpreter.effects import Effect, FileRead, ModelCall, Preflight, ShotPick, ToolLookup, ToolUse
 from surestep.interpreter.keys import Key
-from surestep.interpreter.tool_use import schema_from_text
+from surestep.interpreter.tool_lookup import schema_from_text
 from surestep.model import Message, ModelRequest
 from surestep.spec.compiled import Program, PromptStep, ReadStep, Tool
 from surestep.structured.asking.terms import OfferedTool

@@ -2,7 +2,8 @@ from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.judge import accept
 from surestep.interpreter.routing import on_tool_result
 from surestep.interpreter.stops import Degraded, Diverted
-from surestep.interpreter.tool_use import look_up, use_tool
+from surestep.interpreter.tool_lookup import look_up
+from surestep.interpreter.tool_use import use_tool
 from surestep.interpreter.verdicts import admit
 from surestep.spec.compiled import CallStep
 from surestep.values import dump_json

@@ -10,7 +10,7 @@ from surestep.interpreter.dialogue.votes import hold_vote
 from surestep.interpreter.judge import accept, announce
 from surestep.interpreter.shots import NO_SHOTS, Picked, pick_shots
 from surestep.interpreter.stops import Degraded
-from surestep.interpreter.tool_use import look_up
+from surestep.interpreter.tool_lookup import look_up
 from surestep.spec.compiled import PromptStep
 from surestep.structured.support import only_output
 from surestep.values import dump_json

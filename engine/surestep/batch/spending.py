@@ -50,15 +50,19 @@ class Tally:
         )
 
 
+def checked_budget(budget: Mapping[str, float]) -> Mapping[str, float]:
+    for name, most in budget.items():
+        if name not in ("tokens", "cost"):
+            raise UsageError(f"A budget is for `tokens` or `cost`, not `{name}`.")
+        if isinstance(most, bool) or not isinstance(most, int | float) or not 0 <= most < math.inf:
+            raise UsageError(f"The budget for `{name}` must be a number from 0 up, not {most!r}.")
+    return budget
+
+
 class Spending(Tally):
     def __init__(self, budget: Mapping[str, float]) -> None:
         super().__init__()
-        for name, most in budget.items():
-            if name not in self.amounts:
-                raise UsageError(f"A budget is for `tokens` or `cost`, not `{name}`.")
-            if isinstance(most, bool) or not isinstance(most, int | float) or not 0 <= most < math.inf:
-                raise UsageError(f"The budget for `{name}` must be a number from 0 up, not {most!r}.")
-        self.budget = budget
+        self.budget = checked_budget(budget)
         self.pricing: Pricing | None = None
         self._unpriced = Tally()
         """Tokens that came with no cost: from a model, an earlier run of the batch, or Temporal."""

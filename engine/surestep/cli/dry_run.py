@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from surestep.batch.spending import Spending
+from surestep.batch.spending import checked_budget
 from surestep.cli.bounds import summary
 from surestep.cli.console import counted, one_line, printable, stderr, warn
 from surestep.cost.bounds import Usage
@@ -29,7 +29,7 @@ def rehearse(
 ) -> int:
     """Gives the exit code."""
     check_options(program, options)
-    cap = Spending(budget).budget.get("cost")
+    cap = checked_budget(budget).get("cost")
     counters = [Counter(program, options, faults) for faults in (True, False)]
     totals = [Usage(), Usage()]
     notes: list[str] = []

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from surestep.batch.readiness import require_prices
-from surestep.batch.spending import Pricing, Spending, Tally
+from surestep.batch.spending import Pricing, Tally, checked_budget
 from surestep.hosts.options import Options
 from surestep.hosts.replay import RunRecord
 from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, Replied, Returned, ShotPick
@@ -48,7 +48,7 @@ class _Largest:
 
 class Budget:
     def __init__(self, limits: Mapping[str, float]) -> None:
-        self.limits = Spending(limits).budget
+        self.limits = checked_budget(limits)
         self.spent = 0.0
         self.ceiling = 1.0
         """The share past which no call goes out."""

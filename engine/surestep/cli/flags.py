@@ -72,6 +72,9 @@ NoStore = Annotated[bool, typer.Option("--no-store", help="Keeps nothing on disk
 ReportFile = Annotated[
     Path | None, typer.Option("--report", metavar="FILE", help="Writes an HTML report there.")
 ]
+ListenAddress = Annotated[
+    str, typer.Option("--host", metavar="ADDRESS", help="Any but a loopback address needs SURESTEP_TOKEN.")
+]
 TemporalAddress = Annotated[
     str | None, typer.Option("--temporal", metavar="ADDRESS", help="Uses this Temporal server, not a store.")
 ]

@@ -48,14 +48,7 @@ def rerun(
         )
     savings = Savings()
     options = flags.run_options(
-        model,
-        api_base,
-        api_key,
-        limits,
-        repeat_tools=repeat_tools,
-        on_reuse=savings.add,
-        stream_all_text=stderr.is_terminal or events is not None,
-        drafts=events is not None,
+        model, api_base, api_key, limits, repeat_tools=repeat_tools, on_reuse=savings.add
     )
     with open_store(store, create=False) as opened:
         host = StoreHost(opened)
@@ -74,6 +67,7 @@ def rerun(
                     terminal.how_to_resume = resume_command(event.run_id, store, None)
                 terminal.on_event(event)
 
+            terminal.listen(options)
             options.on_event = on_event
             work = host.rerun(program, run_id, options, Reuse((), from_step, fresh))
             with reporting(report, terminal, host, lambda: new_id):

@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from surestep.cli import flags
-from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_argument
 from surestep.cli.outputs import require_writable
@@ -44,18 +43,10 @@ def resume(
 ) -> None:
     """Go on with a run that waits, failed or was interrupted. It uses the workflow as it was saved."""
     reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait, by)
-    options = flags.run_options(
-        model,
-        api_base,
-        api_key,
-        limits,
-        repeat_tools=repeat_tools,
-        stream_all_text=stderr.is_terminal or events is not None,
-        drafts=events is not None,
-    )
+    options = flags.run_options(model, api_base, api_key, limits, repeat_tools=repeat_tools)
     require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)
     with Terminal(resume_command(run_id, store, temporal), quiet, events) as terminal:
-        options.on_event = terminal.on_event
+        terminal.listen(options)
         host = terminal.enter_context(open_host(store, temporal, create=False))
         with reporting(report, terminal, host, lambda: run_id):
             result = terminal.see_through(host.resume(run_id, options, reply), host, options)

@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from surestep.cli import flags
-from surestep.cli.console import stderr
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_input
 from surestep.cli.loading import load_program
@@ -45,14 +44,7 @@ def run(
     """Run a workflow. Exits 0 completed, 1 failed, 2 bad workflow or input, 3 degraded, 4 waiting."""
     program = load_program(file, profile, vars)
     value = admit_input(program.flow, read_input(input, settings, program.flow.input))
-    options = flags.run_options(
-        model,
-        api_base,
-        api_key,
-        limits,
-        stream_all_text=stderr.is_terminal or events is not None,
-        drafts=events is not None,
-    )
+    options = flags.run_options(model, api_base, api_key, limits)
     check_options(program, options)
     run_id = checked_run_id(run_id)
     input_file = [Path(input[1:])] if input and input.startswith("@") else []
@@ -61,7 +53,7 @@ def run(
     recording = record and Recording(record, file, program, temporal)
     in_memory = no_store and temporal is None
     with Terminal(None if in_memory else resume_command(run_id, store, temporal), quiet, events) as terminal:
-        options.on_event = terminal.on_event
+        terminal.listen(options)
         options = recording.watching(options) if recording else options
         host = MemoryHost() if in_memory else terminal.enter_context(open_host(store, temporal, create=True))
         with reporting(report, terminal, host, lambda: run_id):

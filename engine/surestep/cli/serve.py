@@ -13,9 +13,7 @@ from surestep.cli.loading import parse_vars
 
 def serve(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Workflow files, or folders of them.")],
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs SURESTEP_TOKEN.")
-    ] = "127.0.0.1",
+    host: flags.ListenAddress = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8000,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,

@@ -55,6 +55,11 @@ class Terminal(ExitStack):
         self._progress = None if quiet else Progress(stderr)
         self._log = events_file and self.enter_context(events_file.open("w", encoding="utf-8", buffering=1))
 
+    def listen(self, options: Options) -> None:
+        options.on_event = self.on_event
+        options.drafts = self._log is not None
+        options.stream_all_text = stderr.is_terminal or options.drafts
+
     def on_event(self, event: Event) -> None:
         if self._log:
             self._log.write(event.model_dump_json() + "\n")

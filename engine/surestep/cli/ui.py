@@ -22,9 +22,7 @@ def ui(
             metavar="[PATH]...", help="Workflow files to try, or folders of them.", show_default="."
         ),
     ] = None,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs SURESTEP_TOKEN.")
-    ] = "127.0.0.1",
+    host: flags.ListenAddress = "127.0.0.1",
     port: Annotated[
         int | None,
         typer.Option(metavar="N", min=0, max=65535, show_default=f"{_USUAL_PORT}, or any free one"),

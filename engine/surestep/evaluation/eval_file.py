@@ -41,13 +41,18 @@ class EvalFile(Keys):
     )
 
 
+def workflows_beside(eval_file: str | Path) -> list[str]:
+    """Where its workflow may be."""
+    return [str(Path(eval_file).with_suffix("").with_suffix(suffix)) for suffix in SUFFIXES]
+
+
 def workflow_of(path: Path) -> Path:
     """The path itself, unless it is an eval file's."""
     if not path.name.lower().endswith(EVAL_SUFFIXES):
         return path
-    beside = [path.with_suffix("").with_suffix(suffix) for suffix in SUFFIXES]
-    if found := next(filter(Path.is_file, beside), None):
-        return found
+    beside = workflows_beside(path)
+    if found := next(filter(os.path.isfile, beside), None):
+        return Path(found)
     raise UsageError(f"{path} belongs to the workflow {beside[0]}, which does not exist.")
 
 

@@ -7,6 +7,7 @@ from itertools import accumulate
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
+from surestep.diagnostics import Diagnostic, Fix
 from surestep.expr.lexer import normalize_newlines
 from surestep.position import Position, TextFile
 
@@ -53,6 +54,9 @@ class Document:
         index = min(line, len(self._lines)) - 1
         units = self._units(self._lines[index][: column - 1])
         return types.Position(index, units + (0 if index else self._mark))
+
+    def range_of(self, at: Diagnostic | Fix) -> types.Range:
+        return types.Range(self.position(at.line, at.column), self.position(at.end_line, at.end_column))
 
     def range(self, start: int, end: int) -> types.Range:
         first, last = self.file.locate(start), self.file.locate(end)

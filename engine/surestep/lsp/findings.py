@@ -25,12 +25,8 @@ def by_file(project: Project, units: Iterable[Unit]) -> dict[str, list[types.Dia
 
 
 def for_editor(project: Project, document: Document, found: Diagnostic) -> types.Diagnostic:
-    start, end = (
-        document.position(found.line, found.column),
-        document.position(found.end_line, found.end_column),
-    )
     return types.Diagnostic(
-        range=types.Range(start, end),
+        range=document.range_of(found),
         message=shortened(project, found.message),
         severity=_SEVERITIES[found.severity],
         code=found.code,

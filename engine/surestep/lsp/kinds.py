@@ -2,9 +2,8 @@
 
 import os
 import re
-from pathlib import Path
 
-from surestep.evaluation.eval_file import EvalFile
+from surestep.evaluation.eval_file import EvalFile, workflows_beside
 from surestep.spec.discovery import EVAL_SUFFIXES, SUFFIXES, is_workflow_text
 from surestep.spec.format import Workflow
 from surestep.spec.keys import Keys, fields_of
@@ -34,7 +33,3 @@ def begun_as(path: str, text: str) -> type[Keys] | None:
     return (
         model if path.lower().endswith(SUFFIXES) and has_a_sign and keys <= fields_of(model).keys() else None
     )
-
-
-def workflows_beside(eval_file: str) -> list[str]:
-    return [str(Path(eval_file).with_suffix("").with_suffix(suffix)) for suffix in SUFFIXES]

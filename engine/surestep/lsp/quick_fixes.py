@@ -25,14 +25,10 @@ def quick_fixes(
     readers = project.readers(path) if findings else {}
     for fix, found in {found.fix: found for found in findings}.items():
         if fix and (fixed := try_fix(found, document.text, readers, project.buffers)):
-            start, end = (
-                document.position(fix.line, fix.column),
-                document.position(fix.end_line, fix.end_column),
-            )
             yield types.CodeAction(
                 title=f"Change `{fixed.written}` to `{fix.text}`",
                 kind=types.CodeActionKind.QuickFix,
                 diagnostics=[for_editor(project, document, found)],
                 is_preferred=True,
-                edit=types.WorkspaceEdit({uri: [types.TextEdit(types.Range(start, end), fix.text)]}),
+                edit=types.WorkspaceEdit({uri: [types.TextEdit(document.range_of(fix), fix.text)]}),
             )

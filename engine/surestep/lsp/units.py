@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from surestep.check import CheckedProgram
 from surestep.diagnostics import Diagnostic, did_you_mean
 from surestep.errors import WorkflowError
-from surestep.evaluation.eval_file import settings_in
+from surestep.evaluation.eval_file import settings_in, workflows_beside
 from surestep.evaluation.origins import refuse
 from surestep.evaluation.scorers import read_scorer
 from surestep.evaluation.settings import EVERY_FIELD, read_share
-from surestep.lsp.kinds import workflows_beside
 from surestep.position import Position
 from surestep.spec.files import Files
 from surestep.spec.format import Workflow

@@ -14,7 +14,16 @@ from surestep.batch.readiness import require_prices
 from surestep.batch.spending import Pricing, Tally, checked_budget
 from surestep.hosts.options import Options
 from surestep.hosts.replay import RunRecord
-from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, Replied, Returned, ShotPick
+from surestep.interpreter.effects import (
+    Effect,
+    ModelCall,
+    Outcome,
+    Port,
+    Replied,
+    Returned,
+    ShotPick,
+    asks_a_model,
+)
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply
 from surestep.spec.compiled import Program
@@ -180,7 +189,7 @@ class _GuardedPort:
     budget: Budget
 
     async def perform(self, effect: Effect) -> Outcome:
-        if not (isinstance(effect, ModelCall) or (isinstance(effect, ShotPick) and effect.pays)):
+        if not (isinstance(effect, ModelCall | ShotPick) and asks_a_model(effect)):
             return await self.port.perform(effect)
         async with self.budget.room_for(self.program, effect):
             outcome = await self.port.perform(effect)

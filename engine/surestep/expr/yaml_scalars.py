@@ -1,9 +1,20 @@
-"""What a YAML scalar means, in a file and to `fromyaml` alike."""
+"""What a YAML scalar or tag means, in a file and to `fromyaml` alike."""
 
 import math
 import re
 
 from surestep.values import Json
+
+CORE_TAG = "tag:yaml.org,2002:"
+TAG_TYPES = {
+    "null": type(None),
+    "bool": bool,
+    "int": int,
+    "float": float,
+    "str": str,
+    "seq": list,
+    "map": dict,
+}
 
 _WORDS: dict[str, Json] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL"), None),

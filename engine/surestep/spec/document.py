@@ -6,21 +6,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from surestep.diagnostics import Correction, Diagnostic, correction, did_you_mean
-from surestep.expr.yaml_scalars import plain_value
+from surestep.expr.yaml_scalars import CORE_TAG, TAG_TYPES, plain_value
 from surestep.position import TextFile
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.spec.syntax import Event, ParseError, json_events, unquoted_template, yaml_events
 from surestep.values import MAX_DEPTH, Json, shorten
-
-__all__ = ["Document", "FaultyNode", "ListNode", "MappingNode", "Node", "ScalarNode", "parse_document"]
 
 MAX_VALUES = 200_000
 _CHARACTERS_PER_VALUE = 100
 """Long text counts as several values, so that aliases can't multiply it without bound either."""
 
 _TOO_MANY = f"A file may hold at most {MAX_VALUES:,} values, with its aliases expanded."
-_CORE = "tag:yaml.org,2002:"
-_TAGS = {"null": type(None), "bool": bool, "int": int, "float": float, "str": str, "seq": list, "map": dict}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -141,8 +137,8 @@ class _Composer:
         return ScalarNode(self._file, event.start, event.end, value, text, event.style)
 
     def _tagged(self, node: Node, tag: str) -> Node:
-        wanted = _TAGS.get(tag.removeprefix(_CORE))
-        shown = shorten(tag.replace(_CORE, "!!"))
+        wanted = TAG_TYPES.get(tag.removeprefix(CORE_TAG))
+        shown = shorten(tag.replace(CORE_TAG, "!!"))
         if isinstance(node, FaultyNode):
             return node
         if wanted is None:

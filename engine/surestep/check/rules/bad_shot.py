@@ -20,7 +20,7 @@ def check_shots(analyses: Sequence[Analysis], log: Log) -> None:
 
 def _errors_in(analysis: Analysis) -> list[Position]:
     found = (finding for each in analysis.all_logs for finding, _ in each.findings)
-    return [Position(one.file, one.line, one.column) for one in found if one.severity == "error"]
+    return [one.position for one in found if one.severity == "error"]
 
 
 def _check(flow: Flow, step: PromptStep, shots: Shots, errors: list[Position], log: Log) -> None:

@@ -17,13 +17,11 @@ from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, register
 from surestep.expr.filters.text import require_width
 from surestep.expr.limits import CHARACTERS_PER_UNIT, Budget, require_text_size, weight
-from surestep.expr.yaml_scalars import HIDE_BREAKS, SHOW_BREAKS, plain_value
+from surestep.expr.yaml_scalars import CORE_TAG, HIDE_BREAKS, SHOW_BREAKS, TAG_TYPES, plain_value
 from surestep.values import MAX_DEPTH, Json, NotJsonError, to_json
 
-_TAG = "tag:yaml.org,2002:"
-_BARE = _TAG + "bare"
-_TYPES = {"null": type(None), "bool": bool, "int": int, "float": float, "str": str, "seq": list, "map": dict}
-_TAGS = {_BARE: None, **{_TAG + name: kind for name, kind in _TYPES.items()}}
+_BARE = CORE_TAG + "bare"
+_TAGS = {_BARE: None, **{CORE_TAG + name: kind for name, kind in TAG_TYPES.items()}}
 _MAY_NOT_BE_TEXT = re.compile(r"(?i:y|n|yes|no|on|off)|[-+]?(?:\d[\d_]*(?::\d+)+(?:\.\d*)?|\.\d+[eE]\d+)")
 """What ruamel would write bare, though YAML 1.1 or 1.2 reads another type there."""
 _YAML_COST = 10
@@ -158,7 +156,7 @@ class _Representer(SafeRepresenter):
         if not text.isprintable():
             is_block = text[0] not in " \n" and text.replace("\n", "").isprintable()
             style = "|" if is_block and not text.endswith("\n\n") else '"'
-        return self.represent_scalar(_TAG + "str", text, style)
+        return self.represent_scalar(CORE_TAG + "str", text, style)
 
 
 _Representer.add_representer(str, _Representer.represent_text)

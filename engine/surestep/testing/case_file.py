@@ -6,7 +6,6 @@ import io
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
@@ -22,7 +21,7 @@ from surestep.spec.nodes import ListNode, MappingNode
 from surestep.spec.paths import relative_path
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
-from surestep.text_files import UnreadableError, decode_text, read_text
+from surestep.text_files import UnreadableError, decode_text, read_text, replacing
 from surestep.values import Json, dump_json
 
 _WIDTH = 2**30
@@ -121,14 +120,10 @@ class CaseFile:
         return root
 
     def write(self, text: str) -> None:
-        target = self._path.resolve()
-        before = target.read_bytes() if target.exists() else b""
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        before = self._path.read_bytes() if self._path.exists() else b""
         encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"
-        draft.write_text(text, encoding=encoding, newline="\r\n" if b"\r\n" in before else "\n")
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        with replacing(self._path) as part:
+            part.write_text(text, encoding=encoding, newline="\r\n" if b"\r\n" in before else "\n")
 
     def _refusal(self, reason: str) -> UsageError:
         return UsageError(f"Can't record in {self._path}: {reason} Name another file.")

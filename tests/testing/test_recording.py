@@ -15,10 +15,10 @@ from surestep.hosts.options import Options
 from surestep.model import TokenLogprob
 from surestep.spec.document import parse_document
 from surestep.testing import ScriptedModel, cut_off, refusal, tool_call
-from surestep.testing.case_file import dump_yaml
 from surestep.testing.reading import read_cases
 from surestep.testing.recording import NotRecordedError, Recorder
 from surestep.testing.running import run_case
+from surestep.testing.yaml_text import dump_yaml
 
 SECRET = "sk-do-not-keep-0123456789"
 PLAIN = "steps: {say: {prompt: {text: 'Greet {{ input | tojson }}'}}}"

@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-import io
 import itertools
 import os
 import re
@@ -10,21 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
-from ruamel.yaml import YAML
-from ruamel.yaml.nodes import ScalarNode
-from ruamel.yaml.representer import SafeRepresenter
-
 from surestep.errors import UsageError
-from surestep.expr.yaml_scalars import plain_value
 from surestep.spec.document import parse_document
 from surestep.spec.nodes import ListNode, MappingNode
 from surestep.spec.paths import relative_path
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
+from surestep.testing.yaml_text import dump_yaml
 from surestep.text_files import UnreadableError, decode_text, read_text, replacing
 from surestep.values import Json, dump_json
 
-_WIDTH = 2**30
 _DASH = re.compile(r"( *)-(?: |$)")
 
 
@@ -149,40 +143,3 @@ def _is_superseded(earlier: Json, case: dict[str, Json]) -> bool:
     # Other answers make another run of the same input.
     keys = ("input", "answers", "profile", "vars")
     return all(dump_json(earlier.get(key)) == dump_json(case.get(key)) for key in keys)
-
-
-class _Representer(SafeRepresenter):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def represent_text(self, text: str) -> ScalarNode:
-        style = None
-        if not text.replace("\n", "").isprintable() or text.startswith((" ", "\n")) or text.endswith("\n\n"):
-            style = '"'
-        elif "\n" in text:
-            style = '"' if " \n" in text or text.endswith(" ") else "|"
-        elif not _stays_text(text) or text.startswith(("?", ":")):
-            style = '"'
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Representer.add_representer(str, _Representer.represent_text)
-
-
-def _stays_text(text: str) -> bool:
-    try:
-        return isinstance(plain_value(text), str)
-    except ValueError:
-        return False
-
-
-def dump_yaml(value: Json) -> str:
-    """A list at the root starts in the first column."""
-    yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.Representer = _Representer
-    yaml.default_flow_style = None if isinstance(value, list) else False
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.width = _WIDTH
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(value, stream)
-    return re.sub(r"(?m)^  ", "", stream.getvalue()) if isinstance(value, list) else stream.getvalue()

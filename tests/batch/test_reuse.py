@@ -8,8 +8,8 @@ import pytest
 
 import surestep
 from support.provider import Provider
+from surestep.hosts.listing import RunFilter
 from surestep.hosts.sql import Store
-from surestep.hosts.sql.listing import RunFilter
 
 SENDING = """
 version: 1

@@ -11,7 +11,7 @@ import pytest
 
 from support.paths import ROOT
 from surestep import Store, UsageError
-from surestep.hosts.sql.listing import RunFilter
+from surestep.hosts.listing import RunFilter
 
 ASKING = """
     name: sign

@@ -15,8 +15,8 @@ import surestep
 from support.postgres import PASSWORD, Link
 from support.provider import Provider
 from surestep import Store, StoreError
+from surestep.hosts.listing import RunFilter
 from surestep.hosts.sql.address import store_address
-from surestep.hosts.sql.listing import RunFilter
 from surestep.hosts.sql.postgres.pool import WORKERS
 
 ECHO = "steps: {one: {set: '{{ input }}'}}"

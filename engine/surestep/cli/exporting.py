@@ -12,8 +12,8 @@ from surestep.cli.outputs import require_writable
 from surestep.errors import UsageError
 from surestep.evaluation.export import Export
 from surestep.evaluation.export_files import append_rows, require_format, write_rows
+from surestep.hosts.listing import RunFilter
 from surestep.hosts.sql.host import StoreHost
-from surestep.hosts.sql.listing import RunFilter
 
 
 def export_runs(

@@ -8,8 +8,8 @@ from surestep.cli.console import counted, stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.runs import Statuses, WorkflowName, ago, checked_statuses
 from surestep.errors import RunBusyError
+from surestep.hosts.listing import RunFilter, RunSummary
 from surestep.hosts.sql import Store
-from surestep.hosts.sql.listing import RunFilter, RunSummary
 
 
 def prune(

@@ -10,7 +10,7 @@ from surestep.cli import flags
 from surestep.cli.console import aligned
 from surestep.cli.hosting import open_store
 from surestep.errors import UsageError
-from surestep.hosts.sql.listing import RunFilter
+from surestep.hosts.listing import RunFilter
 from surestep.interpreter.result import Status
 from surestep.values import Json, dump_json
 

@@ -11,8 +11,8 @@ from surestep.errors import UsageError
 from surestep.evaluation.matching import identity
 from surestep.evaluation.runs import is_trial_run
 from surestep.evaluation.stored_labels import Labelled, labels_of
+from surestep.hosts.listing import RunFilter, RunSummary
 from surestep.hosts.sql.host import StoreHost
-from surestep.hosts.sql.listing import RunFilter, RunSummary
 from surestep.rows.fields import Field
 from surestep.rows.labelled import ColumnSorter
 from surestep.spec.compiled import Flow

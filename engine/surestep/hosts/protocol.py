@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 
 from surestep.errors import RunConflictError
 from surestep.hosts.answers import SILENCE, Reply
+from surestep.hosts.listing import Order, Page, RunFilter
 from surestep.hosts.options import Options, Reuse
 from surestep.hosts.projects import require_same_workflow
 from surestep.hosts.replay import RunRecord
-from surestep.hosts.sql.listing import Order, Page, RunFilter
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
 from surestep.values import Json

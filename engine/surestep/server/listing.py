@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field, field_validator
 
+from surestep.hosts.listing import Order, Page, RunFilter, RunSummary
 from surestep.hosts.protocol import QueueingHost
-from surestep.hosts.sql.listing import Order, Page, RunFilter, RunSummary
 from surestep.interpreter.result import Frozen, Status, Waiting
 from surestep.server.catalog import Catalog
 

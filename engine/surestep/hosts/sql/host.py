@@ -12,6 +12,7 @@ from surestep.adapters.port import Answers
 from surestep.errors import RunBusyError, RunConflictError, StoreError
 from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
+from surestep.hosts.listing import Order, Page, RunFilter
 from surestep.hosts.memory import Continuation
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.owners import is_owner, owner_of, require_owner, require_same_tenant
@@ -25,7 +26,6 @@ from surestep.hosts.sql.database import Claim
 from surestep.hosts.sql.drafts import load_drafts
 from surestep.hosts.sql.fence import fenced
 from surestep.hosts.sql.journal import StoredJournal
-from surestep.hosts.sql.listing import Order, Page, RunFilter
 from surestep.hosts.sql.runs import SavedRun, Store
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, stopped

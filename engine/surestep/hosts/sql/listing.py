@@ -1,51 +1,13 @@
 """Saved runs by the page, with no program read and no result but a waiting run's."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 from surestep.errors import UsageError
+from surestep.hosts.listing import Order, Page, RunFilter, RunSummary
 from surestep.hosts.sql.database import marks
-from surestep.interpreter.result import Frozen, Status, Waiting
-
-Order = Literal["newest", "oldest", "longest_waiting"]
-"""By when they began. The last lists only runs that wait, by their oldest open question."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RunFilter:
-    """What is empty leaves nothing out."""
-
-    statuses: Collection[Status] = ()
-    workflows: Collection[str] = ()
-    prefixes: Collection[str] = ()
-    """An id must begin with one of them."""
-    updated_after: datetime | None = None
-    updated_before: datetime | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class RunSummary:
-    run_id: str
-    workflow: str
-    status: Status
-    created: datetime
-    updated: datetime
-    deadline: datetime | None
-    """When its first wait times out."""
-    asked: datetime | None
-    """When its oldest open question was asked."""
-    waiting: list[Waiting]
-    is_unattended: bool
-    """It is `running`, but nobody works on it: its process died, or it is in a server's queue."""
-
-
-@dataclass(frozen=True, slots=True)
-class Page:
-    runs: list[RunSummary]
-    next: str | None
-    """The `after` of the following page, if there is one."""
+from surestep.interpreter.result import Frozen, Waiting
 
 
 class _Waits(Frozen):

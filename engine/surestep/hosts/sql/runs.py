@@ -12,13 +12,14 @@ from typing import Any, Self
 
 from surestep.diagnostics import did_you_mean
 from surestep.errors import RunBusyError, StoreError, UnknownRunError
+from surestep.hosts.listing import Order, Page, RunFilter, RunSummary
 from surestep.hosts.migration import migrated
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.reuse import KINDS
 from surestep.hosts.sql.address import store_address
 from surestep.hosts.sql.database import Claim, Database, Queries, Write
 from surestep.hosts.sql.journal import StoredJournal, read_entries, read_format_1
-from surestep.hosts.sql.listing import Order, Page, RunFilter, RunSummary, page_of, page_query
+from surestep.hosts.sql.listing import page_of, page_query
 from surestep.hosts.sql.sqlite import SqliteDatabase
 from surestep.interpreter.journal import Entry
 from surestep.interpreter.result import Result, under_way

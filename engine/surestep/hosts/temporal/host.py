@@ -15,11 +15,11 @@ from temporalio.service import RPCError, RPCStatusCode
 from surestep.errors import RunBusyError, RunConflictError, UnknownRunError, UsageError
 from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
+from surestep.hosts.listing import Order, Page, RunFilter, RunSummary
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.protocol import Draft, require_same_run
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.settings import restore, saved_settings
-from surestep.hosts.sql.listing import Order, Page, RunFilter, RunSummary
 from surestep.hosts.temporal import listing
 from surestep.hosts.temporal.connection import chosen_task_queue, connect, explained, worker_timeout
 from surestep.hosts.temporal.following import Follower, WorkerHint

@@ -7,7 +7,7 @@ from datetime import datetime
 from temporalio.client import Client, WorkflowExecution
 
 from surestep.errors import UsageError
-from surestep.hosts.sql.listing import RunFilter
+from surestep.hosts.listing import RunFilter
 from surestep.hosts.temporal.state import ID_PREFIX, MEMO, WORKFLOW
 from surestep.interpreter.result import Status
 

@@ -112,7 +112,7 @@ class Workflow:
         return _block_on(self.aevaluate(rows, **options))
 
     async def aevaluate(self, rows: object = None, **options: Unpack[EvalOptions]) -> "Evaluation":
-        from surestep.evaluation.embedded import evaluate_rows
+        from surestep.evaluation.from_python import evaluate_rows
 
         own = EvalOptions.__optional_keys__ - RunOptions.__optional_keys__
         running = cast(RunOptions, {name: value for name, value in options.items() if name not in own})

@@ -17,7 +17,7 @@ from surestep.batch.spending import Spending
 from surestep.batch.workbook_output import open_output
 from surestep.cli import flags, many
 from surestep.cli.console import counted, one_line, stderr, warn
-from surestep.cli.dry_run import rehearse
+from surestep.cli.dry_run import print_dry_run
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
@@ -89,7 +89,7 @@ def batch(
     output_format = out and format_for(out, result_field(program.flow), kept)
     if dry_run:
         raise typer.Exit(
-            rehearse(program, options, data, read, max_rows, flags.parse_limits(budget, "--budget"))
+            print_dry_run(program, options, data, read, max_rows, flags.parse_limits(budget, "--budget"))
         )
     if not out or not output_format:
         raise UsageError("Name the file for the results, with --out FILE.")

@@ -19,7 +19,7 @@ from surestep.spec.compiled import Program
 _BAD_ROWS_SHOWN = 100
 
 
-def rehearse(
+def print_dry_run(
     program: Program,
     options: Options,
     data: Path,

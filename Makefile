@@ -79,5 +79,5 @@ $(PAGE_TOOLS): package.json package-lock.json
 
 $(PEERS)/.installed: pyproject.toml benchmarks/requirements.txt
 	test -d $(PEERS) || $(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt --editable '.[local]'
+	$(PEERS)/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt --editable '.[local,lsp,server]'
 	@touch $@

@@ -77,7 +77,8 @@ def _others(slot: Slot, value: Json, name: str, hints: Hints) -> Iterator[Json]:
             yield from (resized(shape, items, length, name) for length in dict.fromkeys(lengths))
             yield from ([*items, hint] for hint in hints.values if isinstance(hint, str))
         if is_any and not isinstance(value, dict):
-            yield from ({key: hint} for key in hints.keys for hint in (*hints.values, True, {}))
+            members: list[Json] = [*hints.values, True, {}]
+            yield from ({key: member} for key in hints.keys for member in members)
         yield from (hint for hint in hints.values if isinstance(hint, list | dict) and not is_any)
         yield from islice(of_shape(shape, name), 2)
         yield from [None] if "null" in shape.types else ()

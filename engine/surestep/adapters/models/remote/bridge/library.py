@@ -59,6 +59,7 @@ def _import() -> Any:
     from urllib.request import getproxies
 
     import litellm
+    from litellm.llms.custom_httpx.async_client_cleanup import close_litellm_async_clients
 
     litellm.suppress_debug_info = True
     if any(proxy.lower().startswith("socks") for proxy in getproxies().values()):
@@ -69,7 +70,7 @@ def _import() -> Any:
     warnings.filterwarnings("ignore", _CONTENT_IN_CHUNKS, UserWarning)
     # The last exit handler to be registered runs first, and LiteLLM would register this one later.
     litellm._register_async_client_cleanup_once()
-    atexit.register(_stop_loop, litellm.close_litellm_async_clients)
+    atexit.register(_stop_loop, close_litellm_async_clients)
     return litellm
 
 

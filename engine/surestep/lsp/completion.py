@@ -1,6 +1,7 @@
 """Completion: of keys and values in YAML, and by way of `expression_completion` within templates."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from functools import reduce
 
@@ -19,6 +20,7 @@ from surestep.lsp.suggestions import Suggestion, fields, paths
 from surestep.lsp.tables import path_from
 from surestep.spec.compiled import CallStep, Program, WorkflowStep
 from surestep.spec.format import Library, Workflow
+from surestep.spec.keys import READS_CONSTANTS
 from surestep.spec.names import steps_by_name
 from surestep.spec.nodes import MappingNode
 from surestep.values import dump_json
@@ -56,6 +58,8 @@ def _suggestions(cursor: Cursor) -> Iterable[Suggestion]:
     place, node = draft.place, draft.place.node
     typed = node.text.partition(MARK)[0]
     is_bare = place.role == "expression"
+    if not is_bare and not place.is_key and cursor.kind in (Workflow, Library) and _is_quantity(place):
+        return _numbers_in_vars(_programs(cursor, draft), re.split(r"[^\w.]", typed)[-1])
     tag = None if is_bare else open_tag(typed)
     if cursor.kind in (Workflow, Library) and not place.is_key and (tag or is_bare):
         before, after = draft.text[: node.start], draft.text[node.end :]
@@ -66,6 +70,18 @@ def _suggestions(cursor: Cursor) -> Iterable[Suggestion]:
 
         return in_expression(cursor, typed, tag, in_file, '"' if node.style == "'" else "'")
     return _in_yaml(cursor, draft, typed)
+
+
+def _is_quantity(place: Place) -> bool:
+    return any(schema.get("pattern") == READS_CONSTANTS for schema in place.schemas)
+
+
+def _numbers_in_vars(programs: list[Program], typed: str) -> Iterator[Suggestion]:
+    """A number such as `count` is settled at loading, so the checker has no scope for it."""
+    for program in programs:
+        for name, value in program.flow.constants.defaults.items():
+            if type(value) in (int, float) and name.isidentifier():
+                yield Suggestion(f"vars.{name}", Kind.Variable, typed, dump_json(value))
 
 
 def _in_yaml(cursor: Cursor, draft: Draft, typed: str) -> Iterator[Suggestion]:

@@ -7,6 +7,8 @@ from jinja2 import nodes
 from lsprotocol.types import CompletionItemKind as Kind
 
 from surestep.check.checked import Reading
+from surestep.check.infer.names import CONFIDENCE
+from surestep.check.infer.reads import may_read_confidence
 from surestep.check.infer.syntax import comparisons_in
 from surestep.check.types import members
 from surestep.check.types.atoms import NEVER, Type, Word
@@ -59,12 +61,19 @@ def _at_mark(readings: list[Reading], word: str, quote: str) -> Iterator[Suggest
     def joined(part: Callable[[Reading], Type]) -> Type:
         return union(*map(part, readings))
 
+    def confidence(owner: nodes.Node | None) -> Iterator[Suggestion]:
+        if all(may_read_confidence(each.scope, owner) for each in readings):
+            yield Suggestion(
+                "confidence", Kind.Field if owner else Kind.Variable, word, type_text(CONFIDENCE)
+            )
+
     match readings[0].node:
-        case nodes.Getattr():
+        case nodes.Getattr(node=owner):
             for field in fields(joined(_owner), word):
                 # After a dot, `hand-over` would be a subtraction.
                 subscript = field._replace(typed=f".{word}", text=f"[{quote}{field.label}{quote}]")
                 yield field if field.label.isidentifier() else subscript
+            yield from confidence(owner)
         case nodes.Getitem(arg=nodes.Const(value=str(key))):
             yield from fields(joined(_owner), key.partition(MARK)[0])
         case nodes.Const(value=str(text)):
@@ -81,6 +90,7 @@ def _at_mark(readings: list[Reading], word: str, quote: str) -> Iterator[Suggest
                 if None not in types:
                     held = union(*filter(None, types))
                     yield Suggestion(name, Kind.Variable, word, type_text(held), next(descriptions(held), ""))
+            yield from confidence(None)
             yield from (
                 Suggestion(name, Kind.Function, word, signature(each)) for name, each in FUNCTIONS.items()
             )

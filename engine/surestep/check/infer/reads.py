@@ -36,7 +36,7 @@ from surestep.check.types.members import keys_of
 from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr import Expression
 from surestep.expr.tree import key_read, name_of
-from surestep.spec.compiled import Step
+from surestep.spec.compiled import PromptStep, Step
 
 _WHERE = {
     "output": "in a step's rules and routes, but for `after` routes. Elsewhere, read `steps.NAME.output`",
@@ -65,6 +65,17 @@ _WHO_HAS_CONFIDENCE = (
 )
 
 
+def may_read_confidence(scope: Scope, owner: nodes.Node | None = None) -> bool:
+    """As a name, or as a key of `owner`. A scope has it only once the workflow reads it somewhere."""
+    if owner is None:
+        step_name = scope.step if "output" in scope.aliases else None
+    else:
+        read = key_read(owner)
+        step_name = read[1] if read and name_of(read[0]) == "steps" else None
+    step = (scope.steps or {}).get(step_name or "")
+    return isinstance(step, PromptStep) and not step.each
+
+
 def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
     found = scope.look_up(node.name)
     if found is not None:
@@ -91,6 +102,9 @@ def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
         message = f"`{node.name}` is not in scope here. It exists only {_WHERE[node.name]}."
     else:
         owners = [each for each in names if each != "steps" and node.name in keys_of(scope.read(each))]
+        # Beside an `output.confidence`, a slip may mean either.
+        if may_read_confidence(scope) and "confidence" not in (*names, *keys_of(scope.read("output"))):
+            names.append("confidence")
         advice = f" Did you mean `{owners[0]}.{node.name}`?" if owners else did_you_mean(node.name, names)
         if len(owners) <= 1:
             fix = (
@@ -167,6 +181,8 @@ def key(check: Checker, node: nodes.Getattr | nodes.Getitem, key: str, scope: Sc
         message += _instead(declared, key)
         return check.fault(node, scope, "type-mismatch", message) if check.is_sure() else found
     known = keys_of(declared)
+    if "confidence" not in (key, *known) and may_read_confidence(scope, node.node):
+        known = [*known, "confidence"]
     advice = did_you_mean(key, known)
     # Routes differ in what they hand over, and a shared prompt may test for a key that only others get.
     if (owner == "state" and (not advice or key in scope.state_keys)) or not check.is_sure():

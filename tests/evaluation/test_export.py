@@ -114,3 +114,8 @@ def test_a_label_that_came_in_with_the_input_is_not_exported_as_input(write, cli
     workflow.run({"text": "Slow", "kind": "bug", "id": 7}, model=model, store=tmp_path / ".surestep/runs.db")
     assert cli("runs", "--export", "rows.jsonl").returncode == 0
     assert json.loads((tmp_path / "rows.jsonl").read_text())["input"] == {"text": "Slow", "id": 7}
+
+
+def test_an_export_of_nothing_says_why(stored, cli):
+    assert "1 run still waiting" in cli("runs", "--export", "a.csv", "--status", "waiting").stderr
+    assert "No stored run matches" in cli("runs", "--export", "a.csv", "--workflow", "flwo").stderr

@@ -104,3 +104,13 @@ def test_a_run_at_work_is_not_unattended(store, flow):
 
     workflow = flow("tools: {look: {idempotent: true}}\nsteps: {a: {call: look}}")
     assert workflow.run({}, store=store, tools={"look": look}).structured == ["running", False]
+
+
+def test_a_list_that_is_cut_short_unasked_says_so(tmp_path, flow, cli):
+    workflow, path = flow("steps: {one: {set: 1}}"), tmp_path / "many.db"
+    with Store(path) as store:
+        for _ in range(50):
+            workflow.run({}, store=store)
+        assert not cli("runs", "--store", path).stderr
+        workflow.run({}, store=store)
+    assert "the newest 50" in cli("runs", "--store", path).stderr

@@ -215,3 +215,12 @@ def test_embeddings_count_against_the_budget_also_once_they_are_cached(
         found = tune(*flags)
         assert found["spent"]["tokens"] == tokens_of(provider) + len(embedded_by(server)) <= 1500
         assert tune(*flags)["spent"] == found["spent"] and not provider.requests
+
+
+def test_the_path_that_is_given_for_use_starts_from_the_workflow(tune, cli, write, provider):
+    write("flows/flow.yaml", FLOW)
+    flags = "--try", "hint=right 95", "--max-rows", "12", "--no-store", "--out", "lib/tuned.yaml"
+    said = cli("tune", "flows/flow.yaml", *command(provider)[2:], *flags).stderr
+    listed = re.search(r"List\s+`(.+)`\s+under", said)[1]
+    path = write("flows/flow.yaml", f"use: [{listed}]{FLOW}")
+    assert cli("validate", path, "--profile", "tuned").returncode == 0

@@ -39,7 +39,8 @@ def export_runs(
         reasons = ", ".join(f"{counted(count, 'run')} {why}" for why, count in export.left_out.items())
         left_out = f" Left out: {reasons}." if reasons else ""
         if next(export.rows(), None) is None:
-            stderr.print(printable(f"There is no row to export, so {path} was not written.{left_out}"))
+            why = left_out or " No stored run matches: `surestep runs` lists them."
+            stderr.print(printable(f"There is no row to export, so {path} was not written.{why}"))
             return
         if has_rows and append:
             counts, differing = append_rows(path, export, scratch)

@@ -7,10 +7,10 @@ from typing import Annotated, cast, get_args
 import typer
 
 from surestep.cli import flags
-from surestep.cli.console import aligned
+from surestep.cli.console import aligned, stderr
 from surestep.cli.hosting import open_store
 from surestep.errors import UsageError
-from surestep.hosts.listing import RunFilter
+from surestep.hosts.listing import Page, RunFilter
 from surestep.interpreter.result import Status
 from surestep.values import Json, dump_json
 
@@ -64,12 +64,12 @@ def runs(
         return
     if answered or step or append or overwrite:
         raise UsageError("--answered, --step, --append and --overwrite go with --export FILE.")
-    limit = 50 if limit is None else limit
-    found = []
+    most = 50 if limit is None else limit
+    page = Page([], None)
     # A folder in which nothing has run yet has no runs. A named store that is missing may be misspelt.
     if store or flags.DEFAULT_STORE.exists():
         with open_store(store, create=False) as opened:
-            found = asyncio.run(opened.page(which, limit=limit or None)).runs
+            page = asyncio.run(opened.page(which, limit=most or None))
     rows: list[dict[str, Json]] = [
         {
             "run_id": run.run_id,
@@ -79,7 +79,7 @@ def runs(
             "updated": run.updated.isoformat(timespec="seconds"),
             "unattended": run.is_unattended,
         }
-        for run in found
+        for run in page.runs
     ]
     if as_json:
         print(dump_json(rows, indent=2))
@@ -88,7 +88,9 @@ def runs(
         if row.pop("unattended"):
             row["status"] = "running (unattended)"
     header = ["ID", "WORKFLOW", "STATUS", "CREATED", "UPDATED"]
-    print("\n".join(aligned([header, *(list(row.values()) for row in rows)])))
+    print("\n".join(aligned([header, *(list(row.values()) for row in rows)])), flush=True)
+    if page.next and limit is None:
+        stderr.print(f"These are the newest {most}. --limit 0 lists them all.", style="dim")
 
 
 def ago(age: str) -> datetime:

@@ -1,4 +1,5 @@
 import asyncio
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -150,10 +151,19 @@ def tune(
         tuning = tuning.model_copy(update={"profile": name})
     print(tuning.model_dump_json(indent=2) if as_json else tuning_as_text(tuning), flush=True)
     if out:
-        done = f"The profile `{name}` is in {out}. List that file under `use`, and give --profile {name}."
+        done = (
+            f"The profile `{name}` is in {out}. "
+            f"List `{_as_used(out, file)}` under `use` in {file}, and give --profile {name}."
+        )
         stderr.print(printable(done if tuning.profile else f"Nothing was written to {out}."), style="dim")
     _write_report(report, tuning)
     scoring.finish(tuning.warnings[len(plan.examples.warnings) :], tuning.unmet)
+
+
+def _as_used(library: Path, workflow: Path) -> str:
+    """A path in `use` starts from the workflow's folder. On Windows, none leads to another drive."""
+    library, folder = library.absolute(), workflow.absolute().parent
+    return Path(os.path.relpath(library, folder) if library.drive == folder.drive else library).as_posix()
 
 
 def _write_report(path: Path | None, tuning: Tuning | None) -> None:

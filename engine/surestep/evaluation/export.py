@@ -40,7 +40,7 @@ class Export:
             self._require_same(record.program.flow)
             row = await labels_of(record, self._step)
             if row is None:
-                self.left_out["with no sound value"] += 1
+                self.left_out["still waiting" if run.status == "waiting" else "with no sound value"] += 1
             elif self._answered_only and not row.is_answered:
                 self.left_out["that no person answered"] += 1
             else:

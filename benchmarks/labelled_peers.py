@@ -31,6 +31,7 @@ function Classify(text: string) -> Answer {
 
 
 def with_dspy(url: str, task: Task) -> Classify:
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # Or it fetches a table of prices.
     import dspy
     from dspy.utils.exceptions import AdapterParseError
 

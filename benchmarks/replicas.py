@@ -61,11 +61,19 @@ class World:
         """By run, as they came: the step, the reply that it was sent, and the reply that it got."""
         self.approved = set[int]()
         self.faults = list[str]()
+        self.thawed = dict[str, float]()
+        """By replica, which each names as its model: when it was last thawed."""
+        self.delayed = set[str]()
+        """The replies to requests that came from a replica just after it was thawed."""
         self._serials = itertools.count()
 
     def complete(self, request) -> str:
         step, number, after = request.messages[-1]["text"].split()
-        return self._reply(int(number), step, after)
+        is_delayed = time.monotonic() < self.thawed.get(request.body["model"], 0) + 1
+        reply = self._reply(int(number), step, after)
+        if is_delayed:
+            self.delayed.add(reply)
+        return reply
 
     def charge(self, request) -> Reply:
         body = json.loads(request.body)
@@ -80,6 +88,9 @@ class World:
 
     def audit(self, number: int, result: dict) -> None:
         calls, value = self.calls[number], result["structured"] or {}
+        # A replica that is frozen after it has checked its lease still sends that one request.
+        late = [call for call in calls if call[2] in self.delayed and call[2] not in value.values()][:1]
+        calls = [call for call in calls if call not in late]
         steps, order = [step for step, _, _ in calls], ["draft", "check", "charge"]
         follows = dict(zip(order, ["-", value.get("draft"), value.get("check")], strict=True))
         if result["status"] != "completed":
@@ -103,25 +114,28 @@ class Service:
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (self._folder / "order.yaml").write_text(WORKFLOW.replace("TOOL", tool.url))
         self._flags = "--store", self.cluster.url("replicas", lease=LEASE), "--quiet"
-        self._flags += "--model", "openai/test", "--api-base", provider.url
+        self._flags += "--api-base", provider.url
         self._stack, self._starts = stack, itertools.count()
         self._client = stack.enter_context(httpx.Client(timeout=60, trust_env=False))
         # At once, so that they race to make the tables.
         with ThreadPoolExecutor(REPLICAS) as threads:
-            self.replicas = list(threads.map(lambda _: self._start(), range(REPLICAS)))
+            self.replicas = list(threads.map(self._start, range(REPLICAS)))
 
-    def _start(self) -> Serve:
+    def _start(self, index: int) -> Serve:
         log = self._folder / f"{next(self._starts)}.log"
-        return self._stack.enter_context(Serve(log, "order.yaml", *self._flags))
+        return self._stack.enter_context(
+            Serve(log, "order.yaml", *self._flags, "--model", f"openai/replica{index}")
+        )
 
     def suffer(self, fault: str, index: int) -> None:
         replica = self.replicas[index]
         if fault == "kill":
             replica.kill()
-            self.replicas[index] = self._start()
+            self.replicas[index] = self._start(index)
         elif fault == "freeze":
             replica.process.send_signal(signal.SIGSTOP)
             time.sleep(LEASE * 2)
+            self.world.thawed[f"replica{index}"] = time.monotonic()
             replica.process.send_signal(signal.SIGCONT)
         else:
             self.cluster.crash()

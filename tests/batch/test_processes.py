@@ -35,7 +35,7 @@ def test_kill_9_repeats_no_recorded_call_and_a_second_batch_is_refused(flow, tex
         assert [line["row"] for line in lines()] == [1, 2, 3]
         assert cli(*arguments).returncode == 0
     assert [(line["row"], line["status"]) for line in lines()] == [(n, "completed") for n in range(1, 7)]
-    asked = Counter(request.text.partition(">")[0] for request in provider.requests)
+    asked = Counter(request.messages[-1]["text"].partition(">")[0] for request in provider.requests)
     assert len(asked) == 12 and [text for text in asked if asked[text] > 1] == ["second <d"]
 
 

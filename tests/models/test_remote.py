@@ -172,14 +172,14 @@ def test_cost_is_known_exactly_where_the_model_is_priced(model, params, cost, st
 @pytest.mark.parametrize(
     ("model", "capabilities"),
     [
-        (OPENAI, Capabilities("openai", True, True, True)),
-        ("openai/served-by-me", Capabilities("openai", True, False, False)),
+        (OPENAI, Capabilities("openai", True, True, True, logprobs=True)),
+        ("openai/served-by-me", Capabilities("openai", True, False, False, logprobs=True)),
         (ANTHROPIC, Capabilities("anthropic", True, True, True)),
         (GEMINI, Capabilities("gemini", True, False, True)),
         ("gemini/gemini-3.5-flash", Capabilities("gemini", True, True, True)),
-        ("ollama/tiny", Capabilities("served", True, False, False)),
-        ("hosted_vllm/org/tiny", Capabilities("served", True, False, False)),
-        ("nobody/tiny", Capabilities()),
+        ("ollama/tiny", Capabilities("served", True, False, False, logprobs=True)),
+        ("hosted_vllm/org/tiny", Capabilities("served", True, False, False, logprobs=True)),
+        ("nobody/tiny", Capabilities(logprobs=True)),
     ],
 )
 def test_capabilities(model, capabilities):

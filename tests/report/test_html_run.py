@@ -53,10 +53,10 @@ def in_order(text, *pieces):
 
 def test_a_click_on_a_step_shows_its_request_reply_error_repair_and_route(run_page, repaired):
     page = run_page(repaired)
-    assert "Classify this" not in page.text()
+    assert "Is this message about" not in page.text()
     assert in_order(
         step(page, "classify"),
-        "Is this about billing",
+        "Is this message about billing",
         '"refund": 50',
         "Rejected",
         "refund must be at most 20",

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from surestep.diagnostics import Code, Correction, correction, did_you_mean
+from surestep.diagnostics import Code
 from surestep.expr.lexer import normalize_newlines
+from surestep.spelling import Correction, correction, did_you_mean
 
 MAX_FILE_BYTES = 2_000_000
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from surestep.cli.fixing import fix_files
-from surestep.diagnostics import correction
+from surestep.spelling import correction
 
 SLIPS = """\ufeff# Sorts 😀 things.
 input: {type: object, required: [kind], properties: {kind: {enum: [refund, other]}}}

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from pydantic import BaseModel
 
 from surestep.adapters.environment import own_env
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.events import Event
 from surestep.hosts.memory import (
@@ -23,6 +22,7 @@ from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.result import Result
 from surestep.interpreter.transitions import Hook
 from surestep.model import Model
+from surestep.spelling import did_you_mean
 
 if TYPE_CHECKING:
     from surestep.evaluation.results import Evaluation

@@ -10,7 +10,7 @@ from types import FrameType
 from typing import NoReturn, get_args
 
 from surestep.check import CheckedProgram, check_bundle
-from surestep.diagnostics import Diagnostic, did_you_mean
+from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError, WorkflowError
 from surestep.expr.quota import QuotaError
 from surestep.position import Position
@@ -19,6 +19,7 @@ from surestep.spec.data import is_workbook
 from surestep.spec.files import Files
 from surestep.spec.sandbox import Permission, Sandbox, memory_bound
 from surestep.spec.section import listed
+from surestep.spelling import did_you_mean
 from surestep.values import NotJsonError, to_json
 
 MAX_CHARACTERS = 2_000_000

@@ -10,9 +10,9 @@ from surestep.cli.console import aligned, printable, stderr
 from surestep.cli.loading import load_program
 from surestep.cost.bounds import Most, Usage
 from surestep.cost.counting import Counter, FlowCount
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.hosts.options import check_options
+from surestep.spelling import did_you_mean
 from surestep.values import Json, dump_json
 
 

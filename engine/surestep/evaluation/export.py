@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 
 from surestep.batch.endings import result_field
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.evaluation.matching import identity
 from surestep.evaluation.runs import is_trial_run
@@ -16,6 +15,7 @@ from surestep.hosts.sql.host import StoreHost
 from surestep.rows.fields import Field
 from surestep.rows.labelled import ColumnSorter
 from surestep.spec.compiled import Flow
+from surestep.spelling import did_you_mean
 from surestep.values import dump_json
 
 _PAGE = 500

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 
-from surestep.diagnostics import did_you_mean
 from surestep.evaluation.judges import Judge, load_judge
 from surestep.evaluation.matching import as_set, caseless, identity
 from surestep.evaluation.origins import Origin, refuse
 from surestep.position import Position
 from surestep.rows.fields import Field
+from surestep.spelling import did_you_mean
 from surestep.values import Json, shorten
 
 _WAYS = "`exact`, `text`, `set`, `within:N` or `judge:WORKFLOW`"

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from surestep.batch.endings import result_field
-from surestep.diagnostics import did_you_mean
 from surestep.evaluation.origins import Origin, refuse
 from surestep.evaluation.thresholds import Thresholds
 from surestep.rows.columns import listed
 from surestep.rows.fields import Field
 from surestep.spec.compiled import Program
+from surestep.spelling import did_you_mean
 from surestep.values import shorten
 
 EVERY_FIELD = "*"

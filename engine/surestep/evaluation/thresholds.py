@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from surestep.diagnostics import did_you_mean
 from surestep.evaluation.examples import Examples
 from surestep.evaluation.matching import plain
 from surestep.evaluation.origins import Origin, refuse
 from surestep.evaluation.results import Share, Trial
 from surestep.evaluation.scorers import SET
+from surestep.spelling import did_you_mean
 
 
 @dataclass(frozen=True, slots=True)

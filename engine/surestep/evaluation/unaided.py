@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from surestep.diagnostics import did_you_mean
 from surestep.evaluation.examples import Example, Examples
 from surestep.evaluation.labels import Label
 from surestep.evaluation.origins import Origin, refuse
@@ -10,6 +9,7 @@ from surestep.expr import Expression, ExpressionError, Template
 from surestep.rows.columns import listed
 from surestep.rows.fields import Field
 from surestep.spec.compiled import End, Flow, PromptStep
+from surestep.spelling import did_you_mean
 from surestep.values import Json
 
 _KNOWN_NAMES = frozenset({"input", "output", "confidence", "steps", "vars", "data"})

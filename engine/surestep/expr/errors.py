@@ -2,9 +2,10 @@
 
 from jinja2 import nodes
 
-from surestep.diagnostics import Code, Correction
+from surestep.diagnostics import Code
 from surestep.errors import SurestepError
 from surestep.position import Position
+from surestep.spelling import Correction
 
 
 class ExpressionError(SurestepError):

@@ -8,11 +8,11 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.lexer import Token, TokenStream
 from jinja2.parser import Parser
 
-from surestep.diagnostics import correction, did_you_mean
 from surestep.expr.errors import Fault
 from surestep.expr.lexer import RAW_HINT, TAG_START, TOO_NESTED, tokenize
 from surestep.expr.limits import MAX_NESTING
 from surestep.expr.vetting import TOO_DEEP
+from surestep.spelling import correction, did_you_mean
 
 _BARE = "This is already an expression: write it without `{{ }}` or `{% %}`."
 _SHARE = 'To share text between templates, use `{% include "file.md" %}`.'

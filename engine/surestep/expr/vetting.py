@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from jinja2 import nodes
 
-from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 from surestep.expr.filters.patterns import compile_pattern, require_replacement
 from surestep.expr.limits import MAX_TREE_DEPTH, Budget
 from surestep.expr.tree import children, name_of
+from surestep.spelling import Correction, correction, did_you_mean
 
 TOO_DEEP = f"This chains more than {MAX_TREE_DEPTH} operations, which is the limit. Split it, or use a list."
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from surestep.adapters.port import Answers
-from surestep.diagnostics import did_you_mean
 from surestep.errors import RunConflictError, UsageError
 from surestep.hosts.replay import RunRecord
 from surestep.interpreter.effects import Returned, Unanswered
+from surestep.spelling import did_you_mean
 from surestep.values import NotJsonError, to_json
 
 NO_ANSWER: Any = object()

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 
 from surestep.adapters.environment import Environment, OwnEnvironment, process_env
 from surestep.adapters.targets import Targets
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.events import Event
 from surestep.interpreter.budget import check_limits
@@ -20,6 +19,7 @@ from surestep.interpreter.transitions import Hook
 from surestep.model import Model, ModelReply
 from surestep.spec.compiled import Mode, Program, PromptStep
 from surestep.spec.names import steps_by_name
+from surestep.spelling import did_you_mean
 
 _RUN_ID = re.compile(r"\w[\w.:@+=-]{0,199}")
 

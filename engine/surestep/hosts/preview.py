@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from surestep.adapters.port import LivePort
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.expr import ExpressionError
 from surestep.hosts.options import Options
@@ -16,6 +15,7 @@ from surestep.interpreter.stops import Errored, Fatal, Trouble
 from surestep.model import ModelRequest
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.names import steps_by_name
+from surestep.spelling import did_you_mean
 from surestep.values import Json
 
 

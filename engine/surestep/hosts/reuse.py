@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from surestep.adapters.port import LivePort
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.hosts.options import Options, Reuse
 from surestep.interpreter.effects import (
@@ -26,6 +25,7 @@ from surestep.interpreter.tool_use import HOW_TO_REPEAT
 from surestep.model import ModelReply
 from surestep.spec.compiled import Program
 from surestep.spec.names import steps_by_name
+from surestep.spelling import did_you_mean
 
 Journals = Callable[[str], Awaitable[Mapping[str, Entry] | None]]
 """A run's entries, by its id. None if they were not kept."""

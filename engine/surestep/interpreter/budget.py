@@ -4,12 +4,12 @@ import asyncio
 import math
 from collections.abc import Mapping
 
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.interpreter.result import Usage
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply
 from surestep.spec.format import DEFAULT_STEP_LIMIT
+from surestep.spelling import did_you_mean
 from surestep.values import Json
 
 LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")

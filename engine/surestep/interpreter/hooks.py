@@ -7,13 +7,13 @@ from dataclasses import fields
 
 from pydantic import BaseModel, ValidationError
 
-from surestep.diagnostics import did_you_mean
 from surestep.interpreter.context import Visit
 from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Abort, Finish, Go, Hook, Reject, Response, Transition
+from surestep.spelling import did_you_mean
 from surestep.values import Json, NotJsonError, Problem, dump_json, format_path, to_json
 
 _TRANSITIONS: dict[str, type[Transition]] = {"go": Go, "end": Finish, "fail": Abort, "reject": Reject}

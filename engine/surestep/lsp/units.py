@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from surestep.check import CheckedProgram
-from surestep.diagnostics import Diagnostic, did_you_mean
+from surestep.diagnostics import Diagnostic
 from surestep.errors import WorkflowError
 from surestep.evaluation.eval_file import settings_in, workflows_beside
 from surestep.evaluation.origins import refuse
@@ -15,6 +15,7 @@ from surestep.position import Position
 from surestep.spec.files import Files
 from surestep.spec.format import Workflow
 from surestep.spec.keys import Keys
+from surestep.spelling import did_you_mean
 from surestep.testing.format import CaseFile
 from surestep.testing.reading import cases_in
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from itertools import pairwise
 from typing import NoReturn, Protocol
 
-from surestep.diagnostics import did_you_mean
 from surestep.rows.cells import CellReader
 from surestep.rows.fields import Field
 from surestep.rows.folders import FILE_FIELDS
@@ -12,6 +11,7 @@ from surestep.rows.lines import RowError
 from surestep.rows.numbers import DecimalMark
 from surestep.rows.reader import DataFile, Folder, Row, open_data
 from surestep.spec.schema import Schema
+from surestep.spelling import did_you_mean
 from surestep.values import MAX_DEPTH, Json
 
 MAX_NAMES_LISTED = 20

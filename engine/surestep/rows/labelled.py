@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.mending.cells import read_cell
 from surestep.rows.columns import InputColumns, Source, require_distinct
@@ -13,6 +12,7 @@ from surestep.rows.fields import Field, folded
 from surestep.rows.frames import to_plain
 from surestep.rows.lines import RowError
 from surestep.rows.reader import Row
+from surestep.spelling import did_you_mean
 from surestep.values import Json, NotJsonError, dump_json, shorten
 
 Role = Literal["inputs", "labels", "ignored"]

@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, NoReturn, TextIO
 
-from surestep.diagnostics import did_you_mean
 from surestep.errors import UsageError
 from surestep.rows.arrays import array_items
 from surestep.rows.cells import CellReader
@@ -26,6 +25,7 @@ from surestep.rows.suffixes import LINES_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFF
 from surestep.rows.table import Record, Table
 from surestep.rows.totals import without_totals
 from surestep.rows.workbooks import sheet_lines
+from surestep.spelling import did_you_mean
 from surestep.text_files import UnreadableError, require_file
 from surestep.values import Json, NotJsonError, shorten, to_json
 

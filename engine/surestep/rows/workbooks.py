@@ -15,10 +15,10 @@ from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from xml.parsers import expat
 
-from surestep.diagnostics import did_you_mean
 from surestep.rows.fields import folded
 from surestep.rows.formatting import shown
 from surestep.rows.table import MAX_TITLE_LINES
+from surestep.spelling import did_you_mean
 from surestep.text_files import UnreadableError
 from surestep.values import Json
 

@@ -7,8 +7,8 @@ from fastapi import Request
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 
-from surestep.diagnostics import did_you_mean
 from surestep.server.refusals import Refusal
+from surestep.spelling import did_you_mean
 from surestep.values import MAX_DEPTH, MAX_INTEGER, Json, Problem
 
 _LONGEST_INTEGER = len(str(MAX_INTEGER))

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from surestep.api.variants import with_settings_of
 from surestep.batch.endings import result_schema
-from surestep.diagnostics import Diagnostic, did_you_mean
+from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError
 from surestep.events import Event
 from surestep.hosts.options import Options, check_options
@@ -25,6 +25,7 @@ from surestep.interpreter.transitions import Hook
 from surestep.server.refusals import Refusal
 from surestep.spec.compiled import Program
 from surestep.spec.schema import Schema
+from surestep.spelling import did_you_mean
 from surestep.values import Problem
 
 _ID_FORM = r"({}-[0-9a-f]{{12}}-)[0-9a-f]{{24}}(?:-rerun-[0-9]+)?"

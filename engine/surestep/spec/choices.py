@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from surestep.diagnostics import did_you_mean
 from surestep.spec.compiled import Choice
 from surestep.spec.compiler import Compiler
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import Slot, root_slot
 from surestep.spec.section import Section
+from surestep.spelling import did_you_mean
 
 ITEMS = "[]"
 """In a path, every item of a list."""

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from surestep.diagnostics import Correction, Diagnostic, correction, did_you_mean
+from surestep.diagnostics import Diagnostic
 from surestep.expr.yaml_scalars import CORE_TAG, TAG_TYPES, plain_value
 from surestep.position import TextFile
 from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.spec.syntax import Event, ParseError, json_events, unquoted_template, yaml_events
+from surestep.spelling import Correction, correction, did_you_mean
 from surestep.values import MAX_DEPTH, Json, shorten
 
 MAX_VALUES = 200_000

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from surestep.diagnostics import Code, Correction, Diagnostic
+from surestep.diagnostics import Code, Diagnostic
 from surestep.position import Position, TextFile
 from surestep.spec.compiled import Bundle, Variant
 from surestep.spec.constants import Constants
@@ -15,6 +15,7 @@ from surestep.spec.nodes import Node
 from surestep.spec.paths import relative_path
 from surestep.spec.sandbox import NOT_GIVEN, Sandbox, is_closed
 from surestep.spec.syntax import ParseError
+from surestep.spelling import Correction
 from surestep.text_files import (
     MAX_FILE_BYTES,
     UnreadableError,

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 
-from surestep.diagnostics import correction, did_you_mean
 from surestep.spec import format
 from surestep.spec.compiler import Compiler
 from surestep.spec.constants import Constants, misfit
@@ -13,6 +12,7 @@ from surestep.spec.files import Files
 from surestep.spec.libraries import Declarations, Entry
 from surestep.spec.nodes import FaultyNode, MappingNode, Node
 from surestep.spec.section import Section, refuse
+from surestep.spelling import correction, did_you_mean
 from surestep.text_files import MAX_FILE_BYTES
 from surestep.values import Json, shorten
 

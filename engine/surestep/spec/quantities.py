@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Expression, ExpressionError, ExpressionSyntaxError, Template
 from surestep.expr.names import keys_read
 from surestep.spec.files import Files
 from surestep.spec.keys import READS_CONSTANTS, Key
 from surestep.spec.nodes import FaultyNode, Node, ScalarNode
+from surestep.spelling import correction, did_you_mean
 
 
 def evaluated(files: Files, node: Node, key: str, field: Key) -> Node:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 
-from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Expression
 from surestep.position import Position
 from surestep.spec import format
@@ -21,6 +20,7 @@ from surestep.spec.compiled import (
 from surestep.spec.compiler import Compiler, nothing_at
 from surestep.spec.nodes import FaultyNode, Node
 from surestep.spec.section import Section
+from surestep.spelling import correction, did_you_mean
 from surestep.values import shorten
 
 _POLICY_HINTS = {

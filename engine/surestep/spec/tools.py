@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Template
 from surestep.position import Position
 from surestep.spec import format
@@ -22,6 +21,7 @@ from surestep.spec.compiler import Compiler
 from surestep.spec.nodes import ListNode, Node
 from surestep.spec.schema import Schema
 from surestep.spec.section import Section, named_members, refuse
+from surestep.spelling import correction, did_you_mean
 from surestep.values import Json, shorten
 
 _MAX_NAME_LENGTH = 64

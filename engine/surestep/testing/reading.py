@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surestep.api.variants import Overrides, with_own_settings
 from surestep.check import CheckedProgram, check_file
-from surestep.diagnostics import Code, Diagnostic, correction, did_you_mean
+from surestep.diagnostics import Code, Diagnostic
 from surestep.errors import UsageError, WorkflowError
 from surestep.events import CLASSES
 from surestep.hosts.options import checked_run_id
@@ -22,6 +22,7 @@ from surestep.spec.keys import fields_of
 from surestep.spec.names import steps_by_name
 from surestep.spec.nodes import ListNode, MappingNode, Node
 from surestep.spec.section import Section, listed, refuse
+from surestep.spelling import correction, did_you_mean
 from surestep.structured.gate import gate
 from surestep.testing import format, forms
 from surestep.testing.cases import Case, Cue, Said, Script

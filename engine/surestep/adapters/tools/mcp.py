@@ -12,9 +12,9 @@ from surestep.adapters.tools.results import UnusableResultError, parse_json, tex
 from surestep.adapters.tools.runner import Runner, Signature
 from surestep.adapters.tools.url import render_url
 from surestep.adapters.tools.web import render_headers
-from surestep.diagnostics import did_you_mean
 from surestep.errors import MissingExtraError, ToolError
 from surestep.spec.compiled import McpSource, Tool
+from surestep.spelling import did_you_mean
 from surestep.values import Json, dump_json
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from surestep.adapters.tools.function import FunctionRunner, describe_exception
 from surestep.adapters.tools.importer import import_file
-from surestep.diagnostics import did_you_mean
 from surestep.errors import ToolError
 from surestep.spec.compiled import PythonSource, Tool
+from surestep.spelling import did_you_mean
 
 
 class PythonRunner(FunctionRunner[PythonSource]):

@@ -22,10 +22,11 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import describe, kind_of
 from surestep.check.types.narrowing import overlap
 from surestep.check.types.schemas import type_for_schema
-from surestep.diagnostics import Code, Correction, correction, did_you_mean
+from surestep.diagnostics import Code
 from surestep.expr import ConstantValue, ListValue, ObjectValue, Value
 from surestep.position import Position
 from surestep.spec.schema import Schema
+from surestep.spelling import Correction, correction, did_you_mean
 from surestep.structured.gate import gate
 from surestep.values import format_path
 

@@ -27,8 +27,9 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import kinds
 from surestep.check.types.lattice import union
 from surestep.check.types.members import gaps, with_declared
-from surestep.diagnostics import Code, Correction
+from surestep.diagnostics import Code
 from surestep.expr import Expression, Template
+from surestep.spelling import Correction
 
 _NAMING_CODES = ("unknown-name", "unknown-field", "unknown-step", "unknown-tool")
 _CHEAP = {nodes.Const, nodes.Name, nodes.Getattr}

@@ -22,9 +22,9 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import describe, kinds, quoted
 from surestep.check.types.members import items_of, keys_of
 from surestep.check.types.narrowing import by_order, overlap
-from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Template
 from surestep.expr.tree import name_of
+from surestep.spelling import correction, did_you_mean
 
 ORDERED: tuple[type[Atom], ...] = (Number, Word, Text)
 _SYMBOLS = {"lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from jinja2 import nodes
 
 from surestep.check.infer.scope import Scope
-from surestep.diagnostics import Code, Correction, Diagnostic
+from surestep.diagnostics import Code, Diagnostic
 from surestep.expr import ConstantValue, Expression, ObjectValue, Template
 from surestep.position import Position
+from surestep.spelling import Correction
 
 Scoped = tuple[Expression | Template, nodes.Node | None, Scope]
 """A node that was checked, and its scope. None stands for the whole source."""

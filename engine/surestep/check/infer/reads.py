@@ -33,10 +33,10 @@ from surestep.check.types.atoms import (
 from surestep.check.types.display import kinds, listed
 from surestep.check.types.lattice import union
 from surestep.check.types.members import keys_of
-from surestep.diagnostics import Correction, correction, did_you_mean
 from surestep.expr import Expression
 from surestep.expr.tree import key_read, name_of
 from surestep.spec.compiled import PromptStep, Step
+from surestep.spelling import Correction, correction, did_you_mean
 
 _WHERE = {
     "output": "in a step's rules and routes, but for `after` routes. Elsewhere, read `steps.NAME.output`",

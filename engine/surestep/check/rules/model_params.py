@@ -7,10 +7,10 @@ from contextlib import suppress
 from jinja2 import nodes
 
 from surestep.check.infer.log import Log
-from surestep.diagnostics import Correction
 from surestep.expr import ExpressionError, ObjectValue, TextValue, Value
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.params import ENGINE_PARAMS, PRICES, objection_to
+from surestep.spelling import Correction
 from surestep.values import Json
 
 

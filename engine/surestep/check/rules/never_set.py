@@ -10,8 +10,8 @@ from surestep.check.infer.scope import UNVISITED, Case, Visits
 from surestep.check.types.atoms import Object, Type, Unknown
 from surestep.check.types.lattice import union
 from surestep.check.types.members import keys_of
-from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import Expression, Template
+from surestep.spelling import correction, did_you_mean
 
 
 def check_reads(analyses: Sequence[Analysis], log: Log) -> None:

@@ -11,11 +11,11 @@ from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
 from surestep.check.types import members
 from surestep.check.types.atoms import Object, Unknown
-from surestep.diagnostics import did_you_mean
 from surestep.expr import Expression, ExpressionSyntaxError, ObjectValue, Template
 from surestep.position import Position, Source
 from surestep.spec.compiled import HttpSource, Program, PromptStep
 from surestep.spec.steps import with_branches
+from surestep.spelling import did_you_mean
 from surestep.values import dump_json, shorten
 
 _READ = r"""(?P<name>[^\W\d]\w*)(?P<keys>(?:\.\w+|\[(?:-?\d+|'[\w -]+'|"[\w -]+"|\w+)\])*)"""

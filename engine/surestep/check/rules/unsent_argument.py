@@ -8,12 +8,12 @@ from surestep.check.infer.names import args_of
 from surestep.check.infer.templates import type_of_value
 from surestep.check.types.display import listed
 from surestep.check.types.members import keys_of
-from surestep.diagnostics import correction, did_you_mean
 from surestep.expr import ObjectValue, TextValue, Value
 from surestep.position import Position
 from surestep.spec.compiled import CallStep, HttpSource, Tool
 from surestep.spec.query import has_implied_query, placed_arguments, query_arguments
 from surestep.spec.steps import with_branches
+from surestep.spelling import correction, did_you_mean
 
 
 def check_arguments(analyses: Sequence[Analysis], log: Log) -> None:

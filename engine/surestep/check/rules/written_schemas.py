@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from surestep.check.infer.log import Log
 from surestep.check.rules.plain_text import check_untemplated
-from surestep.diagnostics import correction, did_you_mean
 from surestep.spec.compiled import Program
 from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import IN_PLACE
 from surestep.spec.schema.patterns import matches, strict
 from surestep.spec.schema.references import MAX_SUBSCHEMAS, Place
+from surestep.spelling import correction, did_you_mean
 
 _TEXTS = ("title", "description", "enum", "const", "default", "examples", "pattern")
 _ITEMS = ("items", "prefixItems", "additionalItems", "contains", "unevaluatedItems")

@@ -8,10 +8,10 @@ from functools import cached_property
 from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from surestep.diagnostics import did_you_mean
 from surestep.expr.data import KINDS, excerpt, is_whole, kind_of
 from surestep.expr.errors import Fault
 from surestep.expr.limits import CHARACTERS_PER_UNIT, Budget, require_text_size
+from surestep.spelling import did_you_mean
 from surestep.values import Json
 
 Function = TypeVar("Function", bound=Callable[..., Any])

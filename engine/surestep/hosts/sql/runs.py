@@ -10,7 +10,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from surestep.diagnostics import did_you_mean
 from surestep.errors import RunBusyError, StoreError, UnknownRunError
 from surestep.hosts.listing import Order, Page, RunFilter, RunSummary
 from surestep.hosts.migration import migrated
@@ -25,6 +24,7 @@ from surestep.interpreter.journal import Entry
 from surestep.interpreter.result import Result, under_way
 from surestep.spec.bundles import pack, unpack
 from surestep.spec.compiled import Program
+from surestep.spelling import did_you_mean
 from surestep.values import Json, dump_json
 
 _IDS_SEARCHED = 5_000

@@ -2,7 +2,6 @@
 
 import json
 
-from surestep.diagnostics import did_you_mean
 from surestep.events import ToolCalled
 from surestep.interpreter.context import Visit
 from surestep.interpreter.fanout import side_by_side
@@ -13,6 +12,7 @@ from surestep.interpreter.tool_use import use_tool
 from surestep.interpreter.verdicts import verdict_on
 from surestep.model import Message, ToolCall
 from surestep.spec.compiled import PromptStep
+from surestep.spelling import did_you_mean
 from surestep.structured.asking.terms import OfferedTool
 from surestep.structured.gate import Verdict, gate
 from surestep.structured.reader import read_reply

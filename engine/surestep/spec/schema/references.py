@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urldefrag, urljoin
 
-from surestep.diagnostics import did_you_mean
 from surestep.spec.schema.drafts import Draft, draft_named, in_force, with_numeric_bounds
 from surestep.spec.schema.faults import SchemaError, keyword_fault
 from surestep.spec.schema.keywords import DEFINITIONS, KeyPath, is_schema, subschemas
+from surestep.spelling import did_you_mean
 from surestep.values import MAX_DEPTH, Json, NotJsonError, to_json
 
 if TYPE_CHECKING:

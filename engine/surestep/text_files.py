@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from surestep.diagnostics import Code
-from surestep.expr.lexer import normalize_newlines
 from surestep.spelling import Correction, correction, did_you_mean
 
 MAX_FILE_BYTES = 2_000_000
@@ -71,6 +70,10 @@ def decode_text(data: bytes, limit: int = MAX_FILE_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UnreadableError("is not UTF-8 text. Save it as UTF-8.", "syntax", line) from None
+
+
+def normalize_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

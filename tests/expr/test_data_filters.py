@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from surestep.spec.document import parse_document
+from surestep.documents.parsing import parse_document
 
 
 @pytest.mark.parametrize(

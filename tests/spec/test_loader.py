@@ -7,9 +7,9 @@ import pytest
 
 import surestep
 from support.paths import EXAMPLES, ROOT
+from surestep.documents.parsing import parse_document
 from surestep.spec.compiled import Skip
 from surestep.spec.discovery import find_workflows
-from surestep.spec.document import parse_document
 from surestep.spec.format import format_schema
 from surestep.spec.loader import compile_bundle, compile_file
 

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 import surestep
 from support.provider import Provider, Reply
 from surestep import Capabilities, ModelError, ModelReply, UsageError
+from surestep.documents.parsing import parse_document
 from surestep.errors import UnsupportedError
 from surestep.hosts.answers import Reply as Answer
 from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
 from surestep.model import TokenLogprob
-from surestep.spec.document import parse_document
 from surestep.testing import ScriptedModel, cut_off, refusal, tool_call
 from surestep.testing.reading import read_cases
 from surestep.testing.recording import NotRecordedError, Recorder

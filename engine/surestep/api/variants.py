@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from surestep.check import check_variant
+from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError, WorkflowError
 from surestep.spec.compiled import Program, Variant
 from surestep.spec.constants import misfit
-from surestep.spec.document import parse_document
 from surestep.spec.sandbox import is_closed
 from surestep.spec.section import listed
 from surestep.spelling import did_you_mean

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from surestep.cli.console import one_line, warn
 from surestep.cli.flags import split_pair
+from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError
 from surestep.mending.cells import read_cell
 from surestep.rows.cells import TRUTHS, CellReader
 from surestep.rows.fields import Field
 from surestep.rows.lines import RowError
-from surestep.spec.document import parse_document
 from surestep.spec.schema import Schema
 from surestep.spelling import did_you_mean
 from surestep.text_files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text

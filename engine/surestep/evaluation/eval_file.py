@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
+from surestep.documents.nodes import MappingNode, Node
 from surestep.errors import UsageError, WorkflowError
 from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.position import Position
@@ -12,7 +13,6 @@ from surestep.spec.discovery import EVAL_SUFFIXES, SUFFIXES
 from surestep.spec.files import Files
 from surestep.spec.format import PathText
 from surestep.spec.keys import Expected, Keys, Nested, key
-from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
 from surestep.spec.section import Section, refuse
 

@@ -13,7 +13,7 @@ from surestep.expr.data import Scope
 from surestep.expr.errors import ExpressionError, ExpressionSyntaxError, Fault
 from surestep.expr.evaluator import Code, Frame, optional, required
 from surestep.expr.includes import Parsed, expand, path_in
-from surestep.expr.lexer import TAG_START, normalize_newlines
+from surestep.expr.lexer import TAG_START
 from surestep.expr.limits import require_weight
 from surestep.expr.names import env_reads, free_names, keys_read
 from surestep.expr.parser import parse_expression, parse_template
@@ -22,6 +22,7 @@ from surestep.expr.renderer import Escape, Page, Statement, block
 from surestep.expr.tree import offset_of, offsets_in, span_of, unscoped
 from surestep.expr.vetting import vet
 from surestep.position import Position, Source
+from surestep.text_files import normalize_newlines
 from surestep.values import Json, NotJsonError, to_json
 
 Root = TypeVar("Root", bound=nodes.Node)

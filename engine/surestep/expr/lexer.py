@@ -7,6 +7,7 @@ from jinja2 import TemplateSyntaxError
 from jinja2.lexer import TOKEN_EOF, Token, operators
 
 from surestep.expr.limits import MAX_NESTING, MAX_TOKENS
+from surestep.text_files import normalize_newlines
 from surestep.values import MAX_INTEGER
 
 TAG_START = re.compile(r"\{([{%#])([-+]?)")
@@ -43,10 +44,6 @@ _INSTEAD = {
     "^": "`**`",
     **dict.fromkeys("`\u2018\u2019\u201c\u201d", "straight quotes"),
 }
-
-
-def normalize_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def tokenize(text: str, *, bare: bool) -> list[Token]:

@@ -12,6 +12,7 @@ from surestep.check.types import members
 from surestep.check.types.atoms import NEVER, Type, Word
 from surestep.check.types.lattice import union
 from surestep.check.types.schemas import type_for_schema
+from surestep.documents.nodes import MappingNode
 from surestep.lsp.cursor import Cursor
 from surestep.lsp.drafts import MARK, Draft, open_tag, yaml_draft
 from surestep.lsp.expression_completion import in_expression
@@ -22,7 +23,6 @@ from surestep.spec.compiled import CallStep, Program, WorkflowStep
 from surestep.spec.format import Library, Workflow
 from surestep.spec.keys import READS_CONSTANTS
 from surestep.spec.names import steps_by_name
-from surestep.spec.nodes import MappingNode
 from surestep.values import dump_json
 
 TRIGGERS = [".", "|", "/", "'", '"']

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from surestep.check.checked import Reading
 from surestep.check.infer.syntax import chain_of
+from surestep.documents.nodes import MappingNode, Node
 from surestep.expr import ObjectValue
 from surestep.expr.tree import key_read
 from surestep.lsp.cursor import Cursor
@@ -14,7 +15,6 @@ from surestep.lsp.document import Span
 from surestep.lsp.mentions import mentions_at
 from surestep.lsp.tables import declarations, path_from
 from surestep.spec.compiled import Goto, Program
-from surestep.spec.nodes import MappingNode, Node
 
 _INCLUDE = re.compile(r"""\{%[-+]?\s*include\s+\\?["']([^"'\\\n]+)""")
 _TABLES = {"var": "vars", "profile": "profiles"}

@@ -8,8 +8,8 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from surestep.diagnostics import Diagnostic, Fix
-from surestep.expr.lexer import normalize_newlines
 from surestep.position import Position, TextFile
+from surestep.text_files import normalize_newlines
 
 
 @dataclass(frozen=True, order=True)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from surestep.documents.nodes import Node
+from surestep.documents.parsing import parse_document
 from surestep.expr.lexer import TAG_START
 from surestep.lsp.outline import Place, places
-from surestep.spec.document import parse_document
 from surestep.spec.keys import Keys
-from surestep.spec.nodes import Node
 
 MARK = "__cursor__"
 """Stands at the cursor. It is a name in YAML and in expressions alike."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, cast
 
+from surestep.documents.nodes import ListNode, MappingNode, Node, ScalarNode
 from surestep.lsp.document import Span
 from surestep.spec.format import format_schema
 from surestep.spec.keys import Keys
-from surestep.spec.nodes import ListNode, MappingNode, Node, ScalarNode
 from surestep.values import Json
 
 Role = Literal["step", "tested step", "visit", "id", "tool", "path", "expression", "var", "profile"]

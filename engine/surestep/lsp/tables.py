@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 
+from surestep.documents.parsing import parse_document
 from surestep.lsp.outline import Place, places
 from surestep.lsp.project import Project
-from surestep.spec.document import parse_document
 from surestep.spec.format import Library, Workflow
 from surestep.spec.keys import Keys
 

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from surestep.documents.nodes import Node
 from surestep.expr import Expression, Template, Value
 from surestep.position import Position
 from surestep.spec.constants import Constants
-from surestep.spec.nodes import Node
 from surestep.spec.sandbox import Sandbox
 from surestep.spec.schema import Schema
 from surestep.values import Json

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
+from surestep.documents.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.expr import (
     ConstantValue,
     Expression,
@@ -20,7 +21,6 @@ from surestep.spec import format
 from surestep.spec.constants import Constants
 from surestep.spec.files import Files
 from surestep.spec.ignore import ignored_codes
-from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.spec.sandbox import is_closed, refusal
 from surestep.spec.schema import Schema
 from surestep.spec.schema_files import compile_schema

@@ -4,17 +4,16 @@ import io
 import re
 from collections.abc import Callable
 
-from surestep.expr.lexer import normalize_newlines
+from surestep.documents.nodes import Node
+from surestep.documents.parsing import parse_document
 from surestep.position import Position
 from surestep.rows.suffixes import LINES_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 from surestep.spec.data_error import DataError
-from surestep.spec.document import parse_document
-from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
 from surestep.spec.schema.defaults import fill_defaults
 from surestep.spec.schema.problems import find_problems
 from surestep.spec.schema.shapes import root_slot
-from surestep.text_files import UnreadableError
+from surestep.text_files import UnreadableError, normalize_newlines
 from surestep.values import Json, to_json
 
 DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")

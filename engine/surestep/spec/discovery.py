@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError
-from surestep.spec.document import parse_document
 from surestep.spec.format import STEP_KINDS, Workflow
 from surestep.spec.keys import fields_of
 from surestep.spec.section import nearest_key

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from surestep.diagnostics import Code, Diagnostic
+from surestep.documents.nodes import Node
+from surestep.documents.parsing import MAX_VALUES, parse_document
+from surestep.documents.syntax import ParseError
 from surestep.position import Position, TextFile
 from surestep.spec.compiled import Bundle, Variant
 from surestep.spec.constants import Constants
 from surestep.spec.data import is_workbook, workbook_text
-from surestep.spec.document import MAX_VALUES, parse_document
 from surestep.spec.large_documents import MAX_LARGE_BYTES, LargeDocument
-from surestep.spec.nodes import Node
 from surestep.spec.paths import relative_path
 from surestep.spec.sandbox import NOT_GIVEN, Sandbox, is_closed
-from surestep.spec.syntax import ParseError
 from surestep.spelling import Correction
 from surestep.text_files import (
     MAX_FILE_BYTES,

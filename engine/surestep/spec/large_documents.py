@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from surestep.expr.yaml_scalars import plain_value
+from surestep.documents.nodes import Node
+from surestep.documents.scalars import plain_value
+from surestep.documents.syntax import Event, ParseError, json_events, yaml_events
 from surestep.position import TextFile
-from surestep.spec.nodes import Node
 from surestep.spec.schema.keywords import KeyPath
-from surestep.spec.syntax import Event, ParseError, json_events, yaml_events
 from surestep.values import MAX_DEPTH, Json
 
 MAX_LARGE_BYTES = 50_000_000

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from surestep.documents.nodes import MappingNode, Node, ScalarNode
 from surestep.spec import format
 from surestep.spec.files import Files
 from surestep.spec.keys import fields_of
-from surestep.spec.nodes import MappingNode, Node, ScalarNode
 from surestep.spec.section import Section, refuse
 from surestep.values import dump_json
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from surestep.diagnostics import Diagnostic
+from surestep.documents.nodes import MappingNode, Node
 from surestep.position import Position
 from surestep.spec import format
 from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, Variant
@@ -15,7 +16,6 @@ from surestep.spec.files import Buffers, Files
 from surestep.spec.keys import fields_of
 from surestep.spec.libraries import Libraries
 from surestep.spec.names import called_by
-from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.paths import relative_path
 from surestep.spec.profiles import constants_of, settle_tables
 from surestep.spec.routes import Exits

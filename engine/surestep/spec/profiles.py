@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 
+from surestep.documents.nodes import FaultyNode, MappingNode, Node
 from surestep.spec import format
 from surestep.spec.compiler import Compiler
 from surestep.spec.constants import Constants, misfit
@@ -10,7 +11,6 @@ from surestep.spec.data import parse_data, schema_of_content
 from surestep.spec.data_error import DataError
 from surestep.spec.files import Files
 from surestep.spec.libraries import Declarations, Entry
-from surestep.spec.nodes import FaultyNode, MappingNode, Node
 from surestep.spec.section import Section, refuse
 from surestep.spelling import correction, did_you_mean
 from surestep.text_files import MAX_FILE_BYTES

@@ -5,11 +5,11 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
+from surestep.documents.nodes import FaultyNode, ListNode, Node
 from surestep.expr import ConstantValue, ExpressionError, TextValue, Value
 from surestep.position import Position
 from surestep.spec.compiled import ModelSettings, Tool
 from surestep.spec.compiler import Compiler
-from surestep.spec.nodes import FaultyNode, ListNode, Node
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.section import Section, refuse

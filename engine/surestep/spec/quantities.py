@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
+from surestep.documents.nodes import FaultyNode, Node, ScalarNode
 from surestep.expr import Expression, ExpressionError, ExpressionSyntaxError, Template
 from surestep.expr.names import keys_read
 from surestep.spec.files import Files
 from surestep.spec.keys import READS_CONSTANTS, Key
-from surestep.spec.nodes import FaultyNode, Node, ScalarNode
 from surestep.spelling import correction, did_you_mean
 
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from surestep.errors import CallError, SurestepError
-from surestep.expr.lexer import normalize_newlines
 from surestep.spec.attachments import file_content
 from surestep.spec.compiled import Bundle, ReadStep
 from surestep.spec.data import is_data, is_workbook, parse_data, workbook_text
 from surestep.spec.paths import relative_path
 from surestep.spec.sandbox import NOT_GIVEN, is_closed
 from surestep.spec.schema.shapes import root_slot
-from surestep.text_files import UnreadableError
+from surestep.text_files import UnreadableError, normalize_newlines
 from surestep.values import Json
 
 MAX_BYTES = 10_000_000

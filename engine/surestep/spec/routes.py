@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from surestep.documents.nodes import FaultyNode, Node
 from surestep.expr import Expression
 from surestep.position import Position
 from surestep.spec import format
@@ -18,7 +19,6 @@ from surestep.spec.compiled import (
     Substitute,
 )
 from surestep.spec.compiler import Compiler, nothing_at
-from surestep.spec.nodes import FaultyNode, Node
 from surestep.spec.section import Section
 from surestep.spelling import correction, did_you_mean
 from surestep.values import shorten

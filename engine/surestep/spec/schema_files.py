@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
+from surestep.documents.nodes import MappingNode, Node
 from surestep.spec.files import Files
 from surestep.spec.large_documents import LargeDocument
-from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.schema import Schema, SchemaError
 from surestep.spec.schema.misspellings import misspellings
 from surestep.values import Json, to_json

@@ -6,11 +6,11 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
+from surestep.documents.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.position import Position
 from surestep.spec.files import Files
 from surestep.spec.format import Http, Mcp
 from surestep.spec.keys import Keys, fields_of
-from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
 from surestep.spec.quantities import evaluated
 from surestep.spelling import Correction, correction
 from surestep.values import shorten

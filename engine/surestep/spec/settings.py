@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from surestep.documents.nodes import ListNode, MappingNode, Node
 from surestep.expr import Value
 from surestep.spec import format
 from surestep.spec.compiled import ModelSettings
 from surestep.spec.compiler import Compiler
 from surestep.spec.keys import Keys
-from surestep.spec.nodes import ListNode, MappingNode, Node
 from surestep.spec.params import ENGINE_PARAMS
 from surestep.spec.section import Section, refuse
 

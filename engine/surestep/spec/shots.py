@@ -1,11 +1,11 @@
 """`shots`: where a step's labelled rows lie, and how the nearest are found."""
 
+from surestep.documents.nodes import Node
 from surestep.expr import ExpressionError
 from surestep.spec import format
 from surestep.spec.compiled import ModelSettings, Shots
 from surestep.spec.compiler import Compiler
 from surestep.spec.labels import label_fields
-from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
 from surestep.spec.section import Section
 from surestep.spec.settings import other_model

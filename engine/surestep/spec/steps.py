@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from surestep.documents.nodes import MappingNode, Node
 from surestep.expr import Expression
 from surestep.position import Position
 from surestep.spec import format
@@ -31,7 +32,6 @@ from surestep.spec.compiled import (
 from surestep.spec.compiler import Compiler, nothing_at
 from surestep.spec.confidence import with_confidence_read
 from surestep.spec.keys import fields_of
-from surestep.spec.nodes import MappingNode, Node
 from surestep.spec.prompts import prompt_fields
 from surestep.spec.routes import Exits, unknown_way
 from surestep.spec.section import Section, listed, named_members, nearest_key, refuse

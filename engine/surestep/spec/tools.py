@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from surestep.documents.nodes import ListNode, Node
 from surestep.expr import Template
 from surestep.position import Position
 from surestep.spec import format
@@ -18,7 +19,6 @@ from surestep.spec.compiled import (
     WorkflowSource,
 )
 from surestep.spec.compiler import Compiler
-from surestep.spec.nodes import ListNode, Node
 from surestep.spec.schema import Schema
 from surestep.spec.section import Section, named_members, refuse
 from surestep.spelling import correction, did_you_mean

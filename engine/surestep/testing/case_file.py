@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
+from surestep.documents.nodes import ListNode, MappingNode
+from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError
-from surestep.spec.document import parse_document
-from surestep.spec.nodes import ListNode, MappingNode
 from surestep.spec.paths import relative_path
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION

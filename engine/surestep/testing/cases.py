@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from surestep.diagnostics import Diagnostic
+from surestep.documents.nodes import Node
 from surestep.interpreter.effects import Failed, Outcome
 from surestep.model import ModelReply
 from surestep.position import Position
 from surestep.spec.compiled import Program
-from surestep.spec.nodes import Node
 from surestep.values import Json
 
 Said = TypeVar("Said")

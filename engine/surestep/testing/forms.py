@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from surestep.documents.nodes import ListNode, MappingNode, Node
 from surestep.interpreter.effects import Failed, Outcome, Returned, Unanswered
 from surestep.model import ModelReply, ToolCall
 from surestep.spec.files import Files
 from surestep.spec.keys import fields_of
-from surestep.spec.nodes import ListNode, MappingNode, Node
 from surestep.spec.section import Section, listed, nearest_key, refuse
 from surestep.testing import format
 from surestep.testing.cases import Cue, Reply

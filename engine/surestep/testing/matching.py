@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Sequence
 
-from surestep.spec.nodes import ListNode, MappingNode, Node
+from surestep.documents.nodes import ListNode, MappingNode, Node
 from surestep.values import Json, dump_json
 
 MOST_DIFF_LINES = 60

@@ -8,6 +8,7 @@ from pathlib import Path
 from surestep.api.variants import Overrides, with_own_settings
 from surestep.check import CheckedProgram, check_file
 from surestep.diagnostics import Code, Diagnostic
+from surestep.documents.nodes import ListNode, MappingNode, Node
 from surestep.errors import UsageError, WorkflowError
 from surestep.events import CLASSES
 from surestep.hosts.options import checked_run_id
@@ -20,7 +21,6 @@ from surestep.spec.files import Files
 from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
 from surestep.spec.names import steps_by_name
-from surestep.spec.nodes import ListNode, MappingNode, Node
 from surestep.spec.section import Section, listed, refuse
 from surestep.spelling import correction, did_you_mean
 from surestep.structured.gate import gate

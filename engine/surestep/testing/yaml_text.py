@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
-from surestep.expr.yaml_scalars import plain_value
+from surestep.documents.scalars import plain_value
 from surestep.values import Json
 
 _WIDTH = 2**30

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from surestep.api.variants import with_settings_of
+from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError
 from surestep.evaluation.scoring import Scored
 from surestep.spec.compiled import Program
-from surestep.spec.document import parse_document
 from surestep.tuning.budget import Calls
 from surestep.values import Json, dump_json, shorten
 

@@ -11,10 +11,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
+from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError, WorkflowError
 from surestep.rows.columns import listed
 from surestep.spec.compiled import Program
-from surestep.spec.document import parse_document
 from surestep.spec.format import Library
 from surestep.spec.keys import fields_of
 from surestep.text_files import UnreadableError, read_text, replacing

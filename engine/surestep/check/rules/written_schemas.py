@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from surestep.check.infer.log import Log
 from surestep.check.rules.plain_text import check_untemplated
+from surestep.documents.nodes import Node
 from surestep.spec.compiled import Program
-from surestep.spec.nodes import Node
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import IN_PLACE
 from surestep.spec.schema.patterns import matches, strict

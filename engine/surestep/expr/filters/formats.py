@@ -13,11 +13,11 @@ from ruamel.yaml.representer import SafeRepresenter
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.tag import Tag
 
+from surestep.documents.scalars import CORE_TAG, HIDE_BREAKS, SHOW_BREAKS, TAG_TYPES, plain_value
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, register
 from surestep.expr.filters.text import require_width
 from surestep.expr.limits import CHARACTERS_PER_UNIT, Budget, require_text_size, weight
-from surestep.expr.yaml_scalars import CORE_TAG, HIDE_BREAKS, SHOW_BREAKS, TAG_TYPES, plain_value
 from surestep.values import MAX_DEPTH, Json, NotJsonError, to_json
 
 _BARE = CORE_TAG + "bare"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from surestep.diagnostics import Diagnostic
-from surestep.expr.yaml_scalars import CORE_TAG, TAG_TYPES, plain_value
+from surestep.documents.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
+from surestep.documents.scalars import CORE_TAG, TAG_TYPES, plain_value
+from surestep.documents.syntax import Event, ParseError, json_events, unquoted_template, yaml_events
 from surestep.position import TextFile
-from surestep.spec.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
-from surestep.spec.syntax import Event, ParseError, json_events, unquoted_template, yaml_events
 from surestep.spelling import Correction, correction, did_you_mean
 from surestep.values import MAX_DEPTH, Json, shorten
 
@@ -32,7 +32,7 @@ class Document:
 def parse_document(text: str, file: str) -> Document:
     """Reads JSON if the file's name ends in `.json`, and YAML otherwise. Never raises on bad text.
 
-    The text is as `files.read_text` gives it: with no byte order mark, and only `\\n` between lines.
+    The text is as `read_text` gives it: with no byte order mark, and only `\\n` between lines.
     """
     is_json = file.lower().endswith(".json") and text.strip()
     composer = _Composer(TextFile(file, text), json_events(text) if is_json else yaml_events(text))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from surestep.diagnostics import Diagnostic
+from surestep.documents.offsets import file_offsets
 from surestep.position import Position, Source, TextFile
-from surestep.spec.scalars import file_offsets
 from surestep.values import Json, dump_json, shorten
 
 

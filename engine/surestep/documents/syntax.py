@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from surestep.expr.yaml_scalars import HIDE_BREAKS, SHOW_BREAKS
+from surestep.documents.scalars import HIDE_BREAKS, SHOW_BREAKS
 
 Kind = Literal["document", "scalar", "alias", "mapping", "list", "close"]
 

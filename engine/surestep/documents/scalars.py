@@ -1,4 +1,4 @@
-"""What a YAML scalar or tag means, in a file and to `fromyaml` alike."""
+"""What a YAML scalar or tag means."""
 
 import math
 import re

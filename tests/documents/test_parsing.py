@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from surestep.spec.document import parse_document
+from surestep.documents.parsing import parse_document
 
 
 def value_of(text, name="a.yaml"):

@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -10,6 +9,8 @@ import typer
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version  # Slow to import.
+
         print(f"surestep {version('surestep')}")
         raise typer.Exit
 

@@ -194,10 +194,8 @@ def _require_nothing_ambient(endpoint: Endpoint, params: Mapping[str, Json]) -> 
 
 def _row(table: Mapping[str, Any], endpoint: Endpoint) -> Any:
     """A row also covers a provider's variants, such as `azure_ai`."""
-    variants = r"(_(chat|text|beta|ai|nova|mantle|agent))?"
-    return next(
-        (row for name, row in table.items() if re.fullmatch(name + variants, endpoint.provider)), None
-    )
+    parent = re.sub(r"_(chat|text|beta|ai|nova|mantle|agent)$", "", endpoint.provider)
+    return table.get(endpoint.provider, table.get(parent))
 
 
 def _own_variables(endpoint: Endpoint, endings: str) -> Iterator[str]:

@@ -137,7 +137,7 @@ def test_one_of_several_sheets_must_be_named(book, read):
     sheet_of(book, ["text"], ["a"], name="March")
     sheet_of(book, ["text"], ["b"], name="Août")
     assert read(sheet="août") == [{"text": "b"}]
-    with pytest.raises(UsageError, match=r"several sheets: `March`, `Août`. Choose one with --sheet"):
+    with pytest.raises(UsageError, match=r"several sheets: `March` and `Août`. Choose one with --sheet"):
         read({"text": TEXT})
     with pytest.raises(UsageError, match=r"no sheet `Marsh`. Did you mean `March`"):
         read(sheet="Marsh")

@@ -17,8 +17,8 @@ from surestep.model import Capabilities, Model
 from surestep.spec.compiled import ModelSettings, PromptStep
 from surestep.spec.params import PORTABLE, describes_one_model, objection_to
 from surestep.spec.sandbox import Sandbox, refusal
-from surestep.spec.section import listed
 from surestep.values import Json, shorten
+from surestep.wording import listed
 
 _PROMPTED_ONLY = Capabilities()
 _KEY_BY_REFERENCE = re.compile(r"\s*(os\.environ|oidc)/")

@@ -18,9 +18,9 @@ from surestep.spec.compiled import Bundle
 from surestep.spec.data import is_workbook
 from surestep.spec.files import Files
 from surestep.spec.sandbox import Permission, Sandbox, memory_bound
-from surestep.spec.section import listed
 from surestep.spelling import did_you_mean
 from surestep.values import NotJsonError, to_json
+from surestep.wording import listed
 
 MAX_CHARACTERS = 2_000_000
 MAX_FILES = 200

@@ -11,9 +11,9 @@ from surestep.errors import UsageError, WorkflowError
 from surestep.spec.compiled import Program, Variant
 from surestep.spec.constants import misfit
 from surestep.spec.sandbox import is_closed
-from surestep.spec.section import listed
 from surestep.spelling import did_you_mean
 from surestep.values import Json, NotJsonError, dump_json, shorten, to_json
+from surestep.wording import listed
 
 Overrides = Mapping[str, object]
 
@@ -82,7 +82,7 @@ def _advice(name: str, known: Iterable[str], key: str) -> str:
     names = list(dict.fromkeys(known))
     if not names:
         return f" Declare it under `{key}`."
-    return did_you_mean(name[:100], names) or f" Choose from {listed(names[:20], 'and')}."
+    return did_you_mean(name[:100], names) or f" Choose from {listed(names, 'and')}."
 
 
 def _value(name: str, given: object, default: Json) -> Json:

@@ -100,7 +100,7 @@ class Plan:
         parts, line = parts_of(run_id), None
         if self.earlier.records:
             self.earlier.assign_run(row.number, parts["row"])
-            line = self._counted(self.earlier.take_same_work(parts["work"]))
+            line = self._charged(self.earlier.take_same_work(parts["work"]))
         if not line:
             input = dump_json(row.value) if row.number > self.rows and self.earlier.records else None
             self._scratch.execute(
@@ -127,15 +127,15 @@ class Plan:
         earlier = self.earlier
         for number, digest in self._scratch.execute("SELECT row, digest FROM unplaced ORDER BY row"):
             earlier.assign_run_of_equal(number, digest)
-            if line := self._counted(earlier.take_result(digest)):
+            if line := self._charged(earlier.take_result(digest)):
                 if number <= self.rows and self._is_redone(line):
                     self._run_anew(number, line)
                     continue
                 self._scratch.execute("DELETE FROM to_do WHERE row = ?", (number,))
                 self._take_over(number, line)
-            elif number > self.rows and (line := self._counted(earlier.take_any(digest))):
+            elif number > self.rows and (line := self._charged(earlier.take_any(digest))):
                 self._hold_over(number, line)
-            elif self._redo and (line := self._counted(earlier.take_any(digest))) and self._is_redone(line):
+            elif self._redo and (line := self._charged(earlier.take_any(digest))) and self._is_redone(line):
                 self._run_anew(number, line)
         if earlier.setup_changed:
             asyncio.run(self._hold_over_the_rest())
@@ -147,7 +147,7 @@ class Plan:
             "SELECT row, input FROM unplaced WHERE row > ? ORDER BY row", (self.rows,)
         ):
             run_id = earlier.run_of(number) or await self._run_on_other_fields(number, input)
-            if run_id and (line := self._counted(earlier.take_same_work(parts_of(run_id)["work"]))):
+            if run_id and (line := self._charged(earlier.take_same_work(parts_of(run_id)["work"]))):
                 self._hold_over(number, line)
 
     async def _trace_the_jobs(self) -> None:
@@ -201,7 +201,7 @@ class Plan:
         self._redone += 1
         self._scratch.execute("UPDATE to_do SET anew = 1 WHERE row = ?", (row,))
 
-    def _counted(self, line: Line | None) -> Line | None:
+    def _charged(self, line: Line | None) -> Line | None:
         if line and line.setup == self._ids.setup and not self._is_redone(line):
             self._batch.spending.add(Usage.model_validate_json(line.usage))
         return line

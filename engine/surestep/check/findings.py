@@ -4,11 +4,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
 from surestep.check.infer.log import Log
-from surestep.check.types.display import listed
 from surestep.diagnostics import Diagnostic, Fix
 from surestep.expr import Expression, Template
 from surestep.position import inclusion_note
 from surestep.spec.ignore import without_ignored
+from surestep.wording import joined
 
 _ECHOES = ("never-set", "unsent-argument")
 """Warnings that only repeat an error on their line."""
@@ -85,4 +85,4 @@ def _as_one(first: Diagnostic, *others: Diagnostic) -> Diagnostic:
     if first.code != "maybe-missing" or not lines:
         return first
     places = [f"line {line}" if file == first.file else f"{file}:{line}" for file, line in lines]
-    return replace(first, message=f"{first.message} The same goes for {listed(places, 'and')}.")
+    return replace(first, message=f"{first.message} The same goes for {joined(places, 'and')}.")

@@ -16,7 +16,7 @@ from surestep.batch.runner import Batch
 from surestep.batch.spending import Spending
 from surestep.batch.workbook_output import open_output
 from surestep.cli import flags, many
-from surestep.cli.console import counted, one_line, stderr, warn
+from surestep.cli.console import one_line, stderr, warn
 from surestep.cli.dry_run import print_dry_run
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
@@ -25,6 +25,7 @@ from surestep.cli.terminal import EXIT_CODES, INTERRUPTED, resume_command
 from surestep.errors import UsageError
 from surestep.hosts.reuse import held_back_message
 from surestep.rows.columns import read_inputs
+from surestep.wording import counted, dollars
 
 _REDOABLE = ("completed", "degraded", "failed", "waiting", "cancelled")
 _FAILURES_SHOWN = 10
@@ -171,4 +172,4 @@ async def _attend(rows: Batch, ledger: Ledger, quiet: bool) -> None:
 def _standing(ledger: Ledger, spending: Spending) -> str:
     parts = [f"{count:,} {status}" for status, count in sorted(ledger.statuses.items())]
     tokens, cost = spending.amounts["tokens"], spending.amounts["cost"]
-    return " · ".join(parts + [f"{tokens:,.0f} tokens"] * bool(tokens) + [f"${cost:.4f}"] * bool(cost))
+    return " · ".join(parts + [f"{tokens:,.0f} tokens"] * bool(tokens) + [dollars(cost)] * bool(cost))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from surestep.cost.bounds import Most, Usage
+from surestep.wording import dollars
 
 NAMES = {"model_calls": "Model calls", "tool_calls": "Tool calls", "cost": "Cost"}
 
@@ -19,7 +20,7 @@ def figure(key: str, most: Most) -> str:
     if most.causes:
         return "unbounded"
     if key == "cost":
-        return f"${math.ceil(round(most.amount * 1e4, 6)) / 1e4:,.4f}"
+        return dollars(math.ceil(round(most.amount * 1e4, 6)) / 1e4)
     return f"{math.ceil(most.amount):,}"
 
 

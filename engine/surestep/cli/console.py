@@ -49,10 +49,6 @@ class LogHandler(logging.Handler):
         warn(f"{record.getMessage().rstrip('.')}{''.join(places)}. --debug shows the traceback.")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def aligned(rows: Iterable[Sequence[str]]) -> list[str]:
     """A table's lines, with each column as wide on the screen as its widest cell."""
     table = [[one_line(cell, 200) for cell in row] for row in rows]

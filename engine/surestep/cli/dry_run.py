@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surestep.batch.spending import checked_budget
 from surestep.cli.bounds import summary
-from surestep.cli.console import counted, one_line, printable, stderr, warn
+from surestep.cli.console import one_line, printable, stderr, warn
 from surestep.cost.bounds import Usage
 from surestep.cost.counting import Counter
 from surestep.errors import InputError, UsageError
@@ -15,6 +15,7 @@ from surestep.hosts.options import Options, check_options
 from surestep.interpreter.loop import admit_input
 from surestep.rows.reader import Row
 from surestep.spec.compiled import Program
+from surestep.wording import counted, dollars
 
 _BAD_ROWS_SHOWN = 100
 
@@ -64,7 +65,7 @@ def print_dry_run(
     for line in (" · ".join(parts), *summary(worst, smooth, min(caps, default=None))):
         print(printable(line))
     if cap is not None and cap < worst.cost.amount < math.inf:
-        print(f"--budget stops it at ${cap:,.4f}, and the calls under way then.")
+        print(f"--budget stops it at {dollars(cap)}, and the calls under way then.")
     if worst.model_calls.causes:
         print("--limit model_calls=N caps each row.")
     if worst.cost.causes and not caps:

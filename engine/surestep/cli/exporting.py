@@ -6,7 +6,7 @@ from pathlib import Path
 
 from surestep.batch.identity import scratch_database
 from surestep.cli import flags
-from surestep.cli.console import counted, printable, stderr, warn
+from surestep.cli.console import printable, stderr, warn
 from surestep.cli.hosting import open_store
 from surestep.cli.outputs import require_writable
 from surestep.errors import UsageError
@@ -14,6 +14,7 @@ from surestep.evaluation.export import Export
 from surestep.evaluation.export_files import append_rows, require_format, write_rows
 from surestep.hosts.listing import RunFilter
 from surestep.hosts.sql.host import StoreHost
+from surestep.wording import counted
 
 
 def export_runs(

@@ -10,11 +10,12 @@ from rich.text import Text
 
 from surestep.api.variants import Overrides, require_known, variant_for
 from surestep.check import check_file, check_variant
-from surestep.cli.console import counted, stderr
+from surestep.cli.console import stderr
 from surestep.diagnostics import Diagnostic, merged
 from surestep.report.findings import as_github, as_json, as_sarif
 from surestep.spec.discovery import find_workflows
 from surestep.text_files import UnreadableError, read_text
+from surestep.wording import counted
 
 _FOR_PROGRAMS = {"json": as_json, "github": as_github, "sarif": as_sarif}
 _CONTEXT = 80

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from surestep.check import check_file
 from surestep.check.fixes import try_fix
-from surestep.cli.console import counted, one_line, stderr, warn
+from surestep.cli.console import one_line, stderr, warn
 from surestep.diagnostics import Diagnostic
 from surestep.spec.discovery import find_workflows, readable_workflows
 from surestep.spec.paths import relative_path
 from surestep.text_files import replacing
+from surestep.wording import counted
 
 
 def fix_files(paths: Iterable[Path]) -> None:

@@ -9,6 +9,7 @@ from surestep.events import Event
 from surestep.model import ModelReply
 from surestep.spec.labels import WHOLE
 from surestep.values import dump_json
+from surestep.wording import counted
 
 
 class Progress:
@@ -100,7 +101,7 @@ class Progress:
                 )
             case events.ShotsPicked(shots=shots, shortlists=lists):
                 left = f", which leave {dump_json(lists.get(WHOLE, lists))}" if lists else ""
-                return f"≈ {len(shots)} shot{'s' * (len(shots) != 1)}", "dim", f"from {event.file}{left}"
+                return f"≈ {counted(len(shots), 'shot')}", "dim", f"from {event.file}{left}"
             case events.StepFinished(confidence=float(confidence)):
                 return f"confidence {confidence:g}", "dim", ""
             case events.TransitionTaken():

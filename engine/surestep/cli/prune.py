@@ -4,12 +4,13 @@ from typing import Annotated
 import typer
 
 from surestep.cli import flags
-from surestep.cli.console import counted, stderr
+from surestep.cli.console import stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.runs import Statuses, WorkflowName, ago, checked_statuses
 from surestep.errors import RunBusyError
 from surestep.hosts.listing import RunFilter, RunSummary
 from surestep.hosts.sql import Store
+from surestep.wording import counted
 
 
 def prune(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
-from surestep.cli.console import aligned, counted, one_line, printable
+from surestep.cli.console import aligned, one_line, printable
 from surestep.evaluation.matching import as_set
 from surestep.evaluation.results import (
     VALIDITIES,
@@ -21,6 +21,7 @@ from surestep.hosts.reuse import Savings
 from surestep.interpreter.result import Usage
 from surestep.tuning.results import Score, Spent, Tuning
 from surestep.values import dump_json
+from surestep.wording import counted, dollars
 
 _SHOWN = 5
 _CHANGES_SHOWN = 20
@@ -56,13 +57,13 @@ def tuning_as_text(tuning: Tuning) -> str:
 def _score(score: Score | None) -> list[str]:
     if score is None:
         return ["not run", "", ""]
-    cost = "unknown" if score.cost_per_row is None else f"${score.cost_per_row * 1000:,.4f}"
+    cost = "unknown" if score.cost_per_row is None else dollars(score.cost_per_row * 1000)
     failed = f", {score.failed:,} failed" if score.failed else ""
     return [_with_interval(score.accuracy) + failed, f"{score.tokens_per_row:,.0f}", cost]
 
 
 def _spent(spent: Spent) -> str:
-    cost = f", ${spent.cost:.4f}" if spent.cost else ""
+    cost = f", {dollars(spent.cost)}" if spent.cost else ""
     return f"{counted(spent.calls, 'call')} ({spent.tokens:,} tokens{cost})"
 
 
@@ -116,7 +117,7 @@ def _usage(titles: tuple[str, str, str], usages: list[Usage]) -> Iterator[list[s
     yield [calls, *(f"{usage.model_calls:,}" for usage in usages)]
     yield [tokens, *(f"{usage.input_tokens:,} in, {usage.output_tokens:,} out" for usage in usages)]
     costs = [usage.cost if usage.model_calls else 0 for usage in usages]
-    yield [cost, *("unknown" if one is None else f"${one:.4f}" for one in costs)]
+    yield [cost, *("unknown" if one is None else dollars(one) for one in costs)]
 
 
 def _savings(title: str, savings: list[Savings]) -> Iterator[list[str]]:
@@ -146,7 +147,7 @@ def _details(trial: Trial, scorers: Mapping[str, str]) -> Iterator[Detail]:
         yield f"Most confused in {field}, {trial.title}:", lines[:_SHOWN]
     for field, score in trial.sets.items():
         kinds = {"missed": score.missed, "extra": score.extra}
-        if lines := [f"{kind}: {_counted(items)}" for kind, items in kinds.items() if items]:
+        if lines := [f"{kind}: {_commonest(items)}" for kind, items in kinds.items() if items]:
             yield f"Items of {field}, {trial.title}:", lines
     if trial.wrong_rows:
         yield f"Wrong rows, {trial.title}:", _first(trial.wrong_rows, lambda row: _wrong_row(row, scorers))
@@ -166,7 +167,7 @@ def _first(things: Sequence[Thing], line: Callable[[Thing], str], shown: int = _
     return [*map(line, things[:shown]), *more]
 
 
-def _counted(items: list[ItemCount]) -> str:
+def _commonest(items: list[ItemCount]) -> str:
     return ", ".join(f"{one.count:,} x {dump_json(one.item)}" for one in items[:_SHOWN])
 
 

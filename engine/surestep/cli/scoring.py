@@ -12,8 +12,8 @@ from surestep.cli.outputs import sources_of
 from surestep.evaluation.eval_file import eval_file_of
 from surestep.evaluation.examples import Examples
 from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
-from surestep.rows.columns import listed
 from surestep.spec.compiled import Program
+from surestep.wording import listed
 
 _BAD_ROWS_SHOWN = 20
 
@@ -78,7 +78,7 @@ def files_read(program: Program, examples: Examples) -> list[Path]:
 def introduce(examples: Examples, quiet: bool) -> None:
     if not quiet:
         roles = examples.columns.model_dump().items()
-        sorting = " ".join(f"{role.capitalize()}: {listed(names)}." for role, names in roles if names)
+        sorting = " ".join(f"{role.capitalize()}: {listed(names, 'and')}." for role, names in roles if names)
         stderr.print(printable(sorting), style="dim")
     for warning in examples.warnings:
         warn(warning)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from surestep.api.loading import load
 from surestep.api.variants import Overrides, with_settings
-from surestep.cli.console import counted, one_line, printable
+from surestep.cli.console import one_line, printable
 from surestep.errors import UsageError
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import files_within
@@ -18,6 +18,7 @@ from surestep.testing.coverage import measure
 from surestep.testing.reading import read_cases, workflow_of
 from surestep.testing.running import run_case
 from surestep.testing.suggest.suggestions import suggest
+from surestep.wording import counted
 
 
 def suggest_cases(file: Path, tests: Sequence[Path], profile: str | None, vars: Overrides) -> None:

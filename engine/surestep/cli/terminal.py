@@ -14,7 +14,7 @@ from typing import Any
 import typer
 
 from surestep.cli.asking import ask
-from surestep.cli.console import counted, one_line, printable, stderr, tools_aside, warn
+from surestep.cli.console import one_line, printable, stderr, tools_aside, warn
 from surestep.cli.progress import Progress
 from surestep.events import Event
 from surestep.hosts.options import Options
@@ -22,6 +22,7 @@ from surestep.hosts.protocol import Host
 from surestep.hosts.sql.address import store_address
 from surestep.interpreter.result import Result
 from surestep.values import dump_json
+from surestep.wording import counted, dollars
 
 EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 1, "running": 1, "degraded": 3, "waiting": 4}
 INTERRUPTED = 130
@@ -139,5 +140,5 @@ def _summary(result: Result) -> str:
     if usage.input_tokens or usage.output_tokens:
         parts.append(f"{usage.input_tokens + usage.output_tokens:,} tokens")
     if usage.cost is not None:
-        parts.append(f"${usage.cost:.4f}")
+        parts.append(dollars(usage.cost))
     return " · ".join([*parts, f"run {result.run_id}"])

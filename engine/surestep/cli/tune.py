@@ -10,7 +10,7 @@ import typer
 from surestep.api.variants import require_known
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.cli import flags, many, scoring
-from surestep.cli.console import counted, printable, stderr, tools_aside, warn
+from surestep.cli.console import printable, stderr, tools_aside, warn
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import announce_report, require_writable
@@ -30,6 +30,7 @@ from surestep.tuning.rewriting import rewriter_for
 from surestep.tuning.search import Round
 from surestep.tuning.tuner import Tuner
 from surestep.values import Json
+from surestep.wording import counted
 
 
 def tune(

@@ -15,9 +15,9 @@ from surestep.evaluation.matching import as_set, identity
 from surestep.evaluation.results import Change, ChangedRow, Comparison, Evaluation, RowMarks, Trial
 from surestep.evaluation.scorers import SET
 from surestep.hosts.options import Options
-from surestep.rows.columns import listed
 from surestep.text_files import UnreadableError, require_file
 from surestep.values import Json
+from surestep.wording import listed
 
 LEVEL = 0.05
 _ANEW = "Make a new one with `surestep eval --json`."
@@ -102,7 +102,8 @@ class Baseline:
     def warnings(self, examples: Examples) -> Iterator[str]:
         now, before = examples.scorers, self._earlier.scorers
         if lone := [name for name in now | before if name not in now or name not in before]:
-            yield f"Not compared, as only the baseline or only this evaluation scores it: {listed(lone)}."
+            names = listed(lone, "and")
+            yield f"Not compared, as only the baseline or only this evaluation scores it: {names}."
 
     def compare(self, examples: Examples, options: Options, trial: Trial) -> Comparison:
         earlier = self._trial_for(options)
@@ -143,7 +144,7 @@ class Baseline:
         if len(trials) > 1:
             trials = [trial for trial in trials if trial.mode == options.mode]
         if len(trials) != 1:
-            titles = listed(trial.title for trial in self._earlier.trials)
+            titles = listed((trial.title for trial in self._earlier.trials), "and")
             raise UsageError(f"{self._name} has the trials {titles}. Name the model and the mode of one.")
         return trials[0]
 

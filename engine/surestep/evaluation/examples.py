@@ -15,7 +15,6 @@ from surestep.evaluation.labels import Label, with_scorers
 from surestep.evaluation.results import BadRow, Columns
 from surestep.evaluation.scorers import SET, Scorers
 from surestep.interpreter.loop import admit_input
-from surestep.rows.columns import listed
 from surestep.rows.fields import Field
 from surestep.rows.frames import Frame, is_frame, require_rows
 from surestep.rows.labelled import ColumnSorter, GivenLabel, given_row, labelled_rows
@@ -23,6 +22,7 @@ from surestep.rows.numbers import DecimalMark
 from surestep.rows.reader import Row, open_data
 from surestep.spec.compiled import Flow
 from surestep.values import Json, dump_json
+from surestep.wording import listed
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ def read_examples(
         raise UsageError(f"{path} has no row that can be run.{first}")
     warnings = [*notes, *sorter.warnings.values(), *_unlabelled_sets(rows)]
     if not any(example.labels for example in rows):
-        known = f", which has {listed(sorter.result.members)}" if sorter.result.members else ""
+        known = f", which has {listed(sorter.result.members, 'and')}" if sorter.result.members else ""
         warnings.append(
             f"No accuracy is measured: no column names a field of the workflow's result{known}. "
             "Name each label's column after its field, or `expect.FIELD`."

@@ -8,15 +8,15 @@ from surestep.errors import WorkflowError
 from surestep.evaluation.origins import Origin, refuse
 from surestep.hosts.options import Options
 from surestep.interpreter.result import Result
-from surestep.rows.columns import listed
 from surestep.rows.fields import Field
 from surestep.spec.compiled import Program, PromptStep, Variant
 from surestep.text_files import UnreadableError, require_file
 from surestep.values import Json
+from surestep.wording import listed
 
 _GIVEN = ("input", "field", "expected", "actual")
 _ADVICE = (
-    f"A judge is given those of {listed(_GIVEN)} that its `input` declares, and ends with `correct`, "
+    f"A judge is given those of {listed(_GIVEN, 'and')} that its `input` declares, and ends with `correct`, "
     "which is true or false."
 )
 
@@ -89,7 +89,7 @@ def _misfit(judge: Judge, field: Field) -> str | None:
     if "object" not in takes.types:
         return "takes no object as its input"
     if unknown := [name for name in takes.required if name not in _GIVEN]:
-        return f"requires {listed(unknown)}"
+        return f"requires {listed(unknown, 'and')}"
     actual = takes.member("actual")
     if actual is None or "actual" not in judge.question(None, "", None, None):
         return "does not take `actual`, the value to be judged"

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from surestep.batch.endings import result_field
 from surestep.evaluation.origins import Origin, refuse
 from surestep.evaluation.thresholds import Thresholds
-from surestep.rows.columns import listed
 from surestep.rows.fields import Field
 from surestep.spec.compiled import Program
 from surestep.spelling import did_you_mean
 from surestep.values import shorten
+from surestep.wording import listed
 
 EVERY_FIELD = "*"
 
@@ -75,7 +75,9 @@ def _field(result: Field, name: str, origin: Origin) -> Field:
         return result
     found = result.find(name)
     if found is None or (result.members and not result.declares(name)):
-        known = f" It has {listed(result.members)}." if result.members else " Its whole is named `result`."
+        known = (
+            f" It has {listed(result.members, 'and')}." if result.members else " Its whole is named `result`."
+        )
         inner = [one.name for member in result.members.values() for one in member.members.values()]
         hint = did_you_mean(name[:100], [*result.members, *inner]) or known
         refuse(origin, f"The workflow's result has no field `{shorten(name)}`.{hint}")

@@ -6,11 +6,11 @@ from surestep.evaluation.examples import Example, Examples
 from surestep.evaluation.labels import Label
 from surestep.evaluation.origins import Origin, refuse
 from surestep.expr import Expression, ExpressionError, Template
-from surestep.rows.columns import listed
 from surestep.rows.fields import Field
 from surestep.spec.compiled import End, Flow, PromptStep
 from surestep.spelling import did_you_mean
 from surestep.values import Json
+from surestep.wording import listed
 
 _KNOWN_NAMES = frozenset({"input", "output", "confidence", "steps", "vars", "data"})
 
@@ -73,7 +73,7 @@ def measured_step(flow: Flow, name: str | None, examples: Examples, origin: Orig
     if not steps:
         refuse(origin, "A confidence is measured on a `prompt` step with an `output`, and without `each`.")
     if name is not None and name not in steps:
-        hint = did_you_mean(name[:100], steps) or f" Choose from {listed(steps)}."
+        hint = did_you_mean(name[:100], steps) or f" Choose from {listed(steps, 'and')}."
         refuse(origin, f"`{name}` is no `prompt` step with an `output`, and without `each`.{hint}")
     chosen = steps[name] if name else doubting_step(flow)
     possible = [chosen] if chosen else sorted(steps.values(), key=lambda step: step.votes is None)
@@ -81,8 +81,8 @@ def measured_step(flow: Flow, name: str | None, examples: Examples, origin: Orig
     if not judged:
         refuse(
             origin,
-            f"The labels, {listed(examples.scorers)}, say nothing of the output of "
-            f"{listed(step.name for step in possible)}, so there is no telling when it is right.",
+            f"The labels, {listed(examples.scorers, 'and')}, say nothing of the output of "
+            f"{listed((step.name for step in possible), 'and')}, so there is no telling when it is right.",
         )
     return judged[0]
 

@@ -26,6 +26,7 @@ from surestep.model import ModelReply
 from surestep.spec.compiled import Program
 from surestep.spec.names import steps_by_name
 from surestep.spelling import did_you_mean
+from surestep.wording import counted, dollars
 
 Journals = Callable[[str], Awaitable[Mapping[str, Entry] | None]]
 """A run's entries, by its id. None if they were not kept."""
@@ -101,10 +102,10 @@ class Savings:
 
     @property
     def amount(self) -> str:
-        return f"{self.tokens:,} tokens" + (f" and ${self.cost:.4f}" if self.cost else "")
+        return f"{self.tokens:,} tokens" + (f" and {dollars(self.cost)}" if self.cost else "")
 
     def __str__(self) -> str:
-        return f"Reused {self.calls:,} model call{'s' * (self.calls != 1)}, which saved {self.amount}."
+        return f"Reused {counted(self.calls, 'model call')}, which saved {self.amount}."
 
 
 class EarlierRuns:

@@ -16,7 +16,7 @@ from surestep.lsp.tables import places_in
 from surestep.lsp.units import Unit, check_unit
 from surestep.spec.compiled import Flow, Step
 from surestep.spec.format import Workflow
-from surestep.spec.section import listed
+from surestep.wording import listed
 
 Edits = dict[Span, str]
 

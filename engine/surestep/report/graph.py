@@ -28,6 +28,7 @@ from surestep.spec.compiled import (
 )
 from surestep.spec.names import called_by
 from surestep.values import shorten
+from surestep.wording import counted
 
 NodeKind = Literal["start", "end", "fail", "prompt", "set", "call", "ask", "workflow", "parallel"]
 EdgeKind = Literal["start", "route", "finish", "degrade", "on_error", "branch", "runs"]
@@ -91,7 +92,7 @@ def _nodes(step: Step, flow: Flow) -> Iterator[GraphNode]:
     if step.carry:
         details.append("in order, with carry")
     if step.votes:
-        details.append(f"{step.votes} vote{'s' * (step.votes > 1)}")
+        details.append(counted(step.votes, "vote"))
     if step.choices:
         details.append(f"choices: {shorten(', '.join(choice.field for choice in step.choices))}")
     yield GraphNode(step.id, flow.id, kind, step.name, tuple(details))

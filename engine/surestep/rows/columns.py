@@ -1,6 +1,6 @@
 """From a table's cells, or a line's keys, to one value."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NoReturn, Protocol
 
@@ -13,8 +13,8 @@ from surestep.rows.reader import DataFile, Folder, Row, open_data
 from surestep.spec.schema import Schema
 from surestep.spelling import did_you_mean
 from surestep.values import MAX_DEPTH, Json
+from surestep.wording import MOST_NAMES, listed
 
-MAX_NAMES_LISTED = 20
 _MOST_NAMES_COMPARED = 100
 
 
@@ -29,11 +29,6 @@ class Source(Protocol):
     def rows(self, convert: Callable[[Json], Json]) -> Iterator[Row]: ...
 
     def refuse(self, reason: str) -> NoReturn: ...
-
-
-def listed(names: Iterable[str]) -> str:
-    shown = [f"`{name[:60]}`" for name in names]
-    return ", ".join(shown[:MAX_NAMES_LISTED]) + (", ..." if len(shown) > MAX_NAMES_LISTED else "")
 
 
 def require_distinct(data: Source, columns: Mapping[int, Field]) -> None:
@@ -64,7 +59,7 @@ class InputColumns:
             if (name,) not in self._reached:
                 data.refuse(
                     f"has no column `{name}`, which the workflow's input needs. "
-                    f"Its header must name the columns, and has {listed(header)}."
+                    f"Its header must name the columns, and has {listed(header, 'and')}."
                 )
 
     def read(self, cells: Sequence[Json]) -> Json:
@@ -139,7 +134,7 @@ def _file_inputs(data: Folder, root: Field) -> Iterator[Row]:
     fields = {key: field.name for key in FILE_FIELDS if (field := root.declared(key))}
     gives = "is a folder, whose files give an input's `path`, `name` or `text`."
     if lacking := [name for name in root.required if name not in (*fields.values(), *FILE_FIELDS)]:
-        data.refuse(f"{gives} The workflow's input also needs {listed(lacking)}.")
+        data.refuse(f"{gives} The workflow's input also needs {listed(lacking, 'and')}.")
     if root.members and not fields:
         data.refuse(f"{gives} The workflow's input has none of them.")
     return data.rows(lambda file: {name: file[key] for key, name in fields.items()} or file)
@@ -167,7 +162,7 @@ def _line_inputs(data: DataFile, root: Field, notes: list[str]) -> Iterator[Row]
             return value
         kept = {key: member for key, member in value.items() if root.member(key)}
         used.update({key: None for key in kept if key in root.members or len(used) < _MOST_NAMES_COMPARED})
-        if len(kept) < len(value) and len(left_out) < MAX_NAMES_LISTED:
+        if len(kept) < len(value) and len(left_out) < MOST_NAMES:
             left_out.update(dict.fromkeys(key for key in value if key not in kept))
         return kept
 
@@ -180,7 +175,7 @@ def _remarks(
 ) -> Iterator[str]:
     if left_out := [name for name in left_out if name not in kept]:
         hint = next(filter(None, (did_you_mean(name, root.members) for name in left_out)), "")
-        yield f"Left out, since the workflow's input has no such field: {listed(left_out)}.{hint}"
+        yield f"Left out, since the workflow's input has no such field: {listed(left_out, 'and')}.{hint}"
     # Most schemas allow other keys, so the gate would let these by and the run would not see the field.
     unfilled = [name for name in root.members if name not in used]
     for name in [name for name in used if name not in root.members and name not in kept][

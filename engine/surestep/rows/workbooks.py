@@ -21,6 +21,7 @@ from surestep.rows.table import MAX_TITLE_LINES
 from surestep.spelling import did_you_mean
 from surestep.text_files import UnreadableError
 from surestep.values import Json
+from surestep.wording import listed
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
@@ -137,7 +138,7 @@ def _only(
 
 
 def _titles(sheets: list[Any]) -> str:
-    return ", ".join(f"`{sheet.title}`" for sheet in sheets)
+    return listed((sheet.title for sheet in sheets), "and")
 
 
 def _top_cells(sheet: Any) -> Iterator[str]:

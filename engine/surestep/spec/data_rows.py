@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from surestep.position import Position
-from surestep.rows.columns import InputColumns, listed, require_distinct
+from surestep.rows.columns import InputColumns, require_distinct
 from surestep.rows.fields import Field
 from surestep.rows.lines import Lines
 from surestep.rows.reader import DataFile
@@ -15,6 +15,7 @@ from surestep.spec.data_error import DataError
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import root_slot
 from surestep.values import Json
+from surestep.wording import listed
 
 
 class _Rows(DataFile):
@@ -55,7 +56,7 @@ def _converter(data: DataFile, root: Field) -> Callable[[list[str]], Json]:
     for name in root.required:
         if not any(field.path[:1] == (name,) for field in columns.values()):
             data.refuse(
-                f"has no column `{name}`, which its schema requires. It has {listed(header.values())}."
+                f"has no column `{name}`, which its schema requires. It has {listed(header.values(), 'and')}."
             )
     data.survey(columns)
     return InputColumns(data, root, columns).read

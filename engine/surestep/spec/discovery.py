@@ -12,6 +12,7 @@ from surestep.spec.keys import fields_of
 from surestep.spec.section import nearest_key
 from surestep.text_files import MAX_FILE_BYTES
 from surestep.values import Json
+from surestep.wording import listed
 
 EVAL_SUFFIXES = (".eval.yaml", ".eval.yml")
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -38,7 +39,7 @@ def find_workflows(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
             if not file.lower().endswith(EVAL_SUFFIXES):
                 found.setdefault(os.path.abspath(file), file)
     if not found:
-        places = ", ".join(f"`{name}`" for name in names)
+        places = listed(map(str, names), "and")
         raise UsageError(f"There is no workflow in {places}. A workflow is a YAML or JSON file with `steps`.")
     return list(found.values())
 

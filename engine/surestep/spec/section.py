@@ -1,7 +1,7 @@
 """One mapping of a workflow, read against its model."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -14,6 +14,7 @@ from surestep.spec.keys import Keys, fields_of
 from surestep.spec.quantities import evaluated
 from surestep.spelling import Correction, correction
 from surestep.values import shorten
+from surestep.wording import listed
 
 # What other tools call the same thing.
 _WITHIN_A_SOURCE = (Http, Mcp)
@@ -35,11 +36,6 @@ def nearest_key(name: str, known: Collection[str]) -> str | None:
     if _SYNONYMS.get(name) in known:
         return _SYNONYMS[name]
     return next(iter(get_close_matches(name[:100].casefold(), known, n=1, cutoff=0.7)), None)
-
-
-def listed(names: Iterable[str], word: str = "or") -> str:
-    *others, last = (f"`{name}`" for name in names)
-    return f"{', '.join(others)} {word} {last}" if others else last
 
 
 def refuse(files: Files, node: Node, what: str, expected: str, advice: str = "") -> FaultyNode:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from surestep.rows.columns import listed
 from surestep.rows.fields import Field, folded
 from surestep.rows.labelled import ColumnSorter, GivenLabel, Role, items_of, merged
 from surestep.spec.compiled import Flow, PromptStep
@@ -11,6 +10,7 @@ from surestep.spec.schema.defaults import fill_defaults
 from surestep.spec.schema.shapes import root_slot
 from surestep.spec.shot_reads import ANSWER, keys_by_name
 from surestep.values import Json
+from surestep.wording import listed
 
 
 class ShotColumns(ColumnSorter):
@@ -39,7 +39,7 @@ class ShotColumns(ColumnSorter):
     @property
     def label_advice(self) -> str:
         if self.result.members:
-            return f"Name one after each field of the step's output: {listed(self.result.members)}."
+            return f"Name one after each field of the step's output: {listed(self.result.members, 'and')}."
         return "Name the one that has the step's output `expect`."
 
     def is_known(self, name: str) -> bool:

@@ -14,7 +14,6 @@ from surestep.errors import UsageError
 from surestep.expr import Expression, ExpressionError, Template
 from surestep.expr.names import paths_read
 from surestep.position import Position
-from surestep.rows.columns import listed
 from surestep.rows.labelled import labelled_rows
 from surestep.rows.lines import Lines, RowError
 from surestep.rows.reader import DataFile, open_data
@@ -23,6 +22,7 @@ from surestep.spec.schema.problems import find_problems
 from surestep.spec.shot_columns import ShotColumns
 from surestep.spec.shot_reads import ANSWER, NOT_COLUMNS, columns_read, row_sources, words_of
 from surestep.values import Json, dump_json, shorten
+from surestep.wording import listed
 
 MAX_FAULTS = 20
 _ANY_RUN = {"run": {"id": "run", "now": "2000-01-01T00:00:00+00:00", "today": "2000-01-01"}, "index": 0}
@@ -99,7 +99,7 @@ def read_shots(reading: Reading) -> ShotRows:
         return ShotRows(faults=[(None, f"No column of `{shots.name}` is a label. {columns.label_advice}")])
     scopes = [row.columns for row in found.rows] or [columns.outline()] * has_header
     if scopes and (lacking := _lacking(row_sources(step), scopes)):
-        names = listed(".".join(path[path[0] == "input" :] or path) for path in lacking)
+        names = listed((".".join(path[path[0] == "input" :] or path) for path in lacking), "and")
         return ShotRows(faults=[(None, f"`{shots.name}` has no column {names}, which the step reads.")])
     _render(step, found, lines)
     return found

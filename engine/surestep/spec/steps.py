@@ -34,10 +34,11 @@ from surestep.spec.confidence import with_confidence_read
 from surestep.spec.keys import fields_of
 from surestep.spec.prompts import prompt_fields
 from surestep.spec.routes import Exits, unknown_way
-from surestep.spec.section import Section, listed, named_members, nearest_key, refuse
+from surestep.spec.section import Section, named_members, nearest_key, refuse
 from surestep.spec.settings import PARAM_HINTS, call_settings, model_settings
 from surestep.spec.sources import sources_in
 from surestep.spec.tools import Tools
+from surestep.wording import listed
 
 MAX_NESTING = 20
 """How deep `parallel` and `workflow` steps may lie within each other."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import BOUNDS
 from surestep.spec.schema.shapes import Shape, Slot, root_slot
-from surestep.spec.schema.wording import bound, counted, exactly, format_name, one_of
+from surestep.spec.schema.wording import bound, exactly, format_name, one_of
 from surestep.values import Json, dump_json
+from surestep.wording import counted
 
 _TYPES = {
     "object": "object",
@@ -292,7 +293,7 @@ class _Writer:
         for node in shape.nodes:
             if "contains" in node:
                 most = f" and at most {node['maxContains']}" if "maxContains" in node else ""
-                label = f"at least {counted(node.get('minContains', 1), 'item')}{most}"
+                label = f"at least {counted(int(node.get('minContains', 1)), 'item')}{most}"
                 yield from self.entry(label, shape.slot(node["contains"]), f"{path}[]", level)
 
     def conditions(self, shape: Shape, nodes: Sequence[Json], path: str, level: int) -> Iterator[str]:

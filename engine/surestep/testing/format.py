@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 from surestep.errors import ErrorKind, Feature
 from surestep.spec.format import Count, Flag, Limits, Name, PathText, Text
 from surestep.spec.keys import Expected, Keys, Nested, key
-from surestep.spec.section import listed
 from surestep.values import Json
+from surestep.wording import listed
 
 VERSION = 1
 MOST_TIMES = 10_000

@@ -8,10 +8,11 @@ from surestep.interpreter.effects import Failed, Outcome, Returned, Unanswered
 from surestep.model import ModelReply, ToolCall
 from surestep.spec.files import Files
 from surestep.spec.keys import fields_of
-from surestep.spec.section import Section, listed, nearest_key, refuse
+from surestep.spec.section import Section, nearest_key, refuse
 from surestep.testing import format
 from surestep.testing.cases import Cue, Reply
 from surestep.values import Json, dump_json
+from surestep.wording import listed
 
 _GOES_WITH = {
     "args": ("$call",),

@@ -21,13 +21,14 @@ from surestep.spec.files import Files
 from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
 from surestep.spec.names import steps_by_name
-from surestep.spec.section import Section, listed, refuse
+from surestep.spec.section import Section, refuse
 from surestep.spelling import correction, did_you_mean
 from surestep.structured.gate import gate
 from surestep.testing import format, forms
 from surestep.testing.cases import Case, Cue, Said, Script
 from surestep.testing.matching import one_or_more, unnegated
 from surestep.values import shorten
+from surestep.wording import listed
 
 _CASE_HINTS = dict.fromkeys(fields_of(format.Expect), "It belongs under `expect`.")
 _LACKS = {
@@ -230,7 +231,7 @@ class _CaseReader:
             if self._require(name, position, self._steps, "step") and not fits(self._steps[name]):
                 lack = _LACKS[key]
                 inner = [n for n, step in self._steps.items() if n.startswith(f"{name}.") and fits(step)]
-                advice = f" Name a step within it: {listed(inner[:5])}." if inner else ""
+                advice = f" Name a step within it: {listed(inner, most=6)}." if inner else ""
                 self._files.report(position, "format", f"`{name}` {lack}, so it has no {key}.{advice}")
             yield name, position, node
 

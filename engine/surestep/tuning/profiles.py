@@ -13,13 +13,13 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError, WorkflowError
-from surestep.rows.columns import listed
 from surestep.spec.compiled import Program
 from surestep.spec.format import Library
 from surestep.spec.keys import fields_of
 from surestep.text_files import UnreadableError, read_text, replacing
 from surestep.tuning.contenders import key_of, values_of
 from surestep.values import Json, dump_json
+from surestep.wording import listed
 
 _TABLES = ("vars", "defaults", "limits", "tools")
 
@@ -48,7 +48,7 @@ class ProfileFile:
             if key not in profile.get(table, ()) and today.bundle.variant.profile != self.name
         ]
         return [
-            f"The profile `{self.name}` in {self.path} also sets {listed(others)}. That stays, but is "
+            f"The profile `{self.name}` in {self.path} also sets {listed(others, 'and')}. That stays, but is "
             f"no part of this search unless you give --profile {self.name}."
         ] * bool(others)
 

@@ -29,6 +29,7 @@ from surestep.spec.schema import Schema
 from surestep.spelling import Correction, correction, did_you_mean
 from surestep.structured.gate import gate
 from surestep.values import format_path
+from surestep.wording import listed
 
 _DEEPEST = 30
 """What lies deeper than this is left to the gate."""
@@ -195,7 +196,7 @@ class _Assignability:
                 found.append(_Mismatch((), "unknown-field", text, key, fix))
                 lacking = [each for each in lacking if each != meant]
         if lacking:
-            names = ", ".join(f"`{key}`" for key in lacking)
+            names = listed(lacking, "and")
             found.append(_Mismatch((), "maybe-missing", f"lacks {names}, which the schema requires."))
         return found
 

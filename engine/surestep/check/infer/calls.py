@@ -21,10 +21,10 @@ from surestep.check.types.atoms import (
     constant,
     unknown,
 )
-from surestep.check.types.display import listed
 from surestep.check.types.members import items_of, parts
 from surestep.check.types.narrowing import lengths
 from surestep.expr.tree import name_of
+from surestep.wording import joined
 
 GROUP = "group"
 """The origin of what `groupby` gives, which unpacks as a pair."""
@@ -117,7 +117,7 @@ class Call:
     def choice(self, name: str, *choices: str) -> None:
         for word in self.types.get(name, NEVER).each(Word):
             if word.value not in choices:
-                message = f"`{name}` must be {listed(choices)}, not `{word.value}`."
+                message = f"`{name}` must be {joined(choices)}, not `{word.value}`."
                 self.check.fault(self.given[name], self.scope, "type-mismatch", message)
 
     @property

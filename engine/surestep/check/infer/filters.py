@@ -26,13 +26,13 @@ from surestep.check.types.atoms import (
     Unknown,
     Word,
 )
-from surestep.check.types.display import listed
 from surestep.check.types.lattice import union
 from surestep.check.types.members import excuse
 from surestep.check.types.narrowing import by_presence, by_truth
 from surestep.check.types.refinements import one_side
 from surestep.expr.data import KINDS
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
+from surestep.wording import joined
 
 _ATOMS: Mapping[type, tuple[type[Atom], ...]] = {
     type(None): (Null,),
@@ -75,7 +75,7 @@ def _argument(check: Checker, builtin: Builtin, name: str, node: nodes.Expr, sco
     options = (annotation,) if get_origin(annotation) in _ATOMS else get_args(annotation) or (annotation,)
     taken = [get_origin(option) or option for option in options]
     role = "" if builtin.has_subject and name == builtin.parameters[0].name else f" for `{name}`"
-    need = f"`{builtin.name}` needs {listed([KINDS[each] for each in taken if each is not type(None)])}{role}"
+    need = f"`{builtin.name}` needs {joined([KINDS[each] for each in taken if each is not type(None)])}{role}"
     found = check.needing(node, scope, tuple(atom for each in taken for atom in _ATOMS[each]), need)
     return reads.require_whole(check, node, scope, found, need) if int in taken else found
 

@@ -30,13 +30,14 @@ from surestep.check.types.atoms import (
     constant,
     list_of,
 )
-from surestep.check.types.display import kinds, listed
+from surestep.check.types.display import kinds
 from surestep.check.types.lattice import union
 from surestep.check.types.members import keys_of
 from surestep.expr import Expression
 from surestep.expr.tree import key_read, name_of
 from surestep.spec.compiled import PromptStep, Step
 from surestep.spelling import Correction, correction, did_you_mean
+from surestep.wording import listed
 
 _WHERE = {
     "output": "in a step's rules and routes, but for `after` routes. Elsewhere, read `steps.NAME.output`",
@@ -112,7 +113,7 @@ def name(check: Checker, node: nodes.Name, scope: Scope) -> Type:
             )
         if not advice and isinstance(check.source, Expression):
             advice = f" To mean the word itself, put it in quotes: '{node.name}'."
-        advice = advice or f" In scope are {listed([f'`{each}`' for each in names], 'and')}."
+        advice = advice or f" In scope are {listed(names, 'and', most=6)}."
         message = f"There is no name `{node.name}`.{advice}"
     return check.fault(node, scope, "unknown-name", message, fix)
 
@@ -187,7 +188,7 @@ def key(check: Checker, node: nodes.Getattr | nodes.Getitem, key: str, scope: Sc
     # Routes differ in what they hand over, and a shared prompt may test for a key that only others get.
     if (owner == "state" and (not advice or key in scope.state_keys)) or not check.is_sure():
         return found
-    advice = advice or (f" It has {listed([f'`{each}`' for each in known], 'and')}." if known else "")
+    advice = advice or (f" It has {listed(known, 'and', most=6)}." if known else "")
     fix = _key_correction(node, key, known)
     if key == "confidence" and "visits" in known:
         advice = " Under `each`, its `items` have one each." if "items" in known else _WHO_HAS_CONFIDENCE

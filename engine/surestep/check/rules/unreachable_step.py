@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from surestep.check.flow.dataflow import Analysis
 from surestep.check.flow.graph import Graph
 from surestep.check.infer.log import Log
-from surestep.check.types.display import listed
+from surestep.wording import listed
 
 
 def check_reach(analyses: Sequence[Analysis], log: Log) -> None:
@@ -25,7 +25,7 @@ def _check(graph: Graph, log: Log) -> None:
         for meant in get_close_matches(wrong_name, groups, n=1, cutoff=0):
             del groups[meant]
     for name, group in groups.items():
-        others = listed([f"`{each}`" for each in reversed(group) if each != name], "and")
+        others = listed((each for each in reversed(group) if each != name), "and", most=6)
         message = (
             f"No run reaches `{name}`{others and f', or {others} after it'}. Add a route to it, or remove it."
         )

@@ -6,7 +6,6 @@ from surestep.check.flow.dataflow import Analysis
 from surestep.check.infer.log import Log
 from surestep.check.infer.names import args_of
 from surestep.check.infer.templates import type_of_value
-from surestep.check.types.display import listed
 from surestep.check.types.members import keys_of
 from surestep.expr import ObjectValue, TextValue, Value
 from surestep.position import Position
@@ -14,6 +13,7 @@ from surestep.spec.compiled import CallStep, HttpSource, Tool
 from surestep.spec.query import has_implied_query, placed_arguments, query_arguments
 from surestep.spec.steps import with_branches
 from surestep.spelling import correction, did_you_mean
+from surestep.wording import listed
 
 
 def check_arguments(analyses: Sequence[Analysis], log: Log) -> None:
@@ -50,7 +50,7 @@ def _check(tool: Tool, keys: list[str], position: Position, log: Log) -> None:
             did_you_mean(unsent[0], known)
             or " Describe each argument in the tool's `input`, or write its `query`."
         )
-        names = listed([f"`{key}`" for key in unsent], "and")
+        names = listed(unsent, "and")
         message = f"The tool `{tool.name}` leaves {names} out of its {source.method} request"
         log.report(
             position,

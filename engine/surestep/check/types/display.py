@@ -1,7 +1,5 @@
 """Types and values as messages put them."""
 
-from collections.abc import Sequence
-
 from surestep.check.types.atoms import (
     HIGHEST,
     LOWEST,
@@ -20,8 +18,8 @@ from surestep.check.types.atoms import (
     value_of,
 )
 from surestep.values import Json, dump_json
+from surestep.wording import joined
 
-_MOST_LISTED = 6
 _LONGEST_VALUE = 40
 _KINDS: dict[type[Atom], str] = {
     Absent: "absent",
@@ -36,12 +34,6 @@ _KINDS: dict[type[Atom], str] = {
 }
 
 
-def listed(names: Sequence[str], last: str = "or") -> str:
-    if len(names) > _MOST_LISTED:
-        names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1} more"]
-    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def quoted(value: Json) -> str:
     shown = dump_json(value)
     return shown if len(shown) <= _LONGEST_VALUE else f"{shown[:_LONGEST_VALUE]}…"
@@ -52,14 +44,14 @@ def kind_of(atom: Atom) -> str:
 
 
 def kinds(type_: Type) -> str:
-    return listed(list(dict.fromkeys(map(kind_of, type_))))
+    return joined(dict.fromkeys(map(kind_of, type_)))
 
 
 def describe(type_: Type) -> str:
     """With the values and ranges, where `kinds` has the kinds alone."""
     both = len(type_.each(Boolean)) > 1
     phrases = (kind_of(atom) if both and isinstance(atom, Boolean) else _phrase(atom) for atom in type_)
-    return listed(list(dict.fromkeys(phrases))) or "nothing"
+    return joined(dict.fromkeys(phrases)) or "nothing"
 
 
 def _phrase(atom: Atom) -> str:
@@ -91,7 +83,7 @@ def example(type_: Type) -> str:
     if isinstance(atom, Number):
         return quoted(_number_in(atom))
     if isinstance(atom, Text) and atom.excluded:
-        return f"other text than {listed([quoted(value) for value in sorted(atom.excluded)])}"
+        return f"other text than {joined(map(quoted, sorted(atom.excluded)))}"
     if isinstance(atom, Text | Array):
         least = bounds(atom.length)[0]
         return f"{kind_of(atom)} of length {least}" if least else "empty"

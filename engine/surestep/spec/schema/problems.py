@@ -12,8 +12,9 @@ from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
 from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
-from surestep.spec.schema.wording import BOUNDS, bound, counted, format_name, one_of
+from surestep.spec.schema.wording import BOUNDS, bound, format_name, one_of
 from surestep.values import Json, Problem, ProblemKind, dump_json, format_path
+from surestep.wording import counted
 
 MAX_PROBLEMS = 100
 
@@ -192,7 +193,7 @@ def _expectation(keyword: str, check: Json, found: Json) -> str:
         return f"must have {limit}, not {len(found)}" if BOUNDS[keyword][1] else f"must be {limit}"
     if keyword == "contains":
         most = f" and at most {check['maxContains']}" if "maxContains" in check else ""
-        return f"at least {counted(check.get('minContains', 1), 'item')}{most} must {_fit(stated)}"
+        return f"at least {counted(int(check.get('minContains', 1)), 'item')}{most} must {_fit(stated)}"
     if keyword == "not":
         return f"must not {_fit(stated)}"
     if keyword == "format":

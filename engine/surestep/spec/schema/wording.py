@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from surestep.values import Json, dump_json
+from surestep.wording import counted
 
 FORMATS = {
     "date": "a date as YYYY-MM-DD",
@@ -36,15 +37,11 @@ BOUNDS = {
 
 def bound(keyword: str, limit: Json) -> str:
     relation, unit = BOUNDS[keyword]
-    return f"{relation} {counted(limit, unit) if unit else limit}"
+    return f"{relation} {counted(int(limit), unit, thousands='') if unit else limit}"
 
 
 def exactly(keyword: str, limit: Json) -> str:
-    return f"exactly {counted(limit, BOUNDS[keyword][1])}"
-
-
-def counted(number: Json, unit: str) -> str:
-    return f"{int(number)} {unit}{'' if number == 1 else 's'}"
+    return f"exactly {counted(int(limit), BOUNDS[keyword][1], thousands='')}"
 
 
 def format_name(name: str) -> str:

@@ -14,20 +14,22 @@ from surestep.check.flow.tools import check_tools
 from surestep.check.flow.visit import Visit, visit
 from surestep.check.flow.work import Jump
 from surestep.check.infer import names
-from surestep.check.infer.facts import handed_on
-from surestep.check.infer.log import Log, Scoped
-from surestep.check.infer.scope import (
+from surestep.check.infer.cases import (
     MOST_CASES,
     Case,
     Fact,
     Key,
     Left,
-    Scope,
+    Visits,
     by_outline,
     differences,
     merge,
     reduce_cases,
 )
+from surestep.check.infer.facts import handed_on
+from surestep.check.infer.log import Log, Scoped
+from surestep.check.infer.scope import Scope
+from surestep.check.infer.step_types import NO_STEPS
 from surestep.check.types.atoms import FAULTY, Type
 from surestep.check.types.constants import types_of
 from surestep.check.types.lattice import union, widen
@@ -83,7 +85,7 @@ def _analyse(graph: Graph, result_of: Callable[[Flow], Type]) -> Analysis:
     flow = graph.flow
     solver = _solved(graph, result_of, frozenset())
     # A key that looked misspelt may be one that another step is handed, which only a whole pass can tell.
-    if any(found.code == "unknown-field" for log in solver.logs.values() for found, _ in log.findings):
+    if any(not solver.handed.isdisjoint(log.misspelt_state) for log in solver.logs.values()):
         solver = _solved(graph, result_of, frozenset(solver.handed))
     result = FAULTY if graph.dangling or not solver.ends else union(*solver.ends)
     result = type_of_schema(flow.output) if flow.output else result
@@ -116,7 +118,7 @@ class _Solver:
         self._at_start.update(types_of(flow.constants).items())
         self._arrivals: dict[str, dict[str | None, list[Case]]] = {name: {} for name in flow.steps}
         """For each step, the cases that come from each other step."""
-        self._arrivals.get(flow.start, {})[None] = [Case(self._at_start)]
+        self._arrivals.get(flow.start, {})[None] = [Case(self._at_start, NO_STEPS)]
         self._visited_with: dict[str, list[object]] = {}
         self._visits: dict[str, Visit] = {}
         """The latest of each step in the component that is being solved."""
@@ -205,8 +207,9 @@ class _Solver:
         )
 
     def visit_unreached(self, name: str) -> None:
-        steps: dict[Key, Type] = dict.fromkeys(self._liveness.read_by(name), FAULTY)
-        self._keep(name, self._visit(name, [Case(self._at_start | {"state": FAULTY}, steps)], Log()))
+        unknown: list[Key] = ["state", *map(Visits, self._liveness.read_by(name))]
+        case = Case(self._at_start, NO_STEPS).updated(dict.fromkeys(unknown, FAULTY), None)
+        self._keep(name, self._visit(name, [case], Log()))
 
 
 class _LoopHead:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from surestep.check.flow.graph import Graph
-from surestep.check.infer.scope import Key, Visits
+from surestep.check.infer.step_types import StepTypes
 from surestep.check.infer.syntax import steps_read
-from surestep.check.types.atoms import Type
 from surestep.spec.compiled import Step
 from surestep.spec.sources import sources_in
 
@@ -31,27 +30,24 @@ class Liveness:
                     self._live[source] = grown
                     pending.setdefault(source)
 
-    def carried(self, steps: dict[Key, Type], source: str, target: str) -> dict[Key, Type]:
+    def carried(self, steps: StepTypes, source: str, target: str) -> StepTypes:
         """The part of `steps` that is worth taking from one step to the next."""
         live = self._live[target]
         dead = (self._live[source] | self._bits[source]) & ~live
-        if not dead or not steps:
+        if not dead:
             return steps
         if dead.bit_count() > live.bit_count():
-            return {key: steps[key] for key in self._members(live) if key in steps}
-        kept = dict(steps)
-        for key in self._members(dead):
-            kept.pop(key, None)
-        return kept
+            return steps.only(self._members(live))
+        return steps.without(self._members(dead))
 
-    def read_by(self, step: str) -> Iterator[Visits]:
+    def read_by(self, step: str) -> Iterator[str]:
         return self._members(self._read[step])
 
-    def _members(self, mask: int) -> Iterator[Visits]:
+    def _members(self, mask: int) -> Iterator[str]:
         while mask:
             name = self._names[mask.bit_length() - 1]
             mask ^= self._bits[name]
-            yield Visits(name)
+            yield name
 
     def _reads(self, step: Step) -> int:
         mask = 0

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from surestep.check.infer.cases import Case, Visits
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.guards import BUDGET
 from surestep.check.infer.log import Log
-from surestep.check.infer.scope import Case, Scope, Visits
+from surestep.check.infer.scope import Scope
 from surestep.check.types.atoms import UNLISTED
 from surestep.check.types.display import example
 from surestep.check.types.members import field
@@ -60,7 +61,7 @@ class Table:
         This never decides whether a route is dead: the default that a `max` calls for is no mistake.
         """
         for step, when in self._bounded[-_MOST_BOUNDED:]:
-            if any(step in case.steps for case in scope.cases) and _may_have_run_or_not(step, scope):
+            if any(step.step in case.steps for case in scope.cases) and _may_have_run_or_not(step, scope):
                 matching, others = scope, scope.having([])
                 if when:
                     matching, others = ExpressionChecker(when, self._log).guards.split(when.ast, scope)

@@ -9,10 +9,11 @@ from surestep.check.flow.routes import Table
 from surestep.check.flow.work import Jump, Work
 from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
+from surestep.check.infer.cases import Case, Visits, differences, merge
 from surestep.check.infer.facts import after_a_visit
 from surestep.check.infer.log import Log
 from surestep.check.infer.memberships import before_a_visit
-from surestep.check.infer.scope import Case, Scope, Visits, differences, merge
+from surestep.check.infer.scope import Scope
 from surestep.check.infer.templates import check_template
 from surestep.check.types.atoms import (
     BOOLEAN,

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from jinja2 import nodes
 
-from surestep.check.infer.scope import Case, Fact, Key, Scope
+from surestep.check.infer.cases import Case, Fact, Key
+from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import steps_read
 from surestep.check.types.atoms import words
 from surestep.expr.filters import FILTERS, TESTS

@@ -6,9 +6,10 @@ from functools import cache, lru_cache, partial
 
 from jinja2 import nodes
 
+from surestep.check.infer.cases import Case, Fact, Key, merge
 from surestep.check.infer.facts import HOLDS, fact_of, membership
 from surestep.check.infer.recovery import suppress_cascades
-from surestep.check.infer.scope import Case, Fact, Key, Scope, merge
+from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import (
     Comparison,
     arguments_of,

@@ -43,6 +43,8 @@ class Log:
         self.inclusions: dict[Diagnostic, list[Sequence[Position]]] = {}
         """For a finding in an included file, the tags that led to it each time."""
         self.reads: list[Read] = []
+        self.misspelt_state: list[str] = []
+        """The keys of `state` that were reported as unknown."""
         self.possible: list[tuple[Template, nodes.Node]] = []
         """Comparisons in templates that can match here. Steps share templates, and one use is enough."""
         self.below_a_loop: set[Position] = set()

@@ -9,8 +9,9 @@ from functools import lru_cache
 
 from jinja2 import nodes
 
+from surestep.check.infer.cases import Case, Visits
 from surestep.check.infer.facts import fact_of, seen_from_outside
-from surestep.check.infer.scope import Case, Scope
+from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import arguments_of
 from surestep.check.types.atoms import Array, Atom, Gap, Group, Object, Type
 from surestep.expr import Expression, Template
@@ -93,12 +94,10 @@ def _with_wider(node: nodes.Node) -> Iterator[nodes.Node]:
 
 def before_a_visit(case: Case, step: str) -> Case:
     """Without what rests on the step's last visit."""
-    changes = {
-        key: _forgetting(held, step)
-        for known in (case.known, case.steps)
-        for key, held in known.items()
-        if step in held.rests_on
-    }
+    types = list(case.known.items())
+    if step in case.steps.rests_on:
+        types += ((Visits(name), held) for name, held in case.steps.items())
+    changes = {key: _forgetting(held, step) for key, held in types if step in held.rests_on}
     return case.updated(changes, case.trail) if changes else case
 
 

@@ -1,20 +1,19 @@
 """`maybe-missing`: which value may be absent or null, on which path, and why."""
 
+from collections.abc import Callable, Iterator
 from functools import reduce
 
 from jinja2 import nodes
 
+from surestep.check.infer.cases import Case, Key, Left, Visits, is_path_bound
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.facts import fact_of
 from surestep.check.infer.recovery import PATH_IN_DOUBT
-from surestep.check.infer.scope import Case, Scope, Visits, is_path_bound, path_to
+from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import label, place_of
 from surestep.check.types import members
-from surestep.check.types.atoms import (
-    Absent,
-    Gap,
-    Null,
-)
+from surestep.check.types.atoms import Absent, Gap, Null
+from surestep.check.types.display import path_text
 from surestep.check.types.members import gaps
 
 
@@ -37,7 +36,7 @@ def report_gap(check: Checker, node: nodes.Node, scope: Scope, gap: Gap) -> None
         return
     path = ""
     if scope.step and case.trail:
-        path = f" on the path {path_to(case, scope.step, place and place[0], holds)}"
+        path = f" on the path {_path_to(case, scope.step, place and place[0], holds)}"
     elif is_path_read and not (scope.aliases and place and place[0] == Visits(scope.step or "")):
         path = f" when the run starts at `{scope.step}`"
     why = gap.why
@@ -72,3 +71,19 @@ def _culprit(check: Checker, node: nodes.Node, scope: Scope, gap: Gap) -> nodes.
     holders = [each for each in choices if each and gap in check.quiet.infer(each, scope)]
     is_clear = len(holders) == 1 or (holders and not isinstance(node, nodes.CondExpr))
     return _culprit(check, holders[0], scope, gap) if is_clear else node
+
+
+def _path_to(case: Case, step: str, root: Key | None, holds: Callable[[Case], bool]) -> str:
+    """One path from the start on which something `holds` of the name `root`, as it does in `case`."""
+    return path_text([step, *_steps_before(case, root, holds)][::-1])
+
+
+def _steps_before(case: Case, root: Key | None, holds: Callable[[Case], bool]) -> Iterator[str]:
+    trail = case.trail
+    while trail:
+        if isinstance(trail, Left):
+            yield f"{trail.step} ({trail.how})" if trail.how else trail.step
+            root = None if root in ("state", Visits(trail.step)) else root
+            trail = trail.before
+        else:
+            trail = next((each for each in trail if root is None or holds(each)), trail[0]).trail

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 from jinja2 import nodes
 
+from surestep.check.infer.cases import Visits
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.memberships import is_member
-from surestep.check.infer.scope import Scope, Visits
+from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import chain_of, label, place_of
 from surestep.check.types import members
 from surestep.check.types.atoms import (
@@ -188,6 +189,8 @@ def key(check: Checker, node: nodes.Getattr | nodes.Getitem, key: str, scope: Sc
     # Routes differ in what they hand over, and a shared prompt may test for a key that only others get.
     if (owner == "state" and (not advice or key in scope.state_keys)) or not check.is_sure():
         return found
+    if owner == "state":
+        check.log.misspelt_state.append(key)
     advice = advice or (f" It has {listed(known, 'and', most=6)}." if known else "")
     fix = _key_correction(node, key, known)
     if key == "confidence" and "visits" in known:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from surestep.check.infer.scope import Case, Visits
+from surestep.check.infer.cases import Case, Visits
 from surestep.check.infer.syntax import Place
 from surestep.check.types.atoms import FAULTY, Object, Type
 from surestep.check.types.members import excuse, keys_of

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from jinja2 import nodes
 
-from surestep.check.infer.scope import Key, Scope, Visits
+from surestep.check.infer.cases import Key, Visits
+from surestep.check.infer.scope import Scope
 from surestep.expr.evaluator import SUBJECT
 from surestep.expr.filters import Builtin
 from surestep.expr.tree import children, key_read, name_of

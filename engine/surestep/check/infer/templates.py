@@ -6,10 +6,11 @@ from dataclasses import replace
 from jinja2 import nodes
 
 from surestep.check.infer.calls import GROUP
+from surestep.check.infer.cases import UNSET
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.log import Log
-from surestep.check.infer.scope import UNSET, Scope
+from surestep.check.infer.scope import Scope
 from surestep.check.types import members
 from surestep.check.types.atoms import (
     BOOLEAN,

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Sequence
 from jinja2 import nodes
 
 from surestep.check.flow.dataflow import Analysis
+from surestep.check.infer.cases import Case, Visits
 from surestep.check.infer.log import Log, Read
-from surestep.check.infer.scope import UNVISITED, Case, Visits
+from surestep.check.infer.step_types import UNVISITED
 from surestep.check.types.atoms import Object, Type, Unknown
 from surestep.check.types.lattice import union
 from surestep.check.types.members import keys_of

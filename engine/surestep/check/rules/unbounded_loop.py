@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from surestep.check.flow.dataflow import Analysis
 from surestep.check.flow.graph import Edge, Graph
 from surestep.check.infer.log import Log
-from surestep.check.infer.scope import path_text
+from surestep.check.types.display import path_text
 from surestep.spec.compiled import AskStep, Policy, PromptStep
 
 

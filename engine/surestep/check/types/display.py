@@ -1,5 +1,7 @@
 """Types and values as messages put them."""
 
+from collections.abc import Sequence
+
 from surestep.check.types.atoms import (
     HIGHEST,
     LOWEST,
@@ -20,6 +22,7 @@ from surestep.check.types.atoms import (
 from surestep.values import Json, dump_json
 from surestep.wording import joined
 
+_LONGEST_PATH = 8
 _LONGEST_VALUE = 40
 _KINDS: dict[type[Atom], str] = {
     Absent: "absent",
@@ -32,6 +35,12 @@ _KINDS: dict[type[Atom], str] = {
     Object: "an object",
     Unknown: "anything",
 }
+
+
+def path_text(steps: Sequence[str]) -> str:
+    return " → ".join(
+        steps if len(steps) <= _LONGEST_PATH else [*steps[:2], "…", *steps[3 - _LONGEST_PATH :]]
+    )
 
 
 def quoted(value: Json) -> str:

@@ -17,9 +17,13 @@ def test_the_examples_of_a_code(write, code):
     section = MANUAL.partition(f"\n### {code}\n")[2].partition("\n### ")[0]
     for name, rows in re.findall(r"```csv file=(\S+)\n(.*?)```", section, re.DOTALL):
         write(name, rows)
-    examples = re.findall(r"```yaml\n# (Wrong|Right)\n(.*?)```", section, re.DOTALL)
+    [diff] = re.findall(r"```diff\n(.*?)```", section, re.DOTALL)
+    examples = {
+        verdict: "".join(line[1:] for line in diff.splitlines(keepends=True) if line[0] in (" ", mark))
+        for verdict, mark in (("Wrong", "-"), ("Right", "+"))
+    }
     found = {
         verdict: [each.code for each in surestep.validate(write(f"{verdict}.yaml", f"version: 1\n{text}"))]
-        for verdict, text in examples
+        for verdict, text in examples.items()
     }
     assert found == {"Wrong": [code], "Right": []}

@@ -127,3 +127,29 @@ def test_each_item_has_its_own_vote(flow):
         end="\"{{ steps.count.items | map(attribute='confidence') | list }}\"",
     )
     assert play(workflow, [ONE, ONE, ONE, TWO, "junk", "junk"]).result.structured == [1, 0.5, 0]
+
+
+@pytest.mark.parametrize("limit", [{"tokens": 150}, {"cost": 1.5}])
+@pytest.mark.parametrize("is_called", [False, True], ids=["own step", "sub-workflow"])
+def test_votes_pass_a_limit_by_no_more_than_one_call(flow, write, limit, is_called):
+    class Slow:
+        capabilities = surestep.Capabilities(priced=True)
+
+        async def complete(self, request):
+            await asyncio.sleep(0)
+            return ModelReply("Yes.", input_tokens=90, output_tokens=10, cost=1)
+
+    voter = "steps: {count: {prompt: {text: Well?}, votes: 5}}"
+    write("voter.yaml", f"version: 1\n{voter}")
+    workflow = flow("steps: {outer: {workflow: voter.yaml}}" if is_called else voter)
+    result = workflow.run(model=Slow(), limits=limit)
+    assert (result.error_kind, result.usage.model_calls) == ("limit", 2)
+
+
+def test_each_sample_turns_to_the_fallback_by_itself(flow):
+    first = ScriptedModel([ONE, ModelError("Down."), "junk"])
+    spare = ScriptedModel([TWO, TWO])
+    keys = "model: first, fallback: [spare], retry: {attempts: 0}, repair: {attempts: 0}, params: {seed: 0}"
+    result = voting(flow, keys).run(models={"first": first, "spare": spare})
+    assert (result.structured, result.usage.model_calls) == ([TWO, 2 / 3], 5)
+    assert [request.params["temperature"] for request in spare.requests] == [0.7, 0.7]

@@ -8,10 +8,12 @@ import surestep
 from support.play import play
 from support.provider import Provider
 from support.shots import BILLING, classifier, picked
+from surestep.hosts.memory import continuation_of
 from surestep.spec.labels import label_fields
 from surestep.spec.schema import Schema
 from surestep.structured.confidence import confidence_of
 from surestep.structured.support import agreement
+from surestep.testing import ScriptedModel
 
 ROWS = """
 text,team
@@ -43,6 +45,30 @@ def test_the_model_chooses_among_the_likely_labels_and_sees_only_their_rows(flow
     assert played.result.structured == BILLING and len(played.of("structured_repair_attempt")) == 1
     assert sorted(picked(played)[0]) == [1, 2, 3, 4, 5]
     assert "other" not in played.texts(0)[-1] and "billing" in played.texts(0)[-1]
+
+
+def test_a_fallback_is_held_to_the_same_labels_and_sees_the_same_rows(flow):
+    first = ScriptedModel([surestep.ModelError("Down.")])
+    spare = ScriptedModel([{"team": "other"}, BILLING])
+    more = "model: first\n    fallback: [spare]\n    retry: {attempts: 0}"
+    result = flow(classifier(NARROW, more=more)).run(MIXED, models={"first": first, "spare": spare})
+    assert (result.structured, len(spare.requests)) == (BILLING, 2)
+    assert spare.requests[0].messages == first.requests[0].messages
+
+
+@pytest.mark.parametrize("is_heard", [False, True])
+def test_a_row_that_no_model_sees_need_not_render(flow, is_heard):
+    text = classifier(NARROW, more="each: '[1, 2]'").replace("text }}", "text }} {{ 1 / (index - 1) }}")
+    result = flow(text).run(CLEAR, model=ScriptedModel([]), on_event=(lambda _: None) if is_heard else None)
+    assert result.structured == [SHIPPING] * 2
+
+
+@pytest.mark.parametrize(("end", "is_weighed"), [("output", False), ("confidence", True)])
+def test_rows_are_weighed_only_for_a_step_that_has_a_use_for_it(flow, end, is_weighed):
+    workflow = flow(classifier("by: input.text", more=f"routes: [end: '{{{{ {end} }}}}']"))
+    result = play(workflow, [SHIPPING], CLEAR, can=surestep.Capabilities(logprobs=True)).result
+    pick = continuation_of(result).home.journal.entries["classify.0:shots.0"]
+    assert ("support" in pick.outcome.value) == is_weighed
 
 
 def test_a_text_like_none_of_the_rows_leaves_every_label_open(flow):
@@ -106,7 +132,7 @@ def test_eval_scores_the_nearest_row_even_where_it_is_not_shown(flow, write):
     lines = ["alpha beta gamma delta,other", *(f"{word} {word}x,billing" for word in words)]
     write("rows.csv", "\n".join(["text,team", *lines, *(f"{w}y {w}z,shipping" for w in words)]))
     row = {"text": "alpha beta one two three four", "team": "billing"}
-    model = surestep.testing.ScriptedModel([])
+    model = ScriptedModel([])
     (trial,) = flow(classifier("by: input.text, narrow: 0.9")).evaluate([row], model=model).trials
     assert (trial.fields["team"].count, trial.nearest_row[0].accuracy.count) == (1, 0)
 

@@ -74,6 +74,13 @@ class Budget:
             self.parent.spend_step()
         self.steps += 1
 
+    @property
+    def is_metered(self) -> bool:
+        """Whether it has a limit that a call counts against only once it has ended."""
+        return (
+            "tokens" in self.limits or "cost" in self.limits or bool(self.parent and self.parent.is_metered)
+        )
+
     def require_room_for_a_call(self) -> None:
         limits = self.limits
         if self.model_calls >= limits.get("model_calls", math.inf):

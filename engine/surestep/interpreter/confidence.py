@@ -4,6 +4,7 @@ from functools import partial
 
 from surestep.interpreter.context import Visit
 from surestep.interpreter.dialogue.conversation import Delivery
+from surestep.interpreter.effects import Replied
 from surestep.interpreter.verdicts import decided_once
 from surestep.spec.compiled import PromptStep
 from surestep.structured.confidence import confidence_of
@@ -14,17 +15,19 @@ from surestep.values import Json
 def confidence_in_reply(
     visit: Visit, step: PromptStep, delivery: Delivery, votes: list[Json], support: Support
 ) -> float | None:
-    replied, value = delivery.replied, delivery.produced.output
-    is_wanted = (step.votes or 1) == 1 and (step.reads_confidence or visit.frame.run.wants_confidence)
-    probability = replied.probability if is_wanted else None
-    if is_wanted and probability is None and (replied.plan.logprobs or not step.votes):
-        if not (replied.plan.logprobs or step.reads_confidence):
-            return None
-        visit.warn(
-            f"`{replied.model}` gave no token probabilities, so `confidence` is 0. `votes` needs none."
-        )
-        return 0.0
-    return _score(visit, value, votes, step.votes or 1, probability, support)
+    replied = delivery.replied
+    probability = replied.probability if visit.wants_probability else None
+    if probability is not None or _goes_by_votes(visit, replied):
+        return _score(visit, delivery.produced.output, votes, step.votes or 1, probability, support)
+    if not (replied.plan.logprobs or step.reads_confidence):
+        return None
+    visit.warn(f"`{replied.model}` gave no token probabilities, so `confidence` is 0. `votes` needs none.")
+    return 0.0
+
+
+def _goes_by_votes(visit: Visit, replied: Replied) -> bool:
+    """A step with `votes` has their share to fall back on, unless its model was asked for probabilities."""
+    return bool(visit.step.votes) and not (visit.wants_probability and replied.plan.logprobs)
 
 
 def confidence_in_rows(visit: Visit, value: Json, support: Support) -> float:

@@ -248,6 +248,12 @@ class Visit:
         return step.has_confidence or (self.frame.run.wants_confidence and isinstance(step, PromptStep))
 
     @property
+    def wants_probability(self) -> bool:
+        """Whether its `confidence` is to come from its tokens. Several `votes` have their share instead."""
+        step = self.step
+        return (step.reads_confidence or self.frame.run.wants_confidence) and (step.votes or 1) == 1
+
+    @property
     def heard(self) -> bool:
         run = self.frame.run
         return run.listener is not None and (run.retell or not self.branch.replaying)
@@ -260,9 +266,9 @@ class Visit:
             fields.setdefault("at", datetime.fromtimestamp(self.branch.time, UTC))
             run.listener(event(run_id=run.id, step=self.name, visit=self.id, **fields))
 
-    def warn(self, message: str) -> None:
+    def warn(self, message: str, step: str | None = None) -> None:
         item = f"[{self.scope['index']}]" if "index" in self.scope else ""
-        self.branch.warnings.append(f"{self.name}{item}: {message}")
+        self.branch.warnings.append(f"{step or self.name}{item}: {message}")
 
     def now(self) -> float:
         return self.branch.time if self.branch.replaying else self.frame.run.journal.clock()

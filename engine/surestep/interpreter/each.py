@@ -4,14 +4,14 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 
 from surestep.events import ItemStarted
-from surestep.expr import Expression
+from surestep.expr import Expression, ExpressionError
 from surestep.interpreter.budget import ItemBudget
 from surestep.interpreter.context import BranchState, Produced, Visit
 from surestep.interpreter.fanout import side_by_side
 from surestep.interpreter.judge import consult_hook
 from surestep.interpreter.keys import Key
 from surestep.interpreter.policies import report
-from surestep.interpreter.stops import Degraded, Fatal, Stop, Suspended
+from surestep.interpreter.stops import Degraded, Stop, Suspended
 from surestep.interpreter.timing import Span
 from surestep.interpreter.verdicts import verdict_on
 from surestep.spec.compiled import Rule
@@ -27,7 +27,7 @@ async def run_each(
 ) -> Produced:
     step, items = visit.step, each.evaluate(visit.scope)
     if not isinstance(items, list):
-        raise Fatal("expression", f"{each.position}: `each` must give a list, not {dump_json(items)[:200]}")
+        raise ExpressionError(f"`each` must give a list, not {dump_json(items)[:200]}", each.position)
     outcomes, left_behind = _unchanged(visit)
     observer = visit.frame.run.observer
     carried = {"carry": step.carry.evaluate(visit.scope)} if step.carry else {}

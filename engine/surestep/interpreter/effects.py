@@ -79,7 +79,8 @@ class FileRead:
 class ShotPick:
     """Gives `Failed`, or `Returned` with the `rows`, the nearest first, and what an embedding model `spent`.
 
-    Without `rows`, it takes another request to that model.
+    Without `rows`, it takes another request to that model. Rows that were weighed come with the labels'
+    `support`, and with what `narrowing_of` makes of that.
     """
 
     key: Key
@@ -90,6 +91,8 @@ class ShotPick:
     pays: bool = False
     """Whether it may make one such request."""
     model_scope: Mapping[str, Json] | None = None
+    weighs: bool = False
+    """Whether `narrow` or `confidence` has a use for the labels' support."""
     columns: Mapping[str, Json] = field(default_factory=dict)
     """The run's own values for those that the step reads of a row."""
     hides_twins: bool = False

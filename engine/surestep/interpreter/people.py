@@ -52,7 +52,7 @@ async def wait_for_person(
                 accepted = await accept(outcome.value)
             except Degraded as refusal:
                 keep_refusal(journal, key, outcome, refusal)
-                visit.branch.warnings.append(f"{visit.name}: {refusal.message}")
+                visit.warn(refusal.message)
                 raise Suspended([waiting.model_copy(update={"problems": refusal.problems})]) from None
         await visit.commit(key, outcome, request, journal.entries[key.text].started)
     elif isinstance(outcome, Returned):

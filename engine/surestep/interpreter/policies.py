@@ -57,5 +57,4 @@ def report(visit: Visit, trouble: Trouble, policy: Policy | None = None) -> None
         return
     if not trouble.reported:
         trouble.reported = True
-        item = f"[{visit.scope['index']}]" if "index" in visit.scope else ""
-        visit.branch.warnings.append(f"{trouble.step}{item}: {trouble.message}")
+        visit.warn(trouble.message, trouble.step)

@@ -63,7 +63,7 @@ def is_open(frame: Frame, edge: Route | Policy) -> bool:
         return frame.taken.get(edge.id, 0) < edge.max
     most = edge.max.evaluate({"input": frame.input})
     if isinstance(most, bool) or not isinstance(most, int | float):
-        raise Fatal("expression", f"{edge.max.position}: `max` must be a number, not {dump_json(most)[:200]}")
+        raise ExpressionError(f"`max` must be a number, not {dump_json(most)[:200]}", edge.max.position)
     return frame.taken.get(edge.id, 0) + 1 <= most
 
 

@@ -1,9 +1,10 @@
 """Picks the labelled rows that a visit shows its model, and makes earlier turns of them."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from functools import cached_property
 
 from surestep.events import Shot, ShotsPicked
+from surestep.expr import ExpressionError
 from surestep.interpreter.context import Visit
 from surestep.interpreter.dialogue.opening import shot_question
 from surestep.interpreter.digests import digest_of
@@ -14,46 +15,64 @@ from surestep.model import Message, ModelReply
 from surestep.spec.compiled import PromptStep, Shots
 from surestep.spec.shot_reads import ANSWER, columns_read, words_of
 from surestep.structured.asking.shots import shot_reply
-from surestep.structured.support import Support, shortlists
+from surestep.structured.support import Support
 from surestep.values import Json
 
 
-class Picked(NamedTuple):
-    turns: Sequence[Message]
-    """A question and its reply for each row."""
-    support: Support
-    shortlists: Mapping[str, list[Json]]
+class Picked:
+    """Nothing is rendered until it is needed, since a settled output is shown to no model."""
+
+    def __init__(self, visit: Visit, step: PromptStep, outcome: Json) -> None:
+        self._visit = visit
+        self._step = step
+        self.rows: list[Json] = outcome["rows"]
+        """The nearest first."""
+        self.support: Support = outcome.get("support", {})
+        self.shortlists: dict[str, list[Json]] = outcome.get("shortlists", {})
+        self.is_settled = "settled" in outcome
+        self.output: Json = outcome.get("settled")
+        """The only one that `narrow` leaves, if it `is_settled`."""
+
+    @cached_property
+    def questions(self) -> list[Message]:
+        scope = self._visit.scope
+        shared = {name: scope[name] for name in ("run", "index") if name in scope}
+        return [shot_question(self._step, shared | row["columns"]) for row in self.rows]
+
+    def turns(self) -> list[Message]:
+        """A question and its reply for each row."""
+        step = self._step
+        replies = [shot_reply(step, row["output"], row["columns"].get(ANSWER)) for row in self.rows]
+        pairs = list(zip(self.questions, replies, strict=True))
+        if step.shots and step.shots.by:
+            pairs.reverse()  # The nearest comes last, next to the real prompt.
+        return [turn for pair in pairs for turn in pair]
 
 
-NO_SHOTS = Picked((), {}, {})
-
-
-async def pick_shots(visit: Visit, step: PromptStep) -> Picked:
-    shots = step.shots
-    if not shots or not shots.count:
-        return NO_SHOTS
-    picked = await _pick(visit, step, shots)
-    rows, support = picked["rows"], picked.get("support", {})
-    shared = {name: visit.scope[name] for name in ("run", "index") if name in visit.scope}
-    pairs = [
-        (
-            shot_question(step, shared | row["columns"]),
-            shot_reply(step, row["output"], row["columns"].get(ANSWER)),
-        )
-        for row in rows
-    ]
-    lists = shortlists(step.output, support, shots.narrow) if shots.narrow and step.output else {}
+async def pick_shots(visit: Visit, step: PromptStep, shots: Shots) -> Picked:
+    outcome = await _pick(visit, step, shots)
+    picked = Picked(visit, step, outcome)
     if visit.heard:
-        told = tuple(
-            Shot(row=row["row"], similarity=row.get("similarity"), text=question.text, output=row["output"])
-            for row, (question, _) in zip(rows, pairs, strict=True)
+        told = _as_told(picked)
+        visit.emit(
+            ShotsPicked,
+            file=shots.path.name,
+            model=outcome.get("model"),
+            shots=told,
+            shortlists=picked.shortlists,
+            nearest=outcome.get("nearest", told[0].output if told else None),
         )
-        nearest = picked.get("nearest", told[0].output if told else None)
-        file, model = shots.path.name, picked.get("model")
-        visit.emit(ShotsPicked, file=file, model=model, shots=told, shortlists=lists, nearest=nearest)
-    if shots.by:
-        pairs.reverse()  # The nearest comes last, next to the real prompt.
-    return Picked([turn for pair in pairs for turn in pair], support, lists)
+    return picked
+
+
+def _as_told(picked: Picked) -> tuple[Shot, ...]:
+    texts = [""] * len(picked.rows)
+    with suppress(ExpressionError):  # It fails the step only where a model is to see the row.
+        texts = [question.text for question in picked.questions]
+    return tuple(
+        Shot(row=row["row"], similarity=row.get("similarity"), text=text, output=row["output"])
+        for row, text in zip(picked.rows, texts, strict=True)
+    )
 
 
 async def _pick(visit: Visit, step: PromptStep, shots: Shots) -> Json:
@@ -61,6 +80,7 @@ async def _pick(visit: Visit, step: PromptStep, shots: Shots) -> Json:
     text = words_of(shots.by.evaluate(visit.scope)) if shots.by else None
     digest, budget = digest_of(text, shots.count), visit.budget
     columns, model_scope = columns_read(step, visit.scope), step.models[0].read_from(visit.scope)
+    weighs = bool(shots.narrow) or visit.wants_probability
     run, pays, number = visit.frame.run, False, 0
 
     async def attempt(key: Key) -> Outcome:
@@ -68,7 +88,7 @@ async def _pick(visit: Visit, step: PromptStep, shots: Shots) -> Json:
             if not visit.has(key) and not run.retell:
                 budget.require_room_for_a_call()
             budget.spend_call(is_reused=False)
-        pick = ShotPick(key, visit.name, step, text, pays, model_scope, columns)
+        pick = ShotPick(key, visit.name, step, text, pays, model_scope, weighs, columns)
         return await visit.perform(pick, digest)
 
     while True:

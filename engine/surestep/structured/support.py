@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 
+from surestep.spec.compiled import PromptStep
 from surestep.spec.labels import WHOLE, label_fields
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import Slot, root_slot, same
@@ -19,7 +20,7 @@ _IN_A_LIST = 0.35
 _STEEPNESS = 8
 
 
-def labels_in(output: Json, field: str) -> list[Json]:
+def _labels_in(output: Json, field: str) -> list[Json]:
     """A field that is left out counts as null, and so does an empty list."""
     value = _member(output, field)
     return (value or [None]) if isinstance(value, list) else [value]
@@ -39,7 +40,7 @@ def support_of(schema: Schema, weighted: Iterable[tuple[Json, float]]) -> Suppor
     totals: dict[str, dict[str, list[Json]]] = {field: {} for field in label_fields(schema)}
     for output, weight in weighted:
         for field, pairs in totals.items():
-            for text, label in {dump_json(label): label for label in labels_in(output, field)}.items():
+            for text, label in {dump_json(label): label for label in _labels_in(output, field)}.items():
                 pairs.setdefault(text, [label, 0.0])[1] += weight
     return {
         field: sorted(
@@ -50,52 +51,49 @@ def support_of(schema: Schema, weighted: Iterable[tuple[Json, float]]) -> Suppor
     }
 
 
-def shortlists(schema: Schema, support: Support, share: float) -> dict[str, list[Json]]:
-    """The labels with that share of what it takes to win. A field with too little support is left open."""
-    kept = {field: _contenders(schema, field, pairs, share) for field, pairs in support.items()}
-    return {field: labels for field, labels in kept.items() if any(label is not None for label in labels)}
+def narrowing_of(step: PromptStep, support: Support) -> dict[str, Json]:
+    """What the step's `narrow` leaves, as members of a pick's outcome.
+
+    `shortlists` has the labels of each field that is not left open. `settled` is the output, and is there
+    only if the rows leave no doubt about any field.
+    """
+    schema, share = step.output, step.shots.narrow if step.shots else 0
+    if not (schema and share):
+        return {}
+    shortlists, certain = {}, {}
+    for field, pairs in support.items():
+        if not pairs or pairs[0][1] < _DECISIVE:
+            continue
+        # A label vies with the strongest one, and a list's item with its own absence.
+        is_list = "array" in _slot(schema, field).types
+        to_win = _IN_A_LIST if is_list else pairs[0][1]
+        contenders = [label for label, total in pairs if total >= share * to_win]
+        labels = [label for label in contenders if label is not None]
+        if labels:
+            shortlists[field] = contenders
+        if is_list and all(share * total >= _IN_A_LIST for label, total in pairs if label in labels):
+            certain[field] = labels
+        elif not is_list and len(labels) == len(contenders) == 1:
+            certain[field] = labels[0]
+    return {"shortlists": shortlists, **_settled(schema, certain)}
 
 
-def _contenders(schema: Schema, field: str, pairs: list[Json], share: float) -> list[Json]:
-    """A label vies with the strongest one, and a list's item with its own absence."""
-    if not _is_decisive(pairs):
-        return []
-    to_win = _IN_A_LIST if "array" in _slot(schema, field).types else pairs[0][1]
-    return [label for label, total in pairs if total >= share * to_win]
+def _settled(schema: Schema, certain: Mapping[str, Json]) -> dict[str, Json]:
+    if WHOLE in certain:
+        return {"settled": certain[WHOLE]}
+    root = root_slot(schema)
+    fields = root.common.keys
+    if len(root.shapes) > 1 or not fields or any(field not in certain for field in fields):
+        return {}
+    return {"settled": {field: certain[field] for field in fields}}
 
 
-def _is_decisive(pairs: list[Json]) -> bool:
-    return bool(pairs) and pairs[0][1] >= _DECISIVE
-
-
-def is_shortlisted(output: Json, lists: Mapping[str, list[Json]]) -> bool:
+def is_shortlisted(output: Json, shortlists: Mapping[str, list[Json]]) -> bool:
     return all(
         label is None or any(same(label, kept) for kept in labels)
-        for field, labels in lists.items()
-        for label in labels_in(output, field)
+        for field, labels in shortlists.items()
+        for label in _labels_in(output, field)
     )
-
-
-def only_output(schema: Schema, support: Support, share: float) -> tuple[Json, ...]:
-    """The output, if the rows leave no doubt about any field. In a tuple, because it may be false."""
-    root = root_slot(schema)
-    if WHOLE in support:
-        return _only_value(schema, WHOLE, support[WHOLE], share)
-    found = {field: _only_value(schema, field, support.get(field, []), share) for field in root.common.keys}
-    if len(root.shapes) > 1 or not found or not all(found.values()):
-        return ()
-    return ({field: value for field, (value,) in found.items()},)
-
-
-def _only_value(schema: Schema, field: str, pairs: list[Json], share: float) -> tuple[Json, ...]:
-    if not _is_decisive(pairs):
-        return ()
-    labels = _contenders(schema, field, pairs, share)
-    if "array" not in _slot(schema, field).types:
-        return (labels[0],) if len(labels) == 1 and labels[0] is not None else ()
-    items = [label for label in labels if label is not None]
-    is_clear = all(share * total >= _IN_A_LIST for label, total in pairs if label in items)
-    return (items,) if is_clear else ()
 
 
 def agreement(output: Json, support: Support) -> float:

@@ -35,6 +35,7 @@ from surestep.position import Position
 from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.instructions import FINAL_TOOL, is_enveloped
 from surestep.structured.asking.terms import Plan
+from surestep.structured.support import narrowing_of
 from surestep.testing.cases import Case, Cue, Failure, Reply, Said, Script
 from surestep.testing.matching import excerpt, text_diff
 from surestep.testing.transcript import Transcript, tidy
@@ -111,10 +112,9 @@ class ScriptPort:
                     else self._run_out(self._reads, effect.step_name, "reads", effect.path)
                 )
             case ShotPick() if self.live and effect.step_name not in self._case.shots:
-                return await self.live.perform(replace(effect, by_words=True))
+                return await self.live.perform(as_in_a_test(effect))
             case ShotPick():
-                cue = self._shots.take(effect.step_name)
-                return _fresh(cue.said) if cue else self._run_out(self._shots, effect.step_name, "shots", "")
+                return self._picked(effect)
             case ModelCall():
                 return self._reply(effect)
             case ToolUse():
@@ -157,6 +157,13 @@ class ScriptPort:
         script, given = queues.scripts.get(name), queues.given[name]
         message = f"Too few `{key}`: `{name}` needs number {given + 1}, and the case has {given or 'none'}."
         self._break_off((script or self._case).position, message, detail)
+
+    def _picked(self, pick: ShotPick) -> Outcome:
+        cue = self._shots.take(pick.step_name) or self._run_out(self._shots, pick.step_name, "shots", "")
+        outcome = _fresh(cue.said)
+        if isinstance(outcome, Returned):
+            outcome.value |= narrowing_of(pick.step, outcome.value.get("support", {}))
+        return outcome
 
     def _reply(self, call: ModelCall) -> Outcome:
         name = call.step_name
@@ -237,6 +244,11 @@ class ScriptPort:
 
 def _fresh(outcome: Outcome) -> Outcome:
     return Returned(to_json(outcome.value)) if isinstance(outcome, Returned) else outcome
+
+
+def as_in_a_test(pick: ShotPick) -> ShotPick:
+    """Words stand in for embeddings, and the replies are scripted, so the rows get no say in the output."""
+    return replace(pick, by_words=True, weighs=False)
 
 
 def plan_for(call: ModelCall, mode: str | None = None, native_tools: bool = True) -> Plan:

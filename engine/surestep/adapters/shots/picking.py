@@ -14,7 +14,7 @@ from surestep.interpreter.effects import ShotPick
 from surestep.spec.compiled import Program
 from surestep.spec.labels import label_fields
 from surestep.spec.shot_rows import ShotRows, read_shots, reading_of
-from surestep.structured.support import is_shortlisted, shortlists, support_of
+from surestep.structured.support import is_shortlisted, narrowing_of, support_of
 from surestep.values import Json
 
 if TYPE_CHECKING:
@@ -80,9 +80,7 @@ def _chosen(file: ShotRows, nearness: "Nearness", pick: ShotPick, mask: Callable
     from surestep.adapters.shots.weights import NEIGHBOURS, weights_of
 
     step, ranked = pick.step, _eligible(file, nearness.ranking, pick)
-    assert step.shots
-    # A test's replies are scripted, and words stand in for its embeddings: it has nothing to weigh.
-    if pick.by_words or not (step.output and label_fields(step.output)):
+    if not (pick.weighs and step.output and label_fields(step.output)):
         return {"rows": _shown(file, ranked, pick, mask)}
     near = list(islice(ranked, NEIGHBOURS))
     if not near:
@@ -90,11 +88,12 @@ def _chosen(file: ShotRows, nearness: "Nearness", pick: ShotPick, mask: Callable
     outputs = [file.rows[index].output for index, _ in near]
     weights = weights_of(nearness.vectors([index for index, _ in near]))
     support = support_of(step.output, zip(outputs, weights, strict=True))
-    if not step.shots.narrow:
+    if not (narrowing := narrowing_of(step, support)):
         return {"rows": _shown(file, chain(near, ranked), pick, mask), "support": mask(support)}
-    lists = shortlists(step.output, support, step.shots.narrow)
+    lists = narrowing["shortlists"]
     allowed = (pair for pair, output in zip(near, outputs, strict=True) if is_shortlisted(output, lists))
-    return {"rows": _shown(file, allowed, pick, mask), "support": mask(support), "nearest": mask(outputs[0])}
+    labels = {"support": support, "nearest": outputs[0], **narrowing}
+    return {"rows": _shown(file, allowed, pick, mask)} | {name: mask(held) for name, held in labels.items()}
 
 
 def _eligible(file: ShotRows, ranked: _Ranked, pick: ShotPick) -> _Ranked:

@@ -39,6 +39,7 @@ def effect_to_json(effect: WorkerEffect) -> Json:
                 **_step_to_json(effect),
                 "text": effect.text,
                 "pays": effect.pays,
+                "weighs": effect.weighs,
                 "model_scope": effect.model_scope,
             }
         case ToolUse():
@@ -95,7 +96,9 @@ def effect_from_json(key_text: str, sent: Json, program: Program) -> Effect:
         step = with_shortlists(step, sent["shortlists"])
     assert isinstance(step, PromptStep)
     if sent["type"] == "shots":
-        return ShotPick(key, sent["step_name"], step, sent["text"], sent["pays"], sent["model_scope"])
+        return ShotPick(
+            key, sent["step_name"], step, sent["text"], sent["pays"], sent["model_scope"], sent["weighs"]
+        )
     return ModelCall(
         step,
         sent["step_name"],

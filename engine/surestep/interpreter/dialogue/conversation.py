@@ -147,7 +147,7 @@ class Conversation:
                 on_chunk,
                 model_scope,
                 bool(model_scope) and run.needs_prices,
-                visit.vote is None and (step.reads_confidence or run.wants_confidence),
+                visit.wants_probability,
                 visit.vote,
             )
             outcome = visit.recall(attempt_key, digest)

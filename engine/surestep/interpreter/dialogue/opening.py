@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from surestep.expr import Value
+from surestep.expr import ExpressionError, Value
 from surestep.interpreter.context import Visit
-from surestep.interpreter.stops import Fatal
 from surestep.model import Attachment, Message
 from surestep.spec.compiled import PromptStep
 from surestep.values import Json, dump_json
@@ -45,5 +44,5 @@ def _attachments(scope: Mapping[str, Json], entries: Iterable[Value]) -> tuple[A
                 attachments.append(Attachment(source, from_data=not entry.is_constant))
             elif source is not None:
                 message = f"an attachment is a path or a data URL, not {dump_json(source)[:200]}"
-                raise Fatal("expression", f"{entry.position}: {message}")
+                raise ExpressionError(message, entry.position)
     return tuple(attachments)

@@ -58,9 +58,7 @@ class ToolTurns:
                 if isinstance(trouble, Degraded) and trouble.kind == "invalid_output":
                     invalid[index] = trouble
                 if trouble.detail:
-                    forks[index].branch.warnings.append(
-                        f"{visit.name}: {trouble.message} The log has its traceback."
-                    )
+                    forks[index].warn(f"{trouble.message} The log has its traceback.")
                     return _error(calls[index], f"The tool `{calls[index].name}` failed.")
                 return _error(calls[index], trouble.message)
             return Message(

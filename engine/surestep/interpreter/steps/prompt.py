@@ -8,24 +8,23 @@ from surestep.interpreter.dialogue.conversation import Conversation
 from surestep.interpreter.dialogue.opening import opening_messages
 from surestep.interpreter.dialogue.votes import hold_vote
 from surestep.interpreter.judge import accept, announce
-from surestep.interpreter.shots import NO_SHOTS, Picked, pick_shots
+from surestep.interpreter.shots import Picked, pick_shots
 from surestep.interpreter.stops import Degraded
 from surestep.interpreter.tool_lookup import look_up
 from surestep.spec.compiled import PromptStep
-from surestep.structured.support import only_output
 from surestep.values import dump_json
 
 
 async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
     tools = tuple([await look_up(visit, tool) for tool in step.tools.values()]) if step.tools else ()
-    picked = await pick_shots(visit, step) if step.shots else NO_SHOTS
-    if picked.support and step.shots and step.shots.narrow:
+    picked = await pick_shots(visit, step, step.shots) if step.shots and step.shots.count else None
+    if picked:
         with suppress(Degraded):  # A rule or a hook has refused the rows' answer, so the model is left free.
-            if settled := await _settled(visit, step, picked):
-                return settled
+            if picked.is_settled and not (step.tools or step.answer or step.memory) and visit.message is None:
+                return await _settled(visit, picked)
             if picked.shortlists:
                 visit.step = step = cast(PromptStep, with_shortlists(step, dump_json(picked.shortlists)))
-    history, prompt_index = opening_messages(visit, step, picked.turns)
+    history, prompt_index = opening_messages(visit, step, picked.turns() if picked else ())
     try:
         if (step.votes or 1) > 1:
             delivery, votes = await hold_vote(
@@ -39,17 +38,14 @@ async def run_prompt(visit: Visit, step: PromptStep) -> Produced:
             visit.frame.memories[step.memory] = [m for m in history if m.role != "system" and not m.is_shot]
     announce(visit, delivery.produced, delivery.repaired, delivery.mended)
     if visit.is_scored:
-        delivery.produced.confidence = confidence_in_reply(visit, step, delivery, votes, picked.support)
+        support = picked.support if picked else {}
+        delivery.produced.confidence = confidence_in_reply(visit, step, delivery, votes, support)
     return delivery.produced
 
 
-async def _settled(visit: Visit, step: PromptStep, picked: Picked) -> Produced | None:
+async def _settled(visit: Visit, picked: Picked) -> Produced:
     """A model that could give only one reply is not paid to give it."""
-    assert step.output and step.shots
-    has_more_to_do = step.tools or step.answer or step.memory or visit.message is not None
-    for value in () if has_more_to_do else only_output(step.output, picked.support, step.shots.narrow):
-        produced = await accept(visit, value, "The nearest rows' answer")
-        if visit.is_scored:
-            produced.confidence = confidence_in_rows(visit, produced.output, picked.support)
-        return produced
-    return None
+    produced = await accept(visit, picked.output, "The nearest rows' answer")
+    if visit.is_scored:
+        produced.confidence = confidence_in_rows(visit, produced.output, picked.support)
+    return produced

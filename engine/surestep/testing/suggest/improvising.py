@@ -30,7 +30,7 @@ from surestep.spec.names import steps_by_name
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import Slot, root_slot
 from surestep.testing.forms import is_form
-from surestep.testing.script import DEFAULT_NOW, PENDING, plan_for, with_value
+from surestep.testing.script import DEFAULT_NOW, PENDING, as_in_a_test, plan_for, with_value
 from surestep.testing.suggest.samples import fitted, sample
 from surestep.values import Json, dump_json, to_json
 
@@ -124,7 +124,7 @@ class Improviser:
                 return self._answer(effect.waiting)
             case ShotPick():
                 assert self.live
-                return await self.live.perform(replace(effect, by_words=True))
+                return await self.live.perform(as_in_a_test(effect))
             case ToolLookup():
                 return Returned({})
             case ClockReading():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from surestep.adapters.secrets import MaskedStream, Secrets
+from surestep.adapters.masking import MaskedStream, Secrets
 from surestep.model import Chunk, ModelReply, ToolCall
 from surestep.testing import ScriptedModel
 
@@ -107,7 +107,7 @@ def test_a_providers_key_that_a_model_repeats_is_hidden_everywhere(flow, monkeyp
 
 @pytest.mark.parametrize("size", range(1, 12))
 def test_a_stream_is_masked_as_its_whole_text_is(size):
-    secrets = Secrets((), {"A": KEY, "B": "cat", "C": "42", "D": KEY[:12]}, "ABCD")
+    secrets = Secrets({KEY: "[env.A]", "cat": "[env.B]", "42": "[env.C]", KEY[:12]: "[env.D]"})
     text = f"concat {KEY}{KEY[:14]} category cat, 42.5 3.42 42. {KEY[:9]} cat"
     heard = []
     stream = MaskedStream(secrets, heard.append)

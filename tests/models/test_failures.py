@@ -209,3 +209,13 @@ def test_a_cloud_without_credentials_and_a_bad_timeout_are_not_retried():
         with pytest.raises(ModelError, match="must be a number") as mistyped:
             call(OPENAI, provider.url, params={"timeout": "30s"})
     assert (unsigned.value.kind, mistyped.value.kind, provider.requests) == ("auth", "bad_request", [])
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{"api_key": "plain0/secret0+word"}, {"extra_headers": {"Authorization": "Bearer plain0/secret0+word"}}],
+)
+@pytest.mark.parametrize("quoted", ["plain0/secret0+word", "plain0%2Fsecret0%2Bword"])
+def test_a_key_from_params_is_masked_before_a_long_error_is_cut(params, quoted):
+    error = failure(OPENAI, Reply(f"{'so ' * 130}{quoted}", status=500), params=params)
+    assert "plain0" not in str(error)

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support.http_server import serving
+from surestep import ToolContext
 from surestep.adapters.tools import Toolbox
 from surestep.errors import ToolError
 from surestep.spec.loader import compile_file
@@ -18,6 +19,7 @@ class Bench:
     def __init__(self, folder, runner):
         self.folder, self.run = folder, runner.run
         self.supplied, self.env = {}, {}
+        self.context = ToolContext(None, "run-1", "key")
         self.toolbox = Toolbox(self.supplied, self.env)
         self._numbers = itertools.count()
 
@@ -37,7 +39,7 @@ class Bench:
         return self.run(self.toolbox.describe(tool))
 
     def call(self, tool, /, **args):
-        return self.run(self.toolbox.call(tool, args, {"id": "run-1"}, None))
+        return self.run(self.toolbox.call(tool, args, {"id": "run-1"}, None, self.context))
 
     def failure(self, tool, /, **args):
         with pytest.raises(ToolError) as raised:
@@ -46,7 +48,9 @@ class Bench:
 
     def call_together(self, tool, calls):
         async def together():
-            return await asyncio.gather(*(self.toolbox.call(tool, args, None, 120) for args in calls))
+            return await asyncio.gather(
+                *(self.toolbox.call(tool, args, None, 120, self.context) for args in calls)
+            )
 
         return self.run(together())
 

@@ -143,7 +143,7 @@ def test_cancelling_leaves_nothing_behind_even_in_another_session(bench, has_end
     tool, pids = bench.tool(command=[sys.executable, "-c", FAMILY]), bench.folder / "pids"
 
     async def cancel():
-        call = asyncio.create_task(bench.toolbox.call(tool, {}, None, None))
+        call = asyncio.create_task(bench.toolbox.call(tool, {}, None, None, bench.context))
         while not pids.exists() and not call.done():
             await asyncio.sleep(0.01)
         call.cancel()

@@ -206,7 +206,7 @@ def test_a_sync_function_sees_the_context_variables(bench):
 
     async def call():
         user.set("ann")
-        return await bench.toolbox.call(tool, {}, None, None)
+        return await bench.toolbox.call(tool, {}, None, None, bench.context)
 
     assert bench.run(call()) == "ann"
 
@@ -216,7 +216,7 @@ def test_the_tools_own_timeout_comes_first(bench, monkeypatch, own, passed, used
     monkeypatch.setattr("surestep.adapters.tools.toolbox.DEFAULT_TIMEOUT", 0.03)
     tool = bench.function(lambda: asyncio.sleep(30), **({"timeout": own} if own else {}))
     with pytest.raises(ToolError, match=f"timed out after {used} s") as raised:
-        bench.run(bench.toolbox.call(tool, {}, None, passed))
+        bench.run(bench.toolbox.call(tool, {}, None, passed, bench.context))
     assert raised.value.kind == "timeout"
 
 
@@ -237,7 +237,7 @@ from surestep.spec.loader import compile_file
 from surestep.adapters.tools import Toolbox
 tool = compile_file("flow0.json").program.flow.tools["it"]
 try:
-    asyncio.run(Toolbox({"it": lambda: time.sleep(600)}, {}).call(tool, {}, None, None))
+    asyncio.run(Toolbox({"it": lambda: time.sleep(600)}, {}).call(tool, {}, None, None, None))
 except Exception as error:
     print(error.kind, {"httpx", "mcp"} & set(sys.modules))
 """

@@ -1,27 +1,24 @@
-"""Keeps secrets out of all that comes back from the world."""
+"""Finds the secrets that are kept out of all that comes back from the world."""
 
-import json
+import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import fields, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import fields
 from functools import lru_cache
-from urllib.parse import quote, quote_plus
 
 from surestep.adapters.environment import Environment, process_env
+from surestep.adapters.masking import Secrets, is_ordinary
 from surestep.adapters.needs import needs_of
 from surestep.adapters.secret_signs import credentials_in, is_secret_name, secrets_in, used_as_secrets
 from surestep.expr import Template, Value
-from surestep.model import Chunk, ModelReply
 from surestep.spec.compiled import ModelSettings, Program, ToolSource
-from surestep.values import Json, dump_json
+from surestep.values import Json
 
 _SCHEME = re.compile(r"^(bearer|basic|token) +", re.IGNORECASE)
 _PLACEHOLDER = re.compile(
     r"empty|dummy|fake|test|unused|anything|local|ollama|lm-?studio|not?[-_ ]?(key|needed)", re.IGNORECASE
 )
 """What people give as the key of a server that needs none."""
-_SWITCHES = ("true", "false", "yes", "no", "on", "off", "enabled", "disabled", "null", "none", "0", "1")
-_LOOK_BEHIND = 3
 
 
 def templates_of(part: ModelSettings | ToolSource) -> Iterator[Template]:
@@ -33,78 +30,6 @@ def templates_of(part: ModelSettings | ToolSource) -> Iterator[Template]:
                 yield member
             elif isinstance(member, Value):
                 yield from member.templates()
-
-
-class Secrets:
-    def __init__(
-        self,
-        read: Collection[str],
-        env: Mapping[str, str],
-        also: Collection[str] = (),
-        api_key: str | None = None,
-        api_base: str | None = None,
-        process: Mapping[str, str] = {},
-    ) -> None:
-        """The workflow has `read` some variables, and `also` names those that it uses as secrets.
-
-        `api_key` and `api_base` are the caller's. A Python tool may still read the `process`'s variables.
-        """
-        found = dict.fromkeys(credentials_in(api_base or ""), "[api_base]")
-        for name in filter(is_secret_name, process):
-            if _is_worth_hiding(name, value := process[name].strip()):
-                found[value] = f"[env.{name}]"
-        for name in sorted({*read, *also, *filter(is_secret_name, env)}):
-            value = env.get(name, "").strip()
-            if name in also or (is_secret_name(name) and (name in read or _is_worth_hiding(name, value))):
-                found[value] = found[_SCHEME.sub("", value)] = f"[env.{name}]"
-            if name in read:
-                found |= dict.fromkeys(secrets_in(name, value), f"[env.{name}]")
-        found.setdefault((api_key or "").strip(), "[api_key]")
-        self._masks, self._pattern = _compile(tuple(found.items()))
-
-    def mask(self, value: Json) -> Json:
-        if not self._masks:
-            return value
-        if isinstance(value, str):
-            return self._pattern.sub(lambda match: self._masks[match[0]], value)
-        if isinstance(value, list):
-            return [self.mask(item) for item in value]
-        if isinstance(value, dict):
-            return {self.mask(key): self.mask(member) for key, member in value.items()}
-        if type(value) in (int, float):
-            return self._masks.get(dump_json(value).removesuffix(".0"), value)
-        return value
-
-    def mask_reply(self, reply: ModelReply) -> ModelReply:
-        if not self._masks or not (reply.tool_calls or reply.native or self._pattern.search(reply.text)):
-            return reply
-        calls = tuple(
-            replace(call, name=self.mask(call.name), arguments=self.mask(call.arguments))
-            for call in reply.tool_calls
-        )
-        return replace(reply, text=self.mask(reply.text), tool_calls=calls, native=self.mask(reply.native))
-
-    def mask_start(self, text: str, start: int, is_whole: bool) -> tuple[str, int]:
-        """Masks `text` from `start`, up to where more text could make a secret of it. Says where that is."""
-        end = len(text) if is_whole else self._undecided(text, start)
-        pieces = []
-        for match in self._pattern.finditer(text, start):
-            if match.end() > end:
-                end = min(end, match.start())
-                break
-            pieces += [text[start : match.start()], self._masks[match[0]]]
-            start = match.end()
-        return "".join(pieces) + text[start:end], end
-
-    def _undecided(self, text: str, start: int) -> int:
-        end = len(text)
-        for secret in self._masks:
-            # The two characters after a short secret tell whether it stands alone.
-            at = text.find(secret[0], max(start, len(text) - len(secret) - 1))
-            while 0 <= at < end and not secret.startswith(text[at : at + len(secret)]):
-                at = text.find(secret[0], at + 1)
-            end = min(end, at) if at >= 0 else end
-        return end
 
 
 def secrets_of(
@@ -126,69 +51,46 @@ def _secrets(
     ]
     read = {name for part in parts for template in templates_of(part) for name in template.env_names}
     by_use = {name for part in parts for name in used_as_secrets(part)}
-    return Secrets(read, env, by_use, api_key, api_base, {} if env is process else process)
+    found = dict.fromkeys(credentials_in(api_base or ""), "[api_base]")
+    # A Python tool may still read the process's variables.
+    found |= ({} if env is process else _in_variables(process)) | _in_variables(env, read, by_use)
+    found.setdefault((api_key or "").strip(), "[api_key]")
+    return Secrets(found)
 
 
-class MaskedStream:
-    """Passes a reply's chunks on, but holds back what may be the start of a secret."""
+def secrets_of_call(params: Mapping[str, Json], env: Mapping[str, str]) -> Secrets:
+    """What a provider may quote of one request. Its `params` may hold keys that no variable has."""
+    return Secrets(dict(_in_params(params)) | _in_variables(os.environ) | _in_variables(env))
 
-    def __init__(self, secrets: Secrets, listener: Callable[[Chunk], None]) -> None:
-        self._secrets = secrets
-        self._listener = listener
-        self._held: dict[str | None, tuple[str, int]] = {}
-        """By tool: the latest text, and how much of it has been passed on."""
 
-    def feed(self, chunk: Chunk, is_last: bool = False) -> None:
-        text, passed = self._held.get(chunk.tool, ("", 0))
-        text += chunk.text
-        masked, passed = self._secrets.mask_start(text, passed, is_last)
-        dropped = max(passed - _LOOK_BEHIND, 0)
-        self._held[chunk.tool] = text[dropped:], passed - dropped
-        if masked:
-            self._listener(Chunk(masked, chunk.tool))
+def _in_variables(
+    env: Mapping[str, str], read: Collection[str] = (), by_use: Collection[str] = ()
+) -> dict[str, str]:
+    """The workflow has `read` some of them, and treats those in `by_use` as secrets."""
+    found = {}
+    for name in sorted({*read, *by_use, *filter(is_secret_name, env)}):
+        value = env.get(name, "").strip()
+        if name in by_use or (is_secret_name(name) and (name in read or _is_worth_hiding(name, value))):
+            found[value] = found[_SCHEME.sub("", value)] = f"[env.{name}]"
+        if name in read:
+            found |= dict.fromkeys(secrets_in(name, value), f"[env.{name}]")
+    return found
 
-    def flush(self) -> None:
-        for tool in self._held:
-            self.feed(Chunk("", tool), is_last=True)
+
+def _in_params(params: Mapping[str, Json]) -> Iterator[tuple[str, str]]:
+    for name, value in params.items():
+        if isinstance(value, dict):
+            yield from _in_params(value)
+        elif isinstance(value, str) and is_secret_name(name) and _may_be_a_key(value.strip()):
+            yield _SCHEME.sub("", value.strip()), f"[{name}]"
+
+
+def _may_be_a_key(value: str) -> bool:
+    return len(value) > 3 and not _PLACEHOLDER.fullmatch(value)
 
 
 def _is_worth_hiding(name: str, value: str) -> bool:
     """For a variable that the workflow does not read, where a plain word is seldom a secret of the run's."""
     if name.endswith("_API_KEY"):
-        return len(value) > 3 and not _PLACEHOLDER.fullmatch(value)
-    return len(value) >= 8 and not _is_ordinary(value) and not value.startswith("/")
-
-
-def _is_ordinary(secret: str) -> bool:
-    """Whether honest words and numbers may hold it by chance."""
-    return len(secret) < 8 or (len(secret) < 16 and (secret.isalpha() or secret.isdigit()))
-
-
-@lru_cache(maxsize=64)
-def _compile(found: tuple[tuple[str, str], ...]) -> tuple[Mapping[str, str], re.Pattern[str]]:
-    masks = {
-        spelling: mask
-        for secret, mask in found
-        if secret and secret.lower() not in _SWITCHES
-        for spelling in _spellings(secret)
-    }
-    # Longest first, since one secret may hold another.
-    patterns = [_pattern(spelling) for spelling in sorted(masks, key=len, reverse=True)]
-    return masks, re.compile("|".join(patterns) or "(?!)")
-
-
-def _spellings(secret: str) -> Iterator[str]:
-    yield from (secret, quote(secret, safe="", errors="replace"), quote_plus(secret, errors="replace"))
-    for escaped in (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]):
-        yield from (escaped, escaped.replace("/", r"\/"))
-
-
-def _pattern(secret: str) -> str:
-    if not _is_ordinary(secret):
-        return re.escape(secret)
-    # The letter of an escape, such as \n or %20, is no part of a word.
-    before = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))" if secret[0].isalnum() else ""
-    after = r"(?![A-Za-z0-9])" if secret[-1].isalnum() else ""
-    if secret.isdigit():
-        before, after = before + r"(?<!\d[.-])", after + r"(?![.-]\d)"
-    return before + re.escape(secret) + after
+        return _may_be_a_key(value)
+    return len(value) >= 8 and not is_ordinary(value) and not value.startswith("/")

@@ -1,14 +1,15 @@
 """Which model a step's settings, the caller's choice and the environment add up to."""
 
+import asyncio
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from surestep.adapters.addresses import address_variables, origin_of
 from surestep.adapters.environment import Environment, OwnEnvironment, own_env
 from surestep.adapters.models import open_model
-from surestep.adapters.models.addresses import origin_of
 from surestep.adapters.models.embedding import Embedder
 from surestep.adapters.secret_signs import is_secret_name
 from surestep.errors import SurestepError, UsageError
@@ -17,7 +18,7 @@ from surestep.model import Capabilities, Model
 from surestep.spec.compiled import ModelSettings, PromptStep
 from surestep.spec.params import PORTABLE, describes_one_model, objection_to
 from surestep.spec.sandbox import Sandbox, refusal
-from surestep.values import Json, shorten
+from surestep.values import Json, dump_json, shorten
 from surestep.wording import listed
 
 _PROMPTED_ONLY = Capabilities()
@@ -48,6 +49,14 @@ class Target:
     def capabilities(self) -> Capabilities:
         return getattr(self.model, "capabilities", _PROMPTED_ONLY)
 
+    async def load_capabilities(self) -> Capabilities:
+        """They may be in a library that takes seconds to import."""
+        return await asyncio.to_thread(getattr, self, "capabilities")
+
+    async def require_price(self) -> None:
+        if not (await self.load_capabilities()).priced:
+            raise UsageError(f"A `cost` limit cannot be kept: `{self.name}` has no known price.")
+
 
 @dataclass(slots=True)
 class Targets:
@@ -60,6 +69,15 @@ class Targets:
     models: Mapping[str, str | Model] = field(default_factory=dict)
     """By the name that a file gives."""
     tenant: str | None = None
+    _of_steps: dict[tuple[str, int, str], Target] = field(default_factory=dict, init=False, repr=False)
+
+    def of_step(self, step: PromptStep, choice: int, scope: Mapping[str, Json] | None) -> Target:
+        """The same for all of a run's calls. `scope` has what the step's `model` reads."""
+        key = step.id, choice, dump_json(scope) if scope else ""
+        target = self._of_steps.get(key)
+        if target is None:
+            target = self._of_steps[key] = self.of(step.models[choice].given(scope), not choice)
+        return target
 
     def of(self, settings: ModelSettings, is_first: bool) -> Target:
         """Runs share a target where its model allows that."""
@@ -76,7 +94,7 @@ class Targets:
             shared = _shared_target(settings, model, api_base, api_key, env)
             if shared:
                 return shared
-        return resolve_target(settings, model, api_base, env, api_key)
+        return _resolve(settings, model, api_base, env, api_key)
 
     def _confined(self, settings: ModelSettings, sandbox: Sandbox, is_replaced: bool) -> Environment:
         """Refuses what is closed. Only a model that the caller chose gets the process's keys."""
@@ -107,12 +125,13 @@ class Targets:
         settings = step.shots and step.shots.embed
         if not (settings and settings.model):
             return None
-        model_id = self.replacement(settings, False) or _render(settings.model, _scope(settings, self.env))
+        replacement = self.replacement(settings, False)
+        model_id = replacement or _render(settings.model, _scope(settings, self.env))
         if not isinstance(model_id, str):
             raise UsageError(f"{settings.position}: `embed` takes an id, not an object from `models`.")
         if not model_id:
             return None
-        is_the_customers = settings.sandbox is not None and self.replacement(settings, False) is None
+        is_the_customers = settings.sandbox is not None and replacement is None
         if settings.sandbox:
             self._confined(settings, settings.sandbox, not is_the_customers)
         if model_id.startswith("local/"):
@@ -145,16 +164,16 @@ class Targets:
 def _shared_target(
     settings: ModelSettings, model: str | None, api_base: str | None, api_key: str | None, env: Environment
 ) -> Target | None:
-    target = resolve_target(settings, model, api_base, env, api_key)
+    target = _resolve(settings, model, api_base, env, api_key)
     return target if getattr(target.model, "is_shareable", False) else None
 
 
-def resolve_target(
+def _resolve(
     settings: ModelSettings,
     model: str | Model | None,
     api_base: str | None,
     env: Environment,
-    api_key: str | None = None,
+    api_key: str | None,
 ) -> Target:
     """The caller's choices replace the file's, whose other settings stay only where they still apply."""
     if model is not None and not isinstance(model, str) and settings.params is None:
@@ -198,8 +217,7 @@ def resolve_target(
 
 def addresses_of(model_id: str, env: Mapping[str, str]) -> dict[str, str]:
     """The variables that say where its provider is."""
-    names = (f"{_split(model_id)[0].upper()}_{ending}" for ending in ("API_BASE", "BASE_URL"))
-    return {name: env[name] for name in names if name in env}
+    return {name: env[name] for name in address_variables(_split(model_id)[0]) if name in env}
 
 
 def require_env(template: Template, env: Mapping[str, str]) -> None:

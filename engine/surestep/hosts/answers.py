@@ -4,10 +4,9 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from surestep.adapters.port import Answers
 from surestep.errors import RunConflictError, UsageError
 from surestep.hosts.replay import RunRecord
-from surestep.interpreter.effects import Returned, Unanswered
+from surestep.interpreter.effects import Answers, Returned, Unanswered
 from surestep.spelling import did_you_mean
 from surestep.values import NotJsonError, to_json
 

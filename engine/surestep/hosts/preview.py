@@ -58,7 +58,7 @@ async def preview_request(
     try:
         await try_step(run, replace(step, concurrency=1, degrade=None, on_error=None), scope, outputs)
     except _AboutToSend as stopped:
-        return live.preview(stopped.call)
+        return live.models.preview(stopped.call)
     except Errored as error:
         raise UsageError(error.message) from None
     except (ExpressionError, Fatal, Trouble) as error:

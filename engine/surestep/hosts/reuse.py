@@ -132,7 +132,7 @@ class EarlierRuns:
         responder = None
         if not isinstance(effect, Wait) and (responder := await self._port.responder_of(effect)) is None:
             return None
-        needs_probability = isinstance(effect, ModelCall) and self._port.would_score(effect)
+        needs_probability = isinstance(effect, ModelCall) and self._port.models.would_score(effect)
         for index in range(len(self._reuse.runs)):
             offers = (await self._read(index)).get((effect.key.kind, request, responder), {})
             while (key := _next_offer(offers, effect.key.text, needs_probability)) is not None:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from time import monotonic
 
 from surestep.adapters.descriptors import within_file_limit
-from surestep.adapters.port import Answers, LivePort
+from surestep.adapters.port import LivePort
 from surestep.adapters.responders import Responders, name_of
 from surestep.hosts.options import Options
 from surestep.hosts.owners import owner_of
 from surestep.hosts.reuse import EarlierRuns, Journals
 from surestep.interpreter.context import TIME_SLICE, Run
+from surestep.interpreter.effects import Answers
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.loop import interpret, interrupted
 from surestep.interpreter.result import Result

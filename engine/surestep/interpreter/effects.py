@@ -5,6 +5,7 @@ An effect's `key` is the same on every replay of a run. Keys and outcomes are st
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal, Protocol
 
 from surestep.errors import ErrorKind
@@ -188,6 +189,18 @@ class Unanswered(_Outcome):
 
 
 Outcome = Returned | Replied | Failed | Unanswered
+
+
+Answers = Mapping[str, Returned | Unanswered]
+"""What people have said, by the id of the wait."""
+
+
+def answer_to(wait: Wait, answers: Answers, now: datetime) -> Outcome:
+    """What any port gives for a wait, by its own clock."""
+    deadline = wait.waiting.deadline
+    if deadline is not None and now >= deadline:
+        return Unanswered("timeout")
+    return answers.get(wait.key.text) or Unanswered("pending")
 
 
 class Port(Protocol):

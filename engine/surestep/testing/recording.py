@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from surestep.adapters.secrets import Secrets, secrets_of
+from surestep.adapters.masking import Secrets
+from surestep.adapters.secrets import secrets_of
 from surestep.errors import InputError, SurestepError
 from surestep.events import Event, RunStarted
 from surestep.hosts.memory import MemoryHost

@@ -27,9 +27,7 @@ class CommandRunner(Runner[CommandSource]):
         for _, reason in data_in_script(program, source.command):
             raise ToolError(reason)
 
-    async def call(
-        self, tool: Tool, source: CommandSource, args: Json, run: Json, call: ToolContext | None
-    ) -> Json:
+    async def call(self, tool: Tool, source: CommandSource, args: Json, run: Json, call: ToolContext) -> Json:
         scope = self.scope(args, run, call)
         command = _render_command(source.command, scope, tool)
         environment = render_environment(source.env, scope)

@@ -15,11 +15,12 @@ from weakref import WeakKeyDictionary
 
 from pydantic_core import to_jsonable_python
 
+from surestep.adapters.failures import kind_of
 from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.hints import Hints
 from surestep.adapters.tools.results import MAX_RESULT_BYTES, with_detail
 from surestep.adapters.tools.runner import Runner, Signature, SourceT
-from surestep.errors import ErrorKind, ToolCrashError, ToolError
+from surestep.errors import ToolCrashError, ToolError
 from surestep.spec.compiled import Tool
 from surestep.values import Json, NotJsonError, to_json
 
@@ -41,9 +42,7 @@ class FunctionRunner(Runner[SourceT]):
     async def describe(self, tool: Tool, source: SourceT) -> Signature:
         return self._function(tool, source)[1].signature
 
-    async def call(
-        self, tool: Tool, source: SourceT, args: Json, run: Json, call: ToolContext | None
-    ) -> Json:
+    async def call(self, tool: Tool, source: SourceT, args: Json, run: Json, call: ToolContext) -> Json:
         function, hints = self._function(tool, source)
         try:
             positional, keywords = hints.bind(args, call)
@@ -78,12 +77,9 @@ def _as_tool_error(tool: Tool, error: BaseException) -> ToolError:
     # Its text may hold a password, which Python would print although the program has set up no logging.
     if _log.hasHandlers() or not isinstance(logging.lastResort, logging.StreamHandler):
         _log.error("The tool `%s` raised %s.", tool.name, type(error).__name__, exc_info=error)
-    kind: ErrorKind = "tool"
-    if isinstance(error, TimeoutError):
-        kind = "timeout"
-    elif isinstance(error, ConnectionError):
-        kind = "outage"
-    return ToolCrashError(f"it raised {describe_exception(error)}", kind, type(error).__name__)
+    return ToolCrashError(
+        f"it raised {describe_exception(error)}", kind_of(error, "tool"), type(error).__name__
+    )
 
 
 def _hints_of(function: Callable[..., object]) -> Hints:

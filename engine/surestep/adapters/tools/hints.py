@@ -55,7 +55,7 @@ class Hints:
         result = _schema(_resolve(signature.return_annotation, inner), "serialization")
         self.signature = Signature(inspect.getdoc(inner) or None, arguments, result or None)
 
-    def bind(self, args: Json, call: ToolContext | None) -> tuple[list[object], dict[str, object]]:
+    def bind(self, args: Json, call: ToolContext) -> tuple[list[object], dict[str, object]]:
         try:
             # From JSON text, so that even a strict model reads its dates and enums.
             model = self._model.model_validate_json(json.dumps(args))

@@ -14,6 +14,7 @@ from functools import cache
 import httpx
 from socksio import SOCKSError
 
+from surestep.adapters.addresses import MAX_REDIRECTS, keeps_credentials
 from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.proxies import proxy_for
 from surestep.adapters.tools.results import (
@@ -33,7 +34,6 @@ from surestep.spec.query import BODY_METHODS, has_implied_query, query_arguments
 from surestep.spec.urls import host_header_with_data
 from surestep.values import Json, dump_json
 
-MAX_REDIRECTS = 5
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "QUERY", "REPORT", "SEARCH")
 _OWN_HEADERS = {"Accept": "application/json, */*;q=0.8", "Accept-Encoding": "gzip", "User-Agent": "surestep"}
 
@@ -48,9 +48,7 @@ class HttpRunner(Runner[HttpSource]):
         if refused := host_header_with_data(source.headers):
             raise ToolError(refused[1])
 
-    async def call(
-        self, tool: Tool, source: HttpSource, args: Json, run: Json, call: ToolContext | None
-    ) -> Json:
+    async def call(self, tool: Tool, source: HttpSource, args: Json, run: Json, call: ToolContext) -> Json:
         with _explained():
             request = _request(tool, source, self.scope(args, run, call))
         try:
@@ -125,8 +123,7 @@ def _redirected(request: httpx.Request, response: httpx.Response, tool: Tool) ->
     if has_effect and status in (301, 302):
         raise _moved_error(request.method, status, tool)
     old, new = request.url, request.url.join(response.headers["Location"])
-    upgrade = (old.scheme, new.scheme, old.port) == ("http", "https", None)
-    same_server = old.netloc == new.netloc and (old.scheme == new.scheme or upgrade)
+    same_server = keeps_credentials(*(str(url.copy_with(userinfo=b"")) for url in (old, new)))
     headers = request.headers.copy() if same_server else httpx.Headers(_OWN_HEADERS)
     if status == 303:
         for name in ("Content-Type", "Content-Length"):

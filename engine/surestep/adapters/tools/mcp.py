@@ -52,9 +52,7 @@ class McpRunner(Runner[McpSource]):
             output = _unwrapped(output)
         return Signature(listed.description or None, listed.input_schema, output)
 
-    async def call(
-        self, tool: Tool, source: McpSource, args: Json, run: Json, call: ToolContext | None
-    ) -> Json:
+    async def call(self, tool: Tool, source: McpSource, args: Json, run: Json, call: ToolContext) -> Json:
         if not isinstance(args, dict):
             raise ToolError("the arguments of an MCP tool must be an object")
         from surestep.adapters.tools.mcp_connection import SessionExpiredError

@@ -36,9 +36,7 @@ class Runner(ABC, Generic[SourceT]):
         return Signature()
 
     @abstractmethod
-    async def call(
-        self, tool: Tool, source: SourceT, args: Json, run: Json, call: ToolContext | None
-    ) -> Json: ...
+    async def call(self, tool: Tool, source: SourceT, args: Json, run: Json, call: ToolContext) -> Json: ...
 
     async def aclose(self) -> None:
         """Releases what the calls left open."""

@@ -47,9 +47,7 @@ class Toolbox:
         seconds = max(tool.timeout or 0, START_TIMEOUT)
         return await _within(seconds, runner.describe(tool, tool.source))
 
-    async def call(
-        self, tool: Tool, args: Json, run: Json, timeout: float | None = None, call: ToolContext | None = None
-    ) -> Json:
+    async def call(self, tool: Tool, args: Json, run: Json, timeout: float | None, call: ToolContext) -> Json:
         runner = self._runner(tool)
         seconds = tool.timeout or timeout or DEFAULT_TIMEOUT
         try:

@@ -3,12 +3,21 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from surestep.adapters.port import Answers, answer_to
 from surestep.events import Event
 from surestep.hosts.options import Options
 from surestep.hosts.sql.drafts import Drafts
 from surestep.hosts.sql.journal import StoredJournal
-from surestep.interpreter.effects import ClockReading, Effect, ModelCall, Outcome, Port, Returned, Wait
+from surestep.interpreter.effects import (
+    Answers,
+    ClockReading,
+    Effect,
+    ModelCall,
+    Outcome,
+    Port,
+    Returned,
+    Wait,
+    answer_to,
+)
 
 
 def fenced(options: Options, journal: StoredJournal, answers: Answers) -> Options:

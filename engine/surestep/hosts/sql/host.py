@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from surestep.adapters.port import Answers
 from surestep.errors import RunBusyError, RunConflictError, StoreError
 from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
@@ -27,6 +26,7 @@ from surestep.hosts.sql.drafts import load_drafts
 from surestep.hosts.sql.fence import fenced
 from surestep.hosts.sql.journal import StoredJournal
 from surestep.hosts.sql.runs import SavedRun, Store
+from surestep.interpreter.effects import Answers
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result, stopped
 from surestep.spec.compiled import Program

@@ -7,7 +7,6 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError
 
-from surestep.adapters.port import answer_to
 from surestep.hosts.temporal.messages import WorkerEffect, effect_to_json
 from surestep.hosts.temporal.payloads import decode, encode, size
 from surestep.hosts.temporal.state import ACTIVITY, Job, State
@@ -21,6 +20,7 @@ from surestep.interpreter.effects import (
     Returned,
     ToolUse,
     Wait,
+    answer_to,
 )
 from surestep.interpreter.journal import Journal, decode_outcome
 from surestep.interpreter.stops import Fatal

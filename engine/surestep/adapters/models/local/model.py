@@ -39,15 +39,9 @@ class LocalModel:
                 f"{self.name} reads text only: use a hosted or served model for `attach`.", "attachment"
             )
         settings = _settings(request)
-        try:
-            async with asyncio.timeout(request.timeout):
-                return await relay(
-                    lambda on_chunk: host().generate(self._weights, settings, on_chunk), request.on_chunk
-                )
-        except TimeoutError:
-            raise ModelError(
-                f"{self.name} did not answer in time: raise the step's `timeout`.", "timeout"
-            ) from None
+        return await relay(
+            lambda on_chunk: host().generate(self._weights, settings, on_chunk), request.on_chunk
+        )
 
 
 def _settings(request: ModelRequest) -> dict[str, Json]:

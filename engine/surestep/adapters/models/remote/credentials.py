@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from surestep.adapters.addresses import origin_of
 from surestep.adapters.environment import OwnEnvironment
-from surestep.adapters.models.addresses import origin_of
 from surestep.adapters.models.remote.bridge.isolation import confined_to
 from surestep.adapters.models.remote.bridge.library import load_litellm
 from surestep.adapters.models.remote.endpoint import Endpoint

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from surestep.adapters.models.addresses import origin_of
+from surestep.adapters.addresses import address_variables, origin_of
 from surestep.adapters.models.remote.bridge.library import load_litellm
 from surestep.adapters.models.remote.catalog import Row, catalog_row
 from surestep.adapters.models.remote.vendors import OLLAMA, VENDORS, Vendor
@@ -40,6 +40,11 @@ class Endpoint:
     def speaker(self) -> str:
         """Models with the same speaker understand each other's thinking blocks and call ids."""
         return f"{self.provider}:{self.capabilities.dialect}"
+
+    @property
+    def speaks_responses(self) -> bool:
+        """Whether it has only OpenAI's Responses, and not Chat Completions."""
+        return self.model.startswith("responses/") or self.row.get("mode") == "responses"
 
     @property
     def server(self) -> str:
@@ -79,6 +84,10 @@ def find_endpoint(
         *(model_id, provider, model, base_model, vendor, base, from_env or not api_base, env, row),
         *(capabilities, _marks_prefix(provider, base_model, row, params)),
     )
+
+
+def states_prices(params: Mapping[str, Json]) -> bool:
+    return all(params.get(key) is not None for key in PRICES)
 
 
 def _marks_prefix(provider: str, model: str, row: Row, params: Mapping[str, Json]) -> bool:
@@ -123,8 +132,7 @@ def _split_by_litellm(model_id: str) -> tuple[str, str]:
 
 def _address_in(env: Mapping[str, str], provider: str, strict: bool) -> str | None:
     """Unless `strict`, an address in another form is left for LiteLLM to read."""
-    prefix = provider.upper().removesuffix("_CHAT")
-    for name in (f"{prefix}_API_BASE", f"{prefix}_BASE_URL"):
+    for name in address_variables(provider):
         if address := env.get(name, "").strip():
             if origin_of(re.sub(r"(?<=://)[^/]*@", "", address, count=1) if strict else address):
                 return address
@@ -158,6 +166,5 @@ def _capabilities(
         dialect=dialect,
         tools=row.get("supports_function_calling") is not False,
         schema_with_tools=schema_with_tools.get(dialect or "", False),
-        priced=all(params.get(key) is not None for key in PRICES)
-        or any(row.get(key) for key in (*PRICES, "tiered_pricing")),
+        priced=states_prices(params) or any(row.get(key) for key in (*PRICES, "tiered_pricing")),
     )

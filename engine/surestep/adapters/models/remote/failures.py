@@ -1,19 +1,17 @@
 """What went wrong with a call, on either transport, as one plain sentence and a kind."""
 
 import json
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from surestep.adapters.models.remote.credentials import HOW_TO_PASS_A_KEY, NO_KEY, missing_key
 from surestep.adapters.models.remote.endpoint import Endpoint
 from surestep.adapters.models.remote.vendors import OLLAMA
 from surestep.adapters.retry_after import seconds_to_reset, seconds_to_wait
+from surestep.adapters.secrets import secrets_of_call
 from surestep.errors import Feature, ModelError, UnsupportedError
 from surestep.model import ModelReply, ModelRequest
 from surestep.values import Json
-
-MAX_REDIRECTS = 5
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -59,7 +57,6 @@ _BAD_GENERATION = _words(
     r"|invalid sequence as part of tool ?use|failed to parse tool call"
 )
 """The server blames the request for what the model wrote."""
-_SECRET_NAME = _words(r"key|token|secret|password|credential|authorization")
 
 
 class Rejected(Exception):
@@ -104,20 +101,20 @@ def unreadable(endpoint: Endpoint, reason: str) -> ModelError:
     return ModelError(f"The answer from {endpoint.server} for {endpoint.id} could not be read: {reason}")
 
 
-def reply_in(rejected: Rejected, request: ModelRequest) -> ModelReply | None:
+def reply_in(rejected: Rejected, endpoint: Endpoint, request: ModelRequest) -> ModelReply | None:
     """A refusal, or a reply to repair, that came as an error."""
     status, body = rejected.status, rejected.body
     if status in (400, 422, 424, 500) and _BAD_GENERATION.search(body):
         written = rejected.error.get("failed_generation")
         return ModelReply(written if isinstance(written, str) else "", finish="malformed")
     if (status in (400, 422) and _POLICY.search(body)) or (status == 403 and _MODERATED.search(body)):
-        return ModelReply(printable(rejected.message, request.params), finish="refusal")
+        return ModelReply(printable(rejected.message, endpoint, request.params), finish="refusal")
     return None
 
 
 def explain(rejected: Rejected, endpoint: Endpoint, request: ModelRequest, key: str | None) -> ModelError:
     model, server, status = endpoint.id, endpoint.server, rejected.status
-    said = printable(rejected.message, {**endpoint.env, **request.params})
+    said = printable(rejected.message, endpoint, {**request.params, "api_key": key})
     if status < 400:
         return ModelError(
             f"The request for {model} was redirected by {server} (HTTP {status}): "
@@ -162,11 +159,9 @@ def explain(rejected: Rejected, endpoint: Endpoint, request: ModelRequest, key: 
     return ModelError(f"{model} refused the request: {said}", "bad_request")
 
 
-def printable(text: str, params: Mapping[str, Json]) -> str:
-    """On one line, short, and without secrets."""
-    text = text[:20_000]
-    for secret in sorted({*_secrets(params), *_secrets(os.environ)}, key=len, reverse=True):
-        text = text.replace(secret, "[hidden]")
+def printable(text: str, endpoint: Endpoint, params: Mapping[str, Json]) -> str:
+    """On one line and short. It is masked first, since half of a secret would not be recognised."""
+    text = secrets_of_call(params, endpoint.env).mask(text[:20_000])
     text = "".join(filter(str.isprintable, " ".join(text.split())))
     return text if len(text) <= 400 else text[:400] + "…"
 
@@ -189,14 +184,6 @@ def _implied_status(error: Mapping[str, Json], body: str) -> int:
     if re.search(r"rate[ _]limit", body, re.IGNORECASE):
         return 429
     return 400 if "invalid_request_error" in body or _POLICY.search(body) else 500
-
-
-def _secrets(settings: Mapping[str, Json]) -> Iterator[str]:
-    for name, value in settings.items():
-        if isinstance(value, dict):
-            yield from _secrets(value)
-        elif isinstance(value, str) and len(value) >= 6 and _SECRET_NAME.search(name):
-            yield value.removeprefix("Bearer ")
 
 
 def _refused_feature(said: str, request: ModelRequest) -> Feature | None:

@@ -8,14 +8,13 @@ from typing import Protocol
 from surestep.adapters.models.remote import failures
 from surestep.adapters.models.remote.bridge.library import load_litellm
 from surestep.adapters.models.remote.credentials import key_for
-from surestep.adapters.models.remote.endpoint import Endpoint
+from surestep.adapters.models.remote.endpoint import Endpoint, states_prices
 from surestep.adapters.models.remote.prices import Prices, charged, price_of_searches
 from surestep.adapters.models.remote.replies import read_response
 from surestep.adapters.models.remote.settings import gives_logprobs, needs_litellm, settings_for
 from surestep.adapters.models.usage import with_token_counts
 from surestep.errors import ModelError
 from surestep.model import ModelReply, ModelRequest
-from surestep.spec.params import PRICES
 from surestep.values import Json
 
 DEFAULT_TIMEOUT = 300
@@ -37,7 +36,7 @@ class Route:
         self.capabilities = replace(endpoint.capabilities, logprobs=gives_logprobs(endpoint, self._settings))
         self._transports: dict[bool, Transport] = {}
         self.needs_litellm = needs_litellm(endpoint, self._settings, has_tools=False)
-        self._has_own_prices = all(params.get(key) is not None for key in PRICES)
+        self._has_own_prices = states_prices(params)
         own = {key: value for key, value in params.items() if "cost" in key}
         self._prices = Prices(own if self._has_own_prices else endpoint.row)
 
@@ -70,7 +69,7 @@ class Route:
             response = await transport.send(request, timeout)
             return self._reply_to(request, response)
         except failures.Rejected as rejected:
-            if reply := failures.reply_in(rejected, request):
+            if reply := failures.reply_in(rejected, endpoint, request):
                 return self._billed(reply, request, {})
             failure = failures.explain(rejected, endpoint, request, self._key)
         except (ValueError, RecursionError):

@@ -58,7 +58,7 @@ def needs_litellm(endpoint: Endpoint, settings: Mapping[str, Json], has_tools: b
     if any(map(_FOR_LITELLM.fullmatch, settings)):
         return True
     # The rest need OpenAI's Responses.
-    if endpoint.model.startswith("responses/") or endpoint.row.get("mode") == "responses":
+    if endpoint.speaks_responses:
         return True
     if not is_openai_reasoner(endpoint):
         return False
@@ -85,7 +85,7 @@ def gives_logprobs(endpoint: Endpoint, settings: Mapping[str, Json]) -> bool:
         return bool(settings["logprobs"])
     if endpoint.provider == "groq" or not (endpoint.vendor or endpoint.provider in _BRIDGED_WITH_LOGPROBS):
         return False
-    if endpoint.model.startswith("responses/") or endpoint.row.get("mode") == "responses":
+    if endpoint.speaks_responses:
         return False
     return not (_WITHOUT_LOGPROBS.search(endpoint.base_model) or _has_fixed_sampling(endpoint, settings))
 

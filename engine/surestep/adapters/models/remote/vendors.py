@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from surestep.adapters.addresses import address_variables
+
 OLLAMA = "ollama_chat"
 OPENAI_ACCOUNT = {
     "OpenAI-Organization": ("organization", "OPENAI_ORGANIZATION", "OPENAI_ORG_ID"),
@@ -35,8 +37,7 @@ class Vendor:
     @cached_property
     def variables(self) -> tuple[str, ...]:
         """All that a call reads of the environment, apart from proxies and certificates."""
-        endings = ("API_KEY", "API_BASE", "BASE_URL")
-        return (*(f"{self.stem}_{ending}" for ending in endings), *self.other_variables)
+        return (f"{self.stem}_API_KEY", *address_variables(self.stem), *self.other_variables)
 
 
 VENDORS = {

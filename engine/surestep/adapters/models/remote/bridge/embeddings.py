@@ -4,10 +4,11 @@ import asyncio
 from copy import deepcopy
 from typing import Any
 
+from surestep.adapters.models.relay import Listener
 from surestep.adapters.models.remote.bridge.exceptions import translate
 from surestep.adapters.models.remote.bridge.hooks import current_call
 from surestep.adapters.models.remote.bridge.originals import Original
-from surestep.adapters.models.remote.bridge.transport import Listener, LiteLLMTransport
+from surestep.adapters.models.remote.bridge.transport import LiteLLMTransport
 from surestep.model import ModelRequest
 from surestep.values import Json
 

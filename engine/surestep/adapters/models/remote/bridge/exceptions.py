@@ -39,7 +39,7 @@ def translate(
         if arguments["api_key"] == NO_KEY:
             return ModelError(missing_key(endpoint), "auth")
         return ModelError(
-            f"Could not sign in for {endpoint.id}: {failures.printable(said, arguments)}", "auth"
+            f"Could not sign in for {endpoint.id}: {failures.printable(said, endpoint, arguments)}", "auth"
         )
     for cause in causes:
         if type(cause).__module__.startswith("openai") and (body := getattr(cause, "body", None)):
@@ -56,7 +56,7 @@ def translate(
         return Rejected(424, said)
     if _has(causes, httpx.TransportError, ConnectionError):
         return failures.disconnected(endpoint)
-    return failures.unreadable(endpoint, failures.printable(said, arguments))
+    return failures.unreadable(endpoint, failures.printable(said, endpoint, arguments))
 
 
 def _provider_message(error: Exception) -> str:

@@ -11,9 +11,9 @@ from contextvars import ContextVar
 from functools import cache, wraps
 from typing import Any
 
-from surestep.adapters.models.addresses import keeps_credentials
+from surestep.adapters.addresses import MAX_REDIRECTS, keeps_credentials
 from surestep.adapters.models.remote.bridge.originals import Original
-from surestep.adapters.models.remote.failures import MAX_REDIRECTS, Rejected
+from surestep.adapters.models.remote.failures import Rejected
 
 current_call: ContextVar[Original | None] = ContextVar("current_call", default=None)
 

@@ -1,12 +1,12 @@
 """One call of LiteLLM for one call, on LiteLLM's own event loop."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
 from surestep.adapters.environment import OwnEnvironment, process_env
-from surestep.adapters.models.relay import relay
+from surestep.adapters.models.relay import Listener, relay
 from surestep.adapters.models.remote.bridge.exceptions import translate
 from surestep.adapters.models.remote.bridge.hooks import current_call, install_hooks
 from surestep.adapters.models.remote.bridge.isolation import confined_to
@@ -20,8 +20,6 @@ from surestep.adapters.models.remote.streams import StreamedResponse
 from surestep.adapters.models.remote.vendors import OPENAI_ACCOUNT
 from surestep.model import Chunk, ModelRequest
 from surestep.values import Json
-
-Listener = Callable[[Chunk], None]
 
 _COUNTS = ("prompt_tokens", "completion_tokens")
 _MERGED_BY_LITELLM = ("thinking_blocks", "reasoning_items", "provider_specific_fields")

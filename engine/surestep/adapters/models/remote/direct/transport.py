@@ -12,7 +12,7 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
-from surestep.adapters.models.addresses import keeps_credentials
+from surestep.adapters.addresses import MAX_REDIRECTS, keeps_credentials
 from surestep.adapters.models.remote import failures
 from surestep.adapters.models.remote.credentials import account_headers
 from surestep.adapters.models.remote.direct.chat_completions import ChatCompletions
@@ -104,7 +104,7 @@ class DirectTransport:
 
     async def _post(self, content: bytes) -> aiohttp.ClientResponse:
         url, origin, headers = self._url, self._origin, self._headers
-        for _ in range(failures.MAX_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             session = await session_for(origin, self._verify)
             response = await session.post(url, data=content, headers=headers, allow_redirects=False)
             if not 300 <= response.status < 400:

@@ -1,8 +1,15 @@
-"""Tells whether two URLs name the same server."""
+"""Servers' addresses: which variables hold one, and whether two name the same server."""
 
 from urllib.parse import urlsplit
 
+MAX_REDIRECTS = 5
+
 _PORTS = {"http": 80, "https": 443}
+
+
+def address_variables(provider: str) -> tuple[str, str]:
+    stem = provider.upper().removesuffix("_CHAT")
+    return f"{stem}_API_BASE", f"{stem}_BASE_URL"
 
 
 def origin_of(url: str) -> tuple[str, str, int] | None:

@@ -1,0 +1,27 @@
+"""An exception from a model or a tool as an outcome that can be journaled."""
+
+from surestep.adapters.masking import Secrets
+from surestep.errors import CallError, ErrorKind, SurestepError, ToolCrashError
+from surestep.interpreter.effects import Failed
+
+
+def failure_of(error: Exception, secrets: Secrets, kind: ErrorKind, lead: str = "") -> Failed:
+    """`kind` is for an error that tells none of its own."""
+    if isinstance(error, CallError):
+        message = as_unicode(secrets.mask(f"{lead}{error}"))
+        exception = error.exception if isinstance(error, ToolCrashError) else None
+        return Failed(error.kind, message, error.retry_after, exception=exception)
+    said = str(error) if isinstance(error, SurestepError) else f"raised {type(error).__name__}: {error}"
+    return Failed(kind_of(error, kind), as_unicode(secrets.mask(lead + said)))
+
+
+def kind_of(error: BaseException, otherwise: ErrorKind) -> ErrorKind:
+    """Of what a user's own code raised."""
+    if isinstance(error, TimeoutError):
+        return "timeout"
+    return "outage" if isinstance(error, ConnectionError) else otherwise
+
+
+def as_unicode(text: str) -> str:
+    """Joins the halves of a surrogate pair that came in two chunks, and replaces a half that stands alone."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -49,6 +49,7 @@ def test_a_result_and_the_order_of_its_keys(evaluate, text, expected):
         "%YAML 1.1\n---\n[no, 010, 1:30]",
         "{'<<': 1, a: !!float 2, b: !!str 3, c: !!int '4'}",
         "a: x\u2028y\x85z",
+        'a: "\\ud83d\\ude00"\n---\n',
     ],
 )
 def test_yaml_means_what_it_does_in_a_file(evaluate, text):
@@ -100,14 +101,25 @@ BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}
         ("('[' * 100000) | §fromjson", "nested"),
         (r"'a: 1\na: 2' | §fromyaml", "line 2"),
         ("'!!binary aGk=' | §fromyaml", "not one of JSON's types"),
-        ("'&a [*a]' | §fromyaml", "nested"),
-        ("'a: .inf' | §fromyaml", "number on line 1"),
+        ("'&a [*a]' | §fromyaml", "its own anchor"),
+        ("'a: .inf' | §fromyaml", "not finite at line 1, column 4"),
         ("'!!int 1_0' | §fromyaml", "does not fit"),
-        ("bomb | §fromyaml", "units of work"),
+        ("bomb | §fromyaml", "200,000 values"),
     ],
 )
 def test_bad_input_is_named(evaluate, fault, text, says):
     assert says in fault(evaluate, text, bomb=BOMB).message
+
+
+@pytest.mark.parametrize(
+    "text", ["sk9: 1\nsk9: 2", "a: *sk9", "a: !sk9 1", "a: !!int sk9", "<<: sk9", "a: !sk9!x 1", "[sk9]: 1"]
+)
+def test_a_fault_in_yaml_quotes_nothing_that_may_be_secret(evaluate, fault, text):
+    assert "sk9" not in fault(evaluate, "given | §fromyaml", given=text).message
+
+
+def test_yaml_may_come_with_a_mark_and_windows_line_ends(evaluate):
+    assert evaluate("given | fromyaml", given="\ufeffa: |\r\n  x\r\n  y\r\n") == {"a": "x\ny\n"}
 
 
 @pytest.mark.parametrize(

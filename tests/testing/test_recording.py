@@ -2,13 +2,10 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import surestep
 from support.provider import Provider, Reply
 from surestep import Capabilities, ModelError, ModelReply, UsageError
-from surestep.documents.parsing import parse_document
 from surestep.errors import UnsupportedError
 from surestep.hosts.answers import Reply as Answer
 from surestep.hosts.memory import MemoryHost
@@ -18,7 +15,6 @@ from surestep.testing import ScriptedModel, cut_off, refusal, tool_call
 from surestep.testing.reading import read_cases
 from surestep.testing.recording import NotRecordedError, Recorder
 from surestep.testing.running import run_case
-from surestep.testing.yaml_text import dump_yaml
 
 SECRET = "sk-do-not-keep-0123456789"
 PLAIN = "steps: {say: {prompt: {text: 'Greet {{ input | tojson }}'}}}"
@@ -212,21 +208,6 @@ def test_a_file_that_cannot_be_added_to_is_refused_before_the_run(record, text):
     with pytest.raises(UsageError, match="Can't record"):
         record(PLAIN, model)
     assert (FILE.read_text(), model.requests) == (text, [])
-
-
-TEXTS = st.text() | st.text(" \n\t#:-?,[]{}'\"|>&*!%@`~=<.01eoxn\x85\u2028\ufeff")
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXTS,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
-    max_leaves=6,
-)
-
-
-@given(VALUES)
-@settings(deadline=None)
-def test_any_value_is_written_so_that_it_reads_back(value):
-    document = parse_document(dump_yaml([{"value": value, "next": []}]), "case.yaml")
-    assert document.diagnostics == [] and repr(document.root.value[0]["value"]) == repr(value)
 
 
 def test_the_command_records_a_run_on_a_provider(cli, write, tmp_path):

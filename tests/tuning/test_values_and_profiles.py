@@ -65,7 +65,7 @@ profiles:
     [warning] = ProfileFile(path, "tuned").check(program, {"hint": "plain"})
     assert "`vars.other`" in warning and path.read_text() == text
     ProfileFile(path, "tuned").write(program, {"hint": "plain"})
-    assert path.read_text() == text.replace("old", "plain")
+    assert path.read_text() == text.replace('"old"', "plain")
 
 
 @pytest.mark.parametrize(

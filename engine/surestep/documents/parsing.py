@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from surestep.diagnostics import Diagnostic
 from surestep.documents.nodes import FaultyNode, ListNode, MappingNode, Node, ScalarNode
@@ -17,7 +17,6 @@ MAX_VALUES = 200_000
 _CHARACTERS_PER_VALUE = 100
 """Long text counts as several values, so that aliases can't multiply it without bound either."""
 
-_TOO_MANY = f"A file may hold at most {MAX_VALUES:,} values, with its aliases expanded."
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -39,8 +38,18 @@ def parse_document(text: str, file: str) -> Document:
     try:
         return Document(composer.document(), composer.diagnostics)
     except ParseError as error:
-        composer.fault(error.offset, error.message)
+        composer.fault(error.offset, error.cause, error.message)
         return Document(None, composer.diagnostics)
+
+
+def parse_yaml(text: str) -> Json:
+    """For text that is no file. Raises ParseError at its first fault. An alias is not copied."""
+    return None if is_blank(text) else _StrictComposer(TextFile("", text), yaml_events(text)).document().value
+
+
+def is_blank(text: str) -> bool:
+    """Whether YAML text has nothing but comments."""
+    return all(line.lstrip(" \t")[:1] in ("", "#") for line in text.split("\n"))
 
 
 class _Anchored(NamedTuple):
@@ -59,7 +68,10 @@ class _Composer:
         self._deepest = 0
         self._end = 0
 
-    def fault(self, offset: int, message: str, end: int = 0, fix: Correction | None = None) -> FaultyNode:
+    def fault(
+        self, offset: int, cause: str, message: str, end: int = 0, fix: Correction | None = None
+    ) -> FaultyNode:
+        """For one that the reading can go on after. `cause` and `message` are as in a `ParseError`."""
         self.diagnostics.append(Diagnostic.at(self._file.locate(offset, end), "syntax", message, fix))
         return FaultyNode(self._file, offset, offset, None, self.diagnostics[-1])
 
@@ -70,7 +82,11 @@ class _Composer:
         for start in self._events:
             content = next(self._events)
             if content.kind != "scalar" or content.text or content.style:
-                raise ParseError(start.start, "A second document starts here. Give each its own file.")
+                raise ParseError(
+                    start.start,
+                    "A second document starts here. Give each its own file.",
+                    "A second document starts",
+                )
         return root
 
     def _node(self, event: Event, depth: int) -> Node:
@@ -96,19 +112,27 @@ class _Composer:
             return anchored.node
         if name in self._anchors:
             return self.fault(
-                event.start, f"`*{name}` is inside its own anchor, so the value would never end."
+                event.start,
+                "An alias is inside its own anchor",
+                f"`*{name}` is inside its own anchor, so the value would never end.",
             )
         advice = did_you_mean(name, self._anchors) or " Put text that starts with `*` in quotes."
         message = f"No anchor `&{shorten(name)}` comes before this alias.{advice}"
-        return self.fault(event.start, message, event.end, correction(name, self._anchors))
+        return self.fault(
+            event.start, "An alias has no anchor", message, event.end, correction(name, self._anchors)
+        )
 
     def _count(self, event: Event, size: int, depth: int) -> None:
         self._size += size
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise ParseError(event.start, f"Values may be nested at most {MAX_DEPTH} levels deep.")
+            raise ParseError(
+                event.start,
+                f"Values may be nested at most {MAX_DEPTH} levels deep.",
+                f"It is nested more than {MAX_DEPTH} levels deep",
+            )
         if self._size > MAX_VALUES:
-            raise ParseError(event.start, _TOO_MANY)
+            raise _too_many(event)
 
     def _content(self, event: Event, depth: int) -> Node:
         node: Node
@@ -123,18 +147,26 @@ class _Composer:
         text, self._end = event.text, event.end
         self._size += 1 + len(text) // _CHARACTERS_PER_VALUE
         if self._size > MAX_VALUES:
-            raise ParseError(event.start, _TOO_MANY)
+            raise _too_many(event)
         if event.style == '"' and not text.isascii() and _SURROGATE.search(text):
             try:
                 text = text.encode("utf-16", "surrogatepass").decode("utf-16")
             except UnicodeError:
-                return self.fault(event.start, "This text has half of a surrogate pair. Add the other half.")
+                return self.fault(
+                    event.start,
+                    "A text has half of a surrogate pair",
+                    "This text has half of a surrogate pair. Add the other half.",
+                )
         value: Json = text
         if not (is_key or event.style or event.tag):
             try:
                 value = plain_value(text)
             except ValueError as error:
-                return self.fault(event.start, f"{error} Put it in quotes if it is text.")
+                return self.fault(
+                    event.start,
+                    "A number is too long or not finite",
+                    f"{error} Put it in quotes if it is text.",
+                )
         return ScalarNode(self._file, event.start, event.end, value, text, event.style)
 
     def _tagged(self, node: Node, tag: str) -> Node:
@@ -144,14 +176,22 @@ class _Composer:
             return node
         if wanted is None:
             advice = "Remove it, or put text that starts with `!` in quotes."
-            return self.fault(node.start, f"The tag `{shown}` is not one of JSON's types. {advice}")
+            return self.fault(
+                node.start,
+                "A tag is not one of JSON's types",
+                f"The tag `{shown}` is not one of JSON's types. {advice}",
+            )
         if isinstance(node, ScalarNode) and wanted is not str:
             try:
                 node.value = float(plain_value(node.text)) if wanted is float else plain_value(node.text)
             except (ValueError, TypeError, OverflowError):
                 node.value = node.text
         if type(node.value) is not wanted:
-            return self.fault(node.start, f"The tag `{shown}` does not fit {node.summary}. Remove it.")
+            return self.fault(
+                node.start,
+                "A tag does not fit its value",
+                f"The tag `{shown}` does not fit {node.summary}. Remove it.",
+            )
         return node
 
     def _children(self) -> Iterator[Event]:
@@ -180,6 +220,7 @@ class _Composer:
             elif first := mapping.keys.get(key.text):
                 self.fault(
                     key.start,
+                    "A key is a duplicate",
                     f"Duplicate key `{shorten(key.text)}`: it is already on line {first.position.line}. "
                     "Remove or rename one of them.",
                 )
@@ -189,7 +230,11 @@ class _Composer:
             if isinstance(other, FaultyNode):
                 return other
             if not isinstance(other, MappingNode):
-                return self.fault(other.start, f"`<<` merges mappings, not {other.summary}.")
+                return self.fault(
+                    other.start,
+                    "`<<` merges what is no mapping",
+                    f"`<<` merges mappings, not {other.summary}.",
+                )
             for name, key in other.keys.items():
                 mapping.keys.setdefault(name, key)
                 mapping.members.setdefault(name, other.members[name])
@@ -205,7 +250,7 @@ class _Composer:
         if isinstance(key, ScalarNode):
             return key
         if not isinstance(key, FaultyNode):
-            self.fault(event.start, f"A key must be text, not {key.summary}.")
+            self.fault(event.start, "A key is not text", f"A key must be text, not {key.summary}.")
         return None
 
     def _unquoted_template(self, opening: Event) -> Node:
@@ -221,4 +266,16 @@ class _Composer:
             raise error from None
         if not re.compile(r"[ \t]*(?:[,\]}#\n]|$)").match(self._file.text, event.end):
             raise error
-        return self.fault(error.offset, error.message)
+        return self.fault(error.offset, error.cause, error.message)
+
+
+class _StrictComposer(_Composer):
+    def fault(
+        self, offset: int, cause: str, message: str, end: int = 0, fix: Correction | None = None
+    ) -> NoReturn:
+        raise ParseError(offset, message, cause)
+
+
+def _too_many(event: Event) -> ParseError:
+    most = f"{MAX_VALUES:,} values, with its aliases expanded"
+    return ParseError(event.start, f"A file may hold at most {most}.", f"It passes the limit of {most},")

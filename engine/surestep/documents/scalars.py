@@ -30,10 +30,6 @@ _NUMBER = re.compile(
 )
 _MAX_NUMBER_LENGTH = 800
 
-# ruamel breaks lines at these, as YAML 1.1 did. While it parses, noncharacters stand in for them.
-HIDE_BREAKS = str.maketrans("\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2")
-SHOW_BREAKS = {hidden: shown for shown, hidden in HIDE_BREAKS.items()}
-
 
 def plain_value(text: str) -> Json:
     """By the YAML 1.2 core schema. Raises ValueError for a number that JSON cannot hold."""

@@ -9,8 +9,6 @@ from typing import Any, Literal
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from surestep.documents.scalars import HIDE_BREAKS, SHOW_BREAKS
-
 Kind = Literal["document", "scalar", "alias", "mapping", "list", "close"]
 
 
@@ -28,10 +26,12 @@ class Event:
 class ParseError(Exception):
     """Text that can't be read any further."""
 
-    def __init__(self, offset: int, message: str) -> None:
+    def __init__(self, offset: int, message: str, cause: str = "It stops being valid YAML") -> None:
         super().__init__(message)
         self.offset = offset
         self.message = message
+        self.cause = cause
+        """Unlike `message`, it quotes nothing of the text."""
 
 
 _KINDS: dict[str, Kind] = {
@@ -49,7 +49,10 @@ _QUESTION_MARK = re.compile(r"\s*+\?")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _HARD_SPACE = re.compile("(?:^ *|:)(\xa0)", re.MULTILINE)
 _UNQUOTED_TEMPLATE = re.compile(r"""^[^"'#]*?(\{[{%])|[:,\[] *(\{[{%])(?=[^"']*$)""")
+# ruamel breaks lines at these, as YAML 1.1 did. While it parses, noncharacters stand in for them.
 _OLD_BREAKS = re.compile("[\x85\u2028\u2029]")
+_HIDE_BREAKS = str.maketrans("\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2")
+_SHOW_BREAKS = {hidden: shown for shown, hidden in _HIDE_BREAKS.items()}
 
 
 def _json_advice(text: str, at: int) -> str:
@@ -90,8 +93,8 @@ def yaml_events(text: str) -> Iterator[Event]:
             "Remove it, and check that the file is saved as UTF-8.",
         )
     if _OLD_BREAKS.search(text):
-        for event in yaml_events(text.translate(HIDE_BREAKS)):
-            yield replace(event, text=event.text.translate(SHOW_BREAKS))
+        for event in yaml_events(text.translate(_HIDE_BREAKS)):
+            yield replace(event, text=event.text.translate(_SHOW_BREAKS))
         return
     # Neither parser will do alone. The C one refuses some YAML 1.2, such as `{url: http://host}`.
     # The Python one takes 3.1 ms for an average example workflow against 0.3, which would add a third to

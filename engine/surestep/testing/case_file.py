@@ -11,11 +11,11 @@ from textwrap import indent
 
 from surestep.documents.nodes import ListNode, MappingNode
 from surestep.documents.parsing import parse_document
+from surestep.documents.writing import dump_yaml, list_item
 from surestep.errors import UsageError
 from surestep.spec.paths import relative_path
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
-from surestep.testing.yaml_text import dump_yaml
 from surestep.text_files import UnreadableError, decode_text, read_text, replacing
 from surestep.values import Json, dump_json
 
@@ -77,9 +77,7 @@ class CaseFile:
             end -= 1
         start = end if place is None else starts[place]
         gap = [""] if place is None and self._cases else []
-        added = (
-            indent("\n".join(dump_yaml([case]) for case in new), " " * margin).removesuffix("\n").split("\n")
-        )
+        added = indent("\n".join(map(list_item, new)), " " * margin).removesuffix("\n").split("\n")
         text = "\n".join([*lines[:start], *gap, *added, *lines[end:], ""])
         cases = [*self._cases[: after if place is None else place], *new, *self._cases[after:]]
         try:

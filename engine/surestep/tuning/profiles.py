@@ -1,17 +1,13 @@
 """The file that gets the winner: a library for `use`, in which only that one profile's values change."""
 
-import io
 import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
-
-from surestep.documents.parsing import parse_document
+from surestep.documents.parsing import is_blank, parse_document
+from surestep.documents.writing import with_values
 from surestep.errors import UsageError, WorkflowError
 from surestep.spec.compiled import Program
 from surestep.spec.format import Library
@@ -89,7 +85,7 @@ class ProfileFile:
             text = read_text(self.path) if self.path.exists() else ""
         except UnreadableError as error:
             raise UsageError(f"--out {self.path} {error.reason}") from None
-        if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
+        if is_blank(text):
             return text, {}
         document = parse_document(text, str(self.path))
         if document.root is None or document.diagnostics:
@@ -103,27 +99,22 @@ class ProfileFile:
 
     def _text_with(self, profile: Profile) -> str:
         text, before = self._read()
-        change = {"profiles": {self.name: profile}}
-        after = _merged(before, change, 4)
+        after = _merged(before, {"profiles": {self.name: profile}}, 4)
         if self.path.suffix.lower() == ".json":
             return dump_json(after, indent=2) + "\n"
-        yaml, written = YAML(), io.StringIO()
-        yaml.preserve_quotes, yaml.width = True, 100_000
-        yaml.indent(mapping=2, sequence=4, offset=2)
-        try:
-            tree = yaml.load(text) if before else {}
-            _update(tree, change, 4)
-            written.write("" if before or not text.strip() else text.rstrip("\n") + "\n")
-            yaml.dump(tree, written)
-            root = parse_document(written.getvalue(), str(self.path)).root
-        except YAMLError:
-            root = None
+        values = {
+            ("profiles", self.name, table, key): value
+            for table, members in profile.items()
+            for key, value in members.items()
+        }
+        written = with_values(text, values) or ""
+        root = parse_document(written, str(self.path)).root
         if root is None or root.value != after:
             raise UsageError(
                 f"The profile `{self.name}` can't be set in {self.path} without changing the rest of it. "
                 "Choose another --out."
             )
-        return written.getvalue()
+        return written
 
 
 def _overridden(program: Program) -> Json:
@@ -156,20 +147,3 @@ def _merged(value: Json, change: Json, depth: int) -> Json:
     if not depth:
         return change
     return value | {key: _merged(value.get(key, {}), member, depth - 1) for key, member in change.items()}
-
-
-def _update(tree: Json, change: Json, depth: int) -> None:
-    for key, member in change.items():
-        if depth > 1:
-            _update(tree.setdefault(key, {}), member, depth - 1)
-        else:
-            tree[key] = _quoted(member)
-
-
-def _quoted(value: Json) -> Json:
-    """So that no text is read back as a number, a date or a truth."""
-    if isinstance(value, dict):
-        return {key: _quoted(member) for key, member in value.items()}
-    if isinstance(value, list):
-        return list(map(_quoted, value))
-    return DoubleQuotedScalarString(value) if isinstance(value, str) else value

@@ -62,6 +62,11 @@ def dump_json(value: Json, *, indent: int | None = None) -> str:
     return _on_one_line(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
+def as_text(value: Json) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dump_json(value)
+
+
 def shorten(text: str, length: int = 60) -> str:
     """Makes a user's text fit into a one-line message."""
     line = " ".join(text[: length * 2].split())

@@ -392,3 +392,12 @@ def test_a_failure_is_known_by_its_kind_and_not_by_its_words(flow, home):
         ("repeat", True),
         ("fail", False),
     ]
+
+
+def test_a_pause_is_not_taken_for_a_tool_that_has_run(paying, paid):
+    pause = ("{prompt: {text: one}, routes: [goto: pay]}", "{wait: 0.001, routes: [ROUTE]}")
+    first = paying(pause, ("ROUTE", "{when: input.pay, goto: pay}, goto: last")).run(
+        {"pay": False}, **paying.options
+    )
+    second = paying(pause, ("ROUTE", "goto: pay")).rerun(first)
+    assert (second.status, paid) == ("completed", [5])

@@ -11,7 +11,7 @@ from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.projects import require_same_workflow
 from surestep.hosts.replay import RunRecord
-from surestep.hosts.reuse import check_reuse, followed_by, next_rerun
+from surestep.hosts.reruns import check_reuse, followed_by, next_rerun
 from surestep.hosts.session import execute
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.loop import admit_input

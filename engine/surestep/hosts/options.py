@@ -3,7 +3,7 @@
 import inspect
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -116,13 +116,17 @@ def check_options(program: Program, options: Options) -> None:
     if options.on_response or options.output_models:
         steps = steps_by_name(program.flow)
         for name in (*options.on_response, *options.output_models):
-            if name not in steps:
-                raise UsageError(f"The workflow has no step `{name}`.{did_you_mean(name, steps)}")
+            require_step(name, steps)
         for name in options.output_models:
             if isinstance(steps[name], PromptStep) and steps[name].output is None:
                 raise UsageError(
                     f"`output_models` names `{name}`, which gives plain text. Give it an `output`."
                 )
+
+
+def require_step(name: str, steps: Collection[str]) -> None:
+    if name not in steps:
+        raise UsageError(f"The workflow has no step `{name}`.{did_you_mean(name, steps)}")
 
 
 def _require_named(option: str, given: object, what: str, fits: Callable[[object], bool]) -> None:

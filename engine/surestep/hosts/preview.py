@@ -5,7 +5,7 @@ from dataclasses import replace
 from surestep.adapters.port import LivePort
 from surestep.errors import UsageError
 from surestep.expr import ExpressionError
-from surestep.hosts.options import Options
+from surestep.hosts.options import Options, require_step
 from surestep.hosts.session import open_port
 from surestep.interpreter.context import Run
 from surestep.interpreter.effects import Effect, ModelCall, Outcome, Preflight, Returned, ShotPick
@@ -15,7 +15,6 @@ from surestep.interpreter.stops import Errored, Fatal, Trouble
 from surestep.model import ModelRequest
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.names import steps_by_name
-from surestep.spelling import did_you_mean
 from surestep.values import Json
 
 
@@ -85,8 +84,7 @@ def _prompt_step(program: Program, name: str, outputs: Json) -> PromptStep:
     if not isinstance(outputs, dict):
         raise UsageError("--outputs takes an object, with a step's name for each key.")
     for named in (name, *outputs):
-        if named not in steps:
-            raise UsageError(f"The workflow has no step `{named}`.{did_you_mean(named, steps)}")
+        require_step(named, steps)
     step = steps[name]
     if not isinstance(step, PromptStep):
         raise UsageError(f"`{name}` is not a prompt step, so it sends no request.")

@@ -3,6 +3,7 @@
 A run keeps its workflow's text. Its tools' code and attached files are read from the project's folder.
 """
 
+import json
 import os
 from collections.abc import Iterator
 from functools import lru_cache
@@ -12,6 +13,7 @@ from surestep.errors import RunConflictError
 from surestep.spec.bundles import moved, root_of
 from surestep.spec.compiled import Program, PythonSource
 from surestep.spec.loader import compile_file
+from surestep.values import Json
 
 
 def require_same_workflow(run_id: str, saved: Program, given: Program) -> None:
@@ -19,6 +21,18 @@ def require_same_workflow(run_id: str, saved: Program, given: Program) -> None:
         name = saved.flow.name
         whose = f"the workflow `{name}`" if name != given.flow.name else f"another workflow named `{name}`"
         raise RunConflictError(f"The id `{run_id}` belongs to a run of {whose}.")
+
+
+def require_same_run(run_id: str, saved: Program, saved_input: Json, program: Program, input: Json) -> None:
+    require_same_workflow(run_id, saved, program)
+    if saved.bundle.sandbox != program.bundle.sandbox or (
+        saved.bundle.sandbox and saved.bundle.texts != program.bundle.texts
+    ):
+        raise RunConflictError(f"The id `{run_id}` belongs to a run of another workflow's text.")
+    if saved.bundle.variant != program.bundle.variant:
+        raise RunConflictError(f"The id `{run_id}` belongs to a run with another profile or other vars.")
+    if json.dumps(saved_input, sort_keys=True) != json.dumps(input, sort_keys=True):
+        raise RunConflictError(f"The id `{run_id}` belongs to a run with another input.")
 
 
 def as_loaded(saved: Program, loaded: Program) -> Program:

@@ -1,14 +1,11 @@
 """A host carries runs out and keeps them by id: a store does, and so does Temporal."""
 
-import json
 from collections.abc import Collection, Container, Iterator
 from typing import NamedTuple, Protocol
 
-from surestep.errors import RunConflictError
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.listing import Order, Page, RunFilter
 from surestep.hosts.options import Options, Reuse
-from surestep.hosts.projects import require_same_workflow
 from surestep.hosts.replay import RunRecord
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
@@ -84,15 +81,3 @@ class QueueingHost(DurableHost, Protocol):
 
     async def drafts(self, run_id: str) -> list[Draft]:
         """Of the process that works on the run, where the host can pass them on."""
-
-
-def require_same_run(run_id: str, saved: Program, saved_input: Json, program: Program, input: Json) -> None:
-    require_same_workflow(run_id, saved, program)
-    if saved.bundle.sandbox != program.bundle.sandbox or (
-        saved.bundle.sandbox and saved.bundle.texts != program.bundle.texts
-    ):
-        raise RunConflictError(f"The id `{run_id}` belongs to a run of another workflow's text.")
-    if saved.bundle.variant != program.bundle.variant:
-        raise RunConflictError(f"The id `{run_id}` belongs to a run with another profile or other vars.")
-    if json.dumps(saved_input, sort_keys=True) != json.dumps(input, sort_keys=True):
-        raise RunConflictError(f"The id `{run_id}` belongs to a run with another input.")

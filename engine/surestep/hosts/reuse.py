@@ -1,14 +1,12 @@
 """What a new run takes from the journals of earlier ones."""
 
 import asyncio
-import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from surestep.adapters.port import LivePort
-from surestep.errors import UsageError
-from surestep.hosts.options import Options, Reuse
+from surestep.hosts.options import Options
 from surestep.interpreter.effects import (
     Failed,
     ModelCall,
@@ -24,8 +22,6 @@ from surestep.interpreter.result import Result
 from surestep.interpreter.tool_use import HOW_TO_REPEAT
 from surestep.model import ModelReply
 from surestep.spec.compiled import Program
-from surestep.spec.names import steps_by_name
-from surestep.spelling import did_you_mean
 from surestep.wording import counted, dollars
 
 Journals = Callable[[str], Awaitable[Mapping[str, Entry] | None]]
@@ -34,7 +30,6 @@ Journals = Callable[[str], Awaitable[Mapping[str, Entry] | None]]
 KINDS = ("model", "tool", "ask", "message", "confirm", "start")
 """The entries that reuse has any use for."""
 
-_RERUN = re.compile(r"-rerun-([0-9]+)$")
 
 _Started = tuple[str | None, str | None]
 """A tool with side effects that has run, and the name of the function that was passed for it."""
@@ -42,12 +37,6 @@ _UNKNOWN: _Started = None, None
 
 _Offers = dict[tuple[str, str, str | None], dict[str, Outcome]]
 """One run's outcomes by kind, request and responder, and then by key, in the order in which they came."""
-
-
-def check_reuse(program: Program, reuse: Reuse) -> None:
-    steps = steps_by_name(program.flow)
-    if reuse.until is not None and reuse.until not in steps:
-        raise UsageError(f"The workflow has no step `{reuse.until}`.{did_you_mean(reuse.until, steps)}")
 
 
 def was_held_back(result: Result) -> bool:
@@ -60,30 +49,6 @@ def held_back_message(rows: int) -> str:
         f"{rows:,} {'row' if rows == 1 else 'rows'} stopped before a tool with side effects, which may have "
         f"run for the same input before. {HOW_TO_REPEAT}"
     )
-
-
-def first_of(run_id: str) -> str:
-    """The id of the run that a rerun descends from."""
-    return _RERUN.sub("", run_id)
-
-
-def next_rerun(
-    run_id: str, known: Sequence[str], reuse: Reuse, related: Sequence[str] = ()
-) -> tuple[str, Reuse]:
-    """The id for a rerun, and what it reuses: that run, its family among `known`, and then `related`."""
-    first = first_of(run_id)
-    others = [other for other in known if other != run_id and first_of(other) == first]
-    number = max(int(found[1]) if (found := _RERUN.search(one)) else 0 for one in (run_id, *others))
-    return f"{first}-rerun-{number + 1}", replace(
-        reuse, runs=list(dict.fromkeys([run_id, *others, *related]))
-    )
-
-
-def followed_by(reuse: Reuse | None, later: Sequence[str]) -> Reuse | None:
-    if not later:
-        return reuse
-    reuse = reuse or Reuse([])
-    return replace(reuse, later=list(dict.fromkeys([*reuse.later, *later])))
 
 
 @dataclass(slots=True)

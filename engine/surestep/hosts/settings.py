@@ -6,7 +6,7 @@ from surestep.adapters.needs import needs_of, steps_ahead
 from surestep.errors import UsageError
 from surestep.hosts.options import Options, Reuse
 from surestep.hosts.owners import saved_owner
-from surestep.hosts.reuse import followed_by
+from surestep.hosts.reruns import followed_by
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program, PythonSource, SuppliedSource
 from surestep.spec.names import steps_by_name

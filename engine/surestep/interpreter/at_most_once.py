@@ -4,10 +4,11 @@ from functools import cache
 
 from surestep.interpreter.context import Visit
 from surestep.interpreter.effects import Outcome, Returned, ToolUse
+from surestep.interpreter.journal import Journal
 from surestep.interpreter.keys import Key
 from surestep.interpreter.people import Question, matching, wait_for_person
 from surestep.interpreter.stops import Degraded, Errored
-from surestep.interpreter.verdicts import admit
+from surestep.interpreter.verdicts import admitted
 from surestep.spec.compiled import Tool
 from surestep.spec.schema import Schema
 from surestep.values import Json, dump_json
@@ -42,9 +43,7 @@ async def _decide(
     async def accept(answer: Json) -> Json:
         decision = await matching(_decision_schema())(answer)
         if isinstance(decision, dict) and result_schema:
-            verdict = admit(visit, key.then("verdict"), decision["result"], result_schema)
-            if not verdict.ok:
-                raise Degraded.invalid("The answer", verdict.problems)
+            admitted(visit, key.then("verdict"), decision["result"], result_schema, "The answer")
         return decision
 
     text = (
@@ -67,11 +66,16 @@ def keys_to_retry(visit: Visit, key: Key, error: Errored) -> list[Key]:
     """After a time-out or an outage the start stays on record: the tool may have had its effect."""
     keys = list(error.retry_keys)
     if key in keys and error.kind not in ("timeout", "outage"):
-        last = 0
-        while visit.has(key.then("start", last + 1)):
-            last += 1
-        keys.append(key.then("start", last))
+        keys.append(last_start(visit.frame.run.journal, key))
     return keys
+
+
+def last_start(journal: Journal, call: Key) -> Key:
+    """The key of a call's first start, if it has had none."""
+    last = 0
+    while journal.find(call.then("start", last + 1)):
+        last += 1
+    return call.then("start", last)
 
 
 @cache

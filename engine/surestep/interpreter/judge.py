@@ -8,7 +8,7 @@ from surestep.interpreter.stops import Degraded
 from surestep.interpreter.transitions import Decision, Reject
 from surestep.interpreter.verdicts import verdict_on
 from surestep.structured.gate import gate
-from surestep.values import Json, Problem, dump_json
+from surestep.values import Json, Problem, as_text
 
 
 async def judge(
@@ -30,7 +30,7 @@ async def judge(
     if not problems and (run.resumed or run.on_response) and not visit.is_item and visit.vote is None:
         problems = await consult_hook(visit, key, produced, degraded)
     if problems:
-        raise Degraded.invalid(subject, problems, _as_text(value) if reply is None else reply)
+        raise Degraded.invalid(subject, problems, as_text(value) if reply is None else reply)
     return produced
 
 
@@ -52,7 +52,3 @@ async def accept(visit: Visit, value: Json, subject: str, text: str = "") -> Pro
 def announce(visit: Visit, produced: Produced, repaired: bool = False, mended: bool = False) -> None:
     if visit.heard and (visit.step.output or visit.step.rules):
         visit.emit(StructuredValidated, value=produced.output, repaired=repaired, mended=mended)
-
-
-def _as_text(value: Json) -> str:
-    return value if isinstance(value, str) else dump_json(value)

@@ -13,7 +13,7 @@ from surestep.interpreter.retry import with_retries
 from surestep.interpreter.stops import Degraded, Errored, Fatal, Trouble
 from surestep.interpreter.subflows import run_subflow
 from surestep.interpreter.tool_lookup import look_up, schema_from_text
-from surestep.interpreter.verdicts import admit
+from surestep.interpreter.verdicts import admitted
 from surestep.spec.compiled import Flow, Tool, WorkflowSource
 from surestep.spec.schema import Schema
 from surestep.values import Json, dump_json
@@ -37,16 +37,12 @@ async def use_tool(visit: Visit, key: Key, tool: Tool, args: Json) -> Json:
             result = await _run_workflow(visit, key, tool.name, flow, args)
         else:
             result = await _call(visit, key, tool, args, request, schema)
+        result = admitted(visit, key.then("verdict"), result, schema, f"The result of `{tool.name}`")
     except Trouble as trouble:
         visit.emit(ToolCalled, tool=tool.name, args=args, error=trouble.message, reused=reused)
         raise
-    verdict = admit(visit, key.then("verdict"), result, schema)
-    if not verdict.ok:
-        invalid = Degraded.invalid(f"The result of `{tool.name}`", verdict.problems, dump_json(result))
-        visit.emit(ToolCalled, tool=tool.name, args=args, error=invalid.message, reused=reused)
-        raise invalid
-    visit.emit(ToolCalled, tool=tool.name, args=args, result=verdict.value, reused=reused)
-    return verdict.value
+    visit.emit(ToolCalled, tool=tool.name, args=args, result=result, reused=reused)
+    return result
 
 
 async def _reuse_or_stop(visit: Visit, key: Key, tool: Tool, args: Json, request: str) -> None:

@@ -7,10 +7,10 @@ from surestep.interpreter.context import Visit
 from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.keys import Key
-from surestep.interpreter.stops import Trouble
+from surestep.interpreter.stops import Degraded, Trouble
 from surestep.spec.schema import Schema
 from surestep.structured.gate import Verdict, gate
-from surestep.values import Json, Problem, to_json
+from surestep.values import Json, Problem, dump_json, to_json
 
 
 def decided_once(visit: Visit, key: Key, subject: Json, decide: Callable[[], Json]) -> Json:
@@ -45,6 +45,14 @@ def verdict_on(visit: Visit, key: Key, subject: Json, judge: Callable[[], Verdic
 def admit(visit: Visit, key: Key, value: Json, schema: Schema | None) -> Verdict:
     """The gate, for a value that has no rules."""
     return gate(value, None) if schema is None else verdict_on(visit, key, value, lambda: gate(value, schema))
+
+
+def admitted(visit: Visit, key: Key, value: Json, schema: Schema | None, subject: str) -> Json:
+    """Raises `Degraded`, whose message begins with `subject`, if the value is refused."""
+    verdict = admit(visit, key, value, schema)
+    if not verdict.ok:
+        raise Degraded.invalid(subject, verdict.problems, dump_json(value))
+    return verdict.value
 
 
 def error_of(visit: Visit, trouble: Trouble) -> Json:

@@ -42,7 +42,7 @@ class Logs:
         elif operation.kind in ("step", "item"):
             level, what = logging.INFO if ERROR in attributes else logging.DEBUG, operation.kind
         else:
-            level, what = logging.INFO, f"{operation.kind} {operation.subject}".rstrip()
+            level, what = logging.INFO, operation.name
         if log.isEnabledFor(level):
             figures = {name: attributes[name] for name in _FIGURES if name in attributes}
             _write(level, what, attributes, figures | {"seconds": round(operation.seconds, 3)})

@@ -36,6 +36,10 @@ class Operation:
     content: Callable[[], Mapping[str, Json]] = dict
     message: str | None = None
 
+    @property
+    def name(self) -> str:
+        return f"{self.kind} {self.subject}".rstrip()
+
     def fail(self, kind: str, message: str | None) -> None:
         self.attributes[ERROR], self.message = kind, message
 

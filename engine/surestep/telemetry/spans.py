@@ -8,7 +8,7 @@ from opentelemetry import context, trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from surestep.telemetry.operations import ERROR, Incident, Operation
-from surestep.values import Json, dump_json
+from surestep.values import as_text
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
@@ -54,7 +54,7 @@ class Scope:
         operation = self._operation
         earlier = [trace.get_current_span(_context_of(self._link)).get_span_context()] if self._link else []
         return self._spans.tracer.start_span(
-            _name(operation),
+            operation.name,
             trace.set_span_in_context(_span_in(self._outer), self._outer),
             trace.SpanKind.CLIENT if operation.kind in ("chat", "embeddings") else trace.SpanKind.INTERNAL,
             operation.attributes,
@@ -67,10 +67,10 @@ class Scope:
         if not is_new and "span" not in vars(self):
             return
         span, operation, has_content = self.span, self._operation, self._spans.has_content
-        span.update_name(_name(operation))
+        span.update_name(operation.name)
         span.set_attributes(operation.attributes)
         if has_content and span.is_recording():
-            span.set_attributes({name: _as_text(value) for name, value in operation.content().items()})
+            span.set_attributes({name: as_text(value) for name, value in operation.content().items()})
         if ERROR in operation.attributes:
             span.set_status(trace.StatusCode.ERROR, operation.message if has_content else None)
         span.end()
@@ -83,11 +83,3 @@ def _span_in(outer: context.Context) -> trace.Span:
 
 def _context_of(traceparent: str) -> context.Context:
     return _W3C.extract({"traceparent": traceparent})
-
-
-def _as_text(value: Json) -> str:
-    return value if isinstance(value, str) else dump_json(value)
-
-
-def _name(operation: Operation) -> str:
-    return f"{operation.kind} {operation.subject}".rstrip()

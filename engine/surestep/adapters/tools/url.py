@@ -7,7 +7,7 @@ from surestep.adapters.tools.segments import render_segments
 from surestep.errors import ToolError
 from surestep.expr import Template
 from surestep.spec.urls import DataInHostError, join_url, outlines, require_new_parameters
-from surestep.values import Json, dump_json
+from surestep.values import Json, as_text
 
 
 def check_url(template: Template) -> None:
@@ -33,4 +33,4 @@ def _pairs(query: dict[str, Json]) -> Iterator[tuple[str, str]]:
     for name, value in query.items():
         for item in value if isinstance(value, list) else [value]:
             if item is not None:
-                yield name, item if isinstance(item, str) else dump_json(item)
+                yield name, as_text(item)

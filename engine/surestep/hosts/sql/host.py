@@ -15,10 +15,10 @@ from surestep.hosts.listing import Order, Page, RunFilter
 from surestep.hosts.memory import Continuation
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.owners import is_owner, owner_of, require_owner, require_same_tenant
-from surestep.hosts.projects import as_found, as_loaded, require_same_workflow
-from surestep.hosts.protocol import Draft, require_same_run
+from surestep.hosts.projects import as_found, as_loaded, require_same_run, require_same_workflow
+from surestep.hosts.protocol import Draft
 from surestep.hosts.replay import RunRecord
-from surestep.hosts.reuse import check_reuse, first_of, followed_by, next_rerun
+from surestep.hosts.reruns import check_reuse, first_of, followed_by, next_rerun
 from surestep.hosts.session import execute
 from surestep.hosts.settings import related_runs, restore, saved_settings
 from surestep.hosts.sql.database import Claim

@@ -17,7 +17,8 @@ from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.listing import Order, Page, RunFilter, RunSummary
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
-from surestep.hosts.protocol import Draft, require_same_run
+from surestep.hosts.projects import require_same_run
+from surestep.hosts.protocol import Draft
 from surestep.hosts.replay import RunRecord
 from surestep.hosts.settings import restore, saved_settings
 from surestep.hosts.temporal import listing

@@ -10,6 +10,7 @@ from temporalio.exceptions import ActivityError
 from surestep.hosts.temporal.messages import WorkerEffect, effect_to_json
 from surestep.hosts.temporal.payloads import decode, encode, size
 from surestep.hosts.temporal.state import ACTIVITY, Job, State
+from surestep.interpreter.at_most_once import last_start
 from surestep.interpreter.effects import (
     ClockReading,
     Effect,
@@ -71,7 +72,8 @@ class WorkflowPort:
             return Returned(workflow.now().isoformat())
         async with self._slots:
             if self.cut or self._room.reached():
-                self._take_back_start(effect)
+                # A tool that was never sent to a worker must not look interrupted.
+                self._journal.forget([last_start(self._journal, effect.key)])
                 raise self._cut_short()
             if isinstance(effect, Pause):
                 await asyncio.sleep(effect.seconds)
@@ -113,11 +115,3 @@ class WorkflowPort:
     def _cut_short(self) -> Fatal:
         self.cut = True
         return Fatal("limit", "The pass was cut short.")
-
-    def _take_back_start(self, effect: Effect) -> None:
-        """A tool that was never sent to a worker must not look interrupted."""
-        starts = 0
-        while self._journal.find(effect.key.then("start", starts)):
-            starts += 1
-        if starts:
-            self._journal.forget([effect.key.then("start", starts - 1)])

@@ -16,7 +16,7 @@ from surestep.spelling import did_you_mean
 from surestep.structured.asking.terms import OfferedTool
 from surestep.structured.gate import Verdict, gate
 from surestep.structured.reader import read_reply
-from surestep.values import Json, dump_json
+from surestep.values import Json, as_text
 
 CALLS_PER_TURN = 64
 
@@ -61,9 +61,7 @@ class ToolTurns:
                     forks[index].warn(f"{trouble.message} The log has its traceback.")
                     return _error(calls[index], f"The tool `{calls[index].name}` failed.")
                 return _error(calls[index], trouble.message)
-            return Message(
-                "tool", result if isinstance(result, str) else dump_json(result), answers=calls[index]
-            )
+            return Message("tool", as_text(result), answers=calls[index])
 
         outcomes: dict[int, Message | Stop] = {}
         stop = await side_by_side(visit, key, len(calls), visit.step.concurrency, answer, outcomes)

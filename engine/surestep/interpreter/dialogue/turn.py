@@ -15,7 +15,7 @@ from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.reader import Reading, read_reply, read_value
 from surestep.structured.wire import has_object_root
 from surestep.structured.written_calls import written_calls
-from surestep.values import Json, Problem, dump_json
+from surestep.values import Json, Problem, as_text, dump_json
 
 LONGEST_ECHO = 30_000
 """How much of a rejected reply the model is shown again."""
@@ -145,7 +145,7 @@ def _chosen_tool(
         else:
             is_call = signs > could_be_output
         if is_call:
-            return (ToolCall("", name, arguments if isinstance(arguments, str) else dump_json(arguments)),)
+            return (ToolCall("", name, as_text(arguments)),)
     return ()
 
 

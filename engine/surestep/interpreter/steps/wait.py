@@ -14,7 +14,7 @@ async def run_wait(visit: Visit, step: WaitStep) -> Produced:
             f"`wait` must be a number of seconds from 0 to {MAX_SECONDS:,}, not {dump_json(seconds)[:200]}"
         )
         raise ExpressionError(message, step.seconds.position)
-    run, start = visit.frame.run, visit.key("start")
+    run, start = visit.frame.run, visit.key("pause", "start")
     if not (visit.has(start) or run.retell):
         await visit.commit(start, Returned())
     began = run.journal.find(start)

@@ -10,7 +10,7 @@ from surestep.errors import StoreError, UnknownRunError
 from surestep.hosts.listing import RunFilter, RunSummary
 from surestep.hosts.protocol import QueueingHost
 from surestep.hosts.replay import RunRecord, retell
-from surestep.hosts.reuse import first_of
+from surestep.hosts.reruns import first_of
 from surestep.report.html import run_data
 from surestep.server.catalog import Catalog, Served, WorkflowFile
 from surestep.server.console.comparison import Sections, add_event, add_value, compare

@@ -5,6 +5,7 @@ import pytest
 from surestep.errors import SurestepError
 from surestep.spec.data import parse_data
 from surestep.spec.schema import Schema
+from surestep.text_files import decode_text
 
 ROW = {
     "type": "object",
@@ -30,7 +31,7 @@ ROW = {
     ],
 )
 def test_the_suffix_says_how_a_file_is_read(name, text, content):
-    assert parse_data(name, text) == content
+    assert parse_data(name, decode_text(text.encode()), None) == content
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ from surestep.position import TextFile
 from surestep.spelling import Correction, correction, did_you_mean
 from surestep.values import MAX_DEPTH, Json, shorten
 
+YAML_SUFFIXES = (".yaml", ".yml")
+DOCUMENT_SUFFIXES = (*YAML_SUFFIXES, ".json")
 MAX_VALUES = 200_000
 _CHARACTERS_PER_VALUE = 100
 """Long text counts as several values, so that aliases can't multiply it without bound either."""

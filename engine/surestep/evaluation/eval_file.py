@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Annotated
 
 from surestep.documents.nodes import MappingNode, Node
+from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.errors import UsageError, WorkflowError
 from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.position import Position
 from surestep.spec.compiled import Program
-from surestep.spec.discovery import EVAL_SUFFIXES, SUFFIXES
+from surestep.spec.discovery import EVAL_SUFFIXES
 from surestep.spec.files import Files
 from surestep.spec.format import PathText
 from surestep.spec.keys import Expected, Keys, Nested, key
@@ -43,7 +44,7 @@ class EvalFile(Keys):
 
 def workflows_beside(eval_file: str | Path) -> list[str]:
     """Where its workflow may be."""
-    return [str(Path(eval_file).with_suffix("").with_suffix(suffix)) for suffix in SUFFIXES]
+    return [str(Path(eval_file).with_suffix("").with_suffix(suffix)) for suffix in DOCUMENT_SUFFIXES]
 
 
 def workflow_of(path: Path) -> Path:

@@ -15,7 +15,7 @@ from surestep.expr.evaluator import Code, Frame, optional, required
 from surestep.expr.includes import Parsed, expand, path_in
 from surestep.expr.lexer import TAG_START
 from surestep.expr.limits import require_weight
-from surestep.expr.names import env_reads, free_names, keys_read
+from surestep.expr.names import env_reads, free_names, keys_read, part_read
 from surestep.expr.parser import parse_expression, parse_template
 from surestep.expr.quota import charged
 from surestep.expr.renderer import Escape, Page, Statement, block
@@ -70,8 +70,7 @@ class _Parsed(Generic[Root]):
 
     def read_from(self, scope: Scope) -> dict[str, Json]:
         """The part of a scope that this can read: of an object, only the keys that it names."""
-        keys = keys_read(self.ast) if self.ast else {}
-        return {name: _part(scope[name], keys.get(name)) for name in sorted(self.names) if name in scope}
+        return part_read(scope, self._keys_read)
 
     def _whole(self, scope: Scope) -> Scope:
         return {**self.constants, **scope} if self.constants else scope
@@ -114,6 +113,10 @@ class _Parsed(Generic[Root]):
     @property
     def required_env_names(self) -> frozenset[str]:
         return frozenset(name for name, must_be_set in self._env_reads if must_be_set)
+
+    @cached_property
+    def _keys_read(self) -> dict[str, list[str] | None]:
+        return dict(sorted(keys_read(self.ast).items()))
 
     @cached_property
     def _env_reads(self) -> list[tuple[str, bool]]:
@@ -246,10 +249,6 @@ class Template(_Parsed[nodes.Template]):
     @cached_property
     def _sole_code(self) -> Code | None:
         return required(self.sole) if self.sole else None
-
-
-def _part(value: Json, keys: list[str] | None) -> Json:
-    return {key: value[key] for key in keys if key in value} if keys and isinstance(value, dict) else value
 
 
 def _sole(root: nodes.Template, text: str) -> nodes.Expr | None:

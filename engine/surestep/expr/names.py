@@ -1,11 +1,12 @@
 """The names that a tree takes from its scope."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from jinja2 import nodes
 
 from surestep.expr.filters import TESTS
 from surestep.expr.tree import children, key_read, walk
+from surestep.values import Json
 
 
 def free_names(root: nodes.Node) -> list[nodes.Name]:
@@ -50,20 +51,6 @@ def free_names(root: nodes.Node) -> list[nodes.Name]:
     return found
 
 
-def keys_read(root: nodes.Node) -> dict[str, list[str]]:
-    """The free names that are read only as `name.KEY`, with those keys."""
-    keys = {id(node.node): node.attr for node in root.find_all(nodes.Getattr)}
-    if isinstance(root, nodes.Getattr):
-        keys[id(root.node)] = root.attr
-    reads = free_names(root)
-    whole = {read.name for read in reads if id(read) not in keys}
-    found: dict[str, list[str]] = {}
-    for read in reads:
-        if read.name not in whole:
-            found.setdefault(read.name, []).append(keys[id(read)])
-    return found
-
-
 def paths_read(root: nodes.Node) -> list[tuple[str, ...]]:
     """Each free name, with the written keys that follow it."""
     every = walk(root)
@@ -76,6 +63,24 @@ def paths_read(root: nodes.Node) -> list[tuple[str, ...]]:
         return (inner[id(node)][1], *keys_after(inner[id(node)][0])) if id(node) in inner else ()
 
     return [(name.name, *keys_after(name)) for name in free_names(root)]
+
+
+def keys_read(*roots: nodes.Node | None) -> dict[str, list[str] | None]:
+    """Each free name, with the keys that are read of it. None for one that is read whole."""
+    keys: dict[str, list[str] | None] = {}
+    for name, *rest in (path for root in roots if root for path in paths_read(root)):
+        known = keys.get(name, [])
+        keys[name] = [*known, rest[0]] if rest and known is not None else None
+    return keys
+
+
+def part_read(scope: Mapping[str, Json], keys: Mapping[str, list[str] | None]) -> dict[str, Json]:
+    """The names of a scope that `keys_read` found, and of an object only its keys."""
+    return {name: _part(scope[name], read) for name, read in keys.items() if name in scope}
+
+
+def _part(value: Json, keys: list[str] | None) -> Json:
+    return {key: value[key] for key in keys if key in value} if keys and isinstance(value, dict) else value
 
 
 def env_reads(root: nodes.Node) -> list[tuple[str, bool]]:

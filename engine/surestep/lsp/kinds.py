@@ -3,8 +3,9 @@
 import os
 import re
 
+from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.evaluation.eval_file import EvalFile, workflows_beside
-from surestep.spec.discovery import EVAL_SUFFIXES, SUFFIXES, is_workflow_text
+from surestep.spec.discovery import EVAL_SUFFIXES, is_workflow_text
 from surestep.spec.format import Workflow
 from surestep.spec.keys import Keys, fields_of
 from surestep.testing import SUFFIXES as TEST_SUFFIXES
@@ -22,7 +23,7 @@ def kind_of(path: str, text: str) -> type[Keys] | None:
         return CaseFile if has_a_sign and "cases" in text else None
     if name.endswith(EVAL_SUFFIXES):
         return EvalFile if any(map(os.path.isfile, workflows_beside(path))) else None
-    return Workflow if name.endswith(SUFFIXES) and is_workflow_text(text, path) else None
+    return Workflow if name.endswith(DOCUMENT_SUFFIXES) and is_workflow_text(text, path) else None
 
 
 def begun_as(path: str, text: str) -> type[Keys] | None:
@@ -31,5 +32,7 @@ def begun_as(path: str, text: str) -> type[Keys] | None:
     keys = set(_TOP_KEY.findall(text))
     has_a_sign = _SIGN.search(text) or (model is CaseFile and "workflow" in keys)
     return (
-        model if path.lower().endswith(SUFFIXES) and has_a_sign and keys <= fields_of(model).keys() else None
+        model
+        if path.lower().endswith(DOCUMENT_SUFFIXES) and has_a_sign and keys <= fields_of(model).keys()
+        else None
     )

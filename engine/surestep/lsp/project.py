@@ -8,10 +8,11 @@ from glob import escape, glob
 from pygls.workspace import PositionCodec
 
 from surestep.check import CheckedProgram, check_file
+from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.lsp.document import Document
 from surestep.lsp.kinds import begun_as, kind_of
 from surestep.lsp.units import Unit, check_unit
-from surestep.spec.discovery import SUFFIXES, files_within
+from surestep.spec.discovery import files_within
 from surestep.spec.format import Workflow
 from surestep.spec.keys import Keys
 from surestep.text_files import UnreadableError, read_text
@@ -44,7 +45,7 @@ class Project:
     def kind(self, path: str) -> type[Keys] | None:
         stamp, (earlier, kind) = self._stamp(path), self._kinds.get(path, (None, None))
         if stamp != earlier:
-            text = self.document(path).text if path.lower().endswith(SUFFIXES) else ""
+            text = self.document(path).text if path.lower().endswith(DOCUMENT_SUFFIXES) else ""
             # A workflow stays one while its steps are written anew. That also spares each edit a parse.
             if not (kind and path in self.buffers and begun_as(path, text) is kind):
                 kind = kind_of(path, text)
@@ -99,7 +100,7 @@ class Project:
         """The open ones, and every other that may be a workflow or be about one."""
         if self._found is None:
             self._found = [
-                path for root in self.folders for path in files_within(root, SUFFIXES, strict=False)
+                path for root in self.folders for path in files_within(root, DOCUMENT_SUFFIXES, strict=False)
             ]
             for path in self.buffers:
                 if not any(path.startswith(os.path.join(root, "")) for root in self.folders):

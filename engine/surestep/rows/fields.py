@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import cached_property
 
 from surestep.rows import dates
@@ -15,6 +16,14 @@ _SPACING = re.compile(r"[\s_-]+")
 def folded(name: str) -> str:
     """Equal for `Order ID`, `order_id` and `orderId`, and for every Unicode form of a name."""
     return unicodedata.normalize("NFC", _SPACING.sub("", name).casefold())
+
+
+def meant_by(name: str, names: Collection[str]) -> str | None:
+    """The name itself, or else the only one that is the same when `folded`."""
+    if name and name in names:
+        return name
+    alike = [other for other in names if other and folded(other) == folded(name)]
+    return alike[0] if len(set(alike)) == 1 else None
 
 
 class Field:

@@ -1,10 +1,10 @@
 """The one row reader. It holds one row at a time."""
 
+import codecs
 import io
-import json
 import os
 import re
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,9 +16,10 @@ from typing import Literal, NoReturn, TextIO
 from surestep.errors import UsageError
 from surestep.rows.arrays import array_items
 from surestep.rows.cells import CellReader
-from surestep.rows.fields import Field, folded
+from surestep.rows.fields import Field, meant_by
 from surestep.rows.folders import file_row, files_in
-from surestep.rows.lines import Line, Lines, RowError, require_sound
+from surestep.rows.json_rows import parse_row
+from surestep.rows.lines import Lines, RowError
 from surestep.rows.numbers import DecimalMark, Figure
 from surestep.rows.sheets import SheetTable
 from surestep.rows.suffixes import LINES_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
@@ -27,11 +28,10 @@ from surestep.rows.totals import without_totals
 from surestep.rows.workbooks import sheet_lines
 from surestep.spelling import did_you_mean
 from surestep.text_files import UnreadableError, require_file
-from surestep.values import Json, NotJsonError, shorten, to_json
+from surestep.values import Json, shorten
 
 _JSON_SUFFIXES = (*LINES_SUFFIXES, ".json")
 _UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _SAVE_AS_UTF8 = 'Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).'
 _ARRAY = re.compile(r'\[\s*[{"]')
 _MOST_KEYS_REMEMBERED = 1_000
@@ -81,7 +81,7 @@ class DataFile:
 
     def keep(self, names: Sequence[str]) -> None:
         """Call it before `rows`, and each row has these columns in `kept`."""
-        self.kept = {name: _meant_by(name, self.header or ()) for name in names}
+        self.kept = {name: meant_by(name, self.header or ()) for name in names}
         if self.header is not None:
             self._require_kept(self.header)
 
@@ -127,7 +127,7 @@ class DataFile:
                 if self._layout == "array"
                 else iter(self._lines.take_filled, None)
             ):
-                yield item.number, f"{name}:{item.number}", partial(_parse, item, self._layout == "lines")
+                yield item.number, f"{name}:{item.number}", partial(parse_row, item, self._layout == "lines")
 
     def _kept_of(self, value: Json) -> dict[str, Json]:
         if not self.kept:
@@ -140,7 +140,7 @@ class DataFile:
         members = value if isinstance(value, dict) else {}
         if len(self._keys) < _MOST_KEYS_REMEMBERED and value is not None:
             self._keys |= dict.fromkeys(members or [""])
-        keys = {name: _meant_by(name, members) for name in self.kept}
+        keys = {name: meant_by(name, members) for name in self.kept}
         self.kept |= {name: key for name, key in keys.items() if key}
         return {name: members.get(key) for name, key in keys.items()}
 
@@ -194,11 +194,18 @@ class DataFile:
         return table
 
 
-class Folder(DataFile):
+class DataText(DataFile):
+    """A file whose text is at hand."""
+
+    def __init__(self, name: str | Path, text: str, is_known: Callable[[str], bool]) -> None:
+        super().__init__(Path(name), Lines(io.StringIO(text)), partial(io.StringIO, text), is_known)
+
+
+class Folder(DataText):
     """Each file is a row with a `path` and a `name`, and with its `text` unless only those are known."""
 
     def __init__(self, path: Path, is_known: Callable[[str], bool]) -> None:
-        super().__init__(path, Lines(io.StringIO()), io.StringIO, is_known)
+        super().__init__(path, "", is_known)
 
     def _found(self) -> Generator[_Found]:
         with_text = self._is_known("text") or not (self._is_known("path") or self._is_known("name"))
@@ -244,56 +251,24 @@ def open_data(
         yield data
 
 
-def _meant_by(name: str, names: Collection[str]) -> str | None:
-    if name and name in names:
-        return name
-    alike = [other for other in names if other and folded(other) == folded(name)]
-    return alike[0] if len(set(alike)) == 1 else None
-
-
-def _open(path: str | PathLike[str], errors: str = "strict") -> TextIO:
-    return open(path, encoding="utf-8-sig", errors=errors)
+def _open(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig")
 
 
 def _require_utf8(path: str | PathLike[str]) -> None:
-    """One bad byte condemns the file: text in another encoding can decode by chance, as other letters."""
+    """Before any row is run. Text in another encoding can decode by chance, as other letters."""
     line = 1
-    with _open(path, "surrogateescape") as file:
-        while piece := file.read(1 << 16):
-            if bad := _UNDECODED.search(piece):
-                line += piece.count("\n", 0, bad.start())
-                raise UsageError(
-                    f"{path}:{line}: The file is not UTF-8 text, so no row was run. {_SAVE_AS_UTF8}"
-                )
-            line += piece.count("\n")
+    try:
+        with open(path, "rb") as file:
+            for piece in codecs.iterdecode(iter(partial(file.read, 1 << 16), b""), "utf-8"):
+                line += piece.count("\n")
+    except UnicodeDecodeError as error:
+        line += error.object.count(b"\n", 0, error.start)
+        message = f"{path}:{line}: The file is not UTF-8 text, so no row was run. {_SAVE_AS_UTF8}"
+        raise UsageError(message) from None
 
 
 def _cells(record: Record) -> list[str]:
     if record.error:
         raise record.error
     return record.cells
-
-
-def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise RowError("The row has the same key twice in one object.")
-    return members
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
-
-
-def _parse(line: Line, is_a_line: bool) -> Json:
-    require_sound(line.text)
-    try:
-        return to_json(_DECODER.decode(line.text.rstrip()))
-    except json.JSONDecodeError as error:
-        place = (
-            f"column {error.colno}" if is_a_line else f"`{error.doc[error.pos :][:20].strip() or 'its end'}`"
-        )
-        raise RowError(f"The row is not JSON: {error.msg.removesuffix(' at')} at {place}.") from None
-    except NotJsonError as error:
-        raise RowError(f"The row is not JSON: {error.problem}.") from None
-    except (ValueError, RecursionError):
-        raise RowError("The row is nested too deeply, or has a number that is too long.") from None

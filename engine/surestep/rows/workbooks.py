@@ -15,7 +15,7 @@ from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from xml.parsers import expat
 
-from surestep.rows.fields import folded
+from surestep.rows.fields import meant_by
 from surestep.rows.formatting import shown
 from surestep.rows.table import MAX_TITLE_LINES
 from surestep.spelling import did_you_mean
@@ -116,11 +116,10 @@ def _require_modest(file: IO[bytes]) -> None:
 
 def _called(workbook: "Workbook", name: str) -> Any:
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-    found = [name] if name in sheets else [title for title in sheets if folded(title) == folded(name)]
-    if len(found) != 1:
+    if (title := meant_by(name, sheets)) is None:
         hint = did_you_mean(name, sheets) or f" It has {_titles(workbook.worksheets)}."
         raise UnreadableError(f"has no sheet `{name}`.{hint}")
-    return sheets[found[0]]
+    return sheets[title]
 
 
 def _only(

@@ -244,9 +244,9 @@ class PromptStep(Step):
     system: Template | None = None
     message: Template | None = None
     examples: tuple[Json, ...] = ()
+    """The `example`, if there is one. A tuple, because null can be an example."""
     example_positions: Mapping[str, Position] = field(default_factory=dict)
     """Where each part of the example stands, by path. Empty if `output` was inferred from it."""
-    """The `example`, if there is one. A tuple, because null can be an example."""
     answer: bool = False
     mode: Mode = "auto"
     models: tuple[ModelSettings, ...]

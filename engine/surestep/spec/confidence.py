@@ -17,7 +17,7 @@ from surestep.spec.sources import sources_in
 _WORD = "confidence"
 _KEEPS_ITEMS = frozenset(
     {"select", "reject", "selectattr", "rejectattr", "sort", "reverse", "unique", "list", "default", "d"}
-    | {"first", "last", "min", "max", "batch", "slice", "flatten", "difference", "intersect"}
+    | {"first", "last", "min", "max", "batch", "flatten", "difference", "intersect"}
 )
 
 _Names = dict[str, set[str]]

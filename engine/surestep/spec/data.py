@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from surestep.documents.nodes import Node
-from surestep.documents.parsing import parse_document
+from surestep.documents.parsing import DOCUMENT_SUFFIXES, parse_document
 from surestep.position import Position
 from surestep.rows.suffixes import LINES_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 from surestep.spec.data_error import DataError
@@ -13,17 +13,14 @@ from surestep.spec.schema import Schema
 from surestep.spec.schema.defaults import fill_defaults
 from surestep.spec.schema.problems import find_problems
 from surestep.spec.schema.shapes import root_slot
-from surestep.text_files import UnreadableError, normalize_newlines
+from surestep.text_files import UnreadableError
 from surestep.values import Json, to_json
-
-DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 
 _Locate = Callable[[list[str]], Position]
 
 
-def parse_data(name: str, text: str, schema: Schema | None = None) -> Json:
+def parse_data(name: str, text: str, schema: Schema | None) -> Json:
     """Raises DataError. A schema types the cells, and the value has passed it and has its defaults."""
-    text = normalize_newlines(text.removeprefix("\ufeff"))
     schema = schema and schema_of_content(name, schema)
     locate: _Locate
     if name.lower().endswith(DOCUMENT_SUFFIXES):

@@ -1,16 +1,12 @@
 """The rows of a data file, read as `batch` reads them."""
 
-import io
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from typing import NoReturn
 
 from surestep.position import Position
 from surestep.rows.columns import InputColumns, require_distinct
 from surestep.rows.fields import Field
-from surestep.rows.lines import Lines
-from surestep.rows.reader import DataFile
+from surestep.rows.reader import DataFile, DataText
 from surestep.spec.data_error import DataError
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import root_slot
@@ -18,10 +14,10 @@ from surestep.values import Json
 from surestep.wording import listed
 
 
-class _Rows(DataFile):
+class _Rows(DataText):
     def __init__(self, name: str, text: str, is_known: Callable[[str], bool]) -> None:
         self._name = name
-        super().__init__(Path(name), Lines(io.StringIO(text)), partial(io.StringIO, text), is_known)
+        super().__init__(name, text, is_known)
         self.cells.decimal_advice = "Write it with no thousands mark, and with other than three decimals."
 
     def refuse(self, reason: str) -> NoReturn:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from surestep.documents.parsing import parse_document
+from surestep.documents.parsing import DOCUMENT_SUFFIXES, YAML_SUFFIXES, parse_document
 from surestep.errors import UsageError
 from surestep.spec.format import STEP_KINDS, Workflow
 from surestep.spec.keys import fields_of
@@ -15,7 +15,6 @@ from surestep.values import Json
 from surestep.wording import listed
 
 EVAL_SUFFIXES = (".eval.yaml", ".eval.yml")
-SUFFIXES = (".yaml", ".yml", ".json")
 
 _TEST_SUFFIXES = (".test.yaml", ".test.yml", ".test.json")
 _FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
@@ -53,7 +52,7 @@ def readable_workflows(root: str) -> Iterator[str]:
 
 
 def _candidates(root: str, strict: bool = True) -> Iterator[str]:
-    paths = files_within(root, SUFFIXES, strict)
+    paths = files_within(root, DOCUMENT_SUFFIXES, strict)
     return (path for path in paths if not path.lower().endswith(_TEST_SUFFIXES))
 
 
@@ -72,9 +71,12 @@ def files_within(root: str, suffixes: tuple[str, ...], strict: bool = True) -> I
 
 
 def _is_workflow(path: str) -> bool:
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        # Without its NULs, a workflow that is saved as UTF-16 is still recognised, and then refused.
-        return is_workflow_text(file.read(MAX_FILE_BYTES).replace("\0", "").lstrip("\ufffd"), path)
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return is_workflow_text(file.read(MAX_FILE_BYTES), path)
+    except UnicodeDecodeError:
+        # It may be one, so its check says to save it as UTF-8. JSON is more often some program's output.
+        return path.lower().endswith(YAML_SUFFIXES)
 
 
 def is_workflow_text(text: str, path: str) -> bool:

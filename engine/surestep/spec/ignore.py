@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from surestep.diagnostics import Diagnostic
+from surestep.documents.parsing import YAML_SUFFIXES
 
 UNIGNORABLE = frozenset({"syntax", "format", "missing-file", "bad-schema", "unknown-step", "unknown-tool"})
 """These leave nothing to run."""
@@ -16,7 +17,7 @@ def ignored_codes(file: str, text: str) -> dict[int, set[str]]:
     """By line. Outside YAML, only a template's `{# ... #}` is a comment."""
     if "surestep:" not in text:
         return {}
-    opener = "#" if file.lower().endswith((".yaml", ".yml")) else "{#"
+    opener = "#" if file.lower().endswith(YAML_SUFFIXES) else "{#"
     return {
         number: {code.strip() for codes in _DIRECTIVE.findall(comment) for code in codes.split(",")}
         for number, line in enumerate(text.split("\n"), 1)

@@ -81,12 +81,12 @@ class Libraries:
         for key in ("vars", "data", "profiles", "tools", "defaults", "limits"):
             if key in section:
                 table = section.mapping(key, _EXPECTED.get(key, "a mapping"))
-                own.tables[key,] = _entries(table)
+                own.tables[key,] = entries_of(table)
                 own.broken |= set() if table else {key}
         for name, entry in own.of("profiles").items():
             profile = Section(self._files, entry.node, format.Profile, "a profile", _PROFILE_HINTS)
             for key in ("vars", "defaults", "limits", "tools"):
-                own.tables["profiles", name, key] = _entries(profile.mapping(key))
+                own.tables["profiles", name, key] = entries_of(profile.mapping(key))
         return own
 
     def _library(self, node: Node, chain: tuple[str, ...]) -> Declarations:
@@ -138,7 +138,7 @@ class Libraries:
                     yield name
 
 
-def _entries(table: MappingNode | None) -> dict[str, Entry]:
+def entries_of(table: MappingNode | None) -> dict[str, Entry]:
     return {name: Entry(key, table.members[name]) for name, key in table.keys.items()} if table else {}
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from jinja2 import nodes
 
 from surestep.expr import Template
+from surestep.expr.tree import names_in
 
 Origin = Literal["literal", "setting", "data"]
 """A setting is a `{{ }}` that can print only `env` values, vars, or text that the author wrote."""
@@ -30,6 +31,5 @@ def origin_of(node: nodes.Node) -> Origin:
     if isinstance(node, nodes.CondExpr):  # Data may choose among the author's texts.
         is_data = any(origin_of(branch) == "data" for branch in (node.expr1, node.expr2) if branch)
     else:
-        names = [node] if isinstance(node, nodes.Name) else node.find_all(nodes.Name)
-        is_data = any(name.name not in ("env", "vars") for name in names)
+        is_data = not names_in(node) <= {"env", "vars"}
     return "data" if is_data else "setting"

@@ -1,3 +1,5 @@
+"""Paths as a user would write them."""
+
 import os
 
 

@@ -10,7 +10,7 @@ from surestep.spec.constants import Constants, misfit
 from surestep.spec.data import parse_data, schema_of_content
 from surestep.spec.data_error import DataError
 from surestep.spec.files import Files
-from surestep.spec.libraries import Declarations, Entry
+from surestep.spec.libraries import Declarations, Entry, entries_of
 from surestep.spec.section import Section, refuse
 from surestep.spelling import correction, did_you_mean
 from surestep.text_files import MAX_FILE_BYTES
@@ -75,10 +75,8 @@ def _changed_tool(tool: Node, change: Node) -> Node:
         return change
     is_another_kind = (change.members.keys() - tool.members.keys()) & set(format.TOOL_SOURCES)
     dropped = _WITH_A_SOURCE if is_another_kind else ()
-    kept = {name: Entry(key, tool.members[name]) for name, key in tool.keys.items() if name not in dropped}
-    return _mapping(
-        tool, kept | {name: Entry(key, change.members[name]) for name, key in change.keys.items()}
-    )
+    kept = {name: entry for name, entry in entries_of(tool).items() if name not in dropped}
+    return _mapping(tool, kept | entries_of(change))
 
 
 def _mapping(place: Node, entries: Mapping[str, Entry]) -> MappingNode:

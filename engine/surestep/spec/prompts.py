@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from surestep.documents.nodes import FaultyNode, ListNode, Node
+from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.expr import ConstantValue, ExpressionError, TextValue, Value
 from surestep.position import Position
 from surestep.spec.compiled import ModelSettings, Tool
@@ -60,7 +61,7 @@ def _output(compiler: Compiler, section: Section) -> dict[str, Any]:
     example = section.node("example")
     if example is None:
         return {"output": schema}
-    if isinstance(example.value, str) and example.value.lower().endswith((".json", ".yaml", ".yml")):
+    if isinstance(example.value, str) and example.value.lower().endswith(DOCUMENT_SUFFIXES):
         example = compiler.files.document(compiler.files.named_by(example, example.value), example.position)
     if example is None or not example.is_sound:
         return {"output": schema or Schema.unknown()}

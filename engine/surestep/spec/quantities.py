@@ -30,8 +30,7 @@ def evaluated(files: Files, node: Node, key: str, field: Key) -> Node:
         )
         files.fail(node.position, "unknown-name", message)
         return FaultyNode.replacing(node)
-    assert source.ast
-    reads = [(owner, name) for owner, names in keys_read(source.ast).items() for name in names]
+    reads = [(owner, name) for owner, names in keys_read(source.ast).items() for name in names or ()]
     if not constants.is_whole or not constants.faulty.isdisjoint(reads):
         return FaultyNode.replacing(node)
     for owner, name in reads:

@@ -1,10 +1,6 @@
 """Which arguments become the query of a request that has neither `query` nor `body`."""
 
-from collections.abc import Iterator
-
-from jinja2 import nodes
-
-from surestep.expr.tree import key_read
+from surestep.expr.names import keys_read
 from surestep.spec.compiled import HttpSource
 from surestep.spec.schema import Schema
 from surestep.spec.schema.patterns import matches
@@ -20,8 +16,8 @@ def has_implied_query(source: HttpSource) -> bool:
 
 def placed_arguments(args: dict[str, Json], source: HttpSource) -> set[str]:
     """Those that the URL or a header reads."""
-    trees = (template.ast for template in (source.url, *source.headers.values()))
-    return {name for tree in trees if tree for name in _arguments_read(tree, args)}
+    keys = keys_read(*(template.ast for template in (source.url, *source.headers.values()))).get("args", [])
+    return set(args if keys is None else keys)
 
 
 def query_arguments(args: Json, schema: Schema | None, source: HttpSource) -> dict[str, Json]:
@@ -31,17 +27,6 @@ def query_arguments(args: Json, schema: Schema | None, source: HttpSource) -> di
     placed = placed_arguments(args, source)
     shape = root_slot(schema).possible
     return {name: value for name, value in args.items() if name not in placed and _describes(shape, name)}
-
-
-def _arguments_read(node: nodes.Node, args: dict[str, Json]) -> Iterator[str]:
-    match key_read(node) or node:
-        case nodes.Name(name="args"), key:
-            yield key
-        case nodes.Name(name="args"):
-            yield from args
-        case _:
-            for child in node.iter_child_nodes():
-                yield from _arguments_read(child, args)
 
 
 def _describes(shape: Shape, name: str) -> bool:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from surestep.errors import CallError, SurestepError
-from surestep.spec.attachments import file_content
+from surestep.spec.allowed_files import file_content
 from surestep.spec.compiled import Bundle, ReadStep
 from surestep.spec.data import is_data, is_workbook, parse_data, workbook_text
 from surestep.spec.paths import relative_path
 from surestep.spec.sandbox import NOT_GIVEN, is_closed
 from surestep.spec.schema.shapes import root_slot
-from surestep.text_files import UnreadableError, normalize_newlines
+from surestep.text_files import UnreadableError, decode_text
 from surestep.values import Json
 
 MAX_BYTES = 10_000_000
@@ -25,7 +25,10 @@ def content_of(step: ReadStep, path: str, bundle: Bundle) -> bytes:
         if is_closed(bundle.sandbox, "disk"):
             raise CallError(f"The path {path[:200]!r} {NOT_GIVEN}", "file")
     files = step.files if step.is_from_data else None
-    return file_content(path, f"The path {path[:200]!r}", step.folder, files, MAX_BYTES)
+    try:
+        return file_content(path, step.folder, files, MAX_BYTES)
+    except UnreadableError as error:
+        raise CallError(f"The path {path[:200]!r} {error.reason}", "file") from None
 
 
 def _names_meant(step: ReadStep, path: str, base: str) -> Iterator[str]:
@@ -37,18 +40,15 @@ def _names_meant(step: ReadStep, path: str, base: str) -> Iterator[str]:
 
 
 def read_file(step: ReadStep, path: str, bundle: Bundle) -> Json:
+    content = content_of(step, path, bundle)
     try:
         if is_workbook(path):
-            return parse_data(path, workbook_text(content_of(step, path, bundle), MAX_BYTES), step.output)
-        text = normalize_newlines(content_of(step, path, bundle).decode("utf-8-sig"))
+            return parse_data(path, workbook_text(content, MAX_BYTES), step.output)
+        text = decode_text(content, MAX_BYTES)
         return text if _is_text(step, path) else parse_data(path, text, step.output)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise CallError(
-            f"{path[:200]}:{line}: the file is not UTF-8 text. Save it as UTF-8.", "file"
-        ) from None
     except UnreadableError as error:
-        raise CallError(f"{path[:200]} {error.reason}", "file") from None
+        subject = f"{path[:200]}:{error.line}: the file" if error.line else path[:200]
+        raise CallError(f"{subject} {error.reason}", "file") from None
     except SurestepError as error:
         raise CallError(str(error), "file") from None
 

@@ -16,7 +16,6 @@ from surestep.spelling import Correction, correction
 from surestep.values import shorten
 from surestep.wording import listed
 
-# What other tools call the same thing.
 _WITHIN_A_SOURCE = (Http, Mcp)
 """Whoever allows such a tool allows all of its keys."""
 _SYNONYMS = {
@@ -30,6 +29,7 @@ _SYNONYMS = {
     "system_prompt": "system",
     "base_url": "api_base",
 }
+"""What other tools call the same thing."""
 
 
 def nearest_key(name: str, known: Collection[str]) -> str | None:

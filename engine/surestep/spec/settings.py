@@ -8,7 +8,7 @@ from surestep.spec import format
 from surestep.spec.compiled import ModelSettings
 from surestep.spec.compiler import Compiler
 from surestep.spec.keys import Keys
-from surestep.spec.params import ENGINE_PARAMS
+from surestep.spec.params import ENGINE_PARAMS, objection_to
 from surestep.spec.section import Section, refuse
 
 PARAM_HINTS = dict.fromkeys(
@@ -56,8 +56,8 @@ def _params(compiler: Compiler, section: Section) -> Value | None:
     if params is None:
         return None
     for name, key in params.keys.items():
-        if advice := ENGINE_PARAMS.get(name):
-            compiler.files.report(key.position, "format", f"Surestep sets `{name}` itself. {advice}")
+        if name in ENGINE_PARAMS and (objection := objection_to(name)):
+            compiler.files.report(key.position, "format", objection)
     return compiler.value(params)
 
 

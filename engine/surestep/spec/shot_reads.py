@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from surestep.expr import Expression, Template
-from surestep.expr.names import paths_read
+from surestep.expr.names import keys_read, part_read
 from surestep.spec.compiled import PromptStep
 from surestep.values import Json, dump_json
 
@@ -28,21 +28,14 @@ def row_sources(step: PromptStep) -> list[Template | Expression]:
 @lru_cache(maxsize=256)
 def keys_by_name(step: PromptStep) -> dict[str, list[str] | None]:
     """None for a name that is read whole."""
-    keys: dict[str, list[str] | None] = {ANSWER: None} if step.answer else {}
-    for name, *rest in (path for one in row_sources(step) if one.ast for path in paths_read(one.ast)):
-        if name not in NOT_COLUMNS:
-            known = keys.get(name, [])
-            keys[name] = [*known, rest[0]] if rest and known is not None else None
-    return keys
+    keys = keys_read(*(source.ast for source in row_sources(step)))
+    columns = {name: read for name, read in keys.items() if name not in NOT_COLUMNS}
+    return {**columns, ANSWER: None} if step.answer else columns
 
 
 def columns_read(step: PromptStep, scope: Json) -> dict[str, Json]:
     """No other column is journaled."""
-    return {
-        name: {key: value[key] for key in keys if key in value} if keys and isinstance(value, dict) else value
-        for name, keys in keys_by_name(step).items()
-        if (value := scope.get(name, ...)) is not ...
-    }
+    return part_read(scope, keys_by_name(step))
 
 
 def texts_in(value: Json) -> Iterator[str]:

@@ -1,13 +1,11 @@
 """The rows of a step's `shots`, read and checked. The checker and the run share one reading of a file."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import lru_cache
 from typing import NamedTuple
 
 from surestep.errors import UsageError
@@ -15,8 +13,8 @@ from surestep.expr import Expression, ExpressionError, Template
 from surestep.expr.names import paths_read
 from surestep.position import Position
 from surestep.rows.labelled import labelled_rows
-from surestep.rows.lines import Lines, RowError
-from surestep.rows.reader import DataFile, open_data
+from surestep.rows.lines import RowError
+from surestep.rows.reader import DataFile, DataText, open_data
 from surestep.spec.compiled import Flow, Program, PromptStep, Shots
 from surestep.spec.schema.problems import find_problems
 from surestep.spec.shot_columns import ShotColumns
@@ -108,8 +106,7 @@ def read_shots(reading: Reading) -> ShotRows:
 def _opened(shots: Shots, columns: ShotColumns) -> AbstractContextManager[DataFile]:
     if shots.content is None:
         return open_data(shots.path, columns.is_known)
-    reopen = partial(io.StringIO, shots.content)
-    return nullcontext(DataFile(Path(shots.name), Lines(reopen()), reopen, columns.is_known))
+    return nullcontext(DataText(shots.name, shots.content, columns.is_known))
 
 
 def _read(data: DataFile, step: PromptStep, columns: ShotColumns, found: ShotRows) -> Iterator[int]:

@@ -15,8 +15,9 @@ from surestep.structured.reader import MAX_REPLY_LENGTH
 from surestep.structured.reasoning import ALSO_CONTENT, FINAL_HEADER, OPENING, UNMARKED, UNOPENED
 from surestep.structured.stream import Steps, Stream
 
+ENVELOPE_KEYS = frozenset({"answer", "structured"})
+
 _WINDOW = 200
-_ENVELOPE_KEYS = frozenset({"answer", "structured"})
 _OPENING = re.compile(OPENING)
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 _LANDMARK = re.compile(r"[<\[{`~◁\uff3b\uff5b]")
@@ -221,7 +222,7 @@ class AnswerSplitter(Stream):
                 name = "".join(characters)
             elif token == ":" and depth == top:
                 key = bare or name
-                is_envelope = is_envelope and key in _ENVELOPE_KEYS
+                is_envelope = is_envelope and key in ENVELOPE_KEYS
             depth += (token in "[{") - (token in "]}")
             previous = token
             if depth == 0:

@@ -6,7 +6,7 @@ from pydantic_core import from_json
 
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
-from surestep.structured.answer import AnswerSplitter
+from surestep.structured.answer import ENVELOPE_KEYS, AnswerSplitter
 from surestep.structured.asking.instructions import FINAL_TOOL
 from surestep.structured.echo import declared_keys
 from surestep.structured.stream import Steps
@@ -17,7 +17,6 @@ GROWTH = 16
 """The text grows by one part in this many between two drafts, so all drafts together are linear in it."""
 
 _NUMBER = "0123456789+-.eE"
-_ENVELOPE_KEYS = {"answer", "structured"}
 _CALL_KEYS = {"tool", "name", "arguments", "parameters"}
 
 
@@ -100,4 +99,4 @@ class DraftReader:
             is_final = written.get("tool") == FINAL_TOOL and isinstance(arguments, dict)
             return arguments.get("structured") if is_final else None
         is_envelope = self._expects_envelope or ("structured" in written and not self._has_structured_field)
-        return written.get("structured") if is_envelope and written.keys() <= _ENVELOPE_KEYS else written
+        return written.get("structured") if is_envelope and written.keys() <= ENVELOPE_KEYS else written

@@ -5,11 +5,11 @@ import os
 from surestep.check.infer.log import Log
 from surestep.errors import ModelError
 from surestep.expr import ConstantValue, TextValue, Value
+from surestep.spec.allowed_files import NO_FOLDERS
 from surestep.spec.attachments import (
     is_data_url,
     load_attachment,
     require_data_url,
-    require_files,
     require_no_url,
 )
 from surestep.spec.compiled import Program, PromptStep
@@ -40,5 +40,5 @@ def _try(step: PromptStep, value: Value, has_disk: bool) -> None:
             start = template.written_start
             if not (is_data_url(start) or "data:".startswith(start.lower())):
                 require_no_url(start)
-                if has_disk:
-                    require_files("This path", step.files)
+                if has_disk and not step.files:
+                    raise ModelError(f"This path {NO_FOLDERS}", "attachment")

@@ -12,7 +12,7 @@ from surestep.expr.filters.text import require_width
 from surestep.expr.limits import Budget, require_text_size, weight
 from surestep.position import TextFile
 from surestep.text_files import normalize_newlines
-from surestep.values import Json, NotJsonError, to_json
+from surestep.values import Json, NotJsonError, dump_json, to_json
 
 _YAML_COST = 10
 """How much more work YAML is than other text."""
@@ -22,7 +22,7 @@ _YAML_COST = 10
 def tojson(budget: Budget, value: Json, indent: int | None = None) -> str:
     budget.spend((20 + weight(value)) * (1 if indent is None else 3))
     if indent is None:
-        return json.dumps(value, ensure_ascii=False)
+        return dump_json(value)
     require_width(indent)
     pieces, length = [], 0
     for piece in json.JSONEncoder(ensure_ascii=False, indent=indent).iterencode(value):

@@ -1,0 +1,31 @@
+"""The text of one row of JSON Lines, or of one item of an array, as a value."""
+
+import json
+
+from surestep.rows.lines import Line, RowError, require_sound
+from surestep.values import Json, NotJsonError, to_json
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise RowError("The row has the same key twice in one object.")
+    return members
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+
+
+def parse_row(line: Line, is_a_line: bool) -> Json:
+    require_sound(line.text)
+    try:
+        return to_json(_DECODER.decode(line.text.rstrip()))
+    except json.JSONDecodeError as error:
+        place = (
+            f"column {error.colno}" if is_a_line else f"`{error.doc[error.pos :][:20].strip() or 'its end'}`"
+        )
+        raise RowError(f"The row is not JSON: {error.msg.removesuffix(' at')} at {place}.") from None
+    except NotJsonError as error:
+        raise RowError(f"The row is not JSON: {error.problem}.") from None
+    except (ValueError, RecursionError):
+        raise RowError("The row is nested too deeply, or has a number that is too long.") from None

@@ -329,3 +329,15 @@ def test_what_a_tool_prints_stays_out_of_render_and_eval(cli, write):
     done = cli("eval", calls, write("rows.jsonl", '{"expect": 1}'), "--json")
     assert json.loads(done.stdout)["trials"][0]["fields"]["result"]["rate"] == 1
     assert "working" in done.stderr
+
+
+def test_the_hints_for_an_answer_have_the_form_of_its_schema(cli, write):
+    output = "{type: object, required: [ok, note], properties: {ok: {type: boolean}, note: {type: string}}}"
+    write("form.yaml", f"steps:\n  one:\n    ask: Well?\n    output: {output}")
+    form = """--answer '{"ok": BOOLEAN, "note": "TEXT"}'"""
+    assert f"surestep resume it {form} --wait one.0" in cli("run", "form.yaml", "--run-id", "it").stderr
+    refused = cli("resume", "it", "--answer", "yes")
+    assert refused.returncode == 2 and form in refused.stderr and "--answer true" not in refused.stderr
+    write("rows.jsonl", '{"a": 1}')
+    said = cli("batch", "form.yaml", "rows.jsonl", "--out", "out.jsonl", "--store", "own.db").stderr
+    assert "surestep ui --store own.db, or surestep resume RUN_ID --store own.db" in said

@@ -119,3 +119,22 @@ def test_a_label_that_came_in_with_the_input_is_not_exported_as_input(write, cli
 def test_an_export_of_nothing_says_why(stored, cli):
     assert "1 run still waiting" in cli("runs", "--export", "a.csv", "--status", "waiting").stderr
     assert "No stored run matches" in cli("runs", "--export", "a.csv", "--workflow", "flwo").stderr
+
+
+def test_an_export_of_nothing_fails_unless_it_only_adds(stored, cli):
+    nothing = ["runs", "--export", "a.csv", "--status", "waiting"]
+    assert cli(*nothing).returncode == cli(*nothing, "--append").returncode == 1
+    assert cli("runs", "--export", "a.csv").returncode == 0
+    assert (cli(*nothing, "--append").returncode, cli(*nothing, "--overwrite").returncode) == (0, 1)
+
+
+def test_the_runs_of_an_evaluation_are_kept_apart_whoever_made_it(stored, cli, tmp_path):
+    surestep.load(tmp_path / "flow.yaml").evaluate(
+        [{"text": "A tenant's test row", "kind": "bug"}],
+        model=ScriptedModel([{"kind": "bug"}]),
+        store=tmp_path / ".surestep/runs.db",
+        tenant="north",
+    )
+    assert [len(json.loads(cli("runs", "--json", *more).stdout)) for more in ([], ["--trials"])] == [6, 2]
+    cli("runs", "--export", "a.jsonl", "--limit", "3")
+    assert list(rows_in(tmp_path / "a.jsonl")) == ["Garbled"]

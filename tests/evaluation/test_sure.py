@@ -109,6 +109,8 @@ def test_a_doubtful_row_is_judged_on_the_steps_own_output(cli, write, tmp_path, 
             (40, 40),
             (60, 50),
         ]
+        if review.startswith("ask"):
+            assert json.loads(ran.stdout)["trials"][0]["fields"]["label"]["count"] == 50
         assert (sure["verdict"], sure["level"]) == ("reached", 1.0) and ran.returncode == 0
         lenient = surestep.load(tmp_path / "flow.yaml").evaluate(
             sure={"sort": 0.6},
@@ -117,7 +119,7 @@ def test_a_doubtful_row_is_judged_on_the_steps_own_output(cli, write, tmp_path, 
             store=tmp_path / ".surestep/runs.db",
         )
     assert lenient.trials[0].sure.level == 0.666
-    assert cli("runs", "--status", "waiting", "--json").stdout.strip() == "[]"
+    assert cli("runs", "--trials", "--status", "waiting", "--json").stdout.strip() == "[]"
 
 
 def test_a_model_that_gives_no_confidence_is_refused_before_any_call(write):

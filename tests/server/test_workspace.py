@@ -27,6 +27,13 @@ def test_a_run_that_nobody_works_on_waits_to_be_resumed(apps, talker):
     assert client.post("/runs/left/resume").json()["status"] == "completed"
 
 
+def test_the_runs_of_an_evaluation_are_listed_only_by_their_id(apps):
+    apps.load("ask").evaluate([{"n": 1}], store=apps.store)
+    client = apps.ui()
+    listed = [client.get("/console/runs", params={"id": id}).json()["runs"] for id in ("", "surestep-eval")]
+    assert list(map(len, listed)) == [0, 1]
+
+
 def test_the_rows_of_a_batch_can_be_answered_and_rerun(apps):
     async def batch():
         return [result async for result in apps.load("ask").batch([{"n": 1}], store=apps.store)]

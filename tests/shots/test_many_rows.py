@@ -80,11 +80,15 @@ def test_a_sub_workflow_shows_no_twin_though_its_caller_rewords_the_input(flow, 
     assert len(shown) == 3 and "Hello there" not in shown
 
 
-def test_an_evaluation_leaves_no_question_open_and_says_that_waiting_is_wrong(write, cli):
+def test_an_evaluation_leaves_no_question_open_and_says_how_waiting_is_scored(write, cli):
     write("rows.csv", ROWS)
     routes = "votes: 2\n    routes: [{when: confidence <= 1, goto: review}, end: '{{ output }}']"
     write("flow.yaml", classifier(more=routes) + f"  review: {{ask: 'Which?', output: {TEAM}}}")
     with Provider(lambda request: BILLING) as provider:
         ran = cli("eval", "flow.yaml", "rows.csv", "--model", "openai/test", "--api-base", provider.url)
-    assert "how often `classify` itself is right" in " ".join((ran.stdout + ran.stderr).split())
-    assert [run["status"] for run in json.loads(cli("runs", "--json").stdout)] == ["cancelled"] * 4
+    assert "4 of 4 rows wait for a person, and are scored by `classify`" in " ".join(
+        (ran.stdout + ran.stderr).split()
+    )
+    assert [run["status"] for run in json.loads(cli("runs", "--trials", "--json").stdout)] == [
+        "cancelled"
+    ] * 4

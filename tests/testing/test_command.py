@@ -41,6 +41,13 @@ def test_failures_exit_1_and_reach_the_reports(cli, tmp_path):
     assert "Good one" in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_workflow_stands_for_the_test_files_that_name_it(cli, write):
+    write("other.yaml", "steps: {one: {set: 1}}")
+    write("tests/more.test.yaml", "workflow: ../other.yaml\ncases: [name: it runs]")
+    done = cli("test", "other.yaml")
+    assert done.returncode == 0 and done.stdout.endswith("\n1 passed\n")
+
+
 def test_selection_and_the_coverage_gate(cli):
     assert cli("test", "tests", "tests/flow.test.yaml", "-k", "good", "--fail-under", "50").returncode == 0
     done = cli("test", "-k", "good", "--fail-under", "51")
@@ -54,13 +61,14 @@ def test_selection_and_the_coverage_gate(cli):
         (["-k", "nothing"], 1, "No tests ran"),
         (["empty"], 1, "No tests ran"),
         (["absent"], 2, "does not exist"),
-        (["flow.yaml"], 2, "not a test file"),
+        (["other.yaml"], 2, "surestep test --suggest other.yaml"),
         (["--junit", "tests/flow.test.yaml"], 2, "--junit"),
         (["--fail-under", "101"], 2, "from 0 to 100"),
     ],
 )
 def test_no_tests_and_bad_usage(cli, tmp_path, arguments, code, said):
     (tmp_path / "empty").mkdir()
+    (tmp_path / "other.yaml").write_text("steps: {one: {set: 1}}")
     done = cli("test", *arguments)
     assert done.returncode == code and said in done.stderr
 

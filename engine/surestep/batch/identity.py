@@ -20,6 +20,7 @@ from pathlib import Path
 from surestep.adapters.tools.code import code_of
 from surestep.batch.dependencies import UsedFiles, settings_of
 from surestep.batch.fingerprints import Fingerprint
+from surestep.hosts.listing import TRIAL_PREFIX
 from surestep.hosts.options import Options
 from surestep.hosts.owners import owner_of
 from surestep.rows.reader import Row
@@ -29,7 +30,7 @@ from surestep.spec.paths import relative_path
 from surestep.values import Json
 
 RUN_ID = re.compile(
-    r"(?P<place>[0-9a-f]{8})-"
+    rf"(?P<place>(?:{TRIAL_PREFIX})?[0-9a-f]{{8}})-"
     r"(?P<work>(?P<setup>[0-9a-f]{12})-(?P<row>(?P<input>[0-9a-f]{20})-\d+)(?:-(?P<files>[0-9a-f]{12}))?)"
     r"(?:\.(?P<time>\d+))?(?:\+(?P<read>[0-9a-f]+))?"
 )
@@ -47,7 +48,13 @@ def scratch_database() -> sqlite3.Connection:
 
 class RunIds:
     def __init__(
-        self, program: Program, options: Options, place: str, scratch: sqlite3.Connection, kept: bool = True
+        self,
+        program: Program,
+        options: Options,
+        place: str,
+        scratch: sqlite3.Connection,
+        kept: bool = True,
+        prefix: str = "",
     ):
         """Unless results are `kept`, no Python object needs to be recognised later."""
         self._attached = UsedFiles(program, place)
@@ -62,7 +69,7 @@ class RunIds:
         is_untold = not kept or self._objects or self._attached.shared or owner or options.models
         self.format_1_setups = set() if is_untold else _format_1(program, options)
         """What SETUP was for the same work. Objects and attached files could not be told apart then."""
-        self._place = place_of(place + owner)
+        self._place = prefix + _digest(place + owner)[:8]
         self._scratch = scratch
         scratch.execute("CREATE TABLE seen (digest TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
 
@@ -90,10 +97,6 @@ class RunIds:
             for fingerprint in filter(None, (self._objects, *self._responders.values())):
                 stack.enter_context(fingerprint.in_use())
             yield
-
-
-def place_of(place: str) -> str:
-    return _digest(place)[:8]
 
 
 def parts_of(run_id: str) -> re.Match[str]:

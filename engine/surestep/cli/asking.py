@@ -1,5 +1,7 @@
 """Asking the person at the terminal."""
 
+import shlex
+
 from surestep.cli.console import printable, stderr
 from surestep.cli.inputs import read_typed
 from surestep.hosts.answers import Reply
@@ -9,6 +11,14 @@ from surestep.spec.schema import Schema
 from surestep.values import Json, dump_json
 
 DECLINE = "/decline"
+_TRUTH = "BOOLEAN"
+_PLACEHOLDERS = {
+    _TRUTH: {"boolean"},
+    "NUMBER": {"integer", "number"},
+    '"TEXT"': {"string"},
+    "[ITEMS]": {"array"},
+    "{FIELDS}": {"object"},
+}
 
 
 class _Declined(Exception):
@@ -28,6 +38,26 @@ def ask(waiting: Waiting, already_shown: bool) -> Reply | None:
     except EOFError:
         stderr.print()
         return None
+
+
+def answer_form(waiting: Waiting) -> str:
+    """What to write after --answer, with capitals for what the person must fill in."""
+    if waiting.kind in ("confirm", "interrupted"):
+        return _TRUTH
+    if waiting.schema is None:
+        return shlex.quote('"TEXT"')
+    whole = Field(Schema.from_json(waiting.schema))
+    if not whole.members:
+        return shlex.quote(_placeholder(whole))
+    names = [name for name in whole.required if name in whole.members] or whole.members
+    return shlex.quote(
+        "{" + ", ".join(f"{dump_json(n)}: {_placeholder(whole.members[n])}" for n in names) + "}"
+    )
+
+
+def _placeholder(field: Field) -> str:
+    types = field.types - {"null"}
+    return next((word for word, kinds in _PLACEHOLDERS.items() if types <= kinds), "JSON")
 
 
 def _answer(waiting: Waiting) -> Json:

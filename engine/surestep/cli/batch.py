@@ -15,13 +15,14 @@ from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.batch.runner import Batch
 from surestep.batch.spending import Spending
 from surestep.batch.workbook_output import open_output
-from surestep.cli import flags, many
+from surestep.cli import flags
 from surestep.cli.console import one_line, stderr, warn
 from surestep.cli.dry_run import print_dry_run
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
-from surestep.cli.terminal import EXIT_CODES, INTERRUPTED, resume_command
+from surestep.cli.progress_bar import progress_bar
+from surestep.cli.results import EXIT_CODES, INTERRUPTED, command_line, resume_command
 from surestep.errors import UsageError
 from surestep.hosts.reuse import held_back_message
 from surestep.rows.columns import read_inputs
@@ -34,7 +35,7 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 
 def batch(
     file: flags.WorkflowFile,
-    data: many.DataFile,
+    data: flags.DataFile,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -47,9 +48,7 @@ def batch(
             "--keep", metavar="COLUMN", help="Copies a column of the data to the results. Repeatable."
         ),
     ] = None,
-    max_rows: Annotated[
-        int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
-    ] = None,
+    max_rows: flags.MaxRows = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Checks the rows and bounds the calls and cost. Runs nothing.")
     ] = False,
@@ -59,16 +58,16 @@ def batch(
     ] = None,
     fresh: flags.Fresh = False,
     repeat_tools: flags.RepeatTools = False,
-    concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
-    rpm: many.RequestsPerMinute = None,
+    concurrency: flags.Concurrency = DEFAULT_CONCURRENCY,
+    rpm: flags.RequestsPerMinute = None,
     budget: Annotated[
         list[str] | None,
         typer.Option(
             "--budget", metavar="KEY=VALUE", help="Caps the whole batch: tokens, or cost in dollars."
         ),
     ] = None,
-    decimal: many.Decimal = None,
-    sheet: many.Sheet = None,
+    decimal: flags.Decimal = None,
+    sheet: flags.Sheet = None,
     model: flags.ModelId = None,
     api_base: flags.ApiBase = None,
     api_key: flags.ApiKey = None,
@@ -130,7 +129,9 @@ def batch(
         warn(refusal)
     if ledger.statuses["waiting"] and not in_memory:
         how = resume_command("RUN_ID", store, temporal)
-        stderr.print(f"To answer a waiting row: {how} --answer JSON --wait ID. Then run the batch again.")
+        console = "" if temporal else f"{command_line(['ui'], store, None)}, or "
+        stderr.print(f"To answer the waiting rows: {console}{how} --answer JSON --wait ID")
+        stderr.print("Then run the batch again.")
     codes = {EXIT_CODES[status] for status in ledger.statuses}
     raise typer.Exit(next((code for code in (1, 4, 3) if code in codes), 0))
 
@@ -151,7 +152,7 @@ async def _attend(rows: Batch, ledger: Ledger, quiet: bool) -> None:
     if done and not quiet:
         stderr.print(f"{done:,} of {ledger.rows:,} rows are already done.", style="dim")
     failures, logged_at = 0, time.monotonic()
-    with many.progress_bar(quiet) as bar:
+    with progress_bar(quiet) as bar:
         task = bar.add_task("", total=ledger.rows, completed=done)
 
         def on_result(result: RowResult) -> None:

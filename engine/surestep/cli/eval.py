@@ -6,13 +6,14 @@ from typing import Annotated, cast, get_args
 import typer
 
 from surestep.batch.pool import DEFAULT_CONCURRENCY
-from surestep.cli import flags, many, scoring
+from surestep.cli import flags, scoring
 from surestep.cli.console import stderr, tools_aside
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import announce_report, require_writable
+from surestep.cli.progress_bar import progress_bar
+from surestep.cli.results import INTERRUPTED
 from surestep.cli.scoreboard import as_text
-from surestep.cli.terminal import INTERRUPTED
 from surestep.errors import UsageError
 from surestep.evaluation.eval_file import workflow_of
 from surestep.evaluation.plan import plan_evaluation
@@ -38,11 +39,11 @@ def eval(
     limits: flags.Limits = None,
     profile: flags.Profile = None,
     vars: flags.Vars = None,
-    max_rows: many.MaxRows = None,
-    concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
-    rpm: many.RequestsPerMinute = None,
-    decimal: many.Decimal = None,
-    sheet: many.Sheet = None,
+    max_rows: flags.MaxRows = None,
+    concurrency: flags.Concurrency = DEFAULT_CONCURRENCY,
+    rpm: flags.RequestsPerMinute = None,
+    decimal: flags.Decimal = None,
+    sheet: flags.Sheet = None,
     fresh: flags.Fresh = False,
     repeat_tools: flags.RepeatTools = False,
     score: scoring.Score = None,
@@ -79,7 +80,7 @@ def eval(
     require_writable({"--report": report}, store or flags.DEFAULT_STORE, *read)
     scoring.introduce(examples, quiet)
     hosting = nullcontext() if no_store else open_host(store, None, create=True)
-    with hosting as host, many.progress_bar(quiet) as bar, tools_aside():
+    with hosting as host, progress_bar(quiet) as bar, tools_aside():
         planned = len(examples.rows) * len(contenders)
         task = bar.add_task("", total=planned)
         done: list[tuple[Options, list[Scored]]] = []

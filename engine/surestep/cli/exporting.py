@@ -4,6 +4,8 @@ import asyncio
 from contextlib import closing
 from pathlib import Path
 
+import typer
+
 from surestep.batch.identity import scratch_database
 from surestep.cli import flags
 from surestep.cli.console import printable, stderr, warn
@@ -42,7 +44,7 @@ def export_runs(
         if next(export.rows(), None) is None:
             why = left_out or " No stored run matches: `surestep runs` lists them."
             stderr.print(printable(f"There is no row to export, so {path} was not written.{why}"))
-            return
+            raise typer.Exit(0 if has_rows and append else 1)
         if has_rows and append:
             counts, differing = append_rows(path, export, scratch)
         else:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -77,6 +77,26 @@ ListenAddress = Annotated[
 ]
 TemporalAddress = Annotated[
     str | None, typer.Option("--temporal", metavar="ADDRESS", help="Uses this Temporal server, not a store.")
+]
+DataFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA", help="The rows: CSV, TSV, .xlsx, JSON Lines, a JSON array, or a folder of files."
+    ),
+]
+Concurrency = Annotated[int, typer.Option("--concurrency", metavar="N", help="How many rows run at a time.")]
+RequestsPerMinute = Annotated[
+    float | None, typer.Option("--rpm", metavar="N", help="At most this many model requests a minute.")
+]
+MaxRows = Annotated[
+    int | None, typer.Option("--max-rows", metavar="N", min=1, help="Runs only the first N rows.")
+]
+Decimal = Annotated[
+    Literal[".", ","] | None,
+    typer.Option("--decimal", metavar="MARK", help="The decimal mark of a table's numbers: . or ,"),
+]
+Sheet = Annotated[
+    str | None, typer.Option("--sheet", metavar="NAME", help="Which sheet of a workbook has the rows.")
 ]
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from surestep.cli.console import one_line, warn
@@ -18,9 +19,11 @@ from surestep.spelling import did_you_mean
 from surestep.text_files import MAX_FILE_BYTES, UnreadableError, decode_text, read_text
 from surestep.values import Json, dump_json
 
+_ONE_FIELD = "To give one field, write --set KEY=VALUE."
 
-def read_argument(flag: str, argument: str) -> Json:
-    """JSON, `@FILE` (JSON or YAML), or `-` for JSON on standard input."""
+
+def read_argument(flag: str, argument: str, hint: Callable[[], str] = str) -> Json:
+    """JSON, `@FILE` (JSON or YAML), or `-` for JSON on standard input. `hint` says what the flag takes."""
     name = argument[1:] if argument.startswith("@") else "standard input" if argument == "-" else flag
     try:
         if argument.startswith("@"):
@@ -35,25 +38,25 @@ def read_argument(flag: str, argument: str) -> Json:
     document = parse_document(text, name if is_yaml else f"{name}.json")
     if document.root is None or document.diagnostics:
         fault = document.diagnostics[0]
-        advice = _instead(flag, argument) if name == flag else ""
+        advice = _instead(flag, argument, hint) if name == flag else ""
         raise UsageError(f"{name}:{fault.line}:{fault.column}: {fault.message}{advice}")
     return document.root.value
 
 
-def _instead(flag: str, argument: str) -> str:
+def _instead(flag: str, argument: str, hint: Callable[[], str]) -> str:
     if os.path.isfile(argument):
         return f" To read that file, write {flag} {shlex.quote(f'@{argument}')}."
     if argument.lstrip().startswith(("{", "[", '"')):
         return " JSON needs its double quotes, so put single ones around it for the shell."
-    if flag == "--input":
-        return " To give one field, write --set KEY=VALUE."
+    if said := hint():
+        return f" {said}"
     as_text = f" For text, write {flag} {shlex.quote(dump_json(one_line(argument, 40)))}."
     truth = TRUTHS.get(argument.lower())
     return as_text if truth is None else f" For a boolean, write {flag} {dump_json(truth)}.{as_text}"
 
 
 def read_input(argument: str | None, settings: list[str] | None, schema: Schema | None) -> Json:
-    value = {} if argument is None else read_argument("--input", argument)
+    value = {} if argument is None else read_argument("--input", argument, lambda: _ONE_FIELD)
     for setting in settings or ():
         name, text = split_pair("--set", setting)
         *parents, last = path = name.split(".")

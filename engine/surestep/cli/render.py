@@ -35,10 +35,10 @@ def render(
     program = load_program(file, profile, vars)
     scope = {
         "input": read_input(input, settings, program.flow.input),
-        "state": read_argument("--state", state),
+        "state": read_argument("--state", state, lambda: "It takes a JSON object."),
         **({} if item is None else {"item": read_argument("--item", item), "index": 0}),
     }
-    earlier = read_argument("--outputs", outputs)
+    earlier = read_argument("--outputs", outputs, lambda: "It takes a JSON object, by step.")
     with tools_aside():
         name, mode, request = asyncio.run(preview_request(program, step, scope, earlier, model, api_base))
     shown = {"model": name, "mode": mode, **_as_json(request)}

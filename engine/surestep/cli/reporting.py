@@ -7,7 +7,8 @@ from pathlib import Path
 import typer
 
 from surestep.cli.outputs import announce_report
-from surestep.cli.terminal import INTERRUPTED, Terminal
+from surestep.cli.results import INTERRUPTED
+from surestep.cli.terminal import Terminal
 from surestep.errors import UnknownRunError
 from surestep.hosts.protocol import Host
 

@@ -11,7 +11,8 @@ from surestep.cli.hosting import open_store
 from surestep.cli.loading import parse_vars
 from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.reporting import reporting
-from surestep.cli.terminal import Terminal, resume_command
+from surestep.cli.results import resume_command
+from surestep.cli.terminal import Terminal
 from surestep.errors import UsageError
 from surestep.events import Event, RunStarted
 from surestep.hosts.options import Reuse

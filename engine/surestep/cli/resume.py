@@ -1,13 +1,18 @@
+import asyncio
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from surestep.cli import flags
+from surestep.cli.asking import answer_form
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_argument
 from surestep.cli.outputs import require_writable
 from surestep.cli.reporting import reporting
-from surestep.cli.terminal import Terminal, resume_command
+from surestep.cli.results import resume_command
+from surestep.cli.terminal import Terminal
+from surestep.errors import SurestepError
 from surestep.hosts.answers import NO_ANSWER, Reply
 
 
@@ -42,7 +47,8 @@ def resume(
     temporal: flags.TemporalAddress = None,
 ) -> None:
     """Go on with a run that waits, failed or was interrupted. It uses the workflow as it was saved."""
-    reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer), decline, wait, by)
+    hint = partial(_what_it_takes, run_id, wait, store, temporal)
+    reply = Reply(NO_ANSWER if answer is None else read_argument("--answer", answer, hint), decline, wait, by)
     options = flags.run_options(model, api_base, api_key, limits, repeat_tools=repeat_tools)
     require_writable({"--events": events, "--report": report}, store or flags.DEFAULT_STORE)
     with Terminal(resume_command(run_id, store, temporal), quiet, events) as terminal:
@@ -52,3 +58,15 @@ def resume(
             result = terminal.see_through(host.resume(run_id, options, reply), host, options)
             ending = terminal.conclude(result, as_json)
         raise ending
+
+
+def _what_it_takes(run_id: str, wait: str | None, store: str | None, temporal: str | None) -> str:
+    """Empty where a bare word, once it is spelt as JSON, may be the answer."""
+    try:
+        with open_host(store, temporal, create=False) as host:
+            waiting = asyncio.run(host.read(run_id)).waiting
+    except SurestepError:
+        return ""
+    forms = {answer_form(one) for one in waiting if wait in (None, one.id)}
+    form = forms.pop() if len(forms) == 1 else ""
+    return f"This question takes --answer {form}." if form.startswith(("'{", "'[", "NUMBER")) else ""

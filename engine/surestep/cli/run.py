@@ -10,7 +10,8 @@ from surestep.cli.loading import load_program
 from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.recording import Recording
 from surestep.cli.reporting import reporting
-from surestep.cli.terminal import Terminal, resume_command
+from surestep.cli.results import resume_command
+from surestep.cli.terminal import Terminal
 from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import check_options, checked_run_id
 from surestep.interpreter.loop import admit_input

@@ -10,7 +10,7 @@ from surestep.cli import flags
 from surestep.cli.console import aligned, stderr
 from surestep.cli.hosting import open_store
 from surestep.errors import UsageError
-from surestep.hosts.listing import Page, RunFilter
+from surestep.hosts.listing import TRIAL_PREFIX, Page, RunFilter
 from surestep.interpreter.result import Status
 from surestep.values import Json, dump_json
 
@@ -33,6 +33,9 @@ def runs(
         int | None,
         typer.Option(metavar="N", min=0, max=10**9, help="At most this many; 0 for all. A list has 50."),
     ] = None,
+    trials: Annotated[
+        bool, typer.Option("--trials", help="Only the runs of eval and tune, which are otherwise left out.")
+    ] = False,
     export: Annotated[
         Path | None,
         typer.Option("--export", metavar="FILE", help="Writes them as labelled rows: .jsonl, .csv or .xlsx."),
@@ -53,13 +56,19 @@ def runs(
     """List stored runs, the newest first, or export them as labelled rows."""
     after = None if since is None else ago(since)
     which = RunFilter(
-        statuses=checked_statuses(statuses), workflows=[workflow] if workflow else (), updated_after=after
+        statuses=checked_statuses(statuses),
+        workflows=[workflow] if workflow else (),
+        prefixes=[TRIAL_PREFIX] if trials else (),
+        without_trials=not trials,
+        updated_after=after,
     )
     if export:
         from surestep.cli.exporting import export_runs
 
-        if as_json or (append and overwrite):
-            raise UsageError("Give --export without --json, and with only one of --append and --overwrite.")
+        if as_json or trials or (append and overwrite):
+            raise UsageError(
+                "Give --export without --json or --trials, and with only one of --append and --overwrite."
+            )
         export_runs(export, store, which, limit or None, step, answered, append, overwrite)
         return
     if answered or step or append or overwrite:

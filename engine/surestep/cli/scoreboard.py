@@ -172,7 +172,8 @@ def _commonest(items: list[ItemCount]) -> str:
 
 
 def _wrong_row(row: WrongRow, scorers: Mapping[str, str]) -> str:
-    if row.structured is None and row.status != "completed":
+    has_value = row.structured is not None or any(miss.actual is not None for miss in row.misses)
+    if not has_value and row.status != "completed":
         return f"row {row.row}: {row.status}. {row.error or ''}"
     return f"row {row.row}: " + "; ".join(_miss(miss, scorers.get(miss.field, "")) for miss in row.misses)
 

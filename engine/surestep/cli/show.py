@@ -7,7 +7,7 @@ from surestep.cli.hosting import open_host
 from surestep.cli.outputs import require_writable
 from surestep.cli.progress import Progress
 from surestep.cli.reporting import report_run
-from surestep.cli.terminal import print_result, resume_command
+from surestep.cli.results import print_result, resume_command
 from surestep.hosts.protocol import Host
 from surestep.hosts.replay import retell
 from surestep.interpreter.result import Result

@@ -15,7 +15,7 @@ from surestep.testing import SUFFIXES
 from surestep.testing.case_file import CaseFile
 from surestep.testing.cases import Case
 from surestep.testing.coverage import measure
-from surestep.testing.reading import read_cases, workflow_of
+from surestep.testing.reading import files_that_test, read_cases, workflow_of
 from surestep.testing.running import run_case
 from surestep.testing.suggest.suggestions import suggest
 from surestep.wording import counted
@@ -37,7 +37,7 @@ def _workflow_and_test_file(file: Path, tests: Sequence[Path]) -> tuple[Path, Pa
         if workflow is None:
             raise UsageError(f"`{file}` names no `workflow`. Give --suggest the workflow's own file.")
         return workflow, file
-    own = [path for path in tests if (named := workflow_of(path)) and named.resolve() == file.resolve()]
+    own = files_that_test(file, tests)
     name = f"{file.stem}.test.yaml"
     folder = Path("tests") if any(path.parent == Path("tests") for path in tests) else file.parent
     new = next((path for path in (folder / name, file.parent / name) if not path.exists()), folder / name)

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -15,12 +16,12 @@ from surestep.cli.console import one_line, printable, stderr
 from surestep.cli.findings import print_findings
 from surestep.cli.loading import parse_vars
 from surestep.cli.outputs import announce_report, require_writable, sources_of
-from surestep.cli.terminal import INTERRUPTED
+from surestep.cli.results import INTERRUPTED
 from surestep.errors import UsageError
 from surestep.spec.discovery import files_within
 from surestep.testing import SUFFIXES
 from surestep.testing.cases import Case, Failure
-from surestep.testing.reading import read_cases
+from surestep.testing.reading import files_that_test, read_cases
 from surestep.testing.running import CaseResult, run_case
 from surestep.testing.suite import Suite
 
@@ -36,7 +37,11 @@ _NEVER = {
 def test(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH", help="Test files, or folders to search.", show_default="."),
+        typer.Argument(
+            metavar="PATH",
+            help="Test files, folders to search, or workflows whose tests to find.",
+            show_default=".",
+        ),
     ] = None,
     keyword: Annotated[
         str | None,
@@ -115,10 +120,22 @@ def _test_files(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise UsageError(f"`{path}` does not exist.")
-        if not path.is_dir() and not path.name.lower().endswith(SUFFIXES):
-            raise UsageError(f"`{path}` is not a test file, whose name ends in .test.yaml.")
-        found += map(Path, files_within(str(path), SUFFIXES)) if path.is_dir() else [path]
+        if path.is_dir():
+            found += map(Path, files_within(str(path), SUFFIXES))
+        else:
+            found += [path] if path.name.lower().endswith(SUFFIXES) else _tests_of(path)
     return list({path.resolve(): path for path in found}.values())
+
+
+def _tests_of(workflow: Path) -> list[Path]:
+    nearby = (Path(path) for folder in (".", str(workflow.parent)) for path in files_within(folder, SUFFIXES))
+    if own := files_that_test(workflow, nearby):
+        return own
+    command = shlex.join(["surestep", "test", "--suggest", str(workflow)])
+    raise UsageError(
+        f"`{workflow}` is not a test file, whose name ends in .test.yaml, and none here names it as its "
+        f"`workflow`. To write one for a workflow: {command}"
+    )
 
 
 def _is_selected(case: Case, keyword: str | None) -> bool:

@@ -9,13 +9,14 @@ import typer
 
 from surestep.api.variants import require_known
 from surestep.batch.pool import DEFAULT_CONCURRENCY
-from surestep.cli import flags, many, scoring
+from surestep.cli import flags, scoring
 from surestep.cli.console import printable, stderr, tools_aside, warn
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
 from surestep.cli.outputs import announce_report, require_writable
+from surestep.cli.progress_bar import progress_bar
+from surestep.cli.results import INTERRUPTED
 from surestep.cli.scoreboard import tuning_as_text
-from surestep.cli.terminal import INTERRUPTED
 from surestep.errors import UsageError
 from surestep.evaluation.eval_file import eval_file_of, workflow_of
 from surestep.evaluation.plan import plan_evaluation
@@ -67,11 +68,11 @@ def tune(
     limits: flags.Limits = None,
     profile: flags.Profile = None,
     vars: flags.Vars = None,
-    max_rows: many.MaxRows = None,
-    concurrency: many.Concurrency = DEFAULT_CONCURRENCY,
-    rpm: many.RequestsPerMinute = None,
-    decimal: many.Decimal = None,
-    sheet: many.Sheet = None,
+    max_rows: flags.MaxRows = None,
+    concurrency: flags.Concurrency = DEFAULT_CONCURRENCY,
+    rpm: flags.RequestsPerMinute = None,
+    decimal: flags.Decimal = None,
+    sheet: flags.Sheet = None,
     fresh: flags.Fresh = False,
     repeat_tools: flags.RepeatTools = False,
     score: scoring.Score = None,
@@ -118,7 +119,7 @@ def tune(
             # Contenders reuse each other's calls through a store, and learn there which tools have run.
             store = str(Path(stack.enter_context(TemporaryDirectory()), "runs.db"))
         host = stack.enter_context(open_host(store, None, create=True))
-        bar = stack.enter_context(many.progress_bar(quiet))
+        bar = stack.enter_context(progress_bar(quiet))
         task = bar.add_task("")
         stack.enter_context(tools_aside())
 

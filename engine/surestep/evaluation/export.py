@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Iterator
 from surestep.batch.endings import result_field
 from surestep.errors import UsageError
 from surestep.evaluation.matching import identity
-from surestep.evaluation.runs import is_trial_run
 from surestep.evaluation.stored_labels import Labelled, labels_of
 from surestep.hosts.listing import RunFilter, RunSummary
 from surestep.hosts.sql.host import StoreHost
@@ -33,9 +32,6 @@ class Export:
     async def gather(self, host: StoreHost, which: RunFilter, limit: int | None) -> None:
         """Of the runs on one input, the newest that a person answered counts, or else the newest."""
         async for run in _newest_first(host, which, limit):
-            if is_trial_run(run.run_id, run.workflow):
-                self.left_out["made by `eval` or `tune`"] += 1
-                continue
             record = await host.record(run.run_id)
             self._require_same(record.program.flow)
             row = await labels_of(record, self._step)

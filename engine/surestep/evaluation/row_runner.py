@@ -16,8 +16,8 @@ from surestep.evaluation.matching import member_at
 from surestep.evaluation.nearest import WithoutTwins
 from surestep.evaluation.origins import refuse
 from surestep.evaluation.runs import TrialRuns
-from surestep.evaluation.scoring import Mark, Scored, Watch, mark_of, score, value_of
-from surestep.evaluation.unaided import Unaided
+from surestep.evaluation.scoring import Mark, Scored, Watch, mark_of, on_its_own, score, value_of
+from surestep.evaluation.unaided import Unaided, doubting_step
 from surestep.events import Event
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import DurableHost
@@ -77,7 +77,9 @@ class RowRunner:
         on_row: Callable[[Scored], object],
         step: PromptStep | None = None,
     ) -> Ran:
-        """The output of `step` is marked too: always if its confidence is wanted, else where a row waits."""
+        """The output of `step` is marked too. Without one, that is done only for rows that wait."""
+        doubting = doubting_step(program.flow)
+        step = step or doubting
         unaided = step and Unaided(step)
 
         async def marked(example: Example, value: Json, labels: list[Label], known: list[Mark]) -> list[Mark]:
@@ -96,7 +98,10 @@ class RowRunner:
             row = score(example, result, marks, watch, seconds)
             if unaided and unaided.step.name in result.path and (options.wants_confidence or result.waiting):
                 own = await marked(example, *unaided.result(example, watch.output), marks)
-                return replace(row, unaided=own, confidence=result.confidence.get(unaided.step.name) or 0.0)
+                row = replace(row, unaided=own, confidence=result.confidence.get(unaided.step.name) or 0.0)
+                if own and result.waiting and step is doubting:
+                    # Otherwise doubt would count against a model, and a level of 0 would always do best.
+                    return on_its_own(row)
             return row
 
         await warm_up(program, options)

@@ -3,8 +3,9 @@
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from surestep.batch.identity import RunIds, place_of, scratch_database
+from surestep.batch.identity import RunIds, scratch_database
 from surestep.batch.series import Series
+from surestep.hosts.listing import TRIAL_PREFIX
 from surestep.hosts.memory import start_in_memory
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import DurableHost
@@ -13,14 +14,6 @@ from surestep.interpreter.result import Result
 from surestep.rows.reader import Row
 from surestep.spec.compiled import Program
 from surestep.values import Json
-
-
-def is_trial_run(run_id: str, workflow: str) -> bool:
-    return run_id.startswith(f"{place_of(_place(workflow))}-")
-
-
-def _place(workflow: str) -> str:
-    return f"eval of {workflow}"
 
 
 class TrialRuns(ExitStack):
@@ -34,7 +27,7 @@ class TrialRuns(ExitStack):
         self._series = Series(host)
         if host:
             scratch = self.enter_context(closing(scratch_database()))
-            self._ids = RunIds(program, options, _place(program.flow.name), scratch)
+            self._ids = RunIds(program, options, f"eval of {program.flow.name}", scratch, prefix=TRIAL_PREFIX)
             self.enter_context(self._ids.in_use())
 
     async def start(self, input: Json, options: Options) -> Result:

@@ -169,7 +169,9 @@ def on_its_own(row: Scored) -> Scored:
     """With the marks of the step's own output in place of the result's."""
     misses = _misses(row.unaided)
     wrong = row.wrong.model_copy(update={"misses": misses}) if row.wrong and misses else None
-    return replace(row, marks=list(row.unaided), unaided=(), has_result=True, wrong=wrong)
+    # What a judge took is counted once.
+    unaided = [Mark(mark.label, mark.actual, mark.verdict) for mark in row.unaided]
+    return replace(row, marks=list(row.unaided), unaided=unaided, has_result=True, wrong=wrong)
 
 
 def _misses(marks: Sequence[Mark]) -> list[Miss]:

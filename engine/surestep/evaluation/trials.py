@@ -73,7 +73,7 @@ async def evaluate(
     held = [f"{trial.title}: {held_back_message(trial.held_back)}" for trial in trials if trial.held_back]
     warnings = [
         *borrowed,
-        *(() if sure else _doubted(program, trials)),
+        *_doubted(program, sure, trials),
         *(baseline.warnings(examples) if baseline else ()),
     ]
     unmet = [*held, *thresholds.unmet(examples, trials), *(baseline.unmet(examples) if baseline else ())]
@@ -93,14 +93,14 @@ def interrupted(
     return evaluation_of(program, examples, trials, unmet=[said])
 
 
-def _doubted(program: Program, trials: Sequence[Trial]) -> Iterator[str]:
-    """Or the accuracy would be taken for the model's own."""
+def _doubted(program: Program, sure: SureTarget | None, trials: Sequence[Trial]) -> Iterator[str]:
     step = doubting_step(program.flow)
-    if step and any(trial.validity["waiting"].count for trial in trials):
-        yield (
-            "Rows that wait for a person count as wrong. "
-            f"`--sure 95%` also says how often `{step.name}` itself is right."
-        )
+    if step is None:
+        return
+    how = "count as wrong" if sure and sure.step is not step else f"are scored by `{step.name}`'s own output"
+    for trial in trials:
+        if waiting := trial.validity["waiting"].count:
+            yield f"{trial.title}: {waiting:,} of {trial.rows:,} rows wait for a person, and {how}."
 
 
 def _model_of(options: Options) -> str | None:

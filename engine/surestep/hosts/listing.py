@@ -10,6 +10,9 @@ from surestep.interpreter.result import Status, Waiting
 Order = Literal["newest", "oldest", "longest_waiting"]
 """By when they began. The last lists only runs that wait, by their oldest open question."""
 
+TRIAL_PREFIX = "surestep-eval-"
+"""How the id of a run of `eval` or `tune` begins."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunFilter:
@@ -19,6 +22,7 @@ class RunFilter:
     workflows: Collection[str] = ()
     prefixes: Collection[str] = ()
     """An id must begin with one of them."""
+    without_trials: bool = False
     updated_after: datetime | None = None
     updated_before: datetime | None = None
 

@@ -58,7 +58,9 @@ class RunPage(Frozen):
 async def list_runs(host: QueueingHost, catalog: Catalog, query: RunQuery, order: Order = "newest") -> Page:
     which = RunFilter(statuses=query.status, updated_after=query.since, updated_before=query.until)
     if catalog.is_local:
-        which = replace(which, workflows=_given(query.workflow), prefixes=_given(query.id))
+        which = replace(
+            which, workflows=_given(query.workflow), prefixes=_given(query.id), without_trials=not query.id
+        )
         return await host.page(which, order, query.after or None, query.limit)
     prefixes = [
         max(served.prefix, query.id, key=len)

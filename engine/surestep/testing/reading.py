@@ -1,7 +1,7 @@
 """From a `*.test.yaml` file to its cases. Bad input gives cases with faults, never an exception."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -87,6 +87,10 @@ def workflow_of(path: Path) -> Path | None:
     root = files.document(files.root, Position(files.root))
     named = root.members.get("workflow") if isinstance(root, MappingNode) else None
     return Path(files.named_by(named, named.value)) if named and isinstance(named.value, str) else None
+
+
+def files_that_test(workflow: Path, test_files: Iterable[Path]) -> list[Path]:
+    return [path for path in test_files if (own := workflow_of(path)) and own.resolve() == workflow.resolve()]
 
 
 def _has_a_model(step: Step) -> bool:

@@ -10,9 +10,8 @@ from surestep.errors import UnknownRunError, UsageError
 from surestep.evaluation.examples import Example, Examples
 from surestep.evaluation.judges import Judge
 from surestep.evaluation.row_runner import RowRunner
-from surestep.evaluation.scoring import Scored, on_its_own, whole_verdict
+from surestep.evaluation.scoring import Scored, whole_verdict
 from surestep.evaluation.splitting import Group, rows_of, shuffled_groups, split
-from surestep.evaluation.unaided import doubting_step
 from surestep.hosts.options import Options
 from surestep.spec.compiled import Program, PromptStep
 from surestep.tuning.budget import Budget, Calls
@@ -153,10 +152,7 @@ class Search:
         self._budget.ceiling = 1 if is_held_out else 1 - self._kept(contenders) + _SLACK
         self._on_round(Round(is_held_out, len(contenders), len(rows), sum(map(len, lacking.values()))))
         for one in filter(lacking.get, contenders):
-            step = doubting_step(one.program.flow)
-            ran = await self._runner.run(
-                one.program, self._options, lacking[one], lambda _: self._on_run(), step
-            )
+            ran = await self._runner.run(one.program, self._options, lacking[one], lambda _: self._on_run())
             attempts = {row.example.row: await self._attempt(one, row) for row in ran.rows}
             if self._budget.refusals > refusals:
                 return False
@@ -177,9 +173,6 @@ class Search:
         for mark in (*row.marks, *row.unaided):
             if mark.judge_run and isinstance(judge := mark.label.scorer, Judge):
                 judge_calls |= await self.calls_of(judge.program, mark.judge_run)
-        if row.unaided:
-            # Otherwise handing a row to a person would count against the values, and a level of 0 always win.
-            row = on_its_own(row)
         return Attempt(row, await self.calls_of(contender.program, row.run_id), judge_calls)
 
     def _limit(self, alive: Sequence[Contender], began: float, portion: float) -> float:

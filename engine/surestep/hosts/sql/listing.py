@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from surestep.errors import UsageError
-from surestep.hosts.listing import Order, Page, RunFilter, RunSummary
+from surestep.hosts.listing import TRIAL_PREFIX, Order, Page, RunFilter, RunSummary
 from surestep.hosts.sql.database import marks
 from surestep.interpreter.result import Frozen, Waiting
 
@@ -31,6 +31,8 @@ def page_query(
     if which.prefixes:
         beginnings = " OR ".join(f"substr(id, 1, {len(prefix)}) = ?" for prefix in which.prefixes)
         require(beginnings, *which.prefixes)
+    if which.without_trials:
+        require(f"substr(id, 1, {len(TRIAL_PREFIX)}) <> ?", TRIAL_PREFIX)
     if which.updated_after:
         require("updated >= ?", which.updated_after.timestamp())
     if which.updated_before:

@@ -51,7 +51,7 @@ class Target:
 
     async def load_capabilities(self) -> Capabilities:
         """They may be in a library that takes seconds to import."""
-        return await asyncio.to_thread(getattr, self, "capabilities")
+        return await asyncio.to_thread(lambda: self.capabilities)
 
     async def require_price(self) -> None:
         if not (await self.load_capabilities()).priced:

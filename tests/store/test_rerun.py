@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import surestep
 from support.provider import Provider
 from surestep import ModelReply, UsageError
-from surestep.hosts.reuse import was_held_back
+from surestep.hosts.savings import was_held_back
 
 CHAIN = """
 name: chain

@@ -16,7 +16,7 @@ from surestep.errors import InputError, RunConflictError, UnknownRunError, Usage
 from surestep.hosts.memory import Continuation, continuation_of
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
-from surestep.hosts.reuse import Savings, was_held_back
+from surestep.hosts.savings import Savings, was_held_back
 from surestep.interpreter.result import Result, Usage
 from surestep.rows.reader import Row
 from surestep.spec.compiled import Program

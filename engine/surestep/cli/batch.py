@@ -24,7 +24,7 @@ from surestep.cli.outputs import require_writable, sources_of
 from surestep.cli.progress_bar import progress_bar
 from surestep.cli.results import EXIT_CODES, INTERRUPTED, command_line, resume_command
 from surestep.errors import UsageError
-from surestep.hosts.reuse import held_back_message
+from surestep.hosts.savings import held_back_message
 from surestep.rows.columns import read_inputs
 from surestep.wording import counted, dollars
 

@@ -16,7 +16,7 @@ from surestep.cli.terminal import Terminal
 from surestep.errors import UsageError
 from surestep.events import Event, RunStarted
 from surestep.hosts.options import Reuse
-from surestep.hosts.reuse import Savings
+from surestep.hosts.savings import Savings
 from surestep.hosts.sql.host import StoreHost
 from surestep.spec.bundles import root_of
 

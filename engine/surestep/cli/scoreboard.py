@@ -17,7 +17,7 @@ from surestep.evaluation.results import (
     WrongRow,
 )
 from surestep.evaluation.scorers import EXACT, SET
-from surestep.hosts.reuse import Savings
+from surestep.hosts.savings import Savings
 from surestep.interpreter.result import Usage
 from surestep.tuning.results import Score, Spent, Tuning
 from surestep.values import dump_json

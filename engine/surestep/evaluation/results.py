@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from surestep.hosts.reuse import Savings
+from surestep.hosts.savings import Savings
 from surestep.interpreter.result import Frozen, Status, Usage
 from surestep.values import Json
 

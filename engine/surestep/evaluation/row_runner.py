@@ -21,7 +21,7 @@ from surestep.evaluation.unaided import Unaided, doubting_step
 from surestep.events import Event
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import DurableHost
-from surestep.hosts.reuse import Savings
+from surestep.hosts.savings import Savings
 from surestep.interpreter.effects import Port
 from surestep.spec.compiled import Program, PromptStep
 from surestep.values import Json

@@ -9,7 +9,7 @@ from surestep.hosts.listing import TRIAL_PREFIX
 from surestep.hosts.memory import start_in_memory
 from surestep.hosts.options import Options
 from surestep.hosts.protocol import DurableHost
-from surestep.hosts.reuse import Savings, was_held_back
+from surestep.hosts.savings import Savings, was_held_back
 from surestep.interpreter.result import Result
 from surestep.rows.reader import Row
 from surestep.spec.compiled import Program

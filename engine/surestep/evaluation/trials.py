@@ -15,7 +15,7 @@ from surestep.evaluation.sure import Rated, find_level
 from surestep.evaluation.unaided import doubting_step
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.protocol import DurableHost
-from surestep.hosts.reuse import held_back_message
+from surestep.hosts.savings import held_back_message
 from surestep.spec.compiled import Program
 
 

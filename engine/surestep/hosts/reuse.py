@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
 from surestep.adapters.port import LivePort
@@ -18,11 +18,7 @@ from surestep.interpreter.effects import (
     Wait,
 )
 from surestep.interpreter.journal import Entry, Journal
-from surestep.interpreter.result import Result
-from surestep.interpreter.tool_use import HOW_TO_REPEAT
-from surestep.model import ModelReply
 from surestep.spec.compiled import Program
-from surestep.wording import counted, dollars
 
 Journals = Callable[[str], Awaitable[Mapping[str, Entry] | None]]
 """A run's entries, by its id. None if they were not kept."""
@@ -37,40 +33,6 @@ _UNKNOWN: _Started = None, None
 
 _Offers = dict[tuple[str, str, str | None], dict[str, Outcome]]
 """One run's outcomes by kind, request and responder, and then by key, in the order in which they came."""
-
-
-def was_held_back(result: Result) -> bool:
-    """Whether it stopped before a tool that an earlier run had started."""
-    return result.error_kind == "repeat"
-
-
-def held_back_message(rows: int) -> str:
-    return (
-        f"{rows:,} {'row' if rows == 1 else 'rows'} stopped before a tool with side effects, which may have "
-        f"run for the same input before. {HOW_TO_REPEAT}"
-    )
-
-
-@dataclass(slots=True)
-class Savings:
-    """What the reused replies had cost."""
-
-    calls: int = 0
-    tokens: int = 0
-    cost: float | None = 0
-    """Null unless each had a known price."""
-
-    def add(self, reply: ModelReply) -> None:
-        self.calls += 1
-        self.tokens += reply.input_tokens + reply.output_tokens
-        self.cost = None if self.cost is None or reply.cost is None else round(self.cost + reply.cost, 12)
-
-    @property
-    def amount(self) -> str:
-        return f"{self.tokens:,} tokens" + (f" and {dollars(self.cost)}" if self.cost else "")
-
-    def __str__(self) -> str:
-        return f"Reused {counted(self.calls, 'model call')}, which saved {self.amount}."
 
 
 class EarlierRuns:

@@ -11,7 +11,7 @@ from surestep.evaluation.row_runner import RowRunner
 from surestep.evaluation.runs import TrialRuns
 from surestep.evaluation.scoring import Scored, Watch
 from surestep.hosts.options import Options
-from surestep.hosts.reuse import Savings
+from surestep.hosts.savings import Savings
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program, PromptStep
 from surestep.values import dump_json, shorten

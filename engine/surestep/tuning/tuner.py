@@ -14,7 +14,7 @@ from surestep.evaluation.scoring import summarize, whole_verdict
 from surestep.evaluation.splitting import rows_of
 from surestep.evaluation.trials import evaluation_of
 from surestep.hosts.options import Options, check_options
-from surestep.hosts.reuse import held_back_message
+from surestep.hosts.savings import held_back_message
 from surestep.tuning.budget import Budget
 from surestep.tuning.contenders import Contender, contender_with, key_of
 from surestep.tuning.ranking import cost_of

@@ -58,9 +58,12 @@ class Console:
         described = self.field(path).get_attribute("aria-describedby").split()[-1]
         return self.driver.find_element("id", described).text
 
-    def agree(self, words):
+    def find_button(self, words):
         self.sees(words, "button")
-        next(one for one in self.all("button") if words in one.text).click()
+        return next(one for one in self.all("button") if words in one.text)
+
+    def agree(self, words):
+        self.find_button(words).click()
         self.driver.switch_to.alert.accept()
 
     def is_sound(self):

@@ -140,6 +140,29 @@ def test_any_answer_can_be_given_as_json(apps, console):
     assert ended(client, run_id)["structured"]["note"] == ""
 
 
+def test_the_form_and_its_json_are_one_draft(apps, console, write):
+    write("project/defaults.yaml", DEFAULTS)
+    client = apps.serve()
+    run_id = start(client, "defaults")
+    page = console(client, question(client, run_id))
+    page.press("Edit as JSON")
+    page.field("").clear()
+    page.type("", f'{{"tags": ["a, ]\\"", "b"], "limit": "all", "work": {{"code": {BIG}}}, "stray": 1}}')
+    page.find_button("Back to the form").click()
+    page.driver.switch_to.alert.dismiss()
+    page.type("", "\b" * len(', "stray": 1}') + "}")
+    page.press("Back to the form")
+    assert page.field("tags[0]").get_property("value") == 'a, ]"'
+    page.type("work.city", "Bergen")
+    page.press("Edit as JSON")
+    assert "Bergen" in page.field("").get_property("value")
+    page.press("Send answer")
+    page.sees("You answered this")
+    answer = ended(client, run_id)["structured"]
+    assert (answer["tags"], answer["limit"]) == (['a, ]"', "b"], "all")
+    assert answer["work"] == {"city": "Bergen", "code": BIG}
+
+
 def test_a_late_answer_is_told_who_came_first_and_reaches_no_later_question(apps, console):
     client = apps.serve()
     run_id = start(client, "ask")

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from surestep.spec.schema import Schema
 from surestep.spec.schema.defaults import default_holds_itself, usable_default
-from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot, type_of
+from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot
+from surestep.spec.schema.wording import BOUNDS, bound
 from surestep.values import Json, dump_json
 
 _MOST_FIELDS = 2_000
@@ -21,17 +22,6 @@ _TYPE_LABELS = {
     "boolean": "Yes or no",
     "object": "A set of fields",
     "array": "A list",
-}
-_BOUNDS = {
-    "minimum": "at least {}",
-    "exclusiveMinimum": "more than {}",
-    "maximum": "at most {}",
-    "exclusiveMaximum": "less than {}",
-    "multipleOf": "in steps of {}",
-    "minLength": "at least {} character{s}",
-    "maxLength": "at most {} character{s}",
-    "minItems": "at least {}",
-    "maxItems": "at most {}",
 }
 _FORMATS = {"date-time": "2030-01-31T09:30:00Z", "time": "09:30:00Z"}
 
@@ -47,7 +37,7 @@ def form_of(schema: Schema) -> list[Json]:
         form.fields[place] = form.describe(slot) if place < _MOST_FIELDS else {"kind": "json"}
     for slot, place in form.pending:
         for value in () if default_holds_itself(slot) else usable_default(slot):
-            form.fields[place]["default"] = {"json": dump_json(value), "draft": form.draft_of(value, place)}
+            form.fields[place]["default"] = dump_json(value)
     return form.fields
 
 
@@ -56,8 +46,6 @@ class _Form:
         self.fields: list[Json] = []
         self.pending: list[tuple[Slot, int]] = []
         self._places: dict[Slot, int] = {}
-        self._ways: dict[int, tuple[Shape, str]] = {}
-        """The shape and the type of each way of a union, by its field's place."""
 
     def place_of(self, slot: Slot) -> int:
         if slot not in self._places:
@@ -74,32 +62,6 @@ class _Form:
         }
         notes = {key: texts[0] for key, texts in stated.items() if texts}
         return {**self._control(slot, shapes), **notes, "nullable": "null" in slot.types}
-
-    def draft_of(self, value: Json, place: int) -> Json:
-        """A value as if it had been typed in. `assets/form/draft.js` describes drafts."""
-        field = self.fields[place]
-        if value is None:
-            return ""
-        match field["kind"], value:
-            case "text", str():
-                return value
-            case "list", list():
-                return [self.draft_of(item, field["item"]) for item in value]
-            case "object", dict():
-                given = (member for member in field["members"] if member["name"] in value)
-                return {f".{one['name']}": self.draft_of(value[one["name"]], one["field"]) for one in given}
-            case "union", _:
-                for index, way in enumerate(field["ways"]):
-                    if self._fits(value, way["field"]):
-                        return {".way": str(index), f".{index}": self.draft_of(value, way["field"])}
-        return dump_json(value)
-
-    def _fits(self, value: Json, place: int) -> bool:
-        if place not in self._ways:
-            return dump_json(value) in (option["json"] for option in self.fields[place]["options"])
-        shape, name = self._ways[place]
-        is_of_type = type_of(value) == name or (type_of(value), name) == ("integer", "number")
-        return is_of_type and shape.accepts(value)
 
     def _add(self, field: Json) -> int:
         self.fields.append(field)
@@ -119,21 +81,16 @@ class _Form:
             return {"kind": "json"}
         labels = {}
         if len(listed) == 1:
-            only = listed[0]["json"]
-            labels[self._add(choice | {"default": {"json": only, "draft": only}})] = listed[0]["label"]
+            labels[self._add(choice | {"default": listed[0]["json"]})] = listed[0]["label"]
         elif listed:
             labels[self._add(choice)] = "A listed value"
         for way in ways:
             place = self._add(self._of_type(slot, *way, is_only=len(ways) == 1))
-            self._ways[place], labels[place] = way, _label(slot, *way)
+            labels[place] = _label(slot, *way)
         return {"kind": "union", "ways": [{"label": label, "field": at} for at, label in labels.items()]}
 
     def _of_type(self, slot: Slot, shape: Shape, name: str, is_only: bool) -> Json:
-        bounds = [
-            words.format(limit, s="" if limit == 1 else "s")
-            for key, words in _BOUNDS.items()
-            for limit in shape.limits(key)
-        ]
+        bounds = [bound(key, limit) for key in BOUNDS for limit in shape.limits(key)]
         hint = {"hint": ", ".join(bounds).capitalize() + "."} if bounds else {}
         match name:
             case "string":

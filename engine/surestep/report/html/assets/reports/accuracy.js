@@ -11,7 +11,7 @@ import { named, rangeOf, seriesOf } from "./scoring.js";
 const at = (rate) => `${rate * 100}%`;
 
 /** @param {{series: string, name: string, share: Share}} props */
-export function Interval({ series, name, share }) {
+function Interval({ series, name, share }) {
   const words = `${name}: ${share.count} of ${share.total} right, 95% interval ${rangeOf(share)}`;
   return html`<div class="interval ${series}" role="img" title=${words} aria-label=${words}>
     <div class="track">

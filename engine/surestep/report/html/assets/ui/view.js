@@ -3,13 +3,11 @@ import { htm } from "../vendor/htm.js";
 import { h } from "../vendor/preact.js";
 
 export {
-  useCallback,
   useContext,
   useEffect,
   useId,
   useLayoutEffect,
   useMemo,
-  useReducer,
   useRef,
   useState,
 } from "../vendor/hooks.js";

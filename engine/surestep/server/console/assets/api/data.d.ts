@@ -16,7 +16,7 @@ export type Field = {
   title?: string;
   description?: string;
   hint?: string;
-  default?: { json: string; draft: unknown };
+  default?: string;
   nullable?: boolean;
 } & (
   | { kind: "text"; long: boolean; format?: string | null }

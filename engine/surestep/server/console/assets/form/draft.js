@@ -24,9 +24,6 @@ export const pathTo = (path, part) =>
 export const isWithin = (inner, outer) =>
   !outer || inner === outer || inner.startsWith(`${outer}.`) || inner.startsWith(`${outer}[`);
 
-/** An untouched field shows its default. @param {Field} field @param {Draft} draft */
-export const shownIn = (field, draft) => draft ?? field.default?.draft;
-
 /** Were a field with a default left out, the default would come back. @param {Field} field @param {boolean} isRequired */
 export const isAlwaysSent = (field, isRequired) => isRequired || field.default !== undefined;
 
@@ -67,15 +64,13 @@ export function written(fields, draft) {
   function write(place, own, path, isRequired, depth) {
     const field = fieldAt(fields, place, depth);
     paths.push(path);
-    if (field.default && (own ?? null) === null) return field.default.json;
+    if (field.default && (own ?? null) === null) return field.default;
     const isSent = isAlwaysSent(field, isRequired);
     const json = filled(field, own, path, isSent && !field.nullable, depth + 1);
     if (json !== undefined || !isSent) return json;
     if (field.nullable) return "null";
     if (!field.default) return undefined;
-    return field.kind === "text"
-      ? '""'
-      : refuse(path, `is empty. Its default is ${field.default.json}`, "null");
+    return field.kind === "text" ? '""' : refuse(path, `is empty. Its default is ${field.default}`, "null");
   }
 
   /**

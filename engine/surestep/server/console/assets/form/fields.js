@@ -2,17 +2,8 @@
 import { onValue } from "../shell/parts.js";
 import { Message } from "../ui/components.js";
 import { createContext, html, useContext, useId } from "../ui/view.js";
-import {
-  fieldAt,
-  isAlwaysSent,
-  itemsOf,
-  partOf,
-  pathTo,
-  recordOf,
-  shownIn,
-  textOf,
-  withPart,
-} from "./draft.js";
+import { fieldAt, isAlwaysSent, itemsOf, partOf, pathTo, recordOf, textOf, withPart } from "./draft.js";
+import { draftOf } from "./from-json.js";
 
 /** @import { Field, Option } from "../api/data.js" */
 /** @import { Content } from "../ui/view.js" */
@@ -40,7 +31,10 @@ export const FormContext = createContext({
 
 /** @param {Place} props @returns {Content} */
 export function AnyField(props) {
-  const field = fieldAt(useContext(FormContext).fields, props.place, props.depth);
+  const { fields } = useContext(FormContext);
+  const field = fieldAt(fields, props.place, props.depth);
+  // An untouched field shows its default.
+  const draft = props.draft ?? (field.default && draftOf(fields, props.place, field.default, props.depth));
   const label =
     props.depth && !props.isWay && !props.path.endsWith("]") ? (field.title ?? props.label) : props.label;
   const Control = {
@@ -52,7 +46,7 @@ export function AnyField(props) {
     number: Typed,
     json: Typed,
   }[field.kind];
-  return html`<${Control} ...${props} field=${field} label=${label} draft=${shownIn(field, props.draft)}
+  return html`<${Control} ...${props} field=${field} label=${label} draft=${draft}
     isNeeded=${isAlwaysSent(field, props.isRequired) && !field.nullable} />`;
 }
 

@@ -6,6 +6,7 @@ import { count } from "../ui/format.js";
 import { html, useEffect, useRef, useState } from "../ui/view.js";
 import { isWithin, written } from "./draft.js";
 import { AnyField, FormContext } from "./fields.js";
+import { read } from "./from-json.js";
 
 /** @import { Field } from "../api/data.js" */
 /** @import { Action } from "../api/hooks.js" */
@@ -13,12 +14,13 @@ import { AnyField, FormContext } from "./fields.js";
 /** @import { Draft } from "./draft.js" */
 
 /**
- * What is kept of a form. The fields and the JSON view each have a draft, so that switching loses neither.
+ * What is kept of a form. `typedJson` is there only from an edit in the JSON view until the way back to the fields.
  * @typedef {{draft?: Draft, typedJson?: string, isJson?: boolean, json?: string}} Kept
  */
 
 /** @type {Field[]} */
 const AS_JSON = [{ kind: "json" }];
+const LOSS = "The form cannot show all of this JSON. Go back to it, and lose the rest?";
 
 /**
  * @param {{fields: Field[], keptAs: string, label: string, verb: string, action: Action,
@@ -53,6 +55,11 @@ export function SchemaForm({ fields, keptAs, label, verb, action, send, buttons,
     keep({ ...kept, ...part, json: written(shown, own).json });
     if (!edited.includes(path)) setEdited([...edited, path]);
   };
+  const switchView = () => {
+    if (kept.typedJson === undefined) return keep({ ...kept, isJson: !kept.isJson });
+    const { draft: own = kept.draft, isWhole } = read(fields, kept.typedJson);
+    if (isWhole || confirm(LOSS)) keep({ draft: own, json: written(fields, own).json });
+  };
   const submit = () =>
     action.run(async () => {
       setEdited([]);
@@ -79,7 +86,7 @@ export function SchemaForm({ fields, keptAs, label, verb, action, send, buttons,
       ${buttons}
       ${
         (kept.isJson || !["json", "text"].includes(fields[0].kind)) &&
-        html`<button type="button" class="switch" onClick=${() => keep({ ...kept, isJson: !kept.isJson })}>
+        html`<button type="button" class="switch" onClick=${switchView}>
           ${kept.isJson ? "Back to the form" : "Edit as JSON"}
         </button>`
       }

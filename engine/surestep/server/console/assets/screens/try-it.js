@@ -11,9 +11,7 @@ import { html } from "../ui/view.js";
 /** @import { Field, Workflow } from "../api/data.js" */
 
 /** @type {Field[]} */
-const ANY_INPUT = [
-  { kind: "json", default: { json: "{}", draft: "{}" }, hint: "This workflow declares no input." },
-];
+const ANY_INPUT = [{ kind: "json", default: "{}", hint: "This workflow declares no input." }];
 
 /** @param {{chosen?: string}} props */
 export function TryIt({ chosen }) {

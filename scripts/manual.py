@@ -50,7 +50,9 @@ def workflow_keys() -> Iterator[str]:
         yield keys(f"`{name}` steps", kind, without=spec.AnyStep)
     yield keys("A route", spec.Route)
     yield keys("A rule", spec.Rule)
-    yield keys("`degrade` and `on_error`", spec.Policy)
+    yield keys("`degrade` and `on_error`", spec.Policy, without=spec.Route)
+    shared = (f"`{name}`" for name in fields_of(spec.Policy) if name in fields_of(spec.Route))
+    yield f"It shares these keys with a route: {', '.join(shared)}."
     yield keys("`repair`", spec.Repair)
     yield keys("`retry`", spec.Retry)
     yield keys("`shots`", spec.Shots)
@@ -100,6 +102,24 @@ def filters() -> Iterator[str]:
     yield f"Tests: {', '.join(signatures(TESTS))}."
 
 
+def flag_row(flag: str, text: str) -> tuple[str, str]:
+    """The notes that `--help` puts in brackets, as sentences. A range is left to the error that names it."""
+    name, _, kind = flag.partition(" <")
+    words, _, notes = " ".join(text.split()).removesuffix("]").partition("[")
+    sentences = [words.strip()]
+    if "|" in kind:
+        sentences.append("One of " + ", ".join(f"`{each}`" for each in kind.rstrip(">").split("|")) + ".")
+    for label, _, value in (note.partition(": ") for note in notes.split("; ")):
+        if label == "required" and name.startswith("-"):
+            sentences.append("Required.")
+        elif label == "env var":
+            sentences.append(f"Or set {value}.")
+        elif label == "default":
+            value = value.strip("()")
+            sentences.append(f"Default: {value}." if " " in value else f"Default: `{value}`.")
+    return f"`{name}`", " ".join(filter(None, sentences))
+
+
 def commands() -> Iterator[str]:
     """A flag that several commands describe in the same words is explained once."""
     parsers = typer.main.get_command(build_app(COMMANDS)).commands
@@ -112,8 +132,7 @@ def commands() -> Iterator[str]:
     shared = [record for record, names in users.items() if len(names) > 2 and record[0].startswith("-")]
 
     def explained(listed: Iterable[tuple[str, str]]) -> str:
-        rows = ((f"`{flag.partition(' <')[0]}`", " ".join(text.split())) for flag, text in listed)
-        return table(("Argument", "Meaning"), rows)
+        return table(("Argument", "Meaning"), (flag_row(*record) for record in listed))
 
     for name, parser in parsers.items():
         usage = " ".join(parser.collect_usage_pieces(typer.Context(parser))[1:])

@@ -18,14 +18,18 @@ _USUAL_PORT = 8700
 def ui(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[PATH]...", help="Workflow files to try, or folders of them.", show_default="."
-        ),
+        typer.Argument(metavar="PATH", help="Workflow files to try, or folders of them.", show_default="."),
     ] = None,
     host: flags.ListenAddress = "127.0.0.1",
     port: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, max=65535, show_default=f"{_USUAL_PORT}, or any free one"),
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=65535,
+            help="The port to listen on.",
+            show_default=f"{_USUAL_PORT}, or any free one",
+        ),
     ] = None,
     browser: Annotated[bool, typer.Option("--open/--no-open", help="Opens it in your browser.")] = True,
     model: flags.ModelId = None,

@@ -11,6 +11,7 @@ from surestep.spec.compiled import (
     CallStep,
     End,
     Flow,
+    Goto,
     ParallelStep,
     PromptStep,
     SetStep,
@@ -19,11 +20,12 @@ from surestep.spec.compiled import (
     WorkflowStep,
 )
 from surestep.spec.schema import Schema
+from surestep.spec.schema.shapes import Shape, root_slot
 from surestep.values import Json
 
 _MOST_FLOWS_READ = 200
 """A sub-workflow is read once for each use of its result, which multiplies from file to file."""
-_WHOLE_VALUE = re.compile(r"\{\{\s*(?:(?P<input>input)|output|steps\.(?P<step>\w+)\.output)\s*\}\}\s*")
+_READ = re.compile(r"\{\{\s*(input|state|output|steps\.(\w+)\.output)((?:\.[^\W\d]\w*)*)\s*\}\}\s*")
 _ANYTHING: Json = {}
 _NULL: Json = {"type": "null"}
 
@@ -77,24 +79,63 @@ class _Endings:
     def _of_branch(self, flow: Flow, branch: Step) -> Json:
         return _either([self._of_step(flow, branch), *[_NULL] * bool(branch.degrade or branch.on_error)])
 
-    def _of_value(self, flow: Flow, step: Step | None, value: Value) -> Json:
+    def _of_value(self, flow: Flow, step: Step | None, value: Value, follows_state: bool = True) -> Json:
         """`step` is None inside a `set`, where only declared outputs count: others may go in a circle."""
         if isinstance(value, ConstantValue):
             return {"const": value.value}
         if isinstance(value, ObjectValue):
-            return _object({key: self._of_value(flow, step, member) for key, member in value.members.items()})
+            members = value.members.items()
+            return _object({key: self._of_value(flow, step, each, follows_state) for key, each in members})
         if not isinstance(value, TextValue):
             return {"type": "array"}
         if value.template.sole is None:
             return {"type": "string"}
-        named = _WHOLE_VALUE.fullmatch(value.template.source.text)
-        if named and named["input"]:
-            return flow.input or _ANYTHING
-        source = named and (flow.steps.get(named["step"]) if named["step"] else step)
-        if not named or not source or not (step or source.output):
+        if not (read := _READ.fullmatch(value.template.source.text)):
             return _ANYTHING
+        name, other_step, keys = read[1], read[2], read[3].split(".")[1:]
+        if name == "input":
+            return _part(flow.input or _ANYTHING, keys)
+        if name == "state":
+            return self._of_state(flow, step, keys) if step and keys and follows_state else _ANYTHING
+        source = flow.steps.get(other_step) if other_step else step
+        if not source or not (step or source.output):
+            return _ANYTHING
+        output = _part(self._of_step(flow, source), keys)
         # A step that another one took over from has a null output.
-        return _either([self._of_step(flow, source), *[_NULL] * bool(named["step"])])
+        return _either([output, *[_NULL] * bool(other_step and not keys)])
+
+    def _of_state(self, flow: Flow, step: Step, keys: list[str]) -> Json:
+        """What the ways into a step hand it. A state that is only handed on may go in a circle."""
+        options = []
+        for source in flow.steps.values():
+            for way in filter(None, (*source.routes, source.degrade, source.on_error)):
+                if isinstance(way.action, Goto) and way.action.step == step.name and way.action.state:
+                    state = self._of_value(flow, source, way.action.state, follows_state=False)
+                    options.append(_part(state, keys))
+        return _either(options)
+
+
+def _part(whole: Json, keys: list[str]) -> Json:
+    if not keys:
+        return whole
+    slots = [root_slot(whole if isinstance(whole, Schema) else Schema.compose(whole))]
+    for key in keys:
+        slots = [shape.member(key) for slot in slots for shape in slot.shapes_of("object")]
+    return _either(_outline(shape) for slot in slots for shape in slot.shapes)
+
+
+def _outline(shape: Shape, depth: int = 0) -> Json:
+    """Enough to read a label by. An object may be anything, so that it stays one column of a table."""
+    if "object" in shape.types or depth > 1:
+        return _ANYTHING
+    if shape.choices is not None:
+        return {"enum": shape.choices}
+    outline: Json = {"type": shape.meant_types}
+    if formats := shape.stated("format"):
+        outline["format"] = formats[0]
+    if "array" in shape.types and not shape.positions:
+        outline["items"] = _either(_outline(item, depth + 1) for item in shape.other_items.shapes)
+    return outline
 
 
 def _is_text(step: Step) -> bool:

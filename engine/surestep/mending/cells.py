@@ -2,23 +2,20 @@
 
 import json
 from collections.abc import Sequence
+from functools import reduce
 
 from surestep.mending.mend import mend, whole_numbers
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import ALL_TYPES, root_slot
+from surestep.spec.schema.shapes import ALL_TYPES, Slot, member_slots, root_slot, same
 from surestep.values import Json, NotJsonError, to_json
 
 
 def read_cell(text: str, schema: Schema | None, path: Sequence[str] = ()) -> Json:
     """Text stays text where text is wanted. What cannot be read stays text too, for the gate to refuse."""
-    shapes = root_slot(schema).shapes if schema else ()
-    for key in path:
-        shapes = tuple(
-            inner for shape in shapes if "object" in shape.types for inner in shape.member(key).shapes
-        )
-    typed = [shape for shape in shapes if shape.types != ALL_TYPES]
-    if schema and typed:
-        mended = _mended(text, schema, path)
+    slots = reduce(member_slots, path, [root_slot(schema)] if schema else [])
+    typed = [shape for slot in slots for shape in slot.shapes if shape.types != ALL_TYPES]
+    if typed:
+        mended = _mended(text, slots)
         if mended != text or any("string" in shape.types for shape in typed):
             return mended
     try:
@@ -27,16 +24,12 @@ def read_cell(text: str, schema: Schema | None, path: Sequence[str] = ()) -> Jso
         return text
 
 
-def _mended(text: str, schema: Schema, path: Sequence[str]) -> Json:
-    """`42`, `TRUE` and `High` are read as they are in a model's reply."""
-    value: Json = text
-    for key in reversed(path):
-        value = {key: value}
+def _mended(text: str, slots: Sequence[Slot]) -> Json:
+    """`42`, `TRUE` and `High` are read as they are in a model's reply, if the slots agree on how."""
     try:
-        value = to_json(value)
+        to_json(text)
     except NotJsonError:
         return text
-    value = whole_numbers(value if schema.is_valid(value) else mend(value, schema)[0], root_slot(schema))
-    for key in path:
-        value = value.get(key, text) if isinstance(value, dict) else text
-    return value
+    readings = [(whole_numbers(mend(text, slot)[0], slot), slot) for slot in slots]
+    values = [value for value, slot in readings if slot.accepts(value)] or [value for value, _ in readings]
+    return values[0] if all(same(values[0], value) for value in values) else text

@@ -5,9 +5,8 @@ from decimal import Decimal
 
 from surestep.mending.lenient import parse_whole
 from surestep.mending.literals import JsonSyntaxError, resolved
-from surestep.spec.schema import Schema
 from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
-from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
+from surestep.spec.schema.shapes import Shape, Slot, same, type_of
 from surestep.values import Json, NotJsonError, to_json
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -17,10 +16,10 @@ _Mended = tuple[Json, frozenset[str]]
 _NONE: frozenset[str] = frozenset()
 
 
-def mend(value: Json, schema: Schema) -> _Mended:
+def mend(value: Json, slot: Slot) -> _Mended:
     """The value, which may still be invalid, and the names of what was changed. The original is untouched."""
     try:
-        return within_budget(lambda each: _Mender().slot(each, root_slot(schema), 0), value)
+        return within_budget(lambda each: _Mender().slot(each, slot, 0), value)
     except PatternTooCostlyError:
         return value, _NONE
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from surestep.rows import dates
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, root_slot
+from surestep.spec.schema.shapes import ALL_TYPES, Shape, Slot, member_slots, root_slot
 from surestep.values import Json
 
 _SPACING = re.compile(r"[\s_-]+")
@@ -112,6 +112,4 @@ class Field:
         return [shape for slot in self._slots for shape in slot.shapes_of("object")]
 
     def _member(self, key: str) -> "Field":
-        declaring = [shape for shape in self._objects if key in shape.properties]
-        slots = [shape.member(key) for shape in declaring or self._objects]
-        return Field(self.schema, (*self.path, key), slots)
+        return Field(self.schema, (*self.path, key), member_slots(self._slots, key))

@@ -76,7 +76,7 @@ class ColumnSorter:
             return
         if value == {} and not field.path:
             return
-        yield GivenLabel(field, value, text)
+        yield GivenLabel(field, _respelt(value, field), text)
 
     def finish(self, labels: Iterable[GivenLabel]) -> Json:
         """Takes all the labels of one row, and gives what the row holds in their place."""
@@ -104,6 +104,14 @@ class ColumnSorter:
             # As an input, a label would give the answer away.
             raise UsageError(f"{clash} Name it `input.{name}` or `expect.{name}`.")
         self.warnings[clash] = f"{clash} It is taken as input. To score it too, add `expect.{name}`."
+
+
+def _respelt(value: Json, field: Field) -> Json:
+    """`High` for `high`, in a line of JSON as in a cell."""
+    if not isinstance(value, str | list) or field.accepts(value):
+        return value
+    read = read_cell(value if isinstance(value, str) else dump_json(value), field.schema, field.path)
+    return read if type(read) is type(value) and field.accepts(read) else value
 
 
 def labelled_rows(data: Source, sorter: ColumnSorter) -> Iterator[Row]:

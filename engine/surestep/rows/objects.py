@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from surestep.mending.mend import mend
 from surestep.spec.schema import Schema
+from surestep.spec.schema.shapes import root_slot
 from surestep.values import NotJsonError, to_json
 
 
@@ -12,6 +13,6 @@ def as_input(value: object, schema: Schema | None) -> object:
     if schema is None or not isinstance(value, BaseModel):
         return value
     try:
-        return mend(to_json(value), schema)[0]
+        return mend(to_json(value), root_slot(schema))[0]
     except NotJsonError:
         return value  # The gate says what is wrong with it.

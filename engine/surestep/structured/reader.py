@@ -73,7 +73,7 @@ def read_value(value: Json, schema: Schema) -> Reading:
         value = to_json(value)
     except NotJsonError as error:
         return Reading(None, (error.problem,))
-    value, mends = (value, frozenset[str]()) if schema.is_valid(value) else mend(value, schema)
+    value, mends = (value, frozenset[str]()) if schema.is_valid(value) else mend(value, root_slot(schema))
     if is_echo(value, schema):
         return Reading(None, (Problem("", _ECHO, kind="echo"),))
     return Reading(whole_numbers(value, root_slot(schema)), mends=mends)

@@ -47,6 +47,12 @@ def root_slot(schema: Schema) -> "Slot":
     return schema.derived(_Slots).of([schema.document])
 
 
+def member_slots(slots: "Iterable[Slot]", key: str) -> "list[Slot]":
+    """A key's place in each object of some union. One that declares the key outweighs those that allow it."""
+    objects = [shape for slot in slots for shape in slot.shapes_of("object")]
+    return [shape.member(key) for shape in [each for each in objects if key in each.properties] or objects]
+
+
 class _Slots:
     """One Slot or Shape for each set of nodes, so that a recursive schema gives a finite graph."""
 

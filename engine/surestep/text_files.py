@@ -1,5 +1,6 @@
 """Reading a text file, or saying why that can't be done, and replacing a file whole."""
 
+import codecs
 import os
 import stat
 from collections.abc import Iterator
@@ -84,6 +85,16 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     with TemporaryDirectory(dir=target.parent, prefix=".surestep-") as folder:
         yield (part := Path(folder, path.name))
+        with part.open("r+b") as file:
+            os.fsync(file.fileno())
         if target.exists():
             part.chmod(stat.S_IMODE(target.stat().st_mode))
         part.replace(target)
+
+
+def rewrite_text(path: Path, text: str) -> None:
+    """All or nothing, with the byte order mark and the line ends that the file has."""
+    before = path.read_bytes() if path.exists() else b""
+    encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"
+    with replacing(path) as part:
+        part.write_text(text, encoding=encoding, newline="\r\n" if b"\r\n" in before else "\n")

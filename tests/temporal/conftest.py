@@ -12,7 +12,7 @@ from surestep.hosts.answers import Reply
 from surestep.hosts.options import Options
 from surestep.hosts.replay import retell
 from surestep.hosts.session import open_port
-from surestep.hosts.temporal import TemporalHost
+from surestep.hosts.temporal import TemporalHost, activities
 from surestep.hosts.temporal.connection import connect
 from surestep.hosts.temporal.worker import working
 
@@ -50,12 +50,12 @@ class World:
 
 
 @contextmanager
-def worker_thread(address, task_queue, world):
+def worker_thread(address, task_queue):
     ready, stop = Future(), threading.Event()
 
     async def work():
         try:
-            async with working(await connect(address), task_queue, 500, 0, world.open_port):
+            async with working(await connect(address), task_queue, 500, 0):
                 ready.set_result(None)
                 await asyncio.to_thread(stop.wait)
         except Exception as error:
@@ -74,7 +74,8 @@ def worker_thread(address, task_queue, world):
 @pytest.fixture(scope="package")
 def shared_world(server):
     world = World()
-    with worker_thread(server.address, "in-process", world):
+    with pytest.MonkeyPatch.context() as patch, worker_thread(server.address, "in-process"):
+        patch.setattr(activities, "open_live_port", world.open_port)
         yield world
 
 

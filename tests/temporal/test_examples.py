@@ -12,9 +12,9 @@ from surestep.hosts.sql import Store
 from surestep.hosts.sql.host import StoreHost
 from surestep.hosts.temporal import host as temporal_host
 from surestep.interpreter.effects import ClockReading, Pause, Returned, Unanswered, Wait
-from surestep.testing.playing import Repeated
+from surestep.testing import running
+from surestep.testing.playing import InOrder, Logged, Repeated
 from surestep.testing.reading import read_cases
-from surestep.testing.running import run_case
 
 CASES = [
     pytest.param(case, id=f"{example.stem}: {case.name}")
@@ -23,19 +23,17 @@ CASES = [
 ]
 
 
-class Overheard:
-    """Notes what a run on the store asked of its port."""
-
-    def __init__(self):
-        self.log = []
-
-    def connect(self, port):
-        self._port = port
-        return Options(intercept=lambda _live: self)
-
-    async def perform(self, effect):
-        self.log.append((effect, await self._port.perform(effect)))
-        return self.log[-1][1]
+async def on_a_store(case, store, monkeypatch):
+    """Runs the case in memory, and then on the store with the same outcomes. Also gives what that asked."""
+    scripted, asked = [], []
+    monkeypatch.setattr(running, "InOrder", lambda port, *order: InOrder(Logged(port, scripted), *order))
+    in_memory = await running.run_case(case)
+    host, port = StoreHost(store), Repeated(scripted)
+    options = Options(intercept=lambda _live: Logged(port, asked), limits=case.limits)
+    result = await host.start(case.program, case.input, options, case.run_id)
+    while any(map(port.can_answer, result.waiting)):
+        result = await host.resume(case.run_id, options)
+    return in_memory, result, asked
 
 
 class WorkersPort(Repeated):
@@ -52,15 +50,14 @@ def is_about_time(effect, outcome):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_same_result_everywhere(case, temporal, world, tmp_path, monkeypatch):
-    case, overheard = replace(case, run_id=os.urandom(4).hex()), Overheard()
-    in_memory = temporal.do(run_case(case))
+    case = replace(case, run_id=os.urandom(4).hex())
     with Store(tmp_path / "runs.db") as store:
-        on_sqlite = temporal.do(run_case(case, StoreHost(store), overheard.connect))
+        in_memory, on_sqlite, log = temporal.do(on_a_store(case, store, monkeypatch))
         entries = temporal.do(StoreHost(store).record(case.run_id)).entries
-    assert in_memory.notes == on_sqlite.notes == []
+    assert in_memory.notes == []
 
     # Calls go through activities and answers through updates. Only time is in the journal beforehand.
-    log, first_state = overheard.log, temporal_host._first_state
+    first_state = temporal_host._first_state
     times = {
         effect.key.text: entries[effect.key.text] for effect, outcome in log if is_about_time(effect, outcome)
     }
@@ -78,5 +75,5 @@ def test_the_same_result_everywhere(case, temporal, world, tmp_path, monkeypatch
                 temporal.host.resume(case.run_id, Options(), replace(reply, wait=effect.key.text))
             )
     timeless = {"steps": {"__all__": {"seconds"}}}
-    results = [one.model_dump(exclude=timeless) for one in (result, on_sqlite.result, in_memory.result)]
+    results = [one.model_dump(exclude=timeless) for one in (result, on_sqlite, in_memory.result)]
     assert results[0] == results[1] == results[2]

@@ -1,9 +1,4 @@
-import asyncio
-
 import pytest
-
-from surestep.hosts.sql import Store
-from surestep.hosts.sql.host import StoreHost
 
 NUMBER = "{type: object, properties: {n: {type: integer}}, required: [n]}"
 ONE_STEP = "steps: {ask: {prompt: {text: Hi}, %s}}"
@@ -173,14 +168,6 @@ expect:
 
 def test_lists_are_used_in_item_order_and_then_branch_order(play):
     assert play(NESTED, NESTED_CASE).notes == []
-
-
-def test_a_case_runs_on_another_host(play, tmp_path):
-    with Store(tmp_path / "runs.db") as store:
-        assert play(NESTED, NESTED_CASE, host=StoreHost(store)).notes == []
-        assert asyncio.run(store.get("test")).result.structured[2] == {"a": {"n": 2}, "b": [4, 5]}
-        case = "run_id: two\nanswers: {check: [maybe, true]}\nexpect: {structured: true}"
-        assert play(QUESTION % "", case, host=StoreHost(store)).notes == []
 
 
 def test_items_that_have_started_finish_after_one_stops(play):

@@ -26,7 +26,7 @@ from surestep.spec.sources import sources_in
 from surestep.structured.gate import with_item
 from surestep.values import Json
 
-_STORE = re.compile(r"\.db(-wal|-shm|-locks.*)?$|[/\\]\.(git|surestep|venv)[/\\]")
+_STORE = re.compile(r"\.db(-wal|-shm|-locks.*)?$|[/\\]\.(git|surestep|venv)[/\\]|\.surestep-")
 
 
 def settings_of(program: Program, options: Options) -> Json:
@@ -103,7 +103,7 @@ class UsedFiles:
 
 
 def _is_ours(path: str, output: str) -> bool:
-    """What the batch itself writes: its output and the copies of that, and a store."""
+    """What the batch itself writes: its output, the copies of that and the files beside it, and a store."""
     return bool(output and os.path.realpath(path).startswith(output)) or bool(_STORE.search(path))
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from surestep.batch.formats import UNREADABLE, Entry, Format
 from surestep.errors import SurestepError, UsageError
 from surestep.hosts.sql.locks import FileLock
+from surestep.text_files import replacing
 
 
 class OutputError(SurestepError):
@@ -135,19 +136,12 @@ class OutputFile(ExitStack):
 
     @contextmanager
     def _replacing(self, target: Path) -> Iterator[Path]:
-        """Gives a file to write, which takes the place of `target` only once it is whole."""
-        part = self._beside("part")
-        try:
-            part.write_bytes(b"")
-            for model in filter(Path.exists, (self.real_path, target)):
-                shutil.copymode(model, part)
+        with replacing(target) as part:
             yield part
-            with part.open("r+b") as file:
-                os.fsync(file.fileno())
+            # A file beside the output holds its rows too, so it is as private.
+            if self.real_path.exists():
+                shutil.copymode(self.real_path, part)
             self._let_go()  # Windows replaces no file that is open.
-            part.replace(target)
-        finally:
-            part.unlink(missing_ok=True)
 
     def _opened(self) -> io.FileIO:
         if self._file is None:

@@ -20,12 +20,13 @@ from surestep.cli.console import one_line, stderr, warn
 from surestep.cli.dry_run import print_dry_run
 from surestep.cli.hosting import open_host
 from surestep.cli.loading import load_program
-from surestep.cli.outputs import require_writable, sources_of
+from surestep.cli.outputs import require_writable
 from surestep.cli.progress_bar import progress_bar
 from surestep.cli.results import EXIT_CODES, INTERRUPTED, command_line, resume_command
 from surestep.errors import UsageError
 from surestep.hosts.savings import held_back_message
 from surestep.rows.columns import read_inputs
+from surestep.spec.bundles import sources_of
 from surestep.wording import counted, dollars
 
 _REDOABLE = ("completed", "degraded", "failed", "waiting", "cancelled")

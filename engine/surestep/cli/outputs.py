@@ -6,12 +6,6 @@ from pathlib import Path
 
 from surestep.cli.console import printable, stderr
 from surestep.errors import UsageError
-from surestep.spec.compiled import Program
-
-
-def sources_of(program: Program) -> list[Path]:
-    """The workflow's file, with its prompts, schemas and sub-workflows."""
-    return [Path(program.bundle.base, name) for name in program.bundle.texts]
 
 
 def require_writable(outputs: Mapping[str, Path | None], *read: Path | str) -> None:

@@ -9,7 +9,7 @@ from surestep.cli import flags
 from surestep.cli.console import stderr
 from surestep.cli.hosting import open_store
 from surestep.cli.loading import parse_vars
-from surestep.cli.outputs import require_writable, sources_of
+from surestep.cli.outputs import require_writable
 from surestep.cli.reporting import reporting
 from surestep.cli.results import resume_command
 from surestep.cli.terminal import Terminal
@@ -18,7 +18,7 @@ from surestep.events import Event, RunStarted
 from surestep.hosts.options import Reuse
 from surestep.hosts.savings import Savings
 from surestep.hosts.sql.host import StoreHost
-from surestep.spec.bundles import root_of
+from surestep.spec.bundles import root_of, sources_of
 
 
 def rerun(

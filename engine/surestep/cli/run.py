@@ -7,7 +7,7 @@ from surestep.cli import flags
 from surestep.cli.hosting import open_host
 from surestep.cli.inputs import read_input
 from surestep.cli.loading import load_program
-from surestep.cli.outputs import require_writable, sources_of
+from surestep.cli.outputs import require_writable
 from surestep.cli.recording import Recording
 from surestep.cli.reporting import reporting
 from surestep.cli.results import resume_command
@@ -15,6 +15,7 @@ from surestep.cli.terminal import Terminal
 from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import check_options, checked_run_id
 from surestep.interpreter.loop import admit_input
+from surestep.spec.bundles import sources_of
 
 
 def run(

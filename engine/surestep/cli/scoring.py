@@ -8,10 +8,10 @@ import typer
 
 from surestep.cli.console import one_line, printable, stderr, warn
 from surestep.cli.flags import split_pair
-from surestep.cli.outputs import sources_of
 from surestep.evaluation.eval_file import eval_file_of
 from surestep.evaluation.examples import Examples
 from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
+from surestep.spec.bundles import sources_of
 from surestep.spec.compiled import Program
 from surestep.wording import listed
 

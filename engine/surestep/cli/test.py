@@ -15,9 +15,10 @@ from surestep.cli import flags
 from surestep.cli.console import one_line, printable, stderr
 from surestep.cli.findings import print_findings
 from surestep.cli.loading import parse_vars
-from surestep.cli.outputs import announce_report, require_writable, sources_of
+from surestep.cli.outputs import announce_report, require_writable
 from surestep.cli.results import INTERRUPTED
 from surestep.errors import UsageError
+from surestep.spec.bundles import sources_of
 from surestep.spec.discovery import files_within
 from surestep.testing import SUFFIXES
 from surestep.testing.cases import Case, Failure

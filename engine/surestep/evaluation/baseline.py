@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from surestep.errors import UsageError
 from surestep.evaluation.examples import Example, Examples
-from surestep.evaluation.matching import as_set, identity
+from surestep.evaluation.matching import as_set, match_key
 from surestep.evaluation.results import Change, ChangedRow, Comparison, Evaluation, RowMarks, Trial
 from surestep.evaluation.scorers import SET
 from surestep.hosts.options import Options
@@ -37,7 +37,7 @@ def marks_of(example: Example, right: dict[str, bool]) -> RowMarks:
 
 
 def _digest(value: Json) -> str:
-    return sha256(identity(value).encode()).hexdigest()[:16]
+    return sha256(match_key(value).encode()).hexdigest()[:16]
 
 
 def mcnemar(fixed: int, broken: int) -> float:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
 
-from surestep.evaluation.matching import as_set, identity
+from surestep.evaluation.matching import as_set, match_key
 from surestep.evaluation.results import Confusion, ItemCount, SetScore
 from surestep.values import Json
 
@@ -44,7 +44,7 @@ def _ratio(good: int, bad: int) -> float:
 
 
 def confusions(misses: Pairs) -> list[Confusion]:
-    pairs = [(identity([expected, actual]), (expected, actual)) for expected, actual in misses]
+    pairs = [(match_key([expected, actual]), (expected, actual)) for expected, actual in misses]
     values = dict(pairs)
     return [
         Confusion(expected=values[key][0], actual=values[key][1], count=count)

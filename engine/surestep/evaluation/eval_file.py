@@ -9,6 +9,7 @@ from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.errors import UsageError, WorkflowError
 from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.position import Position
+from surestep.spec.bundles import root_of
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import EVAL_SUFFIXES
 from surestep.spec.files import Files
@@ -59,7 +60,7 @@ def workflow_of(path: Path) -> Path:
 
 def eval_file_of(program: Program) -> Path:
     """Where it is, or would be."""
-    workflow = Path(relative_path(os.path.join(program.bundle.base, program.bundle.root)))
+    workflow = Path(relative_path(root_of(program)))
     paths = [workflow.with_suffix(suffix) for suffix in EVAL_SUFFIXES]
     return next(filter(Path.exists, paths), paths[0])
 

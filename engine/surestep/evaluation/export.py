@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 
 from surestep.batch.endings import result_field
 from surestep.errors import UsageError
-from surestep.evaluation.matching import identity
+from surestep.evaluation.matching import match_key
 from surestep.evaluation.stored_labels import Labelled, labels_of
 from surestep.hosts.listing import RunFilter, RunSummary
 from surestep.hosts.sql.host import StoreHost
@@ -53,7 +53,7 @@ class Export:
         return ColumnSorter(Field(self.flow.input), labels)
 
     def _add(self, row: Labelled) -> None:
-        key, execute = identity(row.input), self._scratch.execute
+        key, execute = match_key(row.input), self._scratch.execute
         if newer := execute("SELECT is_answered FROM labelled WHERE identity = ?", (key,)).fetchone():
             self.left_out["on the same input as another"] += 1
             if newer[0] or not row.is_answered:

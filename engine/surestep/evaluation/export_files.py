@@ -12,10 +12,10 @@ from itertools import chain, islice, product, zip_longest
 from pathlib import Path
 
 from surestep.batch.formats import json_line, sheet_cell, table_cell
-from surestep.batch.workbook_output import write_workbook
+from surestep.batch.sheets import write_workbook
 from surestep.errors import InputError, UsageError
 from surestep.evaluation.export import Export
-from surestep.evaluation.matching import caseless, identity, member_at
+from surestep.evaluation.matching import caseless, match_key, member_at
 from surestep.evaluation.stored_labels import Labelled
 from surestep.interpreter.loop import admit_input
 from surestep.rows.labelled import GivenLabel, labelled_rows
@@ -84,7 +84,7 @@ def append_rows(path: Path, export: Export, scratch: sqlite3.Connection) -> tupl
         with suppress(InputError):
             input = admit_input(export.flow, input)
         parts = (member_at(input, one) for one in inputs)
-        return identity(
+        return match_key(
             caseless([table_cell(part) or None if isinstance(part, str) else part for part in parts])
         )
 
@@ -183,7 +183,7 @@ def _is_same(export: Export, row: Labelled, read: Row) -> bool:
     has_all = wanted == {one.field.path for one in labels}
     return (
         input == row.input
-        and identity(input) == identity(row.input)
+        and match_key(input) == match_key(row.input)
         and has_all
         and _agrees(row, _triples(labels))
     )
@@ -196,7 +196,7 @@ def _triples(labels: Iterable[GivenLabel]) -> list[Json]:
 def _agrees(row: Labelled, labels: Iterable[Json]) -> bool:
     pairs = ((member_at(row.expect, path), value, text) for path, value, text in labels)
     return all(
-        identity(own) == identity(value) or (text is not None and own == text) for own, value, text in pairs
+        match_key(own) == match_key(value) or (text is not None and own == text) for own, value, text in pairs
     )
 
 

@@ -45,15 +45,15 @@ def _rewritten(value: Json, text: Callable[[str], str], key: Callable[[str], str
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def identity(value: Json) -> str:
+def match_key(value: Json) -> str:
     """Equal for values that match exactly, so that they can be counted and looked up."""
     return json.dumps(plain(value), sort_keys=True)
 
 
 def as_set(value: Json) -> dict[str, Json]:
-    """A list's items, by their identity. Null has none, and any other value is its own only item."""
+    """A list's items, by their keys. Null has none, and any other value is its own only item."""
     items = [] if value is None else value if isinstance(value, list) else [value]
-    return {identity(item): item for item in items}
+    return {match_key(item): item for item in items}
 
 
 def member_at(value: Json, path: Sequence[str]) -> Json:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import partial
 
 from surestep.evaluation.judges import Judge, load_judge
-from surestep.evaluation.matching import as_set, caseless, identity
+from surestep.evaluation.matching import as_set, caseless, match_key
 from surestep.evaluation.origins import Origin, refuse
 from surestep.position import Position
 from surestep.rows.fields import Field
@@ -33,10 +33,10 @@ class Matcher:
 Scorer = Matcher | Judge
 Scorers = Mapping[Field, Scorer]
 
-EXACT = Matcher("exact", lambda expected, actual: identity(expected) == identity(actual))
+EXACT = Matcher("exact", lambda expected, actual: match_key(expected) == match_key(actual))
 TEXT = Matcher(
     "text",
-    lambda expected, actual: identity(caseless(expected)) == identity(caseless(actual)),
+    lambda expected, actual: match_key(caseless(expected)) == match_key(caseless(actual)),
     frozenset({"string", "array", "object"}),
 )
 SET = Matcher(

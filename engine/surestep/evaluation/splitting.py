@@ -5,7 +5,7 @@ from hashlib import sha256
 from itertools import accumulate
 
 from surestep.evaluation.examples import Example
-from surestep.evaluation.matching import caseless, identity
+from surestep.evaluation.matching import caseless, match_key
 
 Group = list[Example]
 """Rows whose inputs are equal, letter case and spaces aside. They always stay together."""
@@ -15,7 +15,7 @@ def shuffled_groups(rows: Iterable[Example], seed: int = 0) -> list[Group]:
     """The order follows from the inputs and the seed, so moving or adding rows keeps the others' order."""
     groups: dict[bytes, Group] = {}
     for example in rows:
-        key = sha256(f"{seed} {identity(caseless(example.written))}".encode()).digest()
+        key = sha256(f"{seed} {match_key(caseless(example.written))}".encode()).digest()
         groups.setdefault(key, []).append(example)
     return [groups[key] for key in sorted(groups)]
 

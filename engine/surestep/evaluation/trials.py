@@ -10,7 +10,8 @@ from surestep.evaluation.examples import Examples
 from surestep.evaluation.plan import Plan, SureTarget
 from surestep.evaluation.results import Evaluation, Sure, Trial
 from surestep.evaluation.row_runner import RowRunner
-from surestep.evaluation.scoring import Scored, summarize, whole_verdict
+from surestep.evaluation.scoring import Scored, whole_verdict
+from surestep.evaluation.summary import summarize
 from surestep.evaluation.sure import Rated, find_level
 from surestep.evaluation.unaided import doubting_step
 from surestep.hosts.options import Options, check_options

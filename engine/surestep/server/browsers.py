@@ -42,5 +42,9 @@ def _is_unasked(headers: Headers) -> bool:
         return False
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
+    return has_other_origin(headers)
+
+
+def has_other_origin(headers: Headers) -> bool:
     origin = headers.get("origin")
     return origin is not None and origin.lower().partition("://")[2] != headers.get("host", "").lower()

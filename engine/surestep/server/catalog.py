@@ -23,6 +23,7 @@ from surestep.hosts.options import Options, check_options
 from surestep.interpreter.result import Result
 from surestep.interpreter.transitions import Hook
 from surestep.server.refusals import Refusal
+from surestep.spec.bundles import sources_of
 from surestep.spec.compiled import Program
 from surestep.spec.schema import Schema
 from surestep.spelling import did_you_mean
@@ -104,9 +105,10 @@ class Served:
 
     @cached_property
     def _folders(self) -> re.Pattern[str]:
-        bundle = self.program.bundle
-        holders = [os.path.dirname(os.path.abspath(os.path.join(bundle.base, name))) for name in bundle.texts]
-        folders = sorted({os.path.commonpath(holders), *holders, bundle.base}, key=len, reverse=True)
+        holders = [str(path.parent) for path in sources_of(self.program)]
+        folders = sorted(
+            {os.path.commonpath(holders), *holders, self.program.bundle.base}, key=len, reverse=True
+        )
         return re.compile(rf"(?<![\w./:])(?:{'|'.join(map(re.escape, folders))})/")
 
 

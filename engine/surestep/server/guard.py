@@ -10,6 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from surestep.errors import UsageError
+from surestep.server.browsers import has_other_origin
 from surestep.server.refusals import Refusal
 from surestep.server.sessions import Credentials
 
@@ -62,8 +63,7 @@ def route_path(scope: Scope) -> str:
 
 
 def _check_local(headers: Headers, scope: Scope) -> Refusal | None:
-    authority = headers.get("host", "").lower()
-    parts = _AUTHORITY.fullmatch(authority)
+    parts = _AUTHORITY.fullmatch(headers.get("host", "").lower())
     named = (parts[1] or parts[2]) if parts else None
     reached = (scope.get("server") or ("",))[0]
     if _address(reached):
@@ -76,8 +76,7 @@ def _check_local(headers: Headers, scope: Scope) -> Refusal | None:
         return Refusal(
             403, f"Without a token this server answers only at a loopback address. Set {TOKEN_VARIABLE}."
         )
-    origin = headers.get("origin")
-    if origin is not None and origin.lower().partition("://")[2] != authority:
+    if has_other_origin(headers):
         return Refusal(403, "Without a token this server does not answer pages of another origin.")
     return None
 

@@ -82,9 +82,12 @@ class Jobs:
     def has_room(self) -> bool:
         return not self.stopping and len(self._busy) < self._capacity
 
-    def require_room(self) -> None:
+    def require_running(self) -> None:
         if self.stopping:
             raise Refusal(503, "The server is stopping.", headers=RETRY_SOON)
+
+    def require_room(self) -> None:
+        self.require_running()
         if not self.has_room:
             raise Refusal(
                 429, f"The server has its limit of {self._capacity:,} runs in hand.", (), RETRY_SOON

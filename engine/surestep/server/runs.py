@@ -41,8 +41,7 @@ class Runs:
 
     async def require_health(self) -> None:
         """Anybody may ask, so the cause goes only to the log."""
-        if self._jobs.stopping:
-            raise Refusal(503, "The server is stopping.", headers=RETRY_SOON)
+        self._jobs.require_running()
         try:
             async with asyncio.timeout(HEALTH_SECONDS):
                 await self._host.find("-")

@@ -18,7 +18,7 @@ from surestep.hosts.options import Options, check_options
 from surestep.hosts.sql.host import StoreHost
 from surestep.server.catalog import Catalog, Served, WorkflowFile
 from surestep.server.refusals import Refusal
-from surestep.spec.bundles import root_of
+from surestep.spec.bundles import root_of, sources_of
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import find_workflows
 from surestep.values import Problem
@@ -108,8 +108,7 @@ class Workspace(Catalog):
         checked = check_file(path)
         if checked.program is None or checked.has_errors:
             return _Loaded(WorkflowFile(path, None, checked.diagnostics), before)
-        bundle = checked.program.bundle
-        read = [os.path.abspath(os.path.join(bundle.base, name)) for name in bundle.texts]
+        read = list(map(str, sources_of(checked.program)))
         return _Loaded(self._file(path, checked.program, checked.diagnostics), _stamps(read) | before)
 
     def _file(self, path: str, program: Program, findings: Sequence[Diagnostic]) -> WorkflowFile:

@@ -39,6 +39,11 @@ def root_of(program: Program) -> Path:
     return Path(os.path.normpath(os.path.join(program.bundle.base, program.bundle.root)))
 
 
+def sources_of(program: Program) -> list[Path]:
+    """The absolute paths of all its files: prompts, schemas and sub-workflows too."""
+    return [Path(os.path.abspath(os.path.join(program.bundle.base, name))) for name in program.bundle.texts]
+
+
 def moved(program: Program, root: str, base: str) -> Program:
     """The same texts, as if the first file lay at `root` and the others had moved with it."""
     files, was = Files(root, base), program.bundle

@@ -1,6 +1,5 @@
 """Puts cases into a test file, and leaves every other character of it as it was."""
 
-import codecs
 import hashlib
 import itertools
 import os
@@ -16,7 +15,7 @@ from surestep.errors import UsageError
 from surestep.spec.paths import relative_path
 from surestep.testing import SUFFIXES
 from surestep.testing.format import VERSION
-from surestep.text_files import UnreadableError, decode_text, read_text, replacing
+from surestep.text_files import UnreadableError, decode_text, read_text, rewrite_text
 from surestep.values import Json, dump_json
 
 _DASH = re.compile(r"( *)-(?: |$)")
@@ -112,10 +111,7 @@ class CaseFile:
         return root
 
     def write(self, text: str) -> None:
-        before = self._path.read_bytes() if self._path.exists() else b""
-        encoding = "utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"
-        with replacing(self._path) as part:
-            part.write_text(text, encoding=encoding, newline="\r\n" if b"\r\n" in before else "\n")
+        rewrite_text(self._path, text)
 
     def _refusal(self, reason: str) -> UsageError:
         return UsageError(f"Can't record in {self._path}: {reason} Name another file.")

@@ -8,6 +8,7 @@ from typing import Literal
 
 from surestep.events import Event, RunWaiting
 from surestep.position import Position
+from surestep.spec.bundles import root_of
 from surestep.spec.compiled import (
     AskStep,
     End,
@@ -89,8 +90,7 @@ def measure(runs: Iterable[tuple[Program, Sequence[Event]]]) -> Coverage:
 def _anywhere(program: Program, id: str) -> str:
     """An id that is the same whichever workflow called its file."""
     file, _, rest = id.rpartition("#")
-    folder = os.path.dirname(os.path.join(program.bundle.base, program.bundle.root))
-    return f"{os.path.realpath(os.path.join(folder, file))}#{rest}"
+    return f"{os.path.realpath(root_of(program).parent / file)}#{rest}"
 
 
 def edges_taken(events: Sequence[Event]) -> Iterator[str]:

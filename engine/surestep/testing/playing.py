@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
-from surestep.hosts.protocol import Host
 from surestep.interpreter.effects import Effect, Outcome, Port, Preflight, Unanswered, Wait
 from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Result, Waiting
@@ -24,7 +24,6 @@ _QUIET_TURNS = 32
 
 
 async def play(
-    host: Host,
     program: Program,
     input: Json,
     run_id: str,
@@ -32,7 +31,7 @@ async def play(
     can_answer: Callable[[Waiting], bool],
 ) -> Result:
     """The port answers waits on the spot. A run stops all the same when an answer is refused."""
-    options = replace(options, shares_loop=False)
+    host, options = MemoryHost(), replace(options, shares_loop=False)
     result = await host.start(program, input, options, run_id)
     while any(map(can_answer, result.waiting)):
         result = await host.resume(result.run_id, options)

@@ -12,7 +12,6 @@ from surestep.adapters.masking import Secrets
 from surestep.adapters.secrets import secrets_of
 from surestep.errors import InputError, SurestepError
 from surestep.events import Event, RunStarted
-from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
 from surestep.interpreter.effects import Failed, Outcome, Replied, Returned, Wait
 from surestep.interpreter.result import Result
@@ -98,7 +97,7 @@ class Recorder:
         ordered = InOrder(Logged(port, replay.log), self._program.flow, replay.order)
         options = Options(intercept=lambda _live: ordered, on_event=replay.events.append, limits=limits)
         try:
-            return await play(MemoryHost(), self._program, input, run_id, options, port.can_answer)
+            return await play(self._program, input, run_id, options, port.can_answer)
         except InputError:
             raise NotRecordedError("The input holds a secret, and is not valid without it.") from None
 

@@ -1,18 +1,16 @@
 """Runs one case through the real interpreter, and judges it."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from surestep.events import Event
-from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
-from surestep.hosts.protocol import Host
 from surestep.interpreter.effects import Port
 from surestep.interpreter.result import Result
 from surestep.testing.cases import Case, Failure
 from surestep.testing.expectations import unmet
-from surestep.testing.playing import InOrder, Log, Logged, Repeated, play
+from surestep.testing.playing import InOrder, play
 from surestep.testing.script import ScriptPort
 
 
@@ -35,27 +33,15 @@ class CaseResult:
         return [*map(str, self.case.faults), *map(str, self.failures)]
 
 
-def _intercepting(port: Port) -> Options:
-    return Options(intercept=lambda _live: port)
-
-
-async def run_case(
-    case: Case, host: Host | None = None, connect: Callable[[Port], Options] = _intercepting
-) -> CaseResult:
-    """Runs the case in memory. With a `host`, it then runs there too, and that run is the one judged.
-
-    `connect` makes the host's effects go to the port that it is given. That port answers by an effect's
-    `key` alone, so the host's timing does not matter. Give each case its own `run_id` on a shared host.
-    """
+async def run_case(case: Case) -> CaseResult:
     program, began = case.program, time.perf_counter()
     if program is None or case.faults:
         return CaseResult(case)
     script, events = ScriptPort(case), list[Event]()
-    log: Log = []
 
     def intercept(live: Port) -> Port:
         script.live = live
-        return InOrder(Logged(script, log), program.flow, case.order)
+        return InOrder(script, program.flow, case.order)
 
     def on_event(event: Event) -> None:
         events.append(event)
@@ -64,13 +50,8 @@ async def run_case(
     # A workflow that is a tool runs, unless a function is in its place. The script answers for that.
     scripted = {name: dict for name in case.tools if name not in case.live}
     options = Options(intercept=intercept, on_event=on_event, limits=case.limits, tools=scripted)
-    result = await play(MemoryHost(), program, case.input, case.run_id, options, script.can_answer)
+    result = await play(program, case.input, case.run_id, options, script.can_answer)
     failures = script.failures
     if not script.broke_off:
-        if host is not None:
-            events.clear()
-            port = Repeated(log)
-            options = replace(connect(port), on_event=events.append, limits=case.limits)
-            result = await play(host, program, case.input, case.run_id, options, port.can_answer)
         failures = [*failures, *unmet(case, result, events), *script.unused()]
     return CaseResult(case, failures, result, events, time.perf_counter() - began)

@@ -10,6 +10,7 @@ from surestep.api.variants import with_settings_of
 from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError
 from surestep.evaluation.scoring import Scored
+from surestep.expr.data import identity
 from surestep.spec.compiled import Program
 from surestep.tuning.budget import Calls
 from surestep.values import Json, dump_json, shorten
@@ -76,7 +77,7 @@ def _yaml(text: str) -> Json:
 
 def contender_with(today: Program, values: Mapping[str, Json], is_rewritten: bool = False) -> Contender:
     changed = {
-        name: value for name, value in values.items() if key_of(value) != key_of(values_of(today)[name])
+        name: value for name, value in values.items() if identity(value) != identity(values_of(today)[name])
     }
     for name, value in changed.items():
         if "{{" in dump_json(value):
@@ -90,18 +91,13 @@ def contender_with(today: Program, values: Mapping[str, Json], is_rewritten: boo
 def contenders_for(today: Program, tried: Mapping[str, Sequence[Json]]) -> list[Contender]:
     """Today's values, and then every combination. A var with nothing to try keeps its value."""
     now = {name: values_of(today)[name] for name in tried}
-    choices = [list({key_of(one): one for one in tried[name] or [now[name]]}.values()) for name in tried]
+    choices = [list({identity(one): one for one in tried[name] or [now[name]]}.values()) for name in tried]
     if (count := math.prod(map(len, choices))) > MOST_CONTENDERS:
         raise UsageError(
             f"Those values make {count:,} combinations, and the most is {MOST_CONTENDERS}. "
             "Tune some vars first, and then the others with --profile."
         )
     combinations = [dict(zip(tried, values, strict=True)) for values in product(*choices)]
-    return [contender_with(today, one) for one in {key_of(one): one for one in (now, *combinations)}.values()]
-
-
-def key_of(value: Json) -> str:
-    """Equal for 1 and 1.0, but not for 1 and true."""
-    if isinstance(value, dict):
-        return dump_json({name: key_of(member) for name, member in value.items()})
-    return dump_json(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return [
+        contender_with(today, one) for one in {identity(one): one for one in (now, *combinations)}.values()
+    ]

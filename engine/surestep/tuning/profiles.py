@@ -9,11 +9,12 @@ from pathlib import Path
 from surestep.documents.parsing import is_blank, parse_document
 from surestep.documents.writing import with_values
 from surestep.errors import UsageError, WorkflowError
+from surestep.expr.data import identity
 from surestep.spec.compiled import Program
 from surestep.spec.format import Library
 from surestep.spec.keys import fields_of
-from surestep.text_files import UnreadableError, read_text, replacing
-from surestep.tuning.contenders import key_of, values_of
+from surestep.text_files import UnreadableError, read_text, rewrite_text
+from surestep.tuning.contenders import values_of
 from surestep.values import Json, dump_json
 from surestep.wording import listed
 
@@ -50,10 +51,7 @@ class ProfileFile:
 
     def write(self, winner: Program, searched: Mapping[str, Json]) -> None:
         """All or nothing."""
-        text = self._text_with(self._profile(winner, searched))
-        is_crlf = self.path.exists() and b"\r\n" in self.path.read_bytes()
-        with replacing(self.path) as part:
-            part.write_text(text, encoding="utf-8", newline="\r\n" if is_crlf else "\n")
+        rewrite_text(self.path, self._text_with(self._profile(winner, searched)))
 
     def _profile(self, program: Program, searched: Mapping[str, Json]) -> Profile:
         """A run takes one profile, so this has all that --profile and --var gave the search too."""
@@ -65,7 +63,7 @@ class ProfileFile:
                 for name, value in values_of(program).items()
                 if name in searched
                 or (name in (there.get("vars") or ()) and name in _overridden(program))
-                or key_of(value) != key_of(defaults[name])
+                or identity(value) != identity(defaults[name])
             }
         }
         base = program.bundle.variant.profile

@@ -10,13 +10,15 @@ from surestep.evaluation.examples import Example
 from surestep.evaluation.plan import Plan
 from surestep.evaluation.results import Evaluation, Share, Trial
 from surestep.evaluation.row_runner import RowRunner
-from surestep.evaluation.scoring import summarize, whole_verdict
+from surestep.evaluation.scoring import whole_verdict
 from surestep.evaluation.splitting import rows_of
+from surestep.evaluation.summary import summarize
 from surestep.evaluation.trials import evaluation_of
+from surestep.expr.data import identity
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.savings import held_back_message
 from surestep.tuning.budget import Budget
-from surestep.tuning.contenders import Contender, contender_with, key_of
+from surestep.tuning.contenders import Contender, contender_with
 from surestep.tuning.ranking import cost_of
 from surestep.tuning.results import Candidate, Score, Spent, Tuning
 from surestep.tuning.rewriting import MISTAKES_SHOWN, Rewriter, wordings_in
@@ -34,10 +36,10 @@ class Tuner:
     options: Options
     runner: RowRunner
     budget: Budget
-    rewriter: Rewriter | None = None
-    seed: int = 0
-    on_round: Callable[[Round], object] = lambda round: None
-    on_run: Callable[[], object] = lambda: None
+    rewriter: Rewriter | None
+    seed: int
+    on_round: Callable[[Round], object]
+    on_run: Callable[[], object]
     _warnings: list[str] = field(default_factory=list)
     _search: Search | None = None
 
@@ -108,9 +110,9 @@ class Tuner:
         return leader
 
     def _with_wordings(self, leader: Contender, var: str, wordings: Sequence[str]) -> Iterator[Contender]:
-        known = {key_of(one.values) for one in self.contenders}
+        known = {identity(one.values) for one in self.contenders}
         for values in (leader.values | {var: wording} for wording in wordings):
-            if key_of(values) not in known:
+            if identity(values) not in known:
                 try:
                     new = contender_with(self.contenders[0].program, values, is_rewritten=True)
                     self.budget.admit(new.program, self.options)

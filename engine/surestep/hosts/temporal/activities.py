@@ -4,11 +4,10 @@ A call that fails is an outcome too, so Temporal retries nothing but the loss of
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from temporalio import activity
 from temporalio.common import RawValue
@@ -34,13 +33,6 @@ IDLE_SECONDS = 30
 _PROGRAMS_KEPT = 64
 
 
-class ClosablePort(Port, Protocol):
-    async def aclose(self) -> None: ...
-
-
-OpenPort = Callable[[Program, Json], ClosablePort]
-
-
 def open_live_port(program: Program, settings: Json) -> LivePort:
     options = Options(
         model=settings["model"],
@@ -54,14 +46,13 @@ def open_live_port(program: Program, settings: Json) -> LivePort:
 
 @dataclass(slots=True)
 class _Lease:
-    port: ClosablePort
+    port: LivePort
     users: int = 0
     expiry: asyncio.TimerHandle | None = None
 
 
 class Effects:
-    def __init__(self, open_port: OpenPort) -> None:
-        self._open_port = open_port
+    def __init__(self) -> None:
         self._programs: dict[str, Program] = {}
         self._leases: dict[str, _Lease] = {}
         self._closing: set[asyncio.Task[None]] = set()
@@ -111,7 +102,7 @@ class Effects:
         """One port for a run's calls, as in any other host, so that an MCP server starts once."""
         name = dump_json([workflow_id, settings])
         if name not in self._leases:
-            self._leases[name] = _Lease(self._open_port(program, settings))
+            self._leases[name] = _Lease(open_live_port(program, settings))
         lease = self._leases[name]
         if lease.expiry:
             lease.expiry.cancel()

@@ -9,7 +9,7 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from surestep.adapters.descriptors import PER_PROGRAM, free_descriptors
-from surestep.hosts.temporal.activities import Effects, OpenPort, open_live_port
+from surestep.hosts.temporal.activities import Effects
 from surestep.hosts.temporal.connection import explained
 from surestep.hosts.temporal.workflow import RunWorkflow
 
@@ -20,13 +20,11 @@ _STICKY_SECONDS = 2
 
 
 @asynccontextmanager
-async def working(
-    client: Client, task_queue: str, concurrency: int, grace: float, open_port: OpenPort = open_live_port
-) -> AsyncIterator[None]:
+async def working(client: Client, task_queue: str, concurrency: int, grace: float) -> AsyncIterator[None]:
     """On leaving, calls under way get `grace` seconds to finish."""
     with explained(client):
         await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
-    effects = Effects(open_port)
+    effects = Effects()
     worker = Worker(
         client,
         task_queue=task_queue,

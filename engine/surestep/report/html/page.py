@@ -25,9 +25,9 @@ def write_page(path: str | PathLike[str], title: str, entry: str, describe: Call
     page = Template(read_asset("reports/page.html")).substitute(
         title=escape(title),
         style=style,
-        style_hash=_hash(style),
+        style_hash=csp_hash(style),
         script=script,
-        script_hash=_hash(script),
+        script_hash=csp_hash(script),
         data=data_that_fits(describe)[1],
     )
     target = Path(path)
@@ -55,5 +55,5 @@ def _encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def _hash(source: str) -> str:
+def csp_hash(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

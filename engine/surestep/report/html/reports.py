@@ -15,6 +15,7 @@ from surestep.report.html.page import data_that_fits, write_page
 from surestep.report.html.scores import scores, tuning_scores
 from surestep.report.html.texts import Texts
 from surestep.report.html.trace import trace
+from surestep.spec.bundles import root_of
 from surestep.spec.compiled import Program
 from surestep.testing.coverage import WorkflowCoverage, measure
 from surestep.testing.running import CaseResult
@@ -116,4 +117,4 @@ def _ids(names: Iterable[str]) -> Iterator[str]:
 
 
 def _file_of(program: Program) -> str:
-    return os.path.realpath(os.path.join(program.bundle.base, program.bundle.root))
+    return os.path.realpath(root_of(program))

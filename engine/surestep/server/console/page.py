@@ -1,6 +1,5 @@
 """The page and its files. They are the same for everybody, so they need no token."""
 
-import base64
 import hashlib
 from functools import cache
 from pathlib import Path
@@ -8,7 +7,7 @@ from string import Template
 
 from fastapi import APIRouter, Request, Response
 
-from surestep.report.html import ASSETS, RUN_STYLES
+from surestep.report.html import ASSETS, RUN_STYLES, csp_hash
 from surestep.server.refusals import Refusal
 
 ASSETS_PATH = "/console/assets/"
@@ -21,9 +20,8 @@ _BOOT = (
     'if (location.pathname.endsWith("/")) import("./console/assets/main.js");'
     'else location.replace(location.origin + location.pathname + "/" + location.search + location.hash);'
 )
-_BOOT_HASH = base64.b64encode(hashlib.sha256(_BOOT.encode()).digest()).decode()
 _POLICY = (
-    f"default-src 'none'; script-src 'self' 'sha256-{_BOOT_HASH}'; style-src 'self'; img-src 'self'; "
+    f"default-src 'none'; script-src 'self' '{csp_hash(_BOOT)}'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
@@ -59,7 +57,7 @@ def _assets() -> dict[str, Path]:
     """The viewer's folder and the console's, as one."""
     return {
         path.relative_to(folder).as_posix(): path
-        for folder in (Path(str(ASSETS)), _OWN)
+        for folder in (ASSETS, _OWN)
         for path in folder.rglob("*")
         if path.suffix in _MEDIA_TYPES
     }

@@ -7,7 +7,6 @@ from functools import cached_property
 from surestep.errors import InputError
 from surestep.events import Event
 from surestep.expr import Expression, Scope
-from surestep.hosts.memory import MemoryHost
 from surestep.hosts.options import Options
 from surestep.interpreter.effects import Port
 from surestep.interpreter.result import Result
@@ -90,7 +89,7 @@ class Trials:
 
         options = Options(intercept=intercept, on_event=events.append)
         try:
-            result = await play(MemoryHost(), self.program, world.input, "test", options, lambda _: False)
+            result = await play(self.program, world.input, "test", options, lambda _: False)
         except InputError:
             return None
         return Trial(choices, world, result, events, self._sightings)

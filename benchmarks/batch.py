@@ -28,7 +28,7 @@ from surestep.batch.output import OutputFile
 from surestep.batch.runner import Batch
 from surestep.hosts.options import Options
 from surestep.hosts.sql.host import StoreHost
-from surestep.rows.columns import read_inputs
+from surestep.rows.inputs import read_inputs
 
 WORKFLOW = Path(__file__).parent.parent / "workflows" / "triage.yaml"
 VERDICT = json.dumps({"kind": "bug", "refund": 0})

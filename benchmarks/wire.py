@@ -30,7 +30,7 @@ from surestep.batch.output import OutputFile
 from surestep.batch.runner import Batch
 from surestep.hosts.options import Options
 from surestep.hosts.sql.host import StoreHost
-from surestep.rows.columns import read_inputs
+from surestep.rows.inputs import read_inputs
 
 IN_MEMORY, STORED, ONE_RUN = "A batch row, `--no-store`", "A batch row, with a store", "`workflow.arun`"
 KEY = "a-key-to-mask"

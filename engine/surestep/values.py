@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -54,6 +55,11 @@ class NotJsonError(ValueError):
         return Problem(format_path(self.parts[:10]), self.message)
 
 
+class RepeatedKeyError(ValueError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"has the key `{key[:100]}` twice in one object")
+
+
 def format_path(parts: Iterable[str | int]) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts).removeprefix(".")
 
@@ -65,6 +71,14 @@ def dump_json(value: Json, *, indent: int | None = None) -> str:
 def as_text(value: Json) -> str:
     """Text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else dump_json(value)
+
+
+def unique_members(pairs: list[tuple[str, Json]]) -> Json:
+    """An `object_pairs_hook`. Without it, `json` drops all but the last value of a key."""
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return members
 
 
 def shorten(text: str, length: int = 60) -> str:

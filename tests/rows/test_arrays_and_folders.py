@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from surestep.errors import UsageError
-from surestep.rows.columns import read_inputs
+from surestep.rows.inputs import read_inputs
 from surestep.spec.schema import Schema
 
 TEXTS = st.text('a"\\[]{},\n é')

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from surestep.errors import UsageError
-from surestep.rows.columns import read_inputs
+from surestep.rows.inputs import read_inputs
 from surestep.rows.lines import MAX_ROW_LENGTH
 from surestep.spec.schema import Schema
 

@@ -6,7 +6,7 @@ import xlsxwriter
 
 import surestep
 from surestep.errors import UsageError
-from surestep.rows.columns import read_inputs
+from surestep.rows.inputs import read_inputs
 from surestep.spec.schema import Schema
 
 TEXT, NUMBER = {"type": "string"}, {"type": "number"}

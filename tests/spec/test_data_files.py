@@ -53,7 +53,7 @@ def test_a_schema_of_a_row_or_of_the_list_types_the_cells(schema):
         ("a.jsonl", "1\n{\n", None, "a.jsonl:2: The row is not JSON"),
         ("a.json", '{\n"a": 1,\n}', None, "This is not valid JSON"),
         ("a.csv", "sku,price\na,cheap\n", ROW, 'a.csv:2: price: "cheap" is not a number'),
-        ("a.csv", "sku,price\n\na,1\nb,-1\n", ROW, "a.csv:4: This does not fit the schema: [1].price"),
+        ("a.csv", "sku,price\n\na,1\nb,-1\n", ROW, "a.csv:4: This row does not fit the schema: price"),
         ("a.csv", "sku,cost\na,1\n", ROW, "has no column `price`, which its schema requires"),
         ("a.yaml", "sku: a\nprice: free\n", ROW, "a.yaml:2: This does not fit the schema: price"),
     ],

@@ -11,8 +11,8 @@ from surestep.batch.identity import RunIds, scratch_database
 from surestep.batch.pool import as_finished, each_of
 from surestep.batch.runner import Batch, Job
 from surestep.errors import InputError
-from surestep.rows.columns import read_inputs
 from surestep.rows.frames import is_frame, read_frame, require_rows, to_plain
+from surestep.rows.inputs import read_inputs
 from surestep.rows.objects import as_input
 from surestep.rows.reader import Row
 from surestep.values import NotJsonError

@@ -25,7 +25,7 @@ from surestep.cli.progress_bar import progress_bar
 from surestep.cli.results import EXIT_CODES, INTERRUPTED, command_line, resume_command
 from surestep.errors import UsageError
 from surestep.hosts.savings import held_back_message
-from surestep.rows.columns import read_inputs
+from surestep.rows.inputs import read_inputs
 from surestep.spec.bundles import sources_of
 from surestep.wording import counted, dollars
 

@@ -7,7 +7,7 @@ from typing import NoReturn
 from surestep.mending.escapes import ESCAPE, ESCAPES, FOREIGN, doubt_in, is_verbatim
 from surestep.mending.literals import JsonSyntaxError, Rounded, Unquoted, to_number
 from surestep.spec.schema.shapes import same
-from surestep.values import MAX_DEPTH, Json
+from surestep.values import MAX_DEPTH, Json, unique_members
 
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "„": "”", "‘": "’", "’": "’", "＂": "＂"}  # noqa: RUF001
 _NARROW = dict(zip("｛｝［］：，", "{}[]:,", strict=True))  # noqa: RUF001
@@ -61,19 +61,12 @@ def _exact_number(literal: str) -> int | float:
     return number
 
 
-def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise JsonSyntaxError("repeats a key")
-    return members
-
-
 def _refuse_constant(name: str) -> NoReturn:
     raise JsonSyntaxError(f"has {name}")
 
 
 _decode = json.JSONDecoder(
-    object_pairs_hook=_without_repeats, parse_float=_exact_number, parse_constant=_refuse_constant
+    object_pairs_hook=unique_members, parse_float=_exact_number, parse_constant=_refuse_constant
 ).raw_decode
 
 

@@ -9,8 +9,8 @@ import pydantic  # It builds `RootModel` only when that is first named.
 
 from surestep.errors import InputError, UsageError
 from surestep.rows.cells import CellReader
-from surestep.rows.columns import table_inputs
 from surestep.rows.fields import Field
+from surestep.rows.inputs import table_inputs
 from surestep.rows.lines import RowError
 from surestep.rows.reader import Row
 from surestep.spec.schema import Schema

@@ -3,17 +3,9 @@
 import json
 
 from surestep.rows.lines import Line, RowError, require_sound
-from surestep.values import Json, NotJsonError, to_json
+from surestep.values import Json, NotJsonError, RepeatedKeyError, to_json, unique_members
 
-
-def _without_repeats(pairs: list[tuple[str, Json]]) -> Json:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise RowError("The row has the same key twice in one object.")
-    return members
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_members)
 
 
 def parse_row(line: Line, is_a_line: bool) -> Json:
@@ -25,6 +17,8 @@ def parse_row(line: Line, is_a_line: bool) -> Json:
             f"column {error.colno}" if is_a_line else f"`{error.doc[error.pos :][:20].strip() or 'its end'}`"
         )
         raise RowError(f"The row is not JSON: {error.msg.removesuffix(' at')} at {place}.") from None
+    except RepeatedKeyError as error:
+        raise RowError(f"The row {error}.") from None
     except NotJsonError as error:
         raise RowError(f"The row is not JSON: {error.problem}.") from None
     except (ValueError, RecursionError):

@@ -1,7 +1,6 @@
 """Request bodies: JSON, up to a size."""
 
 import json
-from collections import Counter
 
 from fastapi import Request
 from starlette.datastructures import Headers
@@ -9,7 +8,7 @@ from starlette.requests import ClientDisconnect
 
 from surestep.server.refusals import Refusal
 from surestep.spelling import did_you_mean
-from surestep.values import MAX_DEPTH, MAX_INTEGER, Json, Problem
+from surestep.values import MAX_DEPTH, MAX_INTEGER, Json, Problem, RepeatedKeyError, unique_members
 
 _LONGEST_INTEGER = len(str(MAX_INTEGER))
 
@@ -21,9 +20,13 @@ async def read_json(request: Request, limit: int, optional: bool = False) -> Jso
     if not is_json(request.headers) and (body or not optional):
         raise Refusal(415, "Send JSON, with the header `Content-Type: application/json`.")
     try:
-        return json.loads(body.decode("utf-8-sig") or "{}", object_pairs_hook=_object, parse_int=_integer)
+        return json.loads(
+            body.decode("utf-8-sig") or "{}", object_pairs_hook=unique_members, parse_int=_integer
+        )
     except UnicodeDecodeError:
         fault = "is not UTF-8"
+    except RepeatedKeyError as error:
+        fault = str(error)
     except RecursionError:
         fault = f"is nested more than {MAX_DEPTH} levels deep"
     except json.JSONDecodeError as error:
@@ -72,14 +75,6 @@ async def _read(request: Request, limit: int) -> bytearray:
     except ClientDisconnect:
         raise Refusal.invalid("The body", [Problem("", "was cut off")]) from None
     return body
-
-
-def _object(pairs: list[tuple[str, Json]]) -> Json:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise Refusal.invalid("The body", [Problem("", f"has the key `{key[:100]}` twice in one object")])
-    return members
 
 
 def _integer(digits: str) -> int:

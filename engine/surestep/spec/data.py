@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from surestep.documents.nodes import Node
 from surestep.documents.parsing import DOCUMENT_SUFFIXES, parse_document
@@ -37,6 +38,10 @@ def parse_data(name: str, text: str, schema: Schema | None) -> Json:
         if not schema.is_valid(value):
             problem = find_problems(value, schema)[0]
             reason = f"This does not fit the schema: {problem}."
+            if has_rows(name) and problem.path:
+                # Its line says which row it is.
+                in_row = replace(problem, path=problem.path.partition("]")[2].removeprefix("."))
+                reason = f"This row does not fit the schema: {in_row}."
             raise DataError(locate(re.findall(r"[^.\[\]]+", problem.path)), reason, breaks_schema=True)
         fill_defaults(value, schema)
     return value

@@ -3,8 +3,6 @@
 import asyncio
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -81,20 +79,6 @@ def test_a_store_of_format_1_is_listed_as_it_is_and_once_upgraded(tmp_path, flow
     listed = json.loads(cli("runs", "--store", path, "--json").stdout)
     assert [run["run_id"] for run in listed if run["unattended"]] == ["interrupted"]
     assert "running (unattended)" in cli("runs", "--store", path).stdout
-
-
-def test_a_store_of_format_2_is_listed_and_goes_on(tmp_path, flow):
-    asking, path = flow(ASKING), tmp_path / "old.db"
-    asking.run({}, store=path, run_id="a")
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(
-            "DROP INDEX listed_runs; DROP INDEX waiting_runs; ALTER TABLE runs DROP COLUMN asked; "
-            "PRAGMA user_version = 2"
-        )
-    with Store(path) as store:
-        assert ids(store, "longest_waiting") == ["a"]
-        assert len(asking.resume("a", answer=True, wait="collect.0.1", store=store).waiting) == 1
-        assert ids(store, "longest_waiting") == ["a"]
 
 
 def test_a_run_at_work_is_not_unattended(store, flow):

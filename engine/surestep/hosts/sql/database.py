@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from surestep.errors import StoreError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 2
 
 DUE_INDEX = (
     "CREATE INDEX due_runs ON runs ((coalesce(deadline, 0))) WHERE status = 'running' OR deadline IS NOT NULL"

@@ -18,7 +18,7 @@ def page_query(
     which: RunFilter, order: Order, after: str | None, limit: int | None, version: int
 ) -> tuple[str, list[object]]:
     """It gives one row too many where there is a following page."""
-    asked = "asked" if version >= 3 else "CASE status WHEN 'waiting' THEN updated END"
+    asked = "asked" if version >= 2 else "CASE status WHEN 'waiting' THEN updated END"
     conditions, values = ["1 = 1"], list[object]()
 
     def require(condition: str, *given: object) -> None:

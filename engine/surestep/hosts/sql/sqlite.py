@@ -60,15 +60,12 @@ _JOURNALS = (
         PRIMARY KEY (run, key)
     ) WITHOUT ROWID""",
     "CREATE TABLE hash_key AS SELECT randomblob(32) AS bytes",
-)
-"""What format 1 lacks. It has a table `effects`, which each run leaves when it goes on."""
-_LISTS = (
     "ALTER TABLE runs ADD COLUMN asked REAL",
     "UPDATE runs SET asked = updated WHERE status = 'waiting'",
     *LIST_INDEXES,
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
-"""What format 2 lacks."""
+"""What format 1 lacks. It has a table `effects`, which each run leaves when it goes on."""
 
 _CAUSES = {
     "NOTADB": "is not a Surestep store",
@@ -251,7 +248,7 @@ class SqliteDatabase:
                 execute("ROLLBACK")
 
     def _add_tables(self) -> None:
-        for statements in (_RUNS, _JOURNALS, _LISTS)[self._read_version() :]:
+        for statements in (_RUNS, _JOURNALS)[self._read_version() :]:
             for statement in statements:
                 self._connection.execute(statement)
 

@@ -25,3 +25,6 @@ steps:
 
   hand_over:
     set: {queue: human, refund: 0}
+
+defaults:
+  params: {max_tokens: 2048}  # With the ticket's maxLength, this lets `surestep cost` bound a run.

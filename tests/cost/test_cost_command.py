@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from support.paths import ROOT
 from surestep.cli.app import build_app
 from surestep.errors import UsageError
 
@@ -124,3 +125,8 @@ def test_hosted_embeddings_count_each_batch_of_rows_and_the_text(cost, write):
     local = figures(cost, text.replace("EMBED", "local/some/model"))["no_faults"]
     hosted = figures(cost, text.replace("EMBED", "openai/text-embedding-3-small"))["no_faults"]
     assert (local["model_calls"], hosted["model_calls"]) == (1, 1 + 3 + 1) and hosted["cost"] > local["cost"]
+
+
+def test_the_first_example_is_bounded_once_it_has_a_model(cli):
+    done = cli("cost", ROOT / "workflows/triage.yaml", "--model", "openai/gpt-4o-mini", "--max", "cost=0.1")
+    assert done.returncode == 0 and "unbounded" not in done.stdout

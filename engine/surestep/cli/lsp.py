@@ -15,6 +15,7 @@ def lsp(
     from surestep.lsp.handlers import create_server
 
     gc.freeze()  # The collector would otherwise search all modules between keystrokes.
+    gc.set_threshold(100_000)  # A check leaves many objects and hardly a cycle.
     protocol = sys.stdout.buffer
     with redirect_stdout(sys.stderr):
         create_server().start_io(sys.stdin.buffer, protocol)

@@ -129,22 +129,20 @@ def test_the_type_at_a_position(template, expected):
 @pytest.mark.parametrize(
     ("step", "added"),
     [
-        ("set: he§llo", []),
-        ('set: "{{ input.§ }}"', []),
+        ('set: "{{ in§put }}"', []),
         ('{each: input.lines, set: "{{ it§em }}"}', ["index", "item"]),
-        ('set: "{% for line in input.lines %} § {% endfor %}"', ["line", "loop"]),
-        ('set: "{% for line in input.lines %} {% endfor %} § "', []),
-        ('{set: 1, routes: [{when: "output >§", end: 1}, {end: 2}]}', ["calls", "output", "text"]),
-        ("{set: 1, descr§iption: One.}", None),
+        ('set: "{% for line in input.lines %} {{ li§ne }} {% endfor %}"', ["line", "loop"]),
+        ('set: "{% for line in input.lines %} {% endfor %} {{ in§put }}"', []),
+        ('{set: 1, routes: [{when: "out§put > 0", end: 1}, {end: 2}]}', ["calls", "output", "text"]),
     ],
 )
-def test_the_scope_at_a_position_even_in_unfinished_text(step, added):
+def test_the_scope_at_a_position(step, added):
     text = f"{HEAD}steps:\n  a:\n    {step}"
-    expected = set() if added is None else {"input", "run", "state", "steps", *added}
-    assert checked(text).scope_at(place(text, "§")).keys() == expected
+    [reading] = checked(text).readings_at(place(text, "§"))
+    assert set(reading.scope.names()) == {"input", "run", "state", "steps", *added}
 
 
-def test_a_shared_prompt_has_what_all_its_steps_give_it(tmp_path):
+def test_a_shared_prompt_is_read_in_the_scope_of_each_step(tmp_path):
     steps = """steps:
   a: {set: 1, routes: [{goto: b, with: {n: 1}}]}
   b: {prompt: p.md, each: input.lines, routes: [{goto: c, with: {n: two}}]}
@@ -153,7 +151,7 @@ def test_a_shared_prompt_has_what_all_its_steps_give_it(tmp_path):
     program = checked(HEAD + steps, **{"p.md": "Say\n{{ state.n }}"})
     here = Position(str(tmp_path / "p.md"), 2, 10)
     assert {describe(each.type_of(each.node)) for each in program.readings_at(here)} == {'"two"', "1"}
-    assert "item" not in program.scope_at(here)
+    assert sorted("item" in each.scope.names() for each in program.readings_at(here)) == [False, True]
 
 
 def test_a_buffer_stands_in_for_its_file_alone(write):

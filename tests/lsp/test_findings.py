@@ -21,6 +21,7 @@ FLOW = "flows/triage.yaml"
         ("lib/shop.yaml", "hand_over", "nobody", ("unknown-step", "nobody")),
         ("tests/triage.test.yaml", "[sort,", "[srot,", ("unknown-step", "srot")),
         ("flows/triage.eval.yaml", "95%", "195%", ("bad-value", "195%")),
+        ("flows/triage.eval.yaml", "sort", "hand_over", ("bad-value", "95%")),
     ],
 )
 async def test_an_unsaved_fault_is_marked_until_it_is_mended(editor, name, right, wrong, finding):

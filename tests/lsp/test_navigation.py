@@ -23,15 +23,20 @@ async def test_hover_gives_the_type_and_the_description(editor, name, marked, sa
 @pytest.mark.parametrize(
     ("text", "why"),
     [
-        ("{{ input.no§te | default('') }}", "the schema does not require `note`"),
-        ("{{ steps.reply.out§put | default('') }}", "that step has not finished yet"),
+        ("{{ input.no§te | default('') }}", "may be absent, because the schema does not require `note`"),
+        ("{{ steps.reply.out§put | default('') }}", "is absent, because that step has not finished yet"),
         ("{% if input.note %}{{ input.no§te }}{% endif %}", ""),
     ],
 )
 async def test_hover_says_why_a_value_may_be_absent(editor, text, why):
     at = await editor.type("prompts/sort.md", text)
     hover = await editor.client.text_document_hover_async(types.HoverParams(**at))
-    assert hover.contents.value.partition("may be absent, because ")[2].rstrip(".") == why
+    assert hover.contents.value.partition("It ")[2].rstrip(".") == why
+
+
+async def test_hover_does_not_call_a_misspelt_key_optional(editor):
+    at = await editor.type("prompts/sort.md", "{{ input.tx§et }}")
+    assert await editor.client.text_document_hover_async(types.HoverParams(**at)) is None
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,8 @@ def test_it_hides_no_data_from_a_tools_rules(flow, source):
 
 def test_an_editor_finds_types_in_it(flow):
     checked = check_file(flow(setting(f"{{% set x = 1 %}}{A}"), a="{{ x }}"))
-    assert "x" in checked.scope_at(Position("parts/a.md", 1, 4))
+    [reading] = checked.readings_at(Position("parts/a.md", 1, 4))
+    assert "x" in reading.scope.names()
 
 
 def test_a_secret_that_it_reads_is_required_and_masked(flow, monkeypatch):

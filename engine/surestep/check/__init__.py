@@ -61,7 +61,7 @@ def _with_profiles(compiled: Compiled, compile: Callable[[Variant], Compiled]) -
     for found, names in profiles.items():
         lead = f"With the profile{'s' * (len(names) > 1)} {', '.join(names)}: "
         # What is read without the profile too is right as it stands.
-        fix = None if found.fix and checked.scope_at(found.position) else found.fix
+        fix = None if found.fix and checked.is_checked_at(found.position) else found.fix
         checked.diagnostics.append(replace(found, message=lead + found.message, fix=fix))
     checked.diagnostics.sort()
     return checked

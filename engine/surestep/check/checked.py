@@ -10,8 +10,7 @@ from jinja2 import nodes
 from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.log import Log
 from surestep.check.infer.scope import Scope
-from surestep.check.types.atoms import NEVER, Type
-from surestep.check.types.lattice import union
+from surestep.check.types.atoms import Type
 from surestep.diagnostics import Diagnostic
 from surestep.expr import Expression, Template
 from surestep.expr.tree import walk
@@ -57,20 +56,10 @@ class CheckedProgram:
     def has_errors(self) -> bool:
         return any(each.severity == "error" for each in self.diagnostics)
 
-    def scope_at(self, position: Position) -> dict[str, Type]:
-        """The names that may be read there, in every step that shares the text. Empty outside templates."""
-        position = self._renamed(position)
-        scopes = [_scope_before(position, source, use) for source, use in self._uses_at(position)]
-        scopes += (
-            scope for log in self._logs for value, scope, _ in log.constants if position in value.position
-        )
-        names = scopes[0].names() if scopes else []
-        found = {name: [scope.look_up(name) for scope in scopes] for name in names}
-        return {
-            name: union(*(each or NEVER for each in types))
-            for name, types in found.items()
-            if None not in types
-        }
+    def is_checked_at(self, position: Position) -> bool:
+        """Whether some step has a template, an expression or a written text there."""
+        texts = (value for log in self._logs for value, _, _ in log.constants)
+        return any(self._uses_at(position)) or any(position in each.position for each in texts)
 
     def readings_at(self, position: Position) -> list[Reading]:
         """The name, key, constant, filter or operation there, for each step that shares the text."""

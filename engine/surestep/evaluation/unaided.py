@@ -65,16 +65,21 @@ def doubting_step(flow: Flow) -> PromptStep | None:
     return next((step for step in _with_output(flow).values() if step.reads_confidence), None)
 
 
-def measured_step(flow: Flow, name: str | None, examples: Examples, origin: Origin) -> PromptStep:
-    """The step whose confidence is to be measured. Unless it is named, the workflow shows which."""
+def require_scored_step(flow: Flow, name: str | None, origin: Origin) -> None:
+    """Refuses unless the step of this name, or with none some step, can have a confidence."""
     steps = _with_output(flow)
-    if not examples.scorers:
-        refuse(origin, f"A level of confidence needs labels. {examples.warnings[-1]}")
     if not steps:
         refuse(origin, "A confidence is measured on a `prompt` step with an `output`, and without `each`.")
     if name is not None and name not in steps:
         hint = did_you_mean(name[:100], steps) or f" Choose from {listed(steps, 'and')}."
         refuse(origin, f"`{name}` is no `prompt` step with an `output`, and without `each`.{hint}")
+
+
+def measured_step(flow: Flow, name: str | None, examples: Examples, origin: Origin) -> PromptStep:
+    """The step whose confidence is to be measured. Unless it is named, the workflow shows which."""
+    steps = _with_output(flow)
+    if not examples.scorers:
+        refuse(origin, f"A level of confidence needs labels. {examples.warnings[-1]}")
     chosen = steps[name] if name else doubting_step(flow)
     possible = [chosen] if chosen else sorted(steps.values(), key=lambda step: step.votes is None)
     judged = [step for step in possible if Unaided(step).can_be_judged(examples)]

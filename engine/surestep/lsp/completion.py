@@ -14,11 +14,11 @@ from surestep.check.types.lattice import union
 from surestep.check.types.schemas import type_for_schema
 from surestep.documents.nodes import MappingNode
 from surestep.lsp.cursor import Cursor
+from surestep.lsp.declarations import path_from
 from surestep.lsp.drafts import MARK, Draft, open_tag, yaml_draft
 from surestep.lsp.expression_completion import in_expression
 from surestep.lsp.outline import Place, keys_in
 from surestep.lsp.suggestions import Suggestion, fields, paths
-from surestep.lsp.tables import path_from
 from surestep.spec.compiled import CallStep, Program, WorkflowStep
 from surestep.spec.format import Library, Workflow
 from surestep.spec.keys import READS_CONSTANTS

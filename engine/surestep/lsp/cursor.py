@@ -7,11 +7,11 @@ from functools import cached_property
 from surestep.check import CheckedProgram
 from surestep.check.checked import Reading
 from surestep.documents.parsing import parse_document
+from surestep.lsp.declarations import declaring_files
 from surestep.lsp.document import Document
 from surestep.lsp.kinds import begun_as
 from surestep.lsp.outline import Place, places
 from surestep.lsp.project import Project
-from surestep.lsp.tables import declaring_files
 from surestep.spec.format import Library, Workflow
 from surestep.spec.keys import Keys
 

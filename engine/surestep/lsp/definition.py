@@ -10,10 +10,10 @@ from surestep.documents.nodes import MappingNode, Node
 from surestep.expr import ObjectValue
 from surestep.expr.tree import key_read
 from surestep.lsp.cursor import Cursor
+from surestep.lsp.declarations import declaration, path_from
 from surestep.lsp.describing import shapes_of
 from surestep.lsp.document import Span
 from surestep.lsp.mentions import mentions_at
-from surestep.lsp.tables import declarations, path_from
 from surestep.spec.compiled import Goto, Program
 
 _INCLUDE = re.compile(r"""\{%[-+]?\s*include\s+\\?["']([^"'\\\n]+)""")
@@ -46,18 +46,14 @@ def _files(cursor: Cursor) -> Iterator[Span]:
 def _declared(cursor: Cursor) -> Iterator[Span]:
     if (place := cursor.place) and (table := _TABLES.get(place.role or "")):
         for workflow in cursor.workflows:
-            yield from [each.span for each in declarations(cursor.project, workflow, table, place.node.text)][
-                :1
-            ]
+            yield from declaration(cursor.project, workflow, table, place.node.text)
 
 
 def _read(cursor: Cursor, program: Program, reading: Reading) -> Iterator[Span]:
     step = reading.scope.step
     match chain_of(reading.node):
         case ("vars" | "data" as table, (name,)):
-            yield from [each.span for each in declarations(cursor.project, program.bundle.root, table, name)][
-                :1
-            ]
+            yield from declaration(cursor.project, program.bundle.root, table, name)
         case ("state", (key,)):
             for other in program.flow.steps.values():
                 for way in filter(None, (*other.routes, other.degrade, other.on_error)):

@@ -6,6 +6,7 @@ from jinja2 import nodes
 from lsprotocol import types
 
 from surestep.check.checked import Reading
+from surestep.check.infer.missing_values import reason_for
 from surestep.check.infer.syntax import label
 from surestep.check.types import members
 from surestep.check.types.atoms import Absent, Null, Object, Unknown
@@ -46,26 +47,21 @@ def _value(readings: list[Reading]) -> Iterator[str]:
     held = union(*(each.type_of(each.node) for each in readings))
     if isinstance(node, nodes.Filter | nodes.Test):
         yield f"`{signature((FILTERS if isinstance(node, nodes.Filter) else TESTS)[node.name])}`"
-    if held.is_faulty or not held:
+    # A key that nothing has is a slip, which its finding explains.
+    if held.is_faulty or not held.narrowed(each for each in held if each != Absent()):
         return
-    yield f"{label(node, 'This')} is {type_text(held)}."
+    if held.without(Absent):
+        yield f"{label(node, 'This')} is {type_text(held)}."
     for each in readings:
         read = key_read(each.node)
         yield from descriptions(each.type_of(read[0]), read[1]) if read else ()
     yield from descriptions(held)
     for gap in members.gaps(held):
-        if isinstance(gap, Absent) or gap.why:
-            why = gap.why or _unstated_reason(node)
-            yield f"It may be {'null' if isinstance(gap, Null) else 'absent'}, because {why}."
+        if why := reason_for(gap, node, readings[0].scope):
+            verb = "may be" if held.without(Absent) else "is"
+            yield f"It {verb} {'null' if isinstance(gap, Null) else 'absent'}, because {why}."
     yield from (f"No more is known, because {each.cause}." for each in held.each(Unknown))
     keys, whole = members.keys_of(held), held.only(Object)
     fields = ((key, members.field(whole, key)) for key in keys[:_MOST_FIELDS])
     lines = [f"- `{key}`: {field_text(each)}" for key, each in fields]
     yield "\n".join(lines + [f"- and {len(keys) - len(lines)} more"] * (len(keys) > len(lines)))
-
-
-def _unstated_reason(node: nodes.Node) -> str:
-    read = key_read(node)
-    if read and isinstance(read[0], nodes.Name) and read[0].name == "state":
-        return "not every way into this step hands it over in `with`"
-    return "the object does not always have that key"

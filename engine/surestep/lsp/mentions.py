@@ -11,10 +11,10 @@ from surestep.expr import Expression, Template
 from surestep.expr.names import free_names
 from surestep.expr.tree import key_read, span_of, walk
 from surestep.lsp.cursor import Cursor
+from surestep.lsp.declarations import declaring_files, places_in
 from surestep.lsp.document import Span
 from surestep.lsp.outline import Place
 from surestep.lsp.project import Project
-from surestep.lsp.tables import declaring_files, places_in
 from surestep.lsp.units import Unit
 from surestep.spec.compiled import Flow, Program, Step, Tool
 from surestep.spec.format import Workflow

@@ -9,10 +9,10 @@ from itertools import groupby
 from surestep.check import check_file
 from surestep.errors import UsageError
 from surestep.lsp.cursor import Cursor
+from surestep.lsp.declarations import places_in
 from surestep.lsp.document import Span
 from surestep.lsp.mentions import Mention, Symbol, mentions_at, mentions_in, mentions_of
 from surestep.lsp.project import Project
-from surestep.lsp.tables import places_in
 from surestep.lsp.units import Unit, check_unit
 from surestep.spec.compiled import Flow, Step
 from surestep.spec.format import Workflow

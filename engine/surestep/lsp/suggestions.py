@@ -9,8 +9,8 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from surestep.check.types import members
 from surestep.check.types.atoms import Object, Type
+from surestep.lsp.declarations import path_from
 from surestep.lsp.describing import descriptions, field_text
-from surestep.lsp.tables import path_from
 
 
 class Suggestion(NamedTuple):

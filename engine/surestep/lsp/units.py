@@ -8,14 +8,11 @@ from surestep.check import CheckedProgram
 from surestep.diagnostics import Diagnostic
 from surestep.errors import WorkflowError
 from surestep.evaluation.eval_file import settings_in, workflows_beside
-from surestep.evaluation.origins import refuse
-from surestep.evaluation.scorers import read_scorer
-from surestep.evaluation.settings import EVERY_FIELD, read_share
+from surestep.evaluation.plan import check_settings
 from surestep.position import Position
 from surestep.spec.files import Files
 from surestep.spec.format import Workflow
 from surestep.spec.keys import Keys
-from surestep.spelling import did_you_mean
 from surestep.testing.format import CaseFile
 from surestep.testing.reading import cases_in
 
@@ -66,15 +63,7 @@ def _check_eval_file(files: Files, check: Check) -> list[Diagnostic]:
         if settings.data and isinstance(settings.data.origin, Position):
             files.require(settings.data.value, settings.data.origin)
         if (program := checked.program) and not checked.has_errors:
-            settings.thresholds(program)
-            for scored, (how, origin) in settings.scored_fields(program).items():
-                read_scorer(str(how), scored, origin, None)
-            for name, setting in settings.sure.items():
-                read_share(setting)
-                if name != EVERY_FIELD and name not in program.flow.steps:
-                    refuse(
-                        setting.origin, f"There is no step `{name}`.{did_you_mean(name, program.flow.steps)}"
-                    )
+            check_settings(program, settings)
     except WorkflowError as error:
         return [*files.diagnostics, *error.diagnostics]
     return files.diagnostics

@@ -60,12 +60,12 @@ class Table:
 
         This never decides whether a route is dead: the default that a `max` calls for is no mistake.
         """
-        for step, when in self._bounded[-_MOST_BOUNDED:]:
-            if any(step.step in case.steps for case in scope.cases) and _may_have_run_or_not(step, scope):
+        for target, when in self._bounded[-_MOST_BOUNDED:]:
+            if any(target.step in case.steps for case in scope.cases) and _may_have_run_or_not(target, scope):
                 matching, others = scope, scope.having([])
                 if when:
                     matching, others = ExpressionChecker(when, self._log).guards.split(when.ast, scope)
-                if visited := _once_visited(step, matching):
+                if visited := _once_visited(target, matching):
                     scope = scope.having([*others.cases, *visited]).reduced()
         return scope
 

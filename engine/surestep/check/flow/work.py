@@ -2,21 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import NamedTuple
 
-from jinja2 import nodes
-
 from surestep.check.flow.choices import check_choices
+from surestep.check.flow.items import check_each
 from surestep.check.flow.kinds import DEGRADED, KINDS, OWN_SCHEMA, Done, calls_of
+from surestep.check.flow.step_rules import check_rules
 from surestep.check.infer import names
 from surestep.check.infer.assignability import check_type, check_value
-from surestep.check.infer.conditions import check_exclusions
 from surestep.check.infer.expressions import ExpressionChecker
 from surestep.check.infer.log import Log
-from surestep.check.infer.memberships import groups_of
 from surestep.check.infer.scope import Scope
-from surestep.check.infer.syntax import plucked_key
 from surestep.check.infer.templates import check_template, type_of_value
 from surestep.check.types.atoms import (
     BOOLEAN,
@@ -27,7 +23,6 @@ from surestep.check.types.atoms import (
     NULL,
     TEXT,
     TRUE,
-    Array,
     Number,
     Type,
     bounds,
@@ -37,12 +32,10 @@ from surestep.check.types.atoms import (
 )
 from surestep.check.types.constants import types_of
 from surestep.check.types.lattice import union, widen
-from surestep.check.types.members import items_of
-from surestep.check.types.narrowing import Keep, by_field, by_truth, lengths
+from surestep.check.types.narrowing import by_truth, lengths
 from surestep.check.types.schemas import type_for_schema, type_of_schema
 from surestep.expr import ConstantValue, Expression, ObjectValue
-from surestep.spec.compiled import Fail, Flow, Goto, Policy, Route, Rule, Skip, Step, Substitute
-from surestep.spec.steps import with_branches
+from surestep.spec.compiled import Fail, Flow, Goto, Policy, Route, Skip, Step, Substitute
 
 _CARRY_ROUNDS = 8
 _ERRORS = {"degrade": names.DEGRADE_ERROR, "on_error": names.CALL_ERROR}
@@ -86,18 +79,8 @@ class Work:
                     edge.max.ast, only_input, (Number,), "`max` must be a number"
                 )
 
-    def _list(self, each: Expression, name: str, scope: Scope) -> tuple[Type, Scope]:
-        """The list, and the scope of one of its items."""
-        found, filled = FAULTY, scope
-        self.log.enter(each, scope)
-        if each.ast:
-            check = ExpressionChecker(each, self.log)
-            found = check.needing(each.ast, scope, (Array,), "`each` must give a list")
-            filled = check.guards.split(each.ast, scope)[0].reduced() or scope
-        return found, filled.bind(**{name: items_of(found) or FAULTY}, index=COUNT)
-
     def _each(self, step: Step, each: Expression, scope: Scope) -> Done:
-        source, inner = self._list(each, step.item_name, scope)
+        source, inner = check_each(each, step.item_name, scope, self.log)
         first = type_of_value(step.carry, scope, self.log) if step.carry else NEVER
         if step.carry:
             inner = inner.bind(carry=self._carried(step, first, inner))
@@ -184,9 +167,9 @@ class Work:
         if step.choices:
             listed, chosen = check_choices(step, declared or FAULTY, scope, self.log)
             if product.output:
-                scopes[0] = Work(Log(), self.result_of)._passing(tuple(chosen), scopes[0].bind(output=listed))
+                scopes[0] = check_rules(tuple(chosen), scopes[0].bind(output=listed), Log())
         cases = [case for one in scopes for case in one.cases]
-        return Done(self._passing(step.rules, scope.having(cases)), frozenset(failures), skips)
+        return Done(check_rules(step.rules, scope.having(cases), self.log), frozenset(failures), skips)
 
     def _policy(self, step: Step, name: str, policy: Policy, scope: Scope) -> Type:
         """The value that stands in, if one does."""
@@ -202,59 +185,3 @@ class Work:
             jump = self.jump(policy, action, scope, name)
             self.jumps += [] if scope.is_dead else [jump]
         return NEVER
-
-    def _passing(self, rules: tuple[Rule, ...], scope: Scope) -> Scope:
-        """Every rule is tried, so none guards another. Together they guard all that comes after them."""
-        passing = scope
-        for rule in rules if scope else ():
-            inner = scope if rule.each is None else self._list(rule.each, rule.item_name, scope)[1]
-            self.log.enter(rule.check, inner)
-            check = ExpressionChecker(rule.check, self.log)
-            fails = check.split(rule.check.ast, inner)[1]
-            check_template(rule.message, fails.or_dead(inner), self.log)
-            if rule.check.ast:
-                check_exclusions(check, rule.check.ast, inner)
-            guards = check.guards
-            guards.groups_of = partial(groups_of, scope=scope, own=_kept_names(scope))
-            if rule.each is None:
-                passing = guards.split(rule.check.ast, passing)[0].reduced() or passing
-            elif rule.each.ast:
-                # From what the rules above have shown, so that their knowledge of the items adds up.
-                inner = Work(Log(), self.result_of)._list(rule.each, rule.item_name, passing)[1]
-                if holds := guards.split(rule.check.ast, inner)[0]:
-                    narrowed = _of_items(rule.each.ast, holds.read(rule.item_name))
-                    passing = (
-                        ExpressionChecker(rule.each, self.log).guards.assume(*narrowed, passing) or passing
-                    )
-        return passing
-
-
-def _kept_names(scope: Scope) -> tuple[str, ...]:
-    """Those that mean the same in a rule as in `steps.NAME`. An item's and a branch's don't."""
-    step = (scope.steps or {}).get(scope.step or "")
-    is_whole = isinstance(step, Step) and step.each is None and len(list(with_branches(step))) == 1
-    return ("output", "text", "calls") if is_whole else ()
-
-
-def _of_items(source: nodes.Node, item: Type) -> tuple[nodes.Node, Keep]:
-    """The list from which the items come, and what their being of this type says of it."""
-    of_item: Keep = partial(_replaced, item)
-    while isinstance(source, nodes.Filter) and source.node:
-        if source.name == "flatten":
-            of_item = partial(_with_items, of_item)
-        elif key := plucked_key(source):
-            of_item = partial(by_field, key=key, keep=of_item)
-        elif source.name != "list" or not plucked_key(source.node):
-            break
-        source = source.node
-    return source, partial(_with_items, of_item)
-
-
-def _replaced(item: Type, found: Type) -> Type:
-    return found if item.is_faulty else item
-
-
-def _with_items(keep: Keep, found: Type) -> Type:
-    return found.narrowed(
-        replace(atom, item=keep(atom.item)) if isinstance(atom, Array) else atom for atom in found
-    )

@@ -7,11 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from surestep.check.infer.step_types import StepTypes, differing
-from surestep.check.types.atoms import (
-    Absent,
-    Object,
-    Type,
-)
+from surestep.check.types.atoms import Absent, Object, Type
 from surestep.check.types.lattice import union
 
 MOST_CASES = 16

@@ -2,7 +2,7 @@
 
 from jinja2 import nodes
 
-from surestep.check.infer import comparisons, conditions, filters, operators, reads
+from surestep.check.infer import comparisons, conditions, filters, operators, reads, subscripts
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.missing_values import report_gap
 from surestep.check.infer.scope import Scope
@@ -47,7 +47,7 @@ class ExpressionChecker(Checker):
             case nodes.Name():
                 return reads.name(self, node, scope)
             case nodes.Getitem():
-                return reads.subscript(self, node, scope)
+                return subscripts.subscript(self, node, scope)
             case nodes.And() | nodes.Or():
                 return self._chain(node, scope)
             case nodes.CondExpr():

@@ -5,7 +5,7 @@ from typing import Any, get_args, get_origin
 
 from jinja2 import nodes
 
-from surestep.check.infer import comparisons, reads
+from surestep.check.infer import comparisons, subscripts
 from surestep.check.infer.calls import Call
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.conversions import check_readable
@@ -77,7 +77,7 @@ def _argument(check: Checker, builtin: Builtin, name: str, node: nodes.Expr, sco
     role = "" if builtin.has_subject and name == builtin.parameters[0].name else f" for `{name}`"
     need = f"`{builtin.name}` needs {joined([KINDS[each] for each in taken if each is not type(None)])}{role}"
     found = check.needing(node, scope, tuple(atom for each in taken for atom in _ATOMS[each]), need)
-    return reads.require_whole(check, node, scope, found, need) if int in taken else found
+    return subscripts.require_whole(check, node, scope, found, need) if int in taken else found
 
 
 def _default(check: Checker, given: Mapping[str, nodes.Expr], scope: Scope) -> Type:

@@ -65,5 +65,5 @@ class Log:
             self.inclusions.setdefault(found, []).append(position.included_at)
 
     def enter(self, source: Expression | Template, scope: Scope) -> None:
-        """Also for a source that did not compile, which is where an editor most needs the scope."""
+        """Begins the check of a source, whether or not it compiled."""
         self.scopes.append((source, None, scope))

@@ -12,11 +12,10 @@ from jinja2 import nodes
 from surestep.check.infer.cases import Case, Visits
 from surestep.check.infer.facts import fact_of, seen_from_outside
 from surestep.check.infer.scope import Scope
-from surestep.check.infer.syntax import arguments_of
+from surestep.check.infer.syntax import arguments_of, names_set_in
 from surestep.check.types.atoms import Array, Atom, Gap, Group, Object, Type
 from surestep.expr import Expression, Template
 from surestep.expr.filters import FILTERS
-from surestep.expr.tree import walk
 
 _FIXED = frozenset(("input", "vars", "data", "steps"))
 _SAME_MEMBERS = ("list", "keys", "sort", "reverse")
@@ -39,14 +38,8 @@ def is_member(found: Type, collection: nodes.Node, scope: Scope, source: Express
         bool(found.within)
         and not found.has(Gap)
         and _group(_plain(collection), scope, scope.aliases) in found.within
-        and fact_of(collection).names.isdisjoint(_names_set_in(source))
+        and fact_of(collection).names.isdisjoint(names_set_in(source))
     )
-
-
-@lru_cache(maxsize=64)
-def _names_set_in(source: Expression | Template) -> set[str]:
-    everything = walk(source.ast) if source.ast else []
-    return {node.name for node in everything if isinstance(node, nodes.Name) and node.ctx == "store"}
 
 
 def _group(collection: nodes.Node, scope: Scope, own: Collection[str]) -> Group | None:

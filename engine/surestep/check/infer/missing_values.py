@@ -16,6 +16,8 @@ from surestep.check.types.atoms import Absent, Gap, Null
 from surestep.check.types.display import path_text
 from surestep.check.types.members import gaps
 
+_NOT_HANDED_OVER = "the way into this step does not hand it over"
+
 
 def report_gap(check: Checker, node: nodes.Node, scope: Scope, gap: Gap) -> None:
     if not check.reports(scope, "maybe-missing"):
@@ -39,17 +41,21 @@ def report_gap(check: Checker, node: nodes.Node, scope: Scope, gap: Gap) -> None
         path = f" on the path {_path_to(case, scope.step, place and place[0], holds)}"
     elif is_path_read and not (scope.aliases and place and place[0] == Visits(scope.step or "")):
         path = f" when the run starts at `{scope.step}`"
-    why = gap.why
-    advice = "Test it first, or give it a `| default(…)`."
-    if not why and isinstance(gap, Absent):
-        why = "the object does not always have that key"
-        if place and place[0] == "state":
-            why = "the way into this step does not hand it over"
-            advice = "Add it to that route's `with`, or give it a `| default(…)`."
+    why = reason_for(gap, node, scope)
+    advice = "Add it to that route's `with`" if why == _NOT_HANDED_OVER else "Test it first"
     state = "null" if isinstance(gap, Null) else "absent"
-    message = f"{label(node, 'This')} may be {state}{path}{why and f', because {why}'}. {advice}"
+    message = f"{label(node, 'This')} may be {state}{path}{why and f', because {why}'}. "
+    message += f"{advice}, or give it a `| default(…)`."
     cause = (id(check.log), fact_of(_first_gap(check, node, scope)))
     check.report(node, scope, "maybe-missing", message, cause)
+
+
+def reason_for(gap: Gap, node: nodes.Node, scope: Scope) -> str:
+    """Why the node's value may be missing. Empty for a null that is a value like any other."""
+    if gap.why or not isinstance(gap, Absent):
+        return gap.why
+    place = place_of(node, scope)
+    return _NOT_HANDED_OVER if place and place[0] == "state" else "the object does not always have that key"
 
 
 def _first_gap(check: Checker, node: nodes.Node, scope: Scope) -> nodes.Node:

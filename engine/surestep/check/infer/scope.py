@@ -9,10 +9,7 @@ from jinja2 import nodes
 from surestep.check.infer.cases import Case, Fact, Key, Visits, reduce_cases
 from surestep.check.infer.step_types import NO_STEPS
 from surestep.check.types import members
-from surestep.check.types.atoms import (
-    Object,
-    Type,
-)
+from surestep.check.types.atoms import Object, Type
 from surestep.check.types.lattice import union
 from surestep.expr.tree import names_in
 

@@ -7,9 +7,10 @@ from jinja2 import nodes
 
 from surestep.check.infer.cases import Key, Visits
 from surestep.check.infer.scope import Scope
+from surestep.expr import Expression, Template
 from surestep.expr.evaluator import SUBJECT
 from surestep.expr.filters import Builtin
-from surestep.expr.tree import children, key_read, name_of
+from surestep.expr.tree import children, key_read, name_of, walk
 
 COMPARISON_TESTS = {
     **dict.fromkeys(("eq", "equalto", "==", "sameas"), "eq"),
@@ -131,6 +132,12 @@ def place_named(name: str, keys: Sequence[str], scope: Scope) -> Place | None:
     if name == "steps" and scope.steps is not None:
         return (Visits(keys[0]), tuple(keys[1:])) if keys else None
     return name, tuple(keys)
+
+
+@lru_cache(maxsize=64)
+def names_set_in(source: Expression | Template) -> set[str]:
+    everything = walk(source.ast) if source.ast else []
+    return {node.name for node in everything if isinstance(node, nodes.Name) and node.ctx == "store"}
 
 
 def steps_read(root: nodes.Node) -> Iterator[tuple[str | None, str | None]]:

@@ -8,6 +8,7 @@ from surestep.check.flow.dataflow import Analysis
 from surestep.check.infer.cases import Case, Visits
 from surestep.check.infer.log import Log, Read
 from surestep.check.infer.step_types import UNVISITED
+from surestep.check.infer.syntax import names_set_in
 from surestep.check.types.atoms import Object, Type, Unknown
 from surestep.check.types.lattice import union
 from surestep.check.types.members import keys_of
@@ -29,7 +30,7 @@ def check_reads(analyses: Sequence[Analysis], log: Log) -> None:
     # Steps share templates, and one of them that can find something excuses all.
     found = {_place(read.source, read.node) for step, read, entries in reads if _is_set(step, read, entries)}
     for step, (source, node, owner, key, is_dead), entries in reads:
-        if is_dead or _place(source, node) in found or _rebinds(source, owner):
+        if is_dead or _place(source, node) in found or (owner == "state" and owner in names_set_in(source)):
             continue
         if owner == "state":
             known = keys_of(_state(entries))
@@ -58,11 +59,3 @@ def _is_set(step: str, read: Read, entries: Sequence[Case]) -> bool:
 
 def _state(entries: Sequence[Case]) -> Type:
     return union(*(case.get("state") for case in entries)).declared
-
-
-def _rebinds(source: Expression | Template, name: str) -> bool:
-    return (
-        name == "state"
-        and source.ast is not None
-        and nodes.Name(name, "store") in source.ast.find_all(nodes.Name)
-    )

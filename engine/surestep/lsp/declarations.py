@@ -1,9 +1,10 @@
-"""The keys and values of a workflow and its libraries, as they are written."""
+"""Where a workflow and its libraries declare their names, which the compiled form does not keep."""
 
 import os
 from collections.abc import Iterator
 
 from surestep.documents.parsing import parse_document
+from surestep.lsp.document import Span
 from surestep.lsp.outline import Place, places
 from surestep.lsp.project import Project
 from surestep.spec.format import Library, Workflow
@@ -31,7 +32,10 @@ def declaring_files(project: Project, workflow: str) -> dict[str, list[Place]]:
     return found
 
 
-def declarations(project: Project, workflow: str, table: str, name: str) -> Iterator[Place]:
-    """Such as of the var `limit`. The first is the one that holds."""
+def declaration(project: Project, workflow: str, table: str, name: str) -> Iterator[Span]:
+    """The one that holds, if there is any: such as of the var `limit`."""
     for written in declaring_files(project, workflow).values():
-        yield from (each for each in written if each.is_key and each.path == (table, name))
+        for each in written:
+            if each.is_key and each.path == (table, name):
+                yield each.span
+                return

@@ -24,10 +24,10 @@ from workload import INPUT, MODEL, REPLY, SCHEMA, VALUE, template, write_workflo
 import surestep
 from surestep.batch.endings import result_field
 from surestep.batch.formats import format_for
-from surestep.batch.identity import scratch_database
 from surestep.batch.ledger import Ledger
 from surestep.batch.output import OutputFile
 from surestep.batch.runner import Batch
+from surestep.batch.scratch import scratch_database
 from surestep.hosts.options import Options
 from surestep.hosts.sql.host import StoreHost
 from surestep.rows.inputs import read_inputs

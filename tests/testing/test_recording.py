@@ -205,7 +205,7 @@ def test_recording_again_replaces_only_an_unedited_recording_of_that_input(recor
 def test_a_file_that_cannot_be_added_to_is_refused_before_the_run(record, text):
     FILE.write_text(text)
     model = ScriptedModel(["Hello"])
-    with pytest.raises(UsageError, match="Can't record"):
+    with pytest.raises(UsageError, match="Can't add a case"):
         record(PLAIN, model)
     assert (FILE.read_text(), model.requests) == (text, [])
 

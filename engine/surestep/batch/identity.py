@@ -39,13 +39,6 @@ _log = logging.getLogger("surestep")
 _sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
-def scratch_database() -> sqlite3.Connection:
-    """It spills to a temporary file that has no name, so memory stays flat and nothing is left behind."""
-    database = sqlite3.connect("", check_same_thread=False)
-    database.execute("PRAGMA journal_mode = OFF")
-    return database
-
-
 class RunIds:
     def __init__(
         self,

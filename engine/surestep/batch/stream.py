@@ -7,9 +7,10 @@ from contextlib import aclosing, closing
 from os import PathLike
 
 from surestep.batch.formats import RowResult
-from surestep.batch.identity import RunIds, scratch_database
+from surestep.batch.identity import RunIds
 from surestep.batch.pool import as_finished, each_of
 from surestep.batch.runner import Batch, Job
+from surestep.batch.scratch import scratch_database
 from surestep.errors import InputError
 from surestep.rows.frames import is_frame, read_frame, require_rows, to_plain
 from surestep.rows.inputs import read_inputs

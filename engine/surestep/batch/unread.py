@@ -3,8 +3,9 @@
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
-from surestep.batch.identity import RunIds, content_of, scratch_database
+from surestep.batch.identity import RunIds, content_of
 from surestep.batch.runner import Batch
+from surestep.batch.scratch import scratch_database
 from surestep.rows.fields import Field
 from surestep.rows.reader import Row
 from surestep.spec.sources import sources_in

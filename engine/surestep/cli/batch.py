@@ -9,10 +9,10 @@ import typer
 
 from surestep.batch.endings import result_field
 from surestep.batch.formats import RowResult, format_for
-from surestep.batch.identity import scratch_database
 from surestep.batch.ledger import Ledger
 from surestep.batch.pool import DEFAULT_CONCURRENCY
 from surestep.batch.runner import Batch
+from surestep.batch.scratch import scratch_database
 from surestep.batch.spending import Spending
 from surestep.batch.workbook_output import open_output
 from surestep.cli import flags
@@ -83,7 +83,7 @@ def batch(
     """Run a workflow for each row, and go on when run again. Exits 1, 4, 3 or 0, as its worst row does."""
     program = load_program(file, profile, vars)
     options = flags.run_options(model, api_base, api_key, limits, repeat_tools=repeat_tools)
-    redone = [_status(name) for given in redo or () for name in given.split(",")]
+    redone = [flags.one_of("--redo", name, _REDOABLE) for given in redo or () for name in given.split(",")]
     # A file's name is all that says which one a result is for.
     kept = list(dict.fromkeys(keep or ["name"] * data.is_dir()))
     read = partial(read_inputs, str(data), program.flow.input, decimal=decimal, sheet=sheet, keep=kept)
@@ -135,12 +135,6 @@ def batch(
         stderr.print("Then run the batch again.")
     codes = {EXIT_CODES[status] for status in ledger.statuses}
     raise typer.Exit(next((code for code in (1, 4, 3) if code in codes), 0))
-
-
-def _status(given: str) -> str:
-    if (name := given.strip().lower()) not in _REDOABLE:
-        raise UsageError(f"--redo takes one of {', '.join(_REDOABLE)}, not {given!r}.")
-    return name
 
 
 async def _attend(rows: Batch, ledger: Ledger, quiet: bool) -> None:

@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, cast, get_args
+from typing import Annotated, get_args
 
 import typer
 
@@ -14,7 +14,6 @@ from surestep.cli.outputs import announce_report, require_writable
 from surestep.cli.progress_bar import progress_bar
 from surestep.cli.results import INTERRUPTED
 from surestep.cli.scoreboard import as_text
-from surestep.errors import UsageError
 from surestep.evaluation.eval_file import workflow_of
 from surestep.evaluation.plan import plan_evaluation
 from surestep.evaluation.results import Evaluation
@@ -72,7 +71,9 @@ def eval(
     contenders = [
         flags.run_options(model, api_base, api_key, limits, mode=mode, repeat_tools=repeat_tools)
         for model in (dict.fromkeys(models) if models else [None])
-        for mode in dict.fromkeys(map(_mode, modes) if modes else [None])
+        for mode in dict.fromkeys(
+            [flags.one_of("--mode", one, get_args(Mode)) for one in modes or ()] or [None]
+        )
     ]
     plan = plan_evaluation(program, data, given, baseline, max_rows, decimal, sheet)
     examples = plan.examples
@@ -120,9 +121,3 @@ def _write_report(path: Path | None, evaluation: Evaluation) -> None:
 
         write_eval_report(path, evaluation)
         announce_report(path)
-
-
-def _mode(name: str) -> Mode:
-    if name not in get_args(Mode):
-        raise UsageError(f"--mode is one of {', '.join(get_args(Mode))}, not {name!r}.")
-    return cast(Mode, name)

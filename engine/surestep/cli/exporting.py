@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from surestep.batch.identity import scratch_database
+from surestep.batch.scratch import scratch_database
 from surestep.cli import flags
 from surestep.cli.console import printable, stderr, warn
 from surestep.cli.hosting import open_store

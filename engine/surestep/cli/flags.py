@@ -1,15 +1,19 @@
 """Flags that several commands share."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
 from surestep.errors import UsageError
+from surestep.wording import listed
 
 if TYPE_CHECKING:
     from surestep.hosts.options import Options
+
+_Choice = TypeVar("_Choice", bound=str)
 
 DEFAULT_STORE = Path(".surestep/runs.db")
 
@@ -110,6 +114,13 @@ def run_options(
     # The environment's key is for an address that the caller names, never for one from a workflow.
     key = api_key or (api_base and os.environ.get("SURESTEP_API_KEY")) or None
     return Options(model=model, api_base=api_base, api_key=key, limits=parse_limits(limits), **others)
+
+
+def one_of(flag: str, given: str, choices: Sequence[_Choice]) -> _Choice:
+    for choice in choices:
+        if choice == given.strip().lower():
+            return choice
+    raise UsageError(f"{flag} takes {listed(choices)}, not {given[:100]!r}.")
 
 
 def split_pair(flag: str, pair: str) -> tuple[str, str]:

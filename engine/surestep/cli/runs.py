@@ -2,7 +2,7 @@ import asyncio
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, cast, get_args
+from typing import Annotated, get_args
 
 import typer
 
@@ -110,8 +110,4 @@ def ago(age: str) -> datetime:
 
 
 def checked_statuses(names: list[str] | None) -> list[Status]:
-    statuses = [name.lower() for name in names or ()]
-    for name in statuses:
-        if name not in get_args(Status):
-            raise UsageError(f"There is no status `{name}`. They are: {', '.join(get_args(Status))}.")
-    return cast(list[Status], statuses)
+    return [flags.one_of("--status", name, get_args(Status)) for name in names or ()]

@@ -12,7 +12,7 @@ from surestep.errors import UsageError
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import files_within
 from surestep.testing import SUFFIXES
-from surestep.testing.case_file import CaseFile
+from surestep.testing.case_file import CaseWriter
 from surestep.testing.cases import Case
 from surestep.testing.coverage import measure
 from surestep.testing.reading import files_that_test, read_cases, workflow_of
@@ -27,7 +27,7 @@ def suggest_cases(file: Path, tests: Sequence[Path], profile: str | None, vars: 
     tests = list({path.resolve(): path for path in (*tests, *beside)}.values())
     workflow, target = _workflow_and_test_file(file, tests)
     program = with_settings(load(workflow).program, profile, vars)
-    asyncio.run(_suggest(program, CaseFile(target, workflow), target, tests))
+    asyncio.run(_suggest(program, CaseWriter(target, workflow), target, tests))
 
 
 def _workflow_and_test_file(file: Path, tests: Sequence[Path]) -> tuple[Path, Path]:
@@ -44,7 +44,7 @@ def _workflow_and_test_file(file: Path, tests: Sequence[Path]) -> tuple[Path, Pa
     return file, min(own, key=lambda path: path.name != name, default=new)
 
 
-async def _suggest(program: Program, file: CaseFile, target: Path, tests: Sequence[Path]) -> None:
+async def _suggest(program: Program, file: CaseWriter, target: Path, tests: Sequence[Path]) -> None:
     cases = [case for path in tests for case in read_cases(path) if _bears_on(case, program)]
     # A case with `live` tools would call them.
     runs = [(case.program, (await run_case(case)).events) for case in cases if case.program and not case.live]

@@ -3,7 +3,8 @@
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from surestep.batch.identity import RunIds, scratch_database
+from surestep.batch.identity import RunIds
+from surestep.batch.scratch import scratch_database
 from surestep.batch.series import Series
 from surestep.hosts.listing import TRIAL_PREFIX
 from surestep.hosts.memory import start_in_memory

@@ -21,7 +21,7 @@ from surestep.values import Json, dump_json
 _DASH = re.compile(r"( *)-(?: |$)")
 
 
-class CaseFile:
+class CaseWriter:
     def __init__(self, path: Path, workflow: Path) -> None:
         self._path = path
         self._cases: list[Json] = []
@@ -114,7 +114,7 @@ class CaseFile:
         rewrite_text(self._path, text)
 
     def _refusal(self, reason: str) -> UsageError:
-        return UsageError(f"Can't record in {self._path}: {reason} Name another file.")
+        return UsageError(f"Can't add a case to {self._path}: {reason} Name another file.")
 
 
 def _is_comment(line: str, margin: int) -> bool:

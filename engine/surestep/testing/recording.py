@@ -16,7 +16,7 @@ from surestep.hosts.options import Options
 from surestep.interpreter.effects import Failed, Outcome, Replied, Returned, Wait
 from surestep.interpreter.result import Result
 from surestep.spec.compiled import Program
-from surestep.testing.case_file import CaseFile
+from surestep.testing.case_file import CaseWriter
 from surestep.testing.playing import InOrder, Log, Logged, Repeated, play
 from surestep.testing.reading import read_cases
 from surestep.testing.running import run_case
@@ -44,7 +44,7 @@ class Recorder:
         self._program = program
         self._log: Log = []
         self._started = False
-        CaseFile(path, workflow).check()
+        CaseWriter(path, workflow).check()
 
     def watching(self, options: Options) -> Options:
         def on_event(event: Event) -> None:
@@ -82,7 +82,7 @@ class Recorder:
             **scripts_of(self._program, replay.log),
             "expect": expectations_of(replayed, replay.events),
         }
-        name, replaced = CaseFile(self._path, self._workflow).put(name_of(input), case)
+        name, replaced = CaseWriter(self._path, self._workflow).put(name_of(input), case)
         written = next(
             case for case in read_cases(self._path, profile="") if case.name == name or case.program is None
         )

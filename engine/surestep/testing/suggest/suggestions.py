@@ -10,7 +10,7 @@ from pathlib import Path
 from surestep.check import check_file
 from surestep.spec.compiled import Program, Route
 from surestep.spec.files import Files
-from surestep.testing.case_file import CaseFile
+from surestep.testing.case_file import CaseWriter
 from surestep.testing.coverage import Edge, edges_taken
 from surestep.testing.forms import is_form
 from surestep.testing.reading import cases_in
@@ -37,7 +37,7 @@ class Suggestions:
     """Why no case takes each."""
 
 
-async def suggest(program: Program, missed: Sequence[Edge], file: CaseFile, path: Path) -> Suggestions:
+async def suggest(program: Program, missed: Sequence[Edge], file: CaseWriter, path: Path) -> Suggestions:
     """Each case has been run as it would stand in the file, which is not written."""
     search = Search(program, {edge.id for edge in missed})
     await search.run()

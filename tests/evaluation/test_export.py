@@ -90,10 +90,10 @@ def test_labels_that_a_user_has_are_kept(stored, cli, tmp_path):
     path.write_bytes(own)
     assert cli("runs", "--export", path).returncode == 2 and path.read_bytes() == own
     stored("=A1", "unsure", answer={"kind": "bug"})
-    for _ in range(2):
+    for known in ("1 row", "3 rows"):
         ran = cli("runs", "--export", path, "--answered", "--append")
         assert path.read_bytes() == own + b"\r\n;bug;Garbled\r\n;bug;'=A1\r\n", ran.stderr
-        assert "other labels for 1 of these" in ran.stderr
+        assert "other labels for 1 of these" in ran.stderr and f"already had {known}" in ran.stderr
 
 
 def test_an_answer_wins_where_the_run_ends_with_the_models_value_or_fails(write, cli, tmp_path):
@@ -109,9 +109,10 @@ def test_an_answer_wins_where_the_run_ends_with_the_models_value_or_fails(write,
     assert rows_in(tmp_path / "rows.jsonl") == {"kept": {"kind": "bug"}, "failed": {"kind": "bug"}}
 
 
-def test_a_label_that_came_in_with_the_input_is_not_exported_as_input(write, cli, tmp_path):
+@pytest.mark.parametrize("column", ["kind", "Kind"])
+def test_a_label_that_came_in_with_the_input_is_not_exported_as_input(write, cli, tmp_path, column):
     workflow, model = surestep.load(write("flow.yaml", FLOW)), ScriptedModel([{"kind": "bug"}])
-    workflow.run({"text": "Slow", "kind": "bug", "id": 7}, model=model, store=tmp_path / ".surestep/runs.db")
+    workflow.run({"text": "Slow", column: "bug", "id": 7}, model=model, store=tmp_path / ".surestep/runs.db")
     assert cli("runs", "--export", "rows.jsonl").returncode == 0
     assert json.loads((tmp_path / "rows.jsonl").read_text())["input"] == {"text": "Slow", "id": 7}
 

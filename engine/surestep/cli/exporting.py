@@ -47,6 +47,8 @@ def export_runs(
             raise typer.Exit(0 if has_rows and append else 1)
         if has_rows and append:
             counts, differing = append_rows(path, export, scratch)
+            if known := sum(1 for _ in export.rows()) - counts.total():
+                left_out = f" It already had {counted(known, 'row')} with the same input.{left_out}"
         else:
             counts = write_rows(path, export)
     whose = f"{counts[True]:,} answered by a person, and {counts[False]:,} by the workflow alone"

@@ -11,7 +11,7 @@ from surestep.evaluation.matching import match_key
 from surestep.evaluation.stored_labels import Labelled, labels_of
 from surestep.hosts.listing import RunFilter, RunSummary
 from surestep.hosts.sql.host import StoreHost
-from surestep.rows.fields import Field
+from surestep.rows.fields import Field, folded
 from surestep.rows.labelled import ColumnSorter
 from surestep.spec.compiled import Flow
 from surestep.spelling import did_you_mean
@@ -79,7 +79,8 @@ def _without_stray_labels(row: Labelled, flow: Flow) -> Labelled:
     declared = Field(flow.input).members
     if not (declared and isinstance(row.input, dict) and isinstance(row.expect, dict)):
         return row
-    kept = {key: value for key, value in row.input.items() if key in declared or key not in row.expect}
+    labels = set(map(folded, row.expect))
+    kept = {key: value for key, value in row.input.items() if key in declared or folded(key) not in labels}
     return row._replace(input=kept)
 
 

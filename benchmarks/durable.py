@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import sys
 import tempfile
 import time
 from itertools import count
@@ -10,9 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from langgraph.checkpoint.sqlite import SqliteSaver
+from targets import OpenTarget
 from workload import INPUT, STEPS, InstantModel, bare_step, compare, langgraph_of, write_workflow
 
 import surestep
+
+STEP = OpenTarget("A durable step, times a bare commit,", 2.4, ceiling=5)
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -21,7 +25,7 @@ def connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
-async def main(folder: Path) -> None:
+async def main(folder: Path) -> int:
     bare, ids = connect(folder / "bare.db"), count()
     bare.execute("CREATE TABLE steps (output TEXT)")
     workflow, model = surestep.load(write_workflow(folder)), InstantModel()
@@ -43,10 +47,10 @@ async def main(folder: Path) -> None:
 
     with surestep.Store(folder / "surestep.db") as store:
         runs = {"A bare commit": commit_each_step, "Surestep": with_surestep, "LangGraph": with_langgraph}
-        await compare(runs, time.perf_counter, "wall time")
+        return int(not STEP.holds((await compare(runs, time.perf_counter, "wall time"))["Surestep"]))
 
 
 if __name__ == "__main__":
     # Beside the project, because the system's temporary folder may be in memory.
     with tempfile.TemporaryDirectory(prefix=".bench-", dir=Path(__file__).parent) as scratch:
-        asyncio.run(main(Path(scratch)))
+        sys.exit(asyncio.run(main(Path(scratch))))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ import pydantic_ai
 from burr.core import ApplicationBuilder, GraphBuilder, action
 from pydantic import BaseModel
 from pydantic_ai.models.function import FunctionModel
+from targets import OpenTarget
 from workload import (
     INPUT,
     REPLY,
@@ -30,6 +32,7 @@ from workload import (
 import surestep
 
 Run = Callable[[], Any]
+STEP = OpenTarget("A step, times the floor,", 3.3, ceiling=9)
 
 
 def with_surestep(folder: Path) -> Run:
@@ -112,7 +115,7 @@ def with_pydantic_ai() -> Run:
     return run
 
 
-async def main(folder: Path) -> None:
+async def main(folder: Path) -> int:
     os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
     graph = langgraph_of()
     runs = {
@@ -124,9 +127,9 @@ async def main(folder: Path) -> None:
         "LangGraph": lambda: graph.invoke({"input": INPUT})["output"],
         "Pydantic AI": with_pydantic_ai(),
     }
-    await compare(runs, time.process_time, "CPU")
+    return int(not STEP.holds((await compare(runs, time.process_time, "CPU"))["Surestep"]))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(scratch)))
+        sys.exit(asyncio.run(main(Path(scratch))))

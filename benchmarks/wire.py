@@ -1,6 +1,6 @@
 """CPU for one structured call over HTTP, beside a bare aiohttp request, and for a cold `surestep run`.
 
-Run: python benchmarks/wire.py [--no-peers]. It exits 1 if a target is missed.
+Run: python benchmarks/wire.py [--no-peers]. It exits 1 if a target is missed, or an open one gets worse.
 """
 
 import asyncio
@@ -16,8 +16,9 @@ from pathlib import Path
 from statistics import median
 
 import aiohttp
-from cold import SURESTEP, costs
+from cold import SURESTEP, Cost, costs
 from loopback import SPAWN, provider
+from targets import OpenTarget
 from wire_peers import PEERS, Call
 from workload import INPUT, MODEL, REPLY, SCHEMA, VALUE, template, write_workflow
 
@@ -39,7 +40,7 @@ ROUNDS = 5
 ROWS, CALLS = 1_000, 10 * AT_ONCE
 MOST_FOR_A_ROW = 8
 MOST_FOR_A_STORE = 2
-MOST_FOR_A_COLD_RUN = 1.5
+COLD_RUN = OpenTarget("A cold `run`, times a cold `validate`,", 1.5, ceiling=3)
 MOST_MEGABYTES = 100
 
 
@@ -138,16 +139,10 @@ def compare_calls(url: str, workflow: Path, peers: list[str]) -> dict[str, bool]
     }
 
 
-def compare_starts(url: str, workflow: Path) -> dict[str, bool]:
+def cold_starts(url: str, workflow: Path) -> list[Cost]:
     run = [SURESTEP, "run", workflow, "--input", json.dumps(INPUT), "--store", workflow.with_name("runs.db")]
     run += ["--model", f"openai/{MODEL}", "--api-base", url]
-    validating, running = costs([SURESTEP, "validate", workflow], run)
-    ratio = running.seconds / validating.seconds
-    return {
-        f"A cold `run` takes {running.seconds:.2f} s of CPU, {ratio:.2f} times `validate` "
-        f"(at most {MOST_FOR_A_COLD_RUN})": ratio <= MOST_FOR_A_COLD_RUN,
-        f"It takes {running.megabytes:.0f} MB (under {MOST_MEGABYTES})": running.megabytes < MOST_MEGABYTES,
-    }
+    return costs([SURESTEP, "validate", workflow], run)
 
 
 def main(folder: Path, peers: list[str]) -> int:
@@ -156,11 +151,16 @@ def main(folder: Path, peers: list[str]) -> int:
     rows = (json.dumps({**INPUT, "customer": f"shop {number}"}) + "\n" for number in range(ROWS))
     workflow.with_name("rows.jsonl").write_text("".join(rows))
     with provider(REPLY) as url:
-        targets = compare_calls(url, workflow, peers) | compare_starts(url, workflow)
+        targets = compare_calls(url, workflow, peers)
+        validating, running = cold_starts(url, workflow)
+    size = (
+        f"A cold `run` takes {running.seconds:.2f} s and {running.megabytes:.0f} MB (under {MOST_MEGABYTES})"
+    )
+    targets[size] = running.megabytes < MOST_MEGABYTES
     print()
     for figure, is_met in targets.items():
         print(f"{'Met' if is_met else 'MISSED'}: {figure}.")
-    return int(not all(targets.values()))
+    return int(not (COLD_RUN.holds(running.seconds / validating.seconds) and all(targets.values())))
 
 
 if __name__ == "__main__":

@@ -87,8 +87,10 @@ def langgraph_of(checkpointer: Any = None) -> Any:
     return StateGraph(State).add_sequence(nodes).add_edge(START, STEPS[0]).compile(checkpointer=checkpointer)
 
 
-async def compare(runs: dict[str, Callable[[], Any]], clock: Callable[[], float], unit: str) -> None:
-    """Times each in turn, round after round, and prints the median of each round's ratio to the first."""
+async def compare(
+    runs: dict[str, Callable[[], Any]], clock: Callable[[], float], unit: str
+) -> dict[str, float]:
+    """Times each in turn, round after round, and gives the median of each round's ratio to the first."""
     rounds: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(16):
         for name, run in runs.items():
@@ -100,9 +102,13 @@ async def compare(runs: dict[str, Callable[[], Any]], clock: Callable[[], float]
                 count += 10
                 await asyncio.sleep(0)
             rounds[name].append((clock() - began) / count / len(STEPS))
-    floor = next(iter(rounds.values()))
+    floor, ratios = next(iter(rounds.values())), {}
     print(f"| | µs of {unit} for a step | Times the floor |\n|---|---|---|")
     for name, times in rounds.items():
         # The first round warms up.
-        ratio = statistics.median(time / least for time, least in zip(times[1:], floor[1:], strict=True))
-        print(f"| {name} | {statistics.median(times[1:]) * 1e6:,.0f} | {ratio:.1f} |")
+        ratios[name] = statistics.median(
+            time / least for time, least in zip(times[1:], floor[1:], strict=True)
+        )
+        print(f"| {name} | {statistics.median(times[1:]) * 1e6:,.0f} | {ratios[name]:.1f} |")
+    print()
+    return ratios

@@ -100,7 +100,7 @@ class ProfileFile:
         after = _merged(before, {"profiles": {self.name: profile}}, 4)
         if self.path.suffix.lower() == ".json":
             return dump_json(after, indent=2) + "\n"
-        values = {
+        values: dict[tuple[str, ...], Json] = {
             ("profiles", self.name, table, key): value
             for table, members in profile.items()
             for key, value in members.items()

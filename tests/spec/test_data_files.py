@@ -27,6 +27,8 @@ ROW = {
         ("a.csv", "\ufeffid;U.S. price\r\n007;\r\n", [{"id": "007", "U.S. price": ""}]),
         ("a.tsv", "a\tb\n1\t2, 3\n", [{"a": "1", "b": "2, 3"}]),
         ("a.csv", "a,b\n", []),
+        ("a.csv", "who\nLee, Ann\nRay, Bo\n", [{"who": "Lee, Ann"}, {"who": "Ray, Bo"}]),
+        ("a.csv", 'n\n"1,5"\n"2,5"\n', [{"n": "1,5"}, {"n": "2,5"}]),
         ("a.md", "a: 1\n", "a: 1\n"),
     ],
 )
@@ -49,6 +51,9 @@ def test_a_schema_of_a_row_or_of_the_list_types_the_cells(schema):
     ("name", "text", "schema", "said"),
     [
         ("d/a.csv", "a,b\n1,2\n1,2,3\n", None, "d/a.csv:3: The row has 3 cells"),
+        ("a.csv", "Price list\nsku,price\na,1\n", None, "If it is a title, remove it"),
+        ("a.csv", "```csv\nsku;price\na;1\n```\n", None, "If it is a title, remove it"),
+        ("a.csv", "# Made: today\n# By: us\nsku,price\na,1\nb,2\n", None, "If it is a title, remove it"),
         ("a.csv", "a,a\n1,2\n", None, "a.csv:1: The file has two columns"),
         ("a.jsonl", "1\n{\n", None, "a.jsonl:2: The row is not JSON"),
         ("a.json", '{\n"a": 1,\n}', None, "This is not valid JSON"),

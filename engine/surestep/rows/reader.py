@@ -114,6 +114,9 @@ class DataFile:
     def refuse(self, reason: str) -> NoReturn:
         raise UsageError(f"{self.path} {reason}")
 
+    def doubt_header(self, reason: str) -> None:
+        self.notes.append(reason)
+
     def _found(self) -> Generator[_Found]:
         name = self.path.name
         if self._table:
@@ -189,6 +192,11 @@ class DataFile:
             table = self._table_in(self._lines)
         except RowError as error:
             self.refuse(f"has no header that can be read. {error}")
+        if table.may_be_title:
+            self.doubt_header(
+                f"Line {table.header_line} is read as the name of the only column, though the lines below "
+                "it have several cells. If it is a title, remove it."
+            )
         if table.titles:
             self.notes.append(f"The header is on line {table.header_line}. What is above it is left out.")
         return table

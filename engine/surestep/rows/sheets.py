@@ -26,6 +26,7 @@ class SheetTable:
     """As `Table` is for CSV. A line's number is that of the sheet's row."""
 
     separator = ","
+    may_be_title = False
 
     def __init__(self, lines: Lines, is_known: Callable[[str], bool]) -> None:
         self._lines = lines

@@ -5,6 +5,7 @@ go on after a quote that is never closed.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _FENCE = "```"
 _OPENING = re.compile(' *"')
 _CLOSING = re.compile('" *')
 _QUOTED = re.compile('(?:[^"]+|"")*+')
+_NOT_SEPARATING = re.compile(r'"[^"]*"|[,;] ')
 _UNCLOSED = 'A quote is not closed. Inside a quoted cell, write each quote twice ("").'
 
 
@@ -75,7 +77,9 @@ class Table:
             del top[0]
         separators = declared[1] if declared else _SEPARATORS
         start = next((n for n, line in enumerate(top) if _guess(line.text, separators, is_known)[0]), 0)
-        _, self.separator = _guess(top[start].text, separators, is_known)
+        known, self.separator = _guess(top[start].text, separators, is_known)
+        self.may_be_title = not known and self.separator == _ONE_COLUMN and _is_a_table(top[start + 1 :])
+        """Whether what is taken for the only column's name may be the title of a wider table."""
         self.titles = sum(bool(line.text.strip()) for line in top[:start])
         self._is_fenced = any(line.text.startswith(_FENCE) for line in top[:start])
         self.header_line = top[start].number
@@ -146,6 +150,13 @@ def _guess(line: str, separators: str, is_known: Callable[[str], bool]) -> tuple
 
     (known, count), separator = max(((score(each), each) for each in separators), key=lambda pair: pair[0])
     return known, separator if count > 1 else _ONE_COLUMN
+
+
+def _is_a_table(lines: list[Line]) -> bool:
+    """Whether most have the same number of cells, and several. A comma before a space is prose."""
+    texts = [_NOT_SEPARATING.sub("", line.text) for line in lines if line.text.strip()]
+    widths = Counter((each, text.count(each)) for text in texts for each in _SEPARATORS if each in text)
+    return any(count > max(len(texts) / 2, 1) for count in widths.values())
 
 
 def _without_empty_end(cells: list[str]) -> list[str]:

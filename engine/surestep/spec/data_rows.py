@@ -15,19 +15,24 @@ from surestep.wording import listed
 
 
 class _Rows(DataText):
-    def __init__(self, name: str, text: str, is_known: Callable[[str], bool]) -> None:
-        self._name = name
-        super().__init__(name, text, is_known)
+    def __init__(self, name: str, text: str, root: Field) -> None:
+        self._name, self._root = name, root
+        super().__init__(name, text, root.declares)
         self.cells.decimal_advice = "Write it with no thousands mark, and with other than three decimals."
 
     def refuse(self, reason: str) -> NoReturn:
         raise DataError(Position(self._name), f"The file {reason}")
 
+    def doubt_header(self, reason: str) -> None:
+        """Nobody is shown this file's notes."""
+        if self._root.schema is None:
+            raise DataError(Position(self._name), f"{reason} If not, put each of those lines in quotes.")
+
 
 def read_rows(name: str, text: str, schema: Schema | None) -> tuple[list[Json], list[int]]:
     """The rows, and the line of each."""
     root = Field(schema and schema.derived(_row_schema))
-    data = _Rows(name, text, root.declares)
+    data = _Rows(name, text, root)
     rows = list(data.rows(lambda value: value) if data.header is None else data.rows(_converter(data, root)))
     for row in rows:
         if row.error:

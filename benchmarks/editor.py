@@ -17,7 +17,7 @@ from checker import VERDICT, chain
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
-from surestep.testing.yaml_text import dump_yaml
+from surestep.documents.writing import dump_yaml
 
 TARGET_MS = 100
 EDITS = 30

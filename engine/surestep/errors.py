@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from surestep.diagnostics import Diagnostic
-from surestep.values import Problem
+from surestep.problems import Problem
 
 DegradeKind = Literal["invalid_output", "cut_off", "refusal", "max_turns", "declined", "timeout", "workflow"]
 """`error.kind` inside `degrade`."""

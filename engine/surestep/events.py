@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, SkipValidation
 
 from surestep.interpreter.result import Frozen, Result, Usage
 from surestep.model import ModelReply, ModelRequest
-from surestep.values import Json, Problem
+from surestep.problems import Problem
+from surestep.values import Json
 
 
 def _copy(value: Json) -> Json:

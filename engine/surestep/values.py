@@ -3,45 +3,19 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
+
+from surestep.problems import Problem
 
 Json: TypeAlias = Any
 """None, bool, int, finite float, str, or a list or str-keyed dict of these."""
 
-PROBLEMS_SHOWN = 20
 MAX_DEPTH = 100
 MAX_INTEGER = 10**1000
 
-ProblemKind: TypeAlias = Literal["missing", "not_allowed", "not_in_enum", "too_long", "echo", "other"]
-_NOT_IN_JSON = {"exclude": True}
 _on_one_line = json.JSONEncoder(ensure_ascii=False).encode
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    """One reason why a value is refused. `path` is like `lines[2].price`, and empty for the whole value."""
-
-    path: str
-    message: str
-    rule: str | None = None
-    """The id of the rule that failed, if a rule did."""
-    kind: ProblemKind = field(default="other", compare=False, repr=False, metadata=_NOT_IN_JSON)
-    """For code to decide by. `message` is for reading."""
-    bound: int | None = field(default=None, compare=False, repr=False, metadata=_NOT_IN_JSON)
-    """The most characters that a text may have, if it is `too_long`."""
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.message}" if self.path else self.message
-
-
-def as_lines(problems: Sequence[Problem]) -> list[str]:
-    lines = [str(problem) for problem in problems[:PROBLEMS_SHOWN]]
-    if len(problems) > PROBLEMS_SHOWN:
-        lines.append(f"and {len(problems) - PROBLEMS_SHOWN} more")
-    return lines
 
 
 class NotJsonError(ValueError):

@@ -98,6 +98,7 @@ BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}
         ("('a' * 9000) | §regex_replace('', 'b' * 9000)", "characters, which is the limit"),
         ("'[1,' | §fromjson", "line 1, column 4"),
         ("'[NaN]' | §fromjson", "finite"),
+        ("""'{"a": 1, "a": 2}' | §fromjson""", "one key twice"),
         ("('[' * 100000) | §fromjson", "nested"),
         (r"'a: 1\na: 2' | §fromyaml", "line 2"),
         ("'!!binary aGk=' | §fromyaml", "not one of JSON's types"),

@@ -17,11 +17,11 @@ from pydantic import BaseModel, Field
 import surestep
 from support.serving import in_thread
 from surestep.hosts.sql.journal import StoredJournal
+from surestep.problems import Problem
 from surestep.server import create_app
 from surestep.structured.gate import Verdict
 from surestep.structured.reader import Reading
 from surestep.testing import ScriptedModel, tool_call
-from surestep.values import Problem
 
 MARKED = """
 tools:

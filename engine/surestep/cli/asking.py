@@ -8,7 +8,7 @@ from surestep.hosts.answers import Reply
 from surestep.interpreter.result import Waiting
 from surestep.rows.fields import Field
 from surestep.spec.schema import Schema
-from surestep.values import Json, dump_json
+from surestep.values import Json, as_text, dump_json
 
 DECLINE = "/decline"
 _TRUTH = "BOOLEAN"
@@ -77,7 +77,7 @@ def _answer(waiting: Waiting) -> Json:
 
 def _hint(field: Field) -> str:
     if field.choices:
-        return printable(f" ({', '.join(o if isinstance(o, str) else dump_json(o) for o in field.choices)})")
+        return printable(f" ({', '.join(as_text(o) for o in field.choices)})")
     types = field.types - {"null"}
     return " (y/n)" if types == {"boolean"} else " (JSON)" if types <= {"array", "object"} else ""
 

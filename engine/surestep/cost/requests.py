@@ -9,6 +9,7 @@ from surestep.cost.scopes import Scopes
 from surestep.cost.sizes import Size, Within, either, text
 from surestep.interpreter.dialogue.tool_turn import CALLS_PER_TURN
 from surestep.model import Capabilities, Message
+from surestep.problems import PROBLEMS_SHOWN
 from surestep.spec.compiled import CommandSource, HttpSource, Program, PromptStep, Step, WorkflowSource
 from surestep.spec.schema import Schema
 from surestep.spec.shot_rows import read_shots, reading_of
@@ -16,7 +17,6 @@ from surestep.spec.steps import with_branches
 from surestep.structured.asking.plan import choose_plan
 from surestep.structured.asking.request import build_request
 from surestep.structured.asking.terms import OfferedTool, Prompt
-from surestep.values import PROBLEMS_SHOWN
 
 _DECLARED = (HttpSource, CommandSource, WorkflowSource)
 """Other sources of tools describe themselves, once they are loaded."""

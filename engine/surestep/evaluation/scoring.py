@@ -17,7 +17,8 @@ from surestep.evaluation.results import (
     WrongRow,
 )
 from surestep.interpreter.result import Result, Usage
-from surestep.values import Json, Problem
+from surestep.problems import Problem
+from surestep.values import Json
 
 Cause = tuple[Literal["field", "rule", "reply"], str, str]
 """Its kind, its step, and its path or its rule's id."""

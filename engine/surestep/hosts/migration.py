@@ -17,7 +17,7 @@ from surestep.interpreter.effects import Outcome, Replied, Returned
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.keys import Key
 from surestep.interpreter.verdicts import problems_to_json
-from surestep.values import Problem
+from surestep.problems import Problem
 
 _UNMATCHED = "unknown"
 """No request has this digest, so what it marks is never given to one, and never asked again."""

@@ -13,8 +13,9 @@ from surestep.interpreter.effects import Returned
 from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Abort, Finish, Go, Hook, Reject, Response, Transition
+from surestep.problems import Problem
 from surestep.spelling import did_you_mean
-from surestep.values import Json, NotJsonError, Problem, dump_json, format_path, to_json
+from surestep.values import Json, NotJsonError, dump_json, format_path, to_json
 
 _TRANSITIONS: dict[str, type[Transition]] = {"go": Go, "end": Finish, "fail": Abort, "reject": Reject}
 

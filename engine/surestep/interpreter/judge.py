@@ -7,8 +7,9 @@ from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Degraded
 from surestep.interpreter.transitions import Decision, Reject
 from surestep.interpreter.verdicts import verdict_on
+from surestep.problems import Problem
 from surestep.structured.gate import gate
-from surestep.values import Json, Problem, as_text
+from surestep.values import Json, as_text
 
 
 async def judge(

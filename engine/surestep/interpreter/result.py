@@ -7,7 +7,8 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from surestep.values import Json, Problem, dump_json
+from surestep.problems import Problem
+from surestep.values import Json, dump_json
 
 Status = Literal["completed", "degraded", "failed", "waiting", "running", "cancelled"]
 WaitKind = Literal["ask", "chat", "confirm", "interrupted"]

@@ -11,7 +11,8 @@ from surestep.interpreter.journal import Entry, Journal, entry_from_json, entry_
 from surestep.interpreter.keys import RUN, Key, Kind, steps_around
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Degraded
-from surestep.values import Json, as_lines, dump_json
+from surestep.problems import as_lines
+from surestep.values import Json, dump_json
 
 MOST_KEPT = 20
 """Of a run's failures, and of one question's refusals. Each later one takes the last place."""

@@ -6,7 +6,8 @@ from surestep.errors import DegradeKind, ErrorKind, FatalKind
 from surestep.interpreter.keys import Key
 from surestep.interpreter.result import Waiting
 from surestep.interpreter.transitions import Decision
-from surestep.values import Json, Problem, as_lines
+from surestep.problems import Problem, as_lines
+from surestep.values import Json
 
 
 class Stop(Exception):

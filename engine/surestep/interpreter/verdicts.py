@@ -8,9 +8,10 @@ from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.keys import Key
 from surestep.interpreter.stops import Degraded, Trouble
+from surestep.problems import Problem
 from surestep.spec.schema import Schema
 from surestep.structured.gate import Verdict, gate
-from surestep.values import Json, Problem, dump_json, to_json
+from surestep.values import Json, dump_json, to_json
 
 
 def decided_once(visit: Visit, key: Key, subject: Json, decide: Callable[[], Json]) -> Json:

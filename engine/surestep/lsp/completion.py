@@ -23,7 +23,7 @@ from surestep.spec.compiled import CallStep, Program, WorkflowStep
 from surestep.spec.format import Library, Workflow
 from surestep.spec.keys import READS_CONSTANTS
 from surestep.spec.names import steps_by_name
-from surestep.values import dump_json
+from surestep.values import as_text, dump_json
 
 TRIGGERS = [".", "|", "/", "'", '"']
 
@@ -114,9 +114,7 @@ def _in_yaml(cursor: Cursor, draft: Draft, typed: str) -> Iterator[Suggestion]:
         for schema in place.schemas:
             is_flag = schema.get("type") == "boolean" and place.role is None and len(place.schemas) == 1
             for value in schema.get("enum") or schema.get("examples") or [True, False] * is_flag:
-                yield Suggestion(
-                    value if isinstance(value, str) else dump_json(value), Kind.EnumMember, typed
-                )
+                yield Suggestion(as_text(value), Kind.EnumMember, typed)
         if place.role == "path" and (line or "/" in typed):
             yield from paths(cursor.document.path, typed)
 

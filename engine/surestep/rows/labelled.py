@@ -13,7 +13,7 @@ from surestep.rows.frames import to_plain
 from surestep.rows.lines import RowError
 from surestep.rows.reader import Row
 from surestep.spelling import did_you_mean
-from surestep.values import Json, NotJsonError, dump_json, shorten
+from surestep.values import Json, NotJsonError, as_text, dump_json, shorten
 
 Role = Literal["inputs", "labels", "ignored"]
 
@@ -110,7 +110,7 @@ def _respelt(value: Json, field: Field) -> Json:
     """`High` for `high`, in a line of JSON as in a cell."""
     if not isinstance(value, str | list) or field.accepts(value):
         return value
-    read = read_cell(value if isinstance(value, str) else dump_json(value), field.schema, field.path)
+    read = read_cell(as_text(value), field.schema, field.path)
     return read if type(read) is type(value) and field.accepts(read) else value
 
 

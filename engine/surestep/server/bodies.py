@@ -6,9 +6,10 @@ from fastapi import Request
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 
+from surestep.problems import Problem
 from surestep.server.refusals import Refusal
 from surestep.spelling import did_you_mean
-from surestep.values import MAX_DEPTH, MAX_INTEGER, Json, Problem, RepeatedKeyError, unique_members
+from surestep.values import MAX_DEPTH, MAX_INTEGER, Json, RepeatedKeyError, unique_members
 
 _LONGEST_INTEGER = len(str(MAX_INTEGER))
 

@@ -22,12 +22,12 @@ from surestep.events import Event
 from surestep.hosts.options import Options, check_options
 from surestep.interpreter.result import Result
 from surestep.interpreter.transitions import Hook
+from surestep.problems import Problem
 from surestep.server.refusals import Refusal
 from surestep.spec.bundles import sources_of
 from surestep.spec.compiled import Program
 from surestep.spec.schema import Schema
 from surestep.spelling import did_you_mean
-from surestep.values import Problem
 
 _ID_FORM = r"({}-[0-9a-f]{{12}}-)[0-9a-f]{{24}}(?:-rerun-[0-9]+)?"
 RUN_ID = re.compile(_ID_FORM.format("http"))

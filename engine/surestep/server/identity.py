@@ -7,8 +7,8 @@ from fastapi import Request
 
 from surestep.errors import UsageError
 from surestep.hosts.answers import fault_in_name
+from surestep.problems import Problem
 from surestep.server.refusals import Refusal
-from surestep.values import Problem
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from surestep.errors import InputError, RunConflictError, UnknownRunError, UsageError
-from surestep.values import Problem
+from surestep.problems import Problem
 
 log = logging.getLogger("surestep.server")
 

@@ -14,12 +14,13 @@ from surestep.hosts.options import Reuse
 from surestep.hosts.protocol import QueueingHost
 from surestep.interpreter.loop import admit_input
 from surestep.interpreter.result import Result
+from surestep.problems import Problem
 from surestep.server.catalog import Catalog, Served
 from surestep.server.jobs import Jobs
 from surestep.server.refusals import RETRY_SOON, Refusal, log
 from surestep.server.tracked import POLL_SECONDS, Job, Tracked
 from surestep.structured.gate import gate
-from surestep.values import Json, Problem
+from surestep.values import Json
 
 KEEP_ALIVE_SECONDS = 15
 HEALTH_SECONDS = 5

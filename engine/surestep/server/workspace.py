@@ -16,12 +16,12 @@ from surestep.diagnostics import Diagnostic
 from surestep.errors import UsageError, WorkflowError
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.sql.host import StoreHost
+from surestep.problems import Problem
 from surestep.server.catalog import Catalog, Served, WorkflowFile
 from surestep.server.refusals import Refusal
 from surestep.spec.bundles import root_of, sources_of
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import find_workflows
-from surestep.values import Problem
 
 _Stamps = dict[str, tuple[int, int] | None]
 

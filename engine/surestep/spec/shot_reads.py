@@ -6,7 +6,7 @@ from functools import lru_cache
 from surestep.expr import Expression, Template
 from surestep.expr.names import keys_read, part_read
 from surestep.spec.compiled import PromptStep
-from surestep.values import Json, dump_json
+from surestep.values import Json, as_text
 
 NOT_COLUMNS = frozenset({"vars", "data", "run", "index"})
 """Names that a shot takes from the visit that shows it."""
@@ -43,7 +43,7 @@ def texts_in(value: Json) -> Iterator[str]:
         for member in value.values() if isinstance(value, dict) else value:
             yield from texts_in(member)
     elif value is not None:
-        yield value if isinstance(value, str) else dump_json(value)
+        yield as_text(value)
 
 
 def words_of(value: Json) -> str:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from surestep.expr import ExpressionError, Scope
+from surestep.problems import Problem
 from surestep.spec.compiled import Rule
 from surestep.spec.schema import Schema
 from surestep.spec.schema.defaults import fill_defaults
 from surestep.spec.schema.problems import find_problems
 from surestep.spec.schema.shapes import type_of
-from surestep.values import Json, NotJsonError, Problem, to_json
+from surestep.values import Json, NotJsonError, to_json
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from surestep.spec.keys import fields_of
 from surestep.spec.section import Section, nearest_key, refuse
 from surestep.testing import format
 from surestep.testing.cases import Cue, Reply
-from surestep.values import Json, dump_json
+from surestep.values import Json, as_text
 from surestep.wording import listed
 
 _GOES_WITH = {
@@ -125,4 +125,4 @@ def _model_reply(files: Files, form: Section, kind: str | None) -> ModelReply:
 
 def _call(section: Section, name_key: str) -> ToolCall:
     args = section.get("args") if "args" in section else {}
-    return ToolCall("", section.get(name_key), args if isinstance(args, str) else dump_json(args))
+    return ToolCall("", section.get(name_key), as_text(args))

@@ -39,7 +39,7 @@ from surestep.structured.support import narrowing_of
 from surestep.testing.cases import Case, Cue, Failure, Reply, Said, Script
 from surestep.testing.matching import excerpt, text_diff
 from surestep.testing.transcript import Transcript, tidy
-from surestep.values import Json, dump_json, shorten, to_json
+from surestep.values import Json, as_text, dump_json, shorten, to_json
 
 DEFAULT_NOW = "2030-01-01T00:00:00+00:00"
 PENDING = Unanswered("pending")
@@ -265,7 +265,7 @@ def plan_for(call: ModelCall, mode: str | None = None, native_tools: bool = True
 def with_value(reply: ModelReply, value: Json, step: PromptStep, plan: Plan) -> ModelReply:
     """The value and the text beside it, as a model that follows its instructions would write them."""
     if not step.output:
-        return replace(reply, text=value if isinstance(value, str) else dump_json(value))
+        return replace(reply, text=as_text(value))
     envelope = dump_json({**({"answer": reply.text} if reply.text else {}), "structured": value})
     if plan.mode == "tool":
         return replace(reply, text="", tool_calls=(ToolCall("", FINAL_TOOL, envelope),))

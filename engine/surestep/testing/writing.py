@@ -29,7 +29,7 @@ from surestep.testing.forms import UNANSWERED, is_form
 from surestep.testing.playing import Log
 from surestep.testing.script import PENDING, plan_for
 from surestep.testing.transcript import Transcript
-from surestep.values import Json, dump_json, shorten, to_json
+from surestep.values import Json, as_text, dump_json, shorten, to_json
 
 _END_OF_A_POSITION = re.compile(r":\d+:\d+: ")
 
@@ -44,7 +44,7 @@ def _words(value: Json) -> Iterator[str]:
         for member in value.values() if isinstance(value, dict) else value:
             yield from _words(member)
     elif value is not None:
-        yield value if isinstance(value, str) else dump_json(value)
+        yield as_text(value)
 
 
 def settings_of(program: Program) -> dict[str, Json]:

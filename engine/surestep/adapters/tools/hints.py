@@ -29,7 +29,8 @@ from surestep.adapters.tools.context import ToolContext
 from surestep.adapters.tools.results import with_detail
 from surestep.adapters.tools.runner import Signature
 from surestep.errors import ToolError
-from surestep.values import Json, Problem, format_path
+from surestep.problems import Problem
+from surestep.values import Json, format_path
 
 _CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?"
 _WITHOUT_OFFSET = {"date-time": rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_CLOCK}$", "time": rf"^{_CLOCK}$"}

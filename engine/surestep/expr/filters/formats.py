@@ -12,7 +12,7 @@ from surestep.expr.filters.text import require_width
 from surestep.expr.limits import Budget, require_text_size, weight
 from surestep.position import TextFile
 from surestep.text_files import normalize_newlines
-from surestep.values import Json, NotJsonError, dump_json, to_json
+from surestep.values import Json, NotJsonError, RepeatedKeyError, dump_json, to_json, unique_members
 
 _YAML_COST = 10
 """How much more work YAML is than other text."""
@@ -35,7 +35,10 @@ def tojson(budget: Budget, value: Json, indent: int | None = None) -> str:
 def fromjson(budget: Budget, value: str) -> Json:
     budget.spend(len(value) // 3)
     try:
-        return budget.made(_plain("fromjson", json.loads(value.removeprefix("\ufeff"))))
+        read = json.loads(value.removeprefix("\ufeff"), object_pairs_hook=unique_members)
+        return budget.made(_plain("fromjson", read))
+    except RepeatedKeyError:
+        raise _unreadable("fromjson", "An object has one key twice") from None
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at").removesuffix(" starting")
         raise _unreadable("fromjson", f"{problem} at line {error.lineno}, column {error.colno}") from None

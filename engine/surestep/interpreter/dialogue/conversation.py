@@ -18,11 +18,12 @@ from surestep.interpreter.people import Question, wait_for_person
 from surestep.interpreter.retry import with_retries
 from surestep.interpreter.stops import Degraded, Errored, Trouble
 from surestep.model import Message
+from surestep.problems import Problem
 from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.instructions import FINAL_TOOL
 from surestep.structured.asking.request import build_request
 from surestep.structured.asking.terms import OfferedTool
-from surestep.values import Json, Problem, dump_json
+from surestep.values import Json, dump_json
 
 _NONE_REFUSED: frozenset[str] = frozenset()
 

@@ -9,10 +9,11 @@ from surestep.interpreter.effects import Replied
 from surestep.interpreter.keys import Key
 from surestep.interpreter.verdicts import decided_once, problems_from_json, problems_to_json
 from surestep.model import ModelReply, ToolCall
+from surestep.problems import Problem
 from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.terms import OfferedTool
 from surestep.structured.reader import MAX_REPLY_LENGTH, Reading
-from surestep.values import Json, Problem
+from surestep.values import Json
 
 
 def turn_of(

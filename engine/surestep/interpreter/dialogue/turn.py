@@ -7,6 +7,7 @@ from functools import cache
 
 from surestep.interpreter.effects import Replied
 from surestep.model import Message, ModelReply, ToolCall
+from surestep.problems import Problem
 from surestep.spec.compiled import PromptStep
 from surestep.spec.schema import Schema
 from surestep.structured.answer import answer_text, without_reasoning
@@ -15,7 +16,7 @@ from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.reader import Reading, read_reply, read_value
 from surestep.structured.wire import has_object_root
 from surestep.structured.written_calls import written_calls
-from surestep.values import Json, Problem, as_text, dump_json
+from surestep.values import Json, as_text, dump_json
 
 LONGEST_ECHO = 30_000
 """How much of a rejected reply the model is shown again."""

@@ -8,8 +8,9 @@ from surestep.interpreter.judge import announce, judge
 from surestep.interpreter.keys import Key
 from surestep.interpreter.people import Question, wait_for_person
 from surestep.interpreter.stops import Degraded
+from surestep.problems import Problem
 from surestep.spec.compiled import AskStep
-from surestep.values import Json, Problem, dump_json
+from surestep.values import Json, dump_json
 
 LONGEST_WAIT = timedelta(days=36_500).total_seconds()
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from surestep import events as told
 from surestep.interpreter.setbacks import Refusal
 from surestep.model import Attachment, Message, ModelReply, ModelRequest, ToolCall
+from surestep.problems import Problem
 from surestep.report.html.history import Stop
 from surestep.report.html.places import Happening, Place, time_of
 from surestep.report.html.texts import Texts, both_ends
 from surestep.spec.compiled import AskStep, CallStep, Policy, PromptStep, Route, WaitStep
-from surestep.values import Json, Problem
+from surestep.values import Json
 
 _NEW_MESSAGES = 70
 _FINISHES = {

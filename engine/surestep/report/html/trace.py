@@ -12,7 +12,7 @@ from surestep.report.html.history import History
 from surestep.report.html.places import OUTCOMES, Place, Places, walk
 from surestep.report.html.texts import Texts, both_ends
 from surestep.spec.compiled import Policy, Route
-from surestep.values import Json, dump_json
+from surestep.values import Json, as_text
 
 _PREVIEW = 80
 _Edges = Mapping[str, Route | Policy]
@@ -106,7 +106,7 @@ def _place(place: Place, clock: WorkClock, texts: Texts) -> Json:
     }
     first = place.happenings[0]
     if isinstance(first, told.ItemStarted):
-        item = first.item if isinstance(first.item, str) else dump_json(first.item)
+        item = as_text(first.item)
         known |= {"index": first.index, "item": texts.clip(item)[:_PREVIEW]}
     else:
         known["number"] = place.number

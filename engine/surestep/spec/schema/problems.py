@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from surestep.problems import Problem, ProblemKind
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
 from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
 from surestep.spec.schema.wording import BOUNDS, bound, format_name, one_of
-from surestep.values import Json, Problem, ProblemKind, dump_json, format_path
+from surestep.values import Json, dump_json, format_path
 from surestep.wording import counted
 
 MAX_PROBLEMS = 100

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from surestep.problems import PROBLEMS_SHOWN, Problem, as_lines
 from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.instructions import FINAL_TOOL
 from surestep.structured.asking.terms import Plan
-from surestep.values import PROBLEMS_SHOWN, Problem, as_lines
 
 CUT_OFF = "Your reply was cut off because it was too long. Give the whole reply again, but much shorter."
 _ROOM_FOR_A_WORD = 15

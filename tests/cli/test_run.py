@@ -54,6 +54,13 @@ def test_progress_goes_to_standard_error_and_the_result_to_standard_output(cli, 
     assert [path.name for path in tmp_path.iterdir()] == ["events.jsonl"]
 
 
+def test_progress_shows_once_a_text_that_was_not_streamed(cli, write):
+    workflow = write("w.yaml", "steps: {reply: {prompt: {text: Hi}}}")
+    with Provider(["Good day."]) as provider:
+        done = cli("run", workflow, "--model", "openai/test", "--api-base", provider.url)
+    assert (done.stdout, done.stderr.count("Good day.")) == ("Good day.\n", 1)
+
+
 def test_set_reads_text_by_the_schema(cli, write):
     settings = ["zip=00123", "count=7", "urgent=TRUE", "place.floor=null", "other=[1]", "note=a=b"]
     done = cli(

@@ -20,6 +20,8 @@ class Progress:
         self._speaker: str | None = None
         """The visit whose text is on the open line."""
         self._spoke: str | None = None
+        self._noted: tuple[str | None, str] | None = None
+        """A visit and its text, which came whole and has had its line."""
         self.spoken = ""
 
     def __call__(self, event: Event) -> None:
@@ -49,6 +51,8 @@ class Progress:
         if event.visit in self._items or self._speaker not in (None, event.visit):
             return
         if self._speaker is None:
+            if self._noted == (event.visit, event.text):
+                return
             self._head(event)
             self._speaker, self._spoke, self.spoken = event.visit, event.visit, ""
             self._console.print("  ", end="")
@@ -111,6 +115,7 @@ class Progress:
             case events.ModelCalled(mode="text", reply=ModelReply(text=text)) if (
                 text and event.visit != self._spoke
             ):
+                self._noted = event.visit, text
                 return "…", "dim", text
             case events.AnswerReset() if self._speaker == event.visit:
                 self.spoken = ""

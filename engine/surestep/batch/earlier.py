@@ -105,9 +105,9 @@ class EarlierOutput:
 
     def assign_run_of_equal(self, row: int, digest: str) -> None:
         self._scratch.execute(
-            "UPDATE begun SET row = ?1 WHERE NOT EXISTS (SELECT 1 FROM begun WHERE row = ?1) "
-            "AND input = (SELECT input FROM begun WHERE row IS NULL AND digest = ?2 LIMIT 1)",
-            (row, digest),
+            "UPDATE begun SET row = :row WHERE NOT EXISTS (SELECT 1 FROM begun WHERE row = :row) "
+            "AND input = (SELECT input FROM begun WHERE row IS NULL AND digest = :digest LIMIT 1)",
+            {"row": row, "digest": digest},
         )
 
     def run_of(self, row: int) -> str | None:

@@ -40,9 +40,9 @@ class EmbeddingCache:
         return AsyncFileLock(self.path.with_suffix(".lock"), run_in_executor=False)
 
     def find(self, texts: Sequence[str]) -> list[Vectors | None]:
-        query = "SELECT vector FROM rows WHERE text = ?1 UNION ALL SELECT vector FROM queries WHERE text = ?1"
+        query = "SELECT vector FROM rows WHERE text = ? UNION ALL SELECT vector FROM queries WHERE text = ?"
         with self._opened() as db:
-            found = [db.execute(query, [_digest(text)]).fetchone() for text in texts]
+            found = [db.execute(query, [_digest(text)] * 2).fetchone() for text in texts]
         return [row and np.frombuffer(row[0], np.float32) for row in found]
 
     def keep(self, texts: Sequence[str], vectors: Vectors, are_rows: bool) -> None:

@@ -18,6 +18,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from loopback import SPAWN, provider
+from workload import INPUT, bare_step
 
 import surestep
 from surestep.batch.endings import result_field
@@ -42,6 +43,21 @@ class SameReply:
         return surestep.ModelReply(VERDICT, input_tokens=90, output_tokens=14)
 
 
+class Yardstick:
+    """Fixed work between the rows. A shared machine's speed drifts by more than the target allows."""
+
+    def __init__(self):
+        self.rows, self.times = 0, []
+
+    def __call__(self, result):
+        if self.rows % 50 == 0:
+            began = time.thread_time()
+            for _ in range(40):
+                bare_step(INPUT)
+            self.times.append(time.thread_time() - began)
+        self.rows += 1
+
+
 def run_batch(rows, concurrency, stored, api_base=None):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -64,8 +80,9 @@ def run_batch(rows, concurrency, stored, api_base=None):
             began, cpu = time.monotonic(), time.process_time()
             await asyncio.to_thread(ledger.plan, read_inputs(str(data), program.flow.input, []))
             ledger.clear_the_way()
-            await ledger.work_through(lambda result: None)
-            return {"seconds": time.monotonic() - began, "cpu": time.process_time() - cpu}
+            await ledger.work_through(yardstick := Yardstick())
+            seconds, cpu = time.monotonic() - began, time.process_time() - cpu - sum(yardstick.times)
+            return {"seconds": seconds, "cpu": cpu, "work": cpu / statistics.mean(yardstick.times)}
 
         figures = asyncio.run(measure())
         with out.open() as file:
@@ -82,19 +99,15 @@ def apart(*arguments):
 def scale(rows):
     met = True
     for stored in (False, True):
-        # A shared machine's speed drifts, so the small size is a mean of runs on both sides of the large.
-        samples = [apart(size * rows, 8, stored) for size in (1, 1, 1, 10, 1, 1, 1)]
-        large = samples.pop(3)
+        *samples, large = [apart(size * rows, 8, stored) for size in (1, 1, 1, 10)]
         small = {name: statistics.mean(sample[name] for sample in samples) for name in large}
         for count, one in ((rows, small), (10 * rows, large)):
             print(
                 f"{'store' if stored else 'no store':8} {count:>7,} rows: {one['cpu']:6.1f} s CPU, "
                 f"{one['seconds']:6.1f} s by the clock, {one['megabytes']:.1f} MB"
             )
-        time_ratio, memory_ratio = large["cpu"] / small["cpu"], large["megabytes"] / small["megabytes"]
-        print(
-            f"  {time_ratio:.2f} times the CPU time (target 11), {memory_ratio:.2f} the memory (target 1.3)"
-        )
+        time_ratio, memory_ratio = large["work"] / small["work"], large["megabytes"] / small["megabytes"]
+        print(f"  {time_ratio:.2f} times the work (target 11), {memory_ratio:.2f} the memory (target 1.3)")
         met &= time_ratio <= 11 and memory_ratio <= 1.3
     return met
 

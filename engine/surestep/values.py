@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -45,6 +45,30 @@ def dump_json(value: Json, *, indent: int | None = None) -> str:
 def as_text(value: Json) -> str:
     """Text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else dump_json(value)
+
+
+def texts_in(value: Json) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(member)
+    elif value is not None:
+        yield as_text(value)
+
+
+def identity(value: Json) -> Hashable:
+    """A stand-in that is equal for equal JSON values, and only for those: true is not 1."""
+    if isinstance(value, list):
+        return tuple(map(identity, value))
+    if isinstance(value, dict):
+        return frozenset((key, identity(item)) for key, item in value.items())
+    if type(value) is bool:
+        return (bool, value)
+    return value  # type: ignore[no-any-return]
+
+
+def same(left: Json, right: Json) -> bool:
+    """Equality as JSON has it: 1 is 1.0, but is not true."""
+    return bool(left == right) and identity(left) == identity(right)
 
 
 def unique_members(pairs: list[tuple[str, Json]]) -> Json:

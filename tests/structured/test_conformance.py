@@ -7,10 +7,10 @@ from jsonschema import Draft7Validator, Draft202012Validator
 
 from support.paths import ROOT
 from surestep.spec.schema import Schema, SchemaError
-from surestep.spec.schema.shapes import same
 from surestep.structured.describe import describe
 from surestep.structured.gate import gate
 from surestep.structured.reader import read_reply
+from surestep.values import same
 
 SUITE = ROOT.parent / "shared/data/json-schema-test-suite"
 LEFT_OUT = ("format", "default", "vocabulary")

@@ -1,13 +1,12 @@
 """The models and tools that a run may come to use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from surestep.expr import ExpressionError
-from surestep.spec.compiled import Flow, Goto, Program, PromptStep, Step, Tool
+from surestep.spec.compiled import Flow, Goto, Program, PromptStep, Step, Tool, with_branches
 from surestep.spec.names import called_by, tools_of
-from surestep.spec.steps import with_branches
 from surestep.values import Json
 
 
@@ -52,14 +51,9 @@ def _steps_from(flow: Flow, start: str) -> Iterable[Step]:
         flow, outer = pending.pop()
         for step in () if outer in found else with_branches(outer):
             found[step] = None
-            pending += [(flow, flow.steps[name]) for name in _destinations(step)]
+            jumps = (way.action for way in step.ways_out if isinstance(way.action, Goto))
+            pending += [(flow, flow.steps[jump.step]) for jump in jumps]
             pending += [
                 (called, inner) for called in called_by(step).values() for inner in called.steps.values()
             ]
     return found
-
-
-def _destinations(step: Step) -> Iterator[str]:
-    for edge in (*step.routes, step.degrade, step.on_error):
-        if edge and isinstance(edge.action, Goto):
-            yield edge.action.step

@@ -13,6 +13,7 @@ from surestep.errors import CallError
 from surestep.expr import ExpressionError, TextValue, Value
 from surestep.hosts.options import Options
 from surestep.model import Attachment
+from surestep.spec.attachments import is_data_url
 from surestep.spec.compiled import (
     Bundle,
     ModelSettings,
@@ -121,7 +122,7 @@ def _named(step: PromptStep | ReadStep, scope: Json) -> Iterator[Attachment]:
             with suppress(ExpressionError):
                 value = entry.evaluate(one)
                 for source in value if isinstance(value, list) else [value]:
-                    if isinstance(source, str) and source[:5].lower() != "data:":
+                    if isinstance(source, str) and not is_data_url(source):
                         yield Attachment(source, from_data=not entry.is_constant)
 
 

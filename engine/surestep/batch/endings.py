@@ -77,7 +77,7 @@ class _Endings:
         return _ANYTHING
 
     def _of_branch(self, flow: Flow, branch: Step) -> Json:
-        return _either([self._of_step(flow, branch), *[_NULL] * bool(branch.degrade or branch.on_error)])
+        return _either([self._of_step(flow, branch), *[_NULL] * bool(branch.policies)])
 
     def _of_value(self, flow: Flow, step: Step | None, value: Value, follows_state: bool = True) -> Json:
         """`step` is None inside a `set`, where only declared outputs count: others may go in a circle."""
@@ -108,7 +108,7 @@ class _Endings:
         """What the ways into a step hand it. A state that is only handed on may go in a circle."""
         options = []
         for source in flow.steps.values():
-            for way in filter(None, (*source.routes, source.degrade, source.on_error)):
+            for way in source.ways_out:
                 if isinstance(way.action, Goto) and way.action.step == step.name and way.action.state:
                     state = self._of_value(flow, source, way.action.state, follows_state=False)
                     options.append(_part(state, keys))
@@ -144,7 +144,7 @@ def _is_text(step: Step) -> bool:
 
 def _has_stand_in(step: Step) -> bool:
     """A value that stands in for a failed step is held to the step's own `output` alone."""
-    return any(policy and isinstance(policy.action, Substitute) for policy in (step.degrade, step.on_error))
+    return any(isinstance(policy.action, Substitute) for policy in step.policies)
 
 
 def _object(properties: dict[str, Json]) -> Json:

@@ -39,7 +39,7 @@ async def stream_rows(batch: Batch, inputs: Inputs, sheet: str | None = None) ->
 
 async def _job_for(row: Row, ids: RunIds, batch: Batch) -> Job:
     run_id = ids.next_for(row)
-    for earlier in ids.in_format_1(run_id) if batch.host else ():
+    for earlier in ids.in_format_1(run_id):
         if batch.host and await batch.host.find(earlier):
             return Job(row, earlier)
     return Job(row, run_id)

@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, redirect_stdout
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
+from surestep.values import shorten
+
 # Text from users and models is never read as markup.
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -26,8 +28,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, length: int = 160) -> str:
-    line = printable(" ".join(text[: length * 4].split()))
-    return line if len(line) <= length else line[: length - 1] + "…"
+    return shorten(printable(" ".join(text[: length * 4].split())), length)
 
 
 def warn(message: str) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from surestep.cli.console import one_line, warn
 from surestep.cli.flags import split_pair
-from surestep.documents.parsing import parse_document
+from surestep.documents.parsing import YAML_SUFFIXES, parse_document
 from surestep.errors import UsageError
 from surestep.mending.cells import read_cell
 from surestep.rows.cells import TRUTHS, CellReader
@@ -34,7 +34,7 @@ def read_argument(flag: str, argument: str, hint: Callable[[], str] = str) -> Js
             )
     except UnreadableError as error:
         raise UsageError(f"{name} {error.reason}") from None
-    is_yaml = name.lower().endswith((".yaml", ".yml"))
+    is_yaml = name.lower().endswith(YAML_SUFFIXES)
     document = parse_document(text, name if is_yaml else f"{name}.json")
     if document.root is None or document.diagnostics:
         fault = document.diagnostics[0]

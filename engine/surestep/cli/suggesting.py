@@ -11,7 +11,7 @@ from surestep.cli.console import one_line, printable
 from surestep.errors import UsageError
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import files_within
-from surestep.testing import SUFFIXES
+from surestep.spec.suffixes import TEST_SUFFIXES
 from surestep.testing.case_file import CaseWriter
 from surestep.testing.cases import Case
 from surestep.testing.coverage import measure
@@ -23,7 +23,9 @@ from surestep.wording import counted
 
 def suggest_cases(file: Path, tests: Sequence[Path], profile: str | None, vars: Overrides) -> None:
     """`file` is a workflow, or its test file. What the cases in `tests`, or beside it, take is left out."""
-    beside = [Path(path) for path in files_within(str(file.parent), SUFFIXES)] if file.parent.is_dir() else []
+    beside = (
+        [Path(path) for path in files_within(str(file.parent), TEST_SUFFIXES)] if file.parent.is_dir() else []
+    )
     tests = list({path.resolve(): path for path in (*tests, *beside)}.values())
     workflow, target = _workflow_and_test_file(file, tests)
     program = with_settings(load(workflow).program, profile, vars)
@@ -31,7 +33,7 @@ def suggest_cases(file: Path, tests: Sequence[Path], profile: str | None, vars: 
 
 
 def _workflow_and_test_file(file: Path, tests: Sequence[Path]) -> tuple[Path, Path]:
-    if file.name.lower().endswith(SUFFIXES):
+    if file.name.lower().endswith(TEST_SUFFIXES):
         namesake = file.with_name(file.name[: file.name.lower().rindex(".test.")] + file.suffix)
         workflow = workflow_of(file) if file.exists() else namesake if namesake.exists() else None
         if workflow is None:

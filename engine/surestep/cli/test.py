@@ -20,7 +20,7 @@ from surestep.cli.results import INTERRUPTED
 from surestep.errors import UsageError
 from surestep.spec.bundles import sources_of
 from surestep.spec.discovery import files_within
-from surestep.testing import SUFFIXES
+from surestep.spec.suffixes import TEST_SUFFIXES
 from surestep.testing.cases import Case, Failure
 from surestep.testing.reading import files_that_test, read_cases
 from surestep.testing.running import CaseResult, run_case
@@ -122,14 +122,16 @@ def _test_files(paths: Sequence[Path]) -> list[Path]:
         if not path.exists():
             raise UsageError(f"`{path}` does not exist.")
         if path.is_dir():
-            found += map(Path, files_within(str(path), SUFFIXES))
+            found += map(Path, files_within(str(path), TEST_SUFFIXES))
         else:
-            found += [path] if path.name.lower().endswith(SUFFIXES) else _tests_of(path)
+            found += [path] if path.name.lower().endswith(TEST_SUFFIXES) else _tests_of(path)
     return list({path.resolve(): path for path in found}.values())
 
 
 def _tests_of(workflow: Path) -> list[Path]:
-    nearby = (Path(path) for folder in (".", str(workflow.parent)) for path in files_within(folder, SUFFIXES))
+    nearby = (
+        Path(path) for folder in (".", str(workflow.parent)) for path in files_within(folder, TEST_SUFFIXES)
+    )
     if own := files_that_test(workflow, nearby):
         return own
     command = shlex.join(["surestep", "test", "--suggest", str(workflow)])

@@ -1,5 +1,4 @@
 import asyncio
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +22,7 @@ from surestep.evaluation.plan import plan_evaluation
 from surestep.evaluation.row_runner import RowRunner
 from surestep.hosts.options import Options
 from surestep.spec.compiled import Program, PromptStep
+from surestep.spec.paths import relative_path
 from surestep.tuning.budget import Budget
 from surestep.tuning.contenders import contenders_for, read_values, values_of
 from surestep.tuning.profiles import ProfileFile
@@ -163,9 +163,8 @@ def tune(
 
 
 def _as_used(library: Path, workflow: Path) -> str:
-    """A path in `use` starts from the workflow's folder. On Windows, none leads to another drive."""
-    library, folder = library.absolute(), workflow.absolute().parent
-    return Path(os.path.relpath(library, folder) if library.drive == folder.drive else library).as_posix()
+    """A path in `use` starts from the workflow's folder."""
+    return Path(relative_path(library, workflow.parent)).as_posix()
 
 
 def _write_report(path: Path | None, tuning: Tuning | None) -> None:

@@ -10,10 +10,17 @@ from surestep.cost.sizes import Size, Within, either, text
 from surestep.interpreter.dialogue.tool_turn import CALLS_PER_TURN
 from surestep.model import Capabilities, Message
 from surestep.problems import PROBLEMS_SHOWN
-from surestep.spec.compiled import CommandSource, HttpSource, Program, PromptStep, Step, WorkflowSource
+from surestep.spec.compiled import (
+    CommandSource,
+    HttpSource,
+    Program,
+    PromptStep,
+    Step,
+    WorkflowSource,
+    with_branches,
+)
 from surestep.spec.schema import Schema
 from surestep.spec.shot_rows import read_shots, reading_of
-from surestep.spec.steps import with_branches
 from surestep.structured.asking.plan import choose_plan
 from surestep.structured.asking.request import build_request
 from surestep.structured.asking.terms import OfferedTool, Prompt

@@ -36,11 +36,11 @@ from surestep.spec.compiled import (
     Tool,
     WaitStep,
     WorkflowStep,
+    with_branches,
 )
 from surestep.spec.names import tools_of
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import walk
-from surestep.spec.steps import with_branches
 from surestep.structured.gate import with_item
 
 _RUN = record({"id": text(Most(200)), "now": text(Most(40)), "today": text(Most(10))})
@@ -145,8 +145,8 @@ class Scopes:
     def _one_output(self, step: Step, scope: Scope) -> Size:
         values = [
             size_of_value(policy.action.value, scope)
-            for policy in (step.degrade, step.on_error)
-            if policy and isinstance(policy.action, Substitute)
+            for policy in step.policies
+            if isinstance(policy.action, Substitute)
         ]
         schema = step.output and size_of_schema(
             self._program, step.output, f"steps.{step.name}.output", step.position
@@ -221,7 +221,7 @@ class Scopes:
     def _of_way(self, step: Step, way: Way) -> Scope:
         scope = {**self.of_step(step), "confidence": number(Most(1), 0)}
         if not isinstance(way, Route):
-            owner = next(part for part in with_branches(step) if way in (part.degrade, part.on_error))
+            owner = next(part for part in with_branches(step) if way in part.policies)
             inner = self.of_any_item(step, scope)[1]
             return inner if owner is step else self.of_any_item(owner, inner)[1]
         if way.after:

@@ -11,12 +11,12 @@ from surestep.evaluation.settings import EVERY_FIELD, Setting, Settings
 from surestep.position import Position
 from surestep.spec.bundles import root_of
 from surestep.spec.compiled import Program
-from surestep.spec.discovery import EVAL_SUFFIXES
 from surestep.spec.files import Files
 from surestep.spec.format import PathText
 from surestep.spec.keys import Expected, Keys, Nested, key
 from surestep.spec.paths import relative_path
 from surestep.spec.section import Section, refuse
+from surestep.spec.suffixes import EVAL_SUFFIXES
 
 _HINTS = {
     **dict.fromkeys(("model", "models", "mode", "baseline"), "Give it on the command line."),

@@ -6,6 +6,7 @@ from surestep.evaluation.examples import Example, Examples
 from surestep.evaluation.labels import Label
 from surestep.evaluation.origins import Origin, refuse
 from surestep.expr import Expression, ExpressionError, Template
+from surestep.expr.names import keys_read
 from surestep.rows.fields import Field
 from surestep.spec.compiled import End, Flow, PromptStep
 from surestep.spelling import did_you_mean
@@ -52,8 +53,8 @@ class Unaided:
         return None if self._routes else output
 
     def _is_known(self, source: Expression | Template) -> bool:
-        text = source.source.text
-        return source.names <= _KNOWN_NAMES and text.count("steps.") == text.count(f"steps.{self.step.name}.")
+        steps = keys_read(source.ast).get("steps", [])
+        return source.names <= _KNOWN_NAMES and steps is not None and set(steps) <= {self.step.name}
 
     def _declares(self, label: Label) -> bool:
         path = label.field.path

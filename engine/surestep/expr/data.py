@@ -1,6 +1,6 @@
 """JSON's meaning of reading, comparing and printing a value, where Python's would differ."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -8,7 +8,7 @@ from jinja2 import nodes
 
 from surestep.expr.errors import Fault
 from surestep.expr.limits import CHARACTERS_PER_UNIT, Budget, weight
-from surestep.values import Json, dump_json
+from surestep.values import Json, dump_json, same
 
 Scope: TypeAlias = Mapping[str, Json]
 
@@ -85,23 +85,13 @@ def printed(value: Json, budget: Budget) -> str:
     return text
 
 
-def identity(value: Json) -> Hashable:
-    """A stand-in that is equal for equal JSON values, and only for those: true is not 1."""
-    if isinstance(value, list):
-        return tuple(map(identity, value))
-    if isinstance(value, dict):
-        return frozenset((key, identity(item)) for key, item in value.items())
-    if type(value) is bool:
-        return (bool, value)
-    return value  # type: ignore[no-any-return]
-
-
 def equal(left: Json, right: Json, budget: Budget) -> bool:
+    """`same`, paid for."""
     if isinstance(left, list | dict):
         if type(left) is not type(right) or len(left) != len(right):
             return False
         budget.spend(weight(left))
-        return bool(left == right) and identity(left) == identity(right)
+        return same(left, right)
     if isinstance(left, str):
         budget.spend(len(left) // 1000)
         return bool(left == right)

@@ -10,11 +10,8 @@ from surestep.expr.errors import Fault
 from surestep.expr.filters import FILTERS, FUNCTIONS, TESTS, Builtin
 from surestep.expr.limits import MATCH_SECONDS, MAX_WORK, Budget, require_text_size
 from surestep.expr.operators import ARITHMETIC, COMPARISONS
-from surestep.expr.tree import name_of
+from surestep.expr.tree import name_of, subject_of
 from surestep.values import Json
-
-SUBJECT = "|"
-"""The name, which no user can write, under which a `set` block hands its text to its filters."""
 
 
 class Frame(Budget):
@@ -118,7 +115,7 @@ def _operation(node: nodes.Node) -> Code:
             pairs = [(_key(pair.key), required(pair.value)) for pair in node.items]
             return lambda frame: frame.made({key(frame): value(frame) for key, value in pairs})
         case nodes.Filter():
-            return _call(FILTERS[node.name], [_subject(node), *node.args], node)
+            return _call(FILTERS[node.name], [subject_of(node), *node.args], node)
         case nodes.Test():
             return _call(TESTS[node.name], [node.node, *node.args], node)
         case nodes.Call(node=nodes.Name(name=name)):
@@ -187,15 +184,11 @@ def _comparison(node: nodes.Compare) -> Code:
     return run
 
 
-def _subject(node: nodes.Filter) -> nodes.Expr:
-    return node.node or nodes.Name(SUBJECT, "load")
-
-
 def _default(node: nodes.Filter) -> Code:
     """Unlike other filters, it evaluates its argument only when that is needed."""
     given = dict(zip(("default_value", "boolean"), node.args, strict=False))
     given |= {str(keyword.key): keyword.value for keyword in node.kwargs}
-    subject = optional(_subject(node))
+    subject = optional(subject_of(node))
     fallback = optional(given.get("default_value", nodes.Const("")))
     covers_false = optional(given.get("boolean", nodes.Const(False)))
 

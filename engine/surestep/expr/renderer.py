@@ -7,9 +7,10 @@ from jinja2 import nodes
 
 from surestep.expr.data import Absent, Scope, kind_of, to_text
 from surestep.expr.errors import Fault
-from surestep.expr.evaluator import SUBJECT, Code, Frame, absent_fault, optional, required
+from surestep.expr.evaluator import Code, Frame, absent_fault, optional, required
 from surestep.expr.filters.lists import GROUP_KEYS
 from surestep.expr.limits import CHARACTERS_PER_UNIT, MAX_TEXT, require_text_size
+from surestep.expr.tree import SUBJECT
 from surestep.values import Json
 
 Escape: TypeAlias = Callable[[str], str]

@@ -8,6 +8,9 @@ from jinja2 import nodes
 
 from surestep.expr.lexer import TOKEN
 
+SUBJECT = "|"
+"""The name, which no user can write, under which a `set` block hands its text to its filters."""
+
 _AT_START = (nodes.Compare, nodes.Concat, nodes.CondExpr, nodes.Tuple, nodes.Pair, nodes.Output)
 _NO_TEXT = nodes.TemplateData("")
 _OPERATOR_BACKWARDS = re.compile(r"[\s(]*(ni\s+ton|ni|dna|ro|\*\*|//|=[=!<>]|\S)")
@@ -112,3 +115,7 @@ def name_of(node: nodes.Node | None, room: int = 12) -> str:
 
 def _parent(node: nodes.Node, room: int) -> str:
     return f"({name_of(node, room)})" if isinstance(node, nodes.Filter) else name_of(node, room)
+
+
+def subject_of(node: nodes.Filter | nodes.Test) -> nodes.Expr:
+    return node.node or nodes.Name(SUBJECT, "load", lineno=node.lineno)

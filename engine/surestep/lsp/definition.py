@@ -56,7 +56,7 @@ def _read(cursor: Cursor, program: Program, reading: Reading) -> Iterator[Span]:
             yield from declaration(cursor.project, program.bundle.root, table, name)
         case ("state", (key,)):
             for other in program.flow.steps.values():
-                for way in filter(None, (*other.routes, other.degrade, other.on_error)):
+                for way in other.ways_out:
                     match way.action:
                         case Goto(step=target, state=ObjectValue(key_positions=keys)) if key in keys:
                             yield from [Span.of(keys[key])] if target == step else ()

@@ -5,10 +5,10 @@ import re
 
 from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.evaluation.eval_file import EvalFile, workflows_beside
-from surestep.spec.discovery import EVAL_SUFFIXES, is_workflow_text
+from surestep.spec.discovery import is_workflow_text
 from surestep.spec.format import Workflow
 from surestep.spec.keys import Keys, fields_of
-from surestep.testing import SUFFIXES as TEST_SUFFIXES
+from surestep.spec.suffixes import EVAL_SUFFIXES, TEST_SUFFIXES
 from surestep.testing.format import CaseFile
 
 _TOP_KEY = re.compile(r"""^["']?([\w$-]+)["']?:""", re.MULTILINE)

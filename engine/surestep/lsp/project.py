@@ -15,7 +15,7 @@ from surestep.lsp.units import Unit, check_unit
 from surestep.spec.discovery import files_within
 from surestep.spec.format import Workflow
 from surestep.spec.keys import Keys
-from surestep.text_files import UnreadableError, read_text
+from surestep.text_files import UnreadableError, read_text, stamp_of
 
 Stamps = dict[str, Hashable]
 
@@ -108,13 +108,7 @@ class Project:
         return [*self.buffers, *self._found]
 
     def _stamp(self, path: str) -> Hashable:
-        if path in self.buffers:
-            return self.buffers[path]
-        try:
-            status = os.stat(path)
-        except (OSError, ValueError):
-            return None
-        return status.st_mtime_ns, status.st_size, status.st_ino
+        return self.buffers[path] if path in self.buffers else stamp_of(path)
 
 
 def _around(path: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from surestep.check import check_file
+from surestep.documents.parsing import YAML_SUFFIXES
 from surestep.errors import UsageError
 from surestep.lsp.cursor import Cursor
 from surestep.lsp.declarations import places_in
@@ -89,7 +90,7 @@ def _edit(project: Project, mention: Mention, name: str) -> tuple[Span, str]:
     if mention.dot is None or name.isidentifier():
         return span, name
     scalars = (each.node for each in places_in(project, span.path, Workflow))
-    is_yaml = span.path.lower().endswith((".yaml", ".yml"))
+    is_yaml = span.path.lower().endswith(YAML_SUFFIXES)
     is_in_quotes = is_yaml and any(
         each.style == "'" and each.start < span.start < each.end for each in scalars
     )

@@ -6,8 +6,8 @@ from functools import reduce
 
 from surestep.mending.mend import mend, whole_numbers
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import ALL_TYPES, Slot, member_slots, root_slot, same
-from surestep.values import Json, NotJsonError, to_json
+from surestep.spec.schema.shapes import ALL_TYPES, Slot, member_slots, root_slot
+from surestep.values import Json, NotJsonError, same, to_json
 
 
 def read_cell(text: str, schema: Schema | None, path: Sequence[str] = ()) -> Json:

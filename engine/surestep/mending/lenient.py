@@ -6,8 +6,7 @@ from typing import NoReturn
 
 from surestep.mending.escapes import ESCAPE, ESCAPES, FOREIGN, doubt_in, is_verbatim
 from surestep.mending.literals import JsonSyntaxError, Rounded, Unquoted, to_number
-from surestep.spec.schema.shapes import same
-from surestep.values import MAX_DEPTH, Json, unique_members
+from surestep.values import MAX_DEPTH, Json, same, unique_members
 
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "„": "”", "‘": "’", "’": "’", "＂": "＂"}  # noqa: RUF001
 _NARROW = dict(zip("｛｝［］：，", "{}[]:,", strict=True))  # noqa: RUF001

@@ -6,8 +6,8 @@ from decimal import Decimal
 from surestep.mending.lenient import parse_whole
 from surestep.mending.literals import JsonSyntaxError, resolved
 from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
-from surestep.spec.schema.shapes import Shape, Slot, same, type_of
-from surestep.values import Json, NotJsonError, to_json
+from surestep.spec.schema.shapes import Shape, Slot, type_of
+from surestep.values import Json, NotJsonError, same, to_json
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _PERHAPS_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.000")

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Container, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
@@ -22,8 +22,9 @@ from surestep.server.refusals import Refusal
 from surestep.spec.bundles import root_of, sources_of
 from surestep.spec.compiled import Program
 from surestep.spec.discovery import find_workflows
+from surestep.text_files import stamp_of
 
-_Stamps = dict[str, tuple[int, int] | None]
+_Stamps = dict[str, Hashable]
 
 
 class AttendedHost(StoreHost):
@@ -131,10 +132,5 @@ def _with_distinct_names(files: list[WorkflowFile]) -> list[WorkflowFile]:
     return files
 
 
-def _stamps(paths: Sequence[str] | _Stamps) -> _Stamps:
-    stamps: _Stamps = dict.fromkeys(paths)
-    for path in stamps:
-        with suppress(OSError):
-            stat = os.stat(path)
-            stamps[path] = stat.st_mtime_ns, stat.st_size
-    return stamps
+def _stamps(paths: Iterable[str]) -> _Stamps:
+    return {path: stamp_of(path) for path in paths}

@@ -3,7 +3,7 @@
 `defaults` are already applied. Every `id` is unique within a `Program`, and the same wherever its files lie.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -221,6 +221,14 @@ class Step:
     votes: int | None = None
 
     @property
+    def policies(self) -> tuple[Policy, ...]:
+        return tuple(filter(None, (self.degrade, self.on_error)))
+
+    @property
+    def ways_out(self) -> tuple[Route | Policy, ...]:
+        return (*self.routes, *self.policies)
+
+    @property
     def has_confidence(self) -> bool:
         """Whether `confidence` is in scope for it."""
         return self.reads_confidence or self.votes is not None
@@ -315,6 +323,13 @@ class ParallelStep(Step):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BrokenStep(Step):
     """Stands for a step whose fault is already reported, so that the rest can still be checked."""
+
+
+def with_branches(step: Step) -> Iterator[Step]:
+    yield step
+    if isinstance(step, ParallelStep):
+        for branch in step.branches.values():
+            yield from with_branches(branch)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,13 +10,11 @@ from surestep.errors import UsageError
 from surestep.spec.format import STEP_KINDS, Workflow
 from surestep.spec.keys import fields_of
 from surestep.spec.section import nearest_key
+from surestep.spec.suffixes import EVAL_SUFFIXES, TEST_SUFFIXES
 from surestep.text_files import MAX_FILE_BYTES
 from surestep.values import Json
 from surestep.wording import listed
 
-EVAL_SUFFIXES = (".eval.yaml", ".eval.yml")
-
-_TEST_SUFFIXES = (".test.yaml", ".test.yml", ".test.json")
 _FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 _KIND = "|".join(STEP_KINDS)
 _STEPS_LINE = re.compile(r"""^["']?steps\b|"steps"\s*:\s*\{""", re.MULTILINE)
@@ -53,7 +51,7 @@ def readable_workflows(root: str) -> Iterator[str]:
 
 def _candidates(root: str, strict: bool = True) -> Iterator[str]:
     paths = files_within(root, DOCUMENT_SUFFIXES, strict)
-    return (path for path in paths if not path.lower().endswith(_TEST_SUFFIXES))
+    return (path for path in paths if not path.lower().endswith((*TEST_SUFFIXES, ".test.json")))
 
 
 def files_within(root: str, suffixes: tuple[str, ...], strict: bool = True) -> Iterator[str]:

@@ -10,7 +10,7 @@ from surestep.diagnostics import Diagnostic
 from surestep.documents.nodes import MappingNode, Node
 from surestep.position import Position
 from surestep.spec import format
-from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, Variant
+from surestep.spec.compiled import Bundle, Flow, ParallelStep, Program, Step, Variant, with_branches
 from surestep.spec.compiler import Compiler
 from surestep.spec.files import Buffers, Files
 from surestep.spec.keys import fields_of
@@ -21,7 +21,7 @@ from surestep.spec.profiles import constants_of, settle_tables
 from surestep.spec.routes import Exits
 from surestep.spec.sandbox import CEILINGS
 from surestep.spec.section import Section
-from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps, with_branches
+from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps
 from surestep.spec.tools import Tools
 
 MAX_CALLED_STEPS = 10_000

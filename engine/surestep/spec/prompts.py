@@ -9,6 +9,7 @@ from surestep.documents.nodes import FaultyNode, ListNode, Node
 from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.expr import ConstantValue, ExpressionError, TextValue, Value
 from surestep.position import Position
+from surestep.spec.attachments import is_data_url
 from surestep.spec.compiled import ModelSettings, Tool
 from surestep.spec.compiler import Compiler
 from surestep.spec.schema import Schema
@@ -107,7 +108,7 @@ def _attachment(compiler: Compiler, node: Node) -> Value:
             refuse(compiler.files, node, "an attachment", "a path, a data URL or a template")
         )
     value = compiler.value(node)
-    if isinstance(value, ConstantValue) and not node.value.startswith("data:"):
+    if isinstance(value, ConstantValue) and not is_data_url(node.value):
         if "://" in node.value:
             refuse(
                 compiler.files,

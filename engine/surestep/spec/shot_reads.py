@@ -1,12 +1,11 @@
 """What a step reads of a shot's row."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 from surestep.expr import Expression, Template
 from surestep.expr.names import keys_read, part_read
 from surestep.spec.compiled import PromptStep
-from surestep.values import Json, as_text
+from surestep.values import Json, texts_in
 
 NOT_COLUMNS = frozenset({"vars", "data", "run", "index"})
 """Names that a shot takes from the visit that shows it."""
@@ -36,14 +35,6 @@ def keys_by_name(step: PromptStep) -> dict[str, list[str] | None]:
 def columns_read(step: PromptStep, scope: Json) -> dict[str, Json]:
     """No other column is journaled."""
     return part_read(scope, keys_by_name(step))
-
-
-def texts_in(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(member)
-    elif value is not None:
-        yield as_text(value)
 
 
 def words_of(value: Json) -> str:

@@ -1,8 +1,7 @@
 """The rows of a step's `shots`, read and checked. The checker and the run share one reading of a file."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -19,6 +18,7 @@ from surestep.spec.compiled import Flow, Program, PromptStep, Shots
 from surestep.spec.schema.problems import find_problems
 from surestep.spec.shot_columns import ShotColumns
 from surestep.spec.shot_reads import ANSWER, NOT_COLUMNS, columns_read, row_sources, words_of
+from surestep.text_files import stamp_of
 from surestep.values import Json, dump_json, shorten
 from surestep.wording import listed
 
@@ -67,11 +67,7 @@ def reading_of(program: Program, step: PromptStep) -> Reading:
 def reading_in(flow: Flow, step: PromptStep) -> Reading:
     shots = step.shots
     assert shots
-    file: object = shots.content
-    if file is None:
-        with suppress(OSError):
-            stat = os.stat(shots.path)
-            file = shots.path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    file = (shots.path, stamp_of(shots.path)) if shots.content is None else shots.content
     return Reading((shots.name, file), _form(flow, step), flow, step)
 
 

@@ -28,6 +28,7 @@ from surestep.spec.compiled import (
     Step,
     WaitStep,
     WorkflowStep,
+    with_branches,
 )
 from surestep.spec.compiler import Compiler, nothing_at
 from surestep.spec.confidence import with_confidence_read
@@ -317,13 +318,6 @@ _KINDS: dict[str, Callable[[Steps, Section, _Place], Built]] = {
     "workflow": Steps._workflow,
     "parallel": Steps._parallel,
 }
-
-
-def with_branches(step: Step) -> Iterator[Step]:
-    yield step
-    if isinstance(step, ParallelStep):
-        for branch in step.branches.values():
-            yield from with_branches(branch)
 
 
 @cache

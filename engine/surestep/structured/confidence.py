@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from surestep.spec.schema.shapes import same
 from surestep.structured.support import Support, agreement
-from surestep.values import Json
+from surestep.values import Json, same
 
 _DIGITS = 6
 

@@ -13,9 +13,9 @@ from itertools import accumulate, groupby
 
 from surestep.model import TokenLogprob
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import root_slot, same
+from surestep.spec.schema.shapes import root_slot
 from surestep.structured.spans import Leaf, Span, follower, leaves_of, locate, utf8
-from surestep.values import Json, dump_json
+from surestep.values import Json, dump_json, same
 
 _MEANINGFUL = re.compile(rb"[\w\x80-\xff]")
 _LOST = "\ufffd".encode()

@@ -9,12 +9,12 @@ from surestep.mending.literals import JsonSyntaxError, listed_words, resolved
 from surestep.mending.mend import mend, whole_numbers
 from surestep.problems import Problem
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import root_slot, same, type_of
+from surestep.spec.schema.shapes import root_slot, type_of
 from surestep.structured.corrections import hesitates, names_another, takes_back
 from surestep.structured.echo import declared_keys, is_echo
 from surestep.structured.scalars import lone_scalars
 from surestep.structured.scan import Candidate, Scan, UnreadableError, scan
-from surestep.values import MAX_DEPTH, Json, NotJsonError, to_json
+from surestep.values import MAX_DEPTH, Json, NotJsonError, same, to_json
 
 MAX_REPLY_LENGTH = 2_000_000
 TAKEN_BACK = "the reply takes its value back: give only the right one"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from surestep.spec.compiled import PromptStep
 from surestep.spec.labels import WHOLE, label_fields
 from surestep.spec.schema import Schema
-from surestep.spec.schema.shapes import Slot, root_slot, same
-from surestep.values import Json, dump_json
+from surestep.spec.schema.shapes import Slot, root_slot
+from surestep.values import Json, dump_json, same
 
 Support = Mapping[str, list[Json]]
 """By field, pairs of a label and its support, the strongest first. It is near 1 where the rows agree."""

@@ -3,6 +3,3 @@
 from surestep.testing.scripted import ScriptedModel, cut_off, refusal, tool_call
 
 __all__ = ["ScriptedModel", "cut_off", "refusal", "tool_call"]
-
-SUFFIXES = (".test.yaml", ".test.yml")
-"""How the name of a file of cases ends."""

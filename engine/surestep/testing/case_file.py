@@ -13,7 +13,7 @@ from surestep.documents.parsing import parse_document
 from surestep.documents.writing import dump_yaml, list_item
 from surestep.errors import UsageError
 from surestep.spec.paths import relative_path
-from surestep.testing import SUFFIXES
+from surestep.spec.suffixes import TEST_SUFFIXES
 from surestep.testing.format import VERSION
 from surestep.text_files import UnreadableError, decode_text, read_text, rewrite_text
 from surestep.values import Json, dump_json
@@ -25,7 +25,7 @@ class CaseWriter:
     def __init__(self, path: Path, workflow: Path) -> None:
         self._path = path
         self._cases: list[Json] = []
-        if not path.name.lower().endswith(SUFFIXES):
+        if not path.name.lower().endswith(TEST_SUFFIXES):
             raise self._refusal("`surestep test` runs only files whose name ends in .test.yaml.")
         named = Path(relative_path(workflow, path.parent)).as_posix()
         try:

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from surestep.spec.paths import relative_path
-from surestep.testing import SUFFIXES
+from surestep.spec.suffixes import TEST_SUFFIXES
 
 if TYPE_CHECKING:
     from surestep.testing.cases import Case
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if not file_path.name.lower().endswith(SUFFIXES):
+    if not file_path.name.lower().endswith(TEST_SUFFIXES):
         return None
     # Other tools have files of this name too. Theirs are left alone, but not ours with a misspelt `cases`.
     data = file_path.read_bytes()

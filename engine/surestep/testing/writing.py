@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from surestep.errors import TRANSIENT
@@ -29,22 +29,14 @@ from surestep.testing.forms import UNANSWERED, is_form
 from surestep.testing.playing import Log
 from surestep.testing.script import PENDING, plan_for
 from surestep.testing.transcript import Transcript
-from surestep.values import Json, as_text, dump_json, shorten, to_json
+from surestep.values import Json, dump_json, shorten, texts_in, to_json
 
 _END_OF_A_POSITION = re.compile(r":\d+:\d+: ")
 
 
 def name_of(input: Json) -> str:
     """The input's first words."""
-    return shorten(" ".join(_words(input))) or "a recorded run"
-
-
-def _words(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _words(member)
-    elif value is not None:
-        yield as_text(value)
+    return shorten(" ".join(texts_in(input))) or "a recorded run"
 
 
 def settings_of(program: Program) -> dict[str, Json]:

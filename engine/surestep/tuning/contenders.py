@@ -10,10 +10,9 @@ from surestep.api.variants import with_settings_of
 from surestep.documents.parsing import parse_document
 from surestep.errors import UsageError
 from surestep.evaluation.scoring import Scored
-from surestep.expr.data import identity
 from surestep.spec.compiled import Program
 from surestep.tuning.budget import Calls
-from surestep.values import Json, dump_json, shorten
+from surestep.values import Json, dump_json, identity, shorten
 
 MOST_CONTENDERS = 256
 

@@ -1,7 +1,6 @@
 """The file that gets the winner: a library for `use`, in which only that one profile's values change."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,13 @@ from pathlib import Path
 from surestep.documents.parsing import is_blank, parse_document
 from surestep.documents.writing import with_values
 from surestep.errors import UsageError, WorkflowError
-from surestep.expr.data import identity
 from surestep.spec.compiled import Program
 from surestep.spec.format import Library
 from surestep.spec.keys import fields_of
+from surestep.spec.paths import relative_path
 from surestep.text_files import UnreadableError, read_text, rewrite_text
 from surestep.tuning.contenders import values_of
-from surestep.values import Json, dump_json
+from surestep.values import Json, dump_json, identity
 from surestep.wording import listed
 
 _TABLES = ("vars", "defaults", "limits", "tools")
@@ -33,7 +32,7 @@ class ProfileFile:
         for file, _ in _definitions(today, self.name):
             if file != self.path.resolve():
                 raise UsageError(
-                    f"{os.path.relpath(file)} has a profile `{self.name}` of its own. Choose another --name."
+                    f"{relative_path(file)} has a profile `{self.name}` of its own. Choose another --name."
                 )
         profile = self._profile(today, searched)
         self._text_with(profile)
@@ -72,7 +71,7 @@ class ProfileFile:
                 if table == "tools" and given.get(table) and file.parent != self.path.resolve().parent:
                     raise UsageError(
                         f"The profile `{base}` sets tools, whose paths start from "
-                        f"{os.path.relpath(file)}. Put --out in that file's folder."
+                        f"{relative_path(file)}. Put --out in that file's folder."
                     )
                 if given.get(table):
                     profile[table] = given[table] | profile.get(table, {})

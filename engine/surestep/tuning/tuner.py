@@ -14,7 +14,6 @@ from surestep.evaluation.scoring import whole_verdict
 from surestep.evaluation.splitting import rows_of
 from surestep.evaluation.summary import summarize
 from surestep.evaluation.trials import evaluation_of
-from surestep.expr.data import identity
 from surestep.hosts.options import Options, check_options
 from surestep.hosts.savings import held_back_message
 from surestep.tuning.budget import Budget
@@ -23,6 +22,7 @@ from surestep.tuning.ranking import cost_of
 from surestep.tuning.results import Candidate, Score, Spent, Tuning
 from surestep.tuning.rewriting import MISTAKES_SHOWN, Rewriter, wordings_in
 from surestep.tuning.search import HeldBackError, Round, Search
+from surestep.values import identity
 
 _REWRITES = 2
 _FEW_ROWS = 20

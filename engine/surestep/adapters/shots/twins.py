@@ -3,9 +3,9 @@
 import unicodedata
 
 from surestep.interpreter.effects import ShotPick
-from surestep.spec.shot_reads import ANSWER, texts_in
+from surestep.spec.shot_reads import ANSWER
 from surestep.spec.shot_rows import ShotRow
-from surestep.values import Json
+from surestep.values import Json, texts_in
 
 
 def is_twin(row: ShotRow, pick: ShotPick) -> bool:

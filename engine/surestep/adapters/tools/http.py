@@ -15,8 +15,8 @@ import httpx
 from socksio import SOCKSError
 
 from surestep.adapters.addresses import MAX_REDIRECTS, keeps_credentials
+from surestep.adapters.proxies import proxy_for
 from surestep.adapters.tools.context import ToolContext
-from surestep.adapters.tools.proxies import proxy_for
 from surestep.adapters.tools.results import (
     MAX_RESULT_BYTES,
     UnusableResultError,

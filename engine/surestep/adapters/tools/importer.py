@@ -8,16 +8,18 @@ import builtins
 import hashlib
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from surestep.text_files import stamp_of
+
 _PREFIX = "_surestep_tools_"
 _lock = threading.RLock()
-_stamps: dict[str, tuple[str, int | None]] = {}
+_stamps: dict[str, tuple[str, Hashable]] = {}
 """By a module's name: its file, and when that had last changed."""
 
 
@@ -44,7 +46,7 @@ def forget_edited() -> None:
     """A folder with an edited file is imported anew when it is next needed. Calls under way keep the old."""
     with _lock:
         edited = {
-            name.partition(".")[0] for name, (path, at) in list(_stamps.items()) if _changed(path) != at
+            name.partition(".")[0] for name, (path, at) in list(_stamps.items()) if stamp_of(path) != at
         }
         for name in list(sys.modules) if edited else ():
             if name.partition(".")[0] in edited:
@@ -52,13 +54,6 @@ def forget_edited() -> None:
         for name in list(_stamps):
             if name.partition(".")[0] in edited:
                 del _stamps[name]
-
-
-def _changed(path: str) -> int | None:
-    try:
-        return Path(path).stat().st_mtime_ns
-    except OSError:
-        return None
 
 
 def _is_folder_meant(name: str, folders: list[str], members: Sequence[str]) -> bool:
@@ -107,7 +102,7 @@ class _Finder:
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
-        _stamps[self.name] = self.path, _changed(self.path)
+        _stamps[self.name] = self.path, stamp_of(self.path)
         super().exec_module(module)
 
     def set_data(self, *args: Any, **kwargs: Any) -> None:

@@ -14,9 +14,9 @@ from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 from socksio import SOCKSError
 
+from surestep.adapters.proxies import proxy_for
 from surestep.adapters.tools.mcp_logs import log_without_secrets
 from surestep.adapters.tools.process import LINGER, started
-from surestep.adapters.tools.proxies import proxy_for
 from surestep.adapters.tools.results import MAX_RESULT_BYTES, too_big
 from surestep.adapters.tools.web import network_error, status_error
 from surestep.errors import ToolError

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from surestep.spec.compiled import Flow, Goto, Policy, Route, Step
-from surestep.spec.steps import with_branches
+from surestep.spec.compiled import Flow, Goto, Policy, Route, Step, with_branches
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Graph:
 
 
 def _edges_of(step: Step) -> Iterator[Edge]:
-    policies = (policy for part in with_branches(step) for policy in (part.degrade, part.on_error) if policy)
+    policies = (policy for part in with_branches(step) for policy in part.policies)
     ways: list[Route | Policy] = [*step.routes, *policies]
     return (Edge(step.name, way.action.step, way) for way in ways if isinstance(way.action, Goto))
 

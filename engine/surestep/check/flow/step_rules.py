@@ -15,8 +15,7 @@ from surestep.check.infer.syntax import plucked_key
 from surestep.check.infer.templates import check_template
 from surestep.check.types.atoms import Array, Type
 from surestep.check.types.narrowing import Keep, by_field
-from surestep.spec.compiled import Rule, Step
-from surestep.spec.steps import with_branches
+from surestep.spec.compiled import Rule, Step, with_branches
 
 
 def check_rules(rules: tuple[Rule, ...], scope: Scope, log: Log) -> Scope:

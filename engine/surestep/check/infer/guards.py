@@ -20,7 +20,6 @@ from surestep.check.infer.syntax import (
     place_of,
     places_in,
     restated,
-    subject_of,
 )
 from surestep.check.types.atoms import (
     Absent,
@@ -60,7 +59,7 @@ from surestep.check.types.refinements import (
 )
 from surestep.check.types.text_filters import TEXT_FILTERS
 from surestep.expr.filters import FILTERS
-from surestep.expr.tree import key_read, name_of
+from surestep.expr.tree import key_read, name_of, subject_of
 
 BUDGET = 256
 """The most cases that a condition or a table of routes is split into. Past it, they are merged."""

@@ -8,9 +8,8 @@ from jinja2 import nodes
 from surestep.check.infer.cases import Key, Visits
 from surestep.check.infer.scope import Scope
 from surestep.expr import Expression, Template
-from surestep.expr.evaluator import SUBJECT
 from surestep.expr.filters import Builtin
-from surestep.expr.tree import children, key_read, name_of, walk
+from surestep.expr.tree import children, key_read, name_of, subject_of, walk
 
 COMPARISON_TESTS = {
     **dict.fromkeys(("eq", "equalto", "==", "sameas"), "eq"),
@@ -76,10 +75,6 @@ def restated(node: nodes.Node) -> nodes.Node | None:
                     )
                     return nodes.CondExpr(test, *sides)
     return None
-
-
-def subject_of(node: nodes.Filter | nodes.Test) -> nodes.Expr:
-    return node.node or nodes.Name(SUBJECT, "load", lineno=node.lineno)
 
 
 def arguments_of(builtin: Builtin, node: nodes.Filter | nodes.Test | nodes.Call) -> dict[str, nodes.Expr]:

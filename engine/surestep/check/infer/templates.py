@@ -32,8 +32,7 @@ from surestep.check.types.atoms import (
 from surestep.check.types.lattice import tuple_of, union
 from surestep.check.types.narrowing import by_truth
 from surestep.expr import ConstantValue, ListValue, ObjectValue, Template, Value
-from surestep.expr.evaluator import SUBJECT
-from surestep.expr.tree import names_in
+from surestep.expr.tree import SUBJECT, names_in
 
 _WHOLE_VALUES = ("input", "output", "state", "item", "args")
 _CONDITIONS = (nodes.Compare, nodes.Test, nodes.Not, nodes.And, nodes.Or)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from surestep.check.flow.dataflow import Analysis
 from surestep.check.infer.log import Log
 from surestep.position import Position
-from surestep.spec.compiled import Flow, PromptStep, Shots
+from surestep.spec.compiled import Flow, PromptStep, Shots, with_branches
 from surestep.spec.shot_reads import ANSWER, NOT_COLUMNS, row_sources, shown_sources
-from surestep.spec.steps import with_branches
 
 
 def check_shots(analyses: Sequence[Analysis], log: Log) -> None:

@@ -5,8 +5,7 @@ from jinja2 import nodes
 from surestep.check.infer.log import Log
 from surestep.check.infer.syntax import comparisons_in
 from surestep.expr.tree import names_in
-from surestep.spec.compiled import Program, Rule
-from surestep.spec.steps import with_branches
+from surestep.spec.compiled import Program, Rule, with_branches
 
 
 def check_hidden_names(program: Program, log: Log) -> None:

@@ -13,8 +13,7 @@ from surestep.check.types import members
 from surestep.check.types.atoms import Object, Unknown
 from surestep.expr import Expression, ExpressionSyntaxError, ObjectValue, Template
 from surestep.position import Position, Source
-from surestep.spec.compiled import HttpSource, Program, PromptStep
-from surestep.spec.steps import with_branches
+from surestep.spec.compiled import HttpSource, Program, PromptStep, with_branches
 from surestep.spelling import did_you_mean
 from surestep.values import dump_json, shorten
 

@@ -12,8 +12,7 @@ from surestep.check.infer.syntax import label
 from surestep.check.types.atoms import Array, Atom, Boolean, Gap, Number, Object, Text, Type, Unknown, Word
 from surestep.expr import Template
 from surestep.expr.tree import children
-from surestep.spec.compiled import PromptStep
-from surestep.spec.steps import with_branches
+from surestep.spec.compiled import PromptStep, with_branches
 
 _MOST_NUMBERS = 100
 _DEEPEST = 4

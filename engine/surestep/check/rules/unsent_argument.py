@@ -9,9 +9,8 @@ from surestep.check.infer.templates import type_of_value
 from surestep.check.types.members import keys_of
 from surestep.expr import ObjectValue, TextValue, Value
 from surestep.position import Position
-from surestep.spec.compiled import CallStep, HttpSource, Tool
+from surestep.spec.compiled import CallStep, HttpSource, Tool, with_branches
 from surestep.spec.query import has_implied_query, placed_arguments, query_arguments
-from surestep.spec.steps import with_branches
 from surestep.spelling import correction, did_you_mean
 from surestep.wording import listed
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
-from surestep.expr.data import excerpt, identity, kind_of, printed
+from surestep.expr.data import excerpt, kind_of, printed
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, register, require_choice
 from surestep.expr.filters.lists import GROUP_KEYS, pluck
 from surestep.expr.limits import Budget, weight
-from surestep.values import Json
+from surestep.values import Json, identity
 
 LIST_MERGES = ("replace", "keep", "append", "prepend", "append_rp", "prepend_rp")
 

@@ -6,12 +6,12 @@ from functools import reduce
 from itertools import groupby as runs_of
 from itertools import pairwise
 
-from surestep.expr.data import NUMBERS, Absent, identity, kind_of, member, printed, require_ordered
+from surestep.expr.data import NUMBERS, Absent, kind_of, member, printed, require_ordered
 from surestep.expr.errors import Fault
 from surestep.expr.filters.builtin import FILTERS, TESTS, Builtin, register, require_choice
 from surestep.expr.limits import Budget, require_text_size, weight
 from surestep.expr.operators import DECIMALS, plain, to_decimal
-from surestep.values import Json
+from surestep.values import Json, identity
 
 GROUP_KEYS = ("grouper", "list")
 

@@ -84,7 +84,7 @@ class _Nesting:
             ]
             inner = {key: [part for flow in flows for part in flow[key]] for key in ("nodes", "edges")}
             inner["start"] = flows[0]["start"] if len(flows) == 1 else None
-        own = (edge.id for edge in (*step.rules, *step.routes, step.degrade, step.on_error) if edge)
+        own = (edge.id for edge in (*step.rules, *step.ways_out))
         return {
             "name": name,
             "label": step.name,

@@ -9,6 +9,7 @@ from surestep.problems import Problem
 from surestep.report.html.history import Stop
 from surestep.report.html.places import Happening, Place, time_of
 from surestep.report.html.texts import Texts, both_ends
+from surestep.spec.attachments import is_data_url
 from surestep.spec.compiled import AskStep, CallStep, Policy, PromptStep, Route, WaitStep
 from surestep.values import Json
 
@@ -264,6 +265,6 @@ def _spell(call: ToolCall) -> str:
 
 
 def _name(attachment: Attachment) -> str:
-    if not attachment.source.startswith("data:"):
+    if not is_data_url(attachment.source):
         return attachment.source
     return f"{attachment.source[:100].partition(',')[0]}, left out"

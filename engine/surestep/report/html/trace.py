@@ -20,12 +20,7 @@ _Edges = Mapping[str, Route | Policy]
 
 def trace(history: History, texts: Texts) -> Json:
     record, places, clock = history.record, Places(history), WorkClock(history)
-    edges: _Edges = {
-        edge.id: edge
-        for step in record.program.steps.values()
-        for edge in (*step.routes, step.degrade, step.on_error)
-        if edge
-    }
+    edges: _Edges = {edge.id: edge for step in record.program.steps.values() for edge in step.ways_out}
     by_step: dict[str, list[Place]] = defaultdict(list)
     for place in walk(places.roots):
         by_step[place.step].append(place)

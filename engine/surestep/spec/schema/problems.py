@@ -12,9 +12,9 @@ from surestep.problems import Problem, ProblemKind
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import KeyPath
 from surestep.spec.schema.patterns import PatternTooCostlyError, within_budget
-from surestep.spec.schema.shapes import Shape, Slot, root_slot, same, type_of
+from surestep.spec.schema.shapes import Shape, Slot, root_slot, type_of
 from surestep.spec.schema.wording import BOUNDS, bound, format_name, one_of
-from surestep.values import Json, dump_json, format_path
+from surestep.values import Json, dump_json, format_path, same
 from surestep.wording import counted
 
 MAX_PROBLEMS = 100

@@ -8,7 +8,7 @@ from typing import Literal
 from surestep.spec.schema import Schema
 from surestep.spec.schema.keywords import BOUNDS, IN_PLACE, NOTES, subschemas
 from surestep.spec.schema.patterns import matches
-from surestep.values import Json
+from surestep.values import Json, same
 
 MAX_SHAPES = 2000
 ALL_TYPES = frozenset({"object", "array", "string", "number", "integer", "boolean", "null"})
@@ -32,15 +32,6 @@ _Opening = Literal["nothing", "unions", "conditions"]
 
 def type_of(value: Json) -> str:
     return _TYPE_NAMES.get(type(value), "null")
-
-
-def same(left: Json, right: Json) -> bool:
-    """Equality as JSON has it: 1 is 1.0, but is not true."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(same, left, right))
-    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
 def root_slot(schema: Schema) -> "Slot":

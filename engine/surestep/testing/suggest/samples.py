@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from surestep.spec.schema.shapes import Shape, Slot, same
+from surestep.spec.schema.shapes import Shape, Slot
 from surestep.testing.suggest.patterns import text_matching
-from surestep.values import Json
+from surestep.values import Json, same
 
 _FORMATS = {
     "date": "2030-01-01",

@@ -88,7 +88,7 @@ def _open_session(origin: str, verify: Verify) -> aiohttp.ClientSession:
 def _proxy_for(origin: str) -> str | None:
     if getproxies().keys().isdisjoint(("http", "https", "all")):
         return None
-    from surestep.adapters.tools.proxies import proxy_for
+    from surestep.adapters.proxies import proxy_for
 
     try:
         return proxy_for(origin)

@@ -1,4 +1,4 @@
-"""The proxy that the environment names for a server. HTTP tools and MCP servers follow the same rules."""
+"""The proxy that the environment names for a server. Models, HTTP tools and MCP servers follow one rule."""
 
 from contextlib import suppress
 from ipaddress import ip_address, ip_network

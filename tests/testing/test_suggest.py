@@ -164,3 +164,12 @@ def test_it_takes_every_route_of_the_examples(suggest, tmp_path):
     for workflow in sorted(Path("workflows").glob("*.yaml")):
         if "no route to take" not in suggest(workflow):
             assert missed(workflow.with_suffix(".test.yaml")) == []
+
+
+@pytest.mark.parametrize("work", ["prompt: {text: Sort}", "call: look, args: {id: 1}"])
+@pytest.mark.parametrize("policy", ["on_error", "degrade"])
+def test_it_covers_a_policy_that_quotes_the_error(suggest, write, work, policy):
+    step = f"{work}, output: {{type: object}}, {policy}: {{fail: 'No: {{{{ error.message }}}}'}}"
+    write("flow.yaml", f"{INPUT}steps:\n  sort: {{{step}}}")
+    suggest()
+    assert missed() == []

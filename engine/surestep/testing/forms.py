@@ -103,9 +103,14 @@ def _form(files: Files, node: Node, model: type[format.Form], what: str) -> tupl
     return form, kind
 
 
+def error_message(kind: str) -> str:
+    """Of an `$error` that has no `message`."""
+    return f"A scripted error: {kind}."
+
+
 def _failure(form: Section) -> Failed:
     kind = form.get("$error")
-    failure = Failed(kind, form.get("message") or f"A scripted error: {kind}.", form.get("retry_after"))
+    failure = Failed(kind, form.get("message") or error_message(kind), form.get("retry_after"))
     failure.refused = form.get("unsupported") if "unsupported" in form else None
     return failure
 

@@ -29,7 +29,7 @@ from surestep.spec.compiled import Program, Step
 from surestep.spec.names import steps_by_name
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import Slot, root_slot
-from surestep.testing.forms import is_form
+from surestep.testing.forms import error_message, is_form
 from surestep.testing.script import DEFAULT_NOW, PENDING, as_in_a_test, plan_for, with_value
 from surestep.testing.suggest.samples import fitted, sample
 from surestep.values import Json, dump_json, to_json
@@ -167,7 +167,7 @@ class Improviser:
         self.asked[site].is_scored = step.has_confidence
         if choice.fault == "error":
             self._write("replies", name, {"$error": "bad_request"})
-            return Failed("bad_request", "A scripted error.", plan=plan)
+            return Failed("bad_request", error_message("bad_request"), plan=plan)
         if choice.fault or (call.vote and call.vote >= round(choice.confidence * (step.votes or 1))):
             self._write("replies", name, {"$refusal": "I can't."})
             return Replied("", plan, ModelReply("I can't.", finish="refusal"))
@@ -183,7 +183,7 @@ class Improviser:
         choice = self._choose(site, schema, label, "degrade", "error")
         if choice.fault == "error":
             self._write(site.kind, site.name, {"$error": "tool"})
-            return Failed("tool", "A scripted error.")
+            return Failed("tool", error_message("tool"))
         misfits = (value for value in _MISFITS if choice.fault and not schema.is_valid(value))
         return self._returned(site.kind, site.name, next(misfits, choice.value))
 

@@ -160,3 +160,22 @@ def test_the_command_line_reads_a_var_by_its_type_and_records_it(flow, cli, tmp_
     assert json.loads(done.stdout)["structured"] == {"n": 2, "word": "007", "order": {"a": [1]}}
     assert "profile: dev" in (tmp_path / "flow.test.yaml").read_text()
     assert cli("test", "--var", "word=other").returncode == 0
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_the_options_that_began_a_run_also_resume_it(flow, tmp_path, is_stored):
+    workflow = flow("""
+    vars: {a: 1, b: 1}
+    profiles: {p: {vars: {a: 2}}, q: {vars: {a: 3}}}
+    steps: {sign: {ask: Sure, routes: [end: "{{ [vars.a, vars.b] }}"]}}
+    """)
+    options = {"profile": "p", "vars": {"b": 5}, "tenant": "acme"}
+    options |= {"store": tmp_path / "runs.db"} if is_stored else {}
+    waiting = workflow.run(**options)
+    run = waiting.run_id if is_stored else waiting
+    for other in ({"profile": "q"}, {"profile": ""}, {"vars": {"b": 6}}):
+        with pytest.raises(UsageError, match="keeps the `profile` and `vars`"):
+            workflow.resume(run, answer="yes", **options | other)
+        with pytest.raises(RunConflictError, match="another tenant"):
+            workflow.resume(run, answer="yes", **options | other | {"tenant": "rival"})
+    assert workflow.resume(run, answer="yes", **options).structured == [2, 5]

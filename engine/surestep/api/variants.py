@@ -36,11 +36,24 @@ def with_settings_of(
     earlier: Program, program: Program, profile: str | None, vars: Overrides | None
 ) -> Program:
     """With the profile and the overrides that `earlier` had, where no others are given."""
+    return with_settings(program, *_over_those_of(earlier, program, profile, vars))
+
+
+def require_settings_of(earlier: Program, profile: str | None, vars: Overrides | None) -> None:
+    """A caller may pass one dict of options to both `run` and `resume`."""
+    require_known([earlier], profile or "", vars)
+    if variant_for(earlier, *_over_those_of(earlier, earlier, profile, vars)) != earlier.bundle.variant:
+        raise UsageError(
+            "A run keeps the `profile` and `vars` that it began with. To resume, pass the same, or none."
+        )
+
+
+def _over_those_of(
+    earlier: Program, program: Program, profile: str | None, vars: Overrides | None
+) -> tuple[str, Overrides]:
     variant, declared = earlier.bundle.variant, program.flow.constants.defaults
     kept = {name: value for name, value in json.loads(variant.vars).items() if name in declared}
-    return with_settings(
-        program, variant.profile or "" if profile is None else profile, {**kept, **(vars or {})}
-    )
+    return variant.profile or "" if profile is None else profile, {**kept, **(vars or {})}
 
 
 def with_own_settings(program: Program, profile: str | None, vars: Overrides | None) -> Program:

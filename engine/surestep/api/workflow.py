@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 from surestep.adapters.descriptors import Admission
 from surestep.api.options import EvalOptions, RunOptions, carried_over, given_options, host_of, opened_store
 from surestep.api.streaming import events_of
-from surestep.api.variants import with_settings, with_settings_of
+from surestep.api.variants import require_settings_of, with_settings, with_settings_of
 from surestep.diagnostics import Diagnostic
-from surestep.errors import UsageError
 from surestep.events import Event
 from surestep.hosts.answers import NO_ANSWER, Reply
 from surestep.hosts.memory import (
@@ -25,7 +24,7 @@ from surestep.hosts.memory import (
     start_in_memory,
 )
 from surestep.hosts.options import Options, Reuse, check_options
-from surestep.hosts.owners import naming_no_other_run, owner_of
+from surestep.hosts.owners import naming_no_other_run, owner_of, require_same_tenant
 from surestep.hosts.sql.host import StoreHost
 from surestep.interpreter.result import Result
 from surestep.rows.objects import as_input
@@ -208,10 +207,8 @@ class Workflow:
         self, run: Result | str, reply: Reply, given: RunOptions
     ) -> tuple[Callable[[Options], Coroutine[Any, Any, Result]], Options]:
         """How to go on with the run, and the options for that."""
-        if given.get("profile") is not None or given.get("vars"):
-            raise UsageError(
-                "A run keeps the `profile` and `vars` that it began with. Leave them out to resume."
-            )
+        profile, vars = given.get("profile"), given.get("vars")
+        has_settings = profile is not None or vars
         if isinstance(run, Result) and len(run.waiting) == 1 and reply.is_given and reply.wait is None:
             reply = replace(reply, wait=run.waiting[0].id)
         chosen, home = carried_over(run, given, "resume")
@@ -221,9 +218,16 @@ class Workflow:
             async with Admission(self.program):
                 if isinstance(home, MemoryRun):
                     assert isinstance(run, Result)
+                    if has_settings:
+                        require_settings_of(home.program, profile, vars)
                     return await resume_in_memory(home, run, options, reply)
                 run_id = run if isinstance(run, str) else run.run_id
                 with opened_store(home, create=False) as opened, naming_no_other_run(run_id, options):
+                    if has_settings:
+                        saved = await opened.get(run_id)
+                        # First, so that the refusal tells nothing about another tenant's vars.
+                        require_same_tenant(run_id, saved.settings, options)
+                        require_settings_of(saved.program, profile, vars)
                     return await StoreHost(opened).resume(run_id, options, reply)
 
         return go_on, chosen

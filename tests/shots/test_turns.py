@@ -213,3 +213,9 @@ def test_a_workflow_from_text_has_only_the_rows_that_it_is_given(rows):
     assert shots_of(play(given, [BILLING], ASKED))[0] == "Given"
     with pytest.raises(surestep.WorkflowError, match="missing-file"):
         surestep.loads(classifier(file=rows))
+
+
+def test_picking_by_words_writes_nothing_to_the_programs_log(flow, write, caplog):
+    write("rows.csv", ROWS.replace("parcel", "crate"))  # Rows that no other test has had indexed.
+    play(flow(classifier()), [BILLING], ASKED)
+    assert caplog.records == []

@@ -1,5 +1,6 @@
 """Nearness by shared words, with BM25."""
 
+import logging
 import unicodedata
 from collections.abc import Sequence
 
@@ -16,6 +17,9 @@ _ACCENTS = regex.compile("[\u0300-\u036f\u064b-\u0652]")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = regex.compile(rf"([{_UNSPACED}]+)|([[\w--_]--[{_UNSPACED}]]+|\p{{So}})", regex.VERSION1)
 _ASCII_WORD = regex.compile(r"[a-z0-9]+")
+
+# bm25s turns its own logger up to DEBUG, which would put a line for each index in the program's log.
+logging.getLogger("bm25s").setLevel(logging.NOTSET)
 
 
 def words_in(text: str) -> list[str]:

@@ -62,6 +62,14 @@ async def test_definition(editor, name, marked, place):
     ) == [place]
 
 
+@pytest.mark.parametrize("read", ["output.a.§b", "steps['add-up'].output.a.§b"])
+async def test_definition_of_a_field_that_a_set_step_writes(editor, read):
+    text = f"steps:\n  add-up:\n    set:\n      a:\n        b: 1\n    routes:\n      - when: {read}\n"
+    at = await editor.type("flows/sum.yaml", text + "        end: 1\n      - end: 2\n")
+    found = await editor.client.text_document_definition_async(types.DefinitionParams(**at))
+    assert editor.places(found) == [("flows/sum.yaml", 5, "b")]
+
+
 async def test_references_reach_libraries_and_tests(editor):
     params = types.ReferenceParams(
         context=types.ReferenceContext(False), **await editor.at(FLOW, "hand§_over:")

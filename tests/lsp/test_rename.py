@@ -64,3 +64,18 @@ async def test_a_rename_that_would_break_something_is_refused(editor, write, fil
         write(path, text)
     with pytest.raises(JsonRpcException, match=reason):
         await renamed(editor, FLOW, "  so§rt:", name)
+
+
+async def test_it_reaches_each_key_of_an_event_that_names_the_step(editor, write):
+    write("outer.yaml", "steps: {hand_over: {workflow: flows/triage.yaml, args: '{{ input }}'}}")
+    case = "workflow: %s\ncases: [{name: a, expect: {events: [%s]}}]"
+    own = "{to: NAME}, {$not: {to: NAME}}, {wait: NAME.0}, {route: 'triage.yaml#NAME/routes/0'}"
+    cases = {
+        TEST: case % ("../flows/triage.yaml", own),
+        "outer.test.yaml": case % ("outer.yaml", "{step: hand_over.sort, to: NAME}, {to: hand_over}"),
+    }
+    for path, text in cases.items():
+        write(path, text.replace("NAME", "hand_over"))
+    texts = await renamed(editor, FLOW, "hand§_over:", "person")
+    for path, text in cases.items():
+        assert texts[path] == text.replace("NAME", "person")

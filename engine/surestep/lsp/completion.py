@@ -138,7 +138,7 @@ def _names(programs: list[Program], place: Place, typed: str) -> Iterator[Sugges
     for program in programs:
         flow, described = program.flow, {}
         match place.role:
-            case "step":
+            case "step" | "target":
                 described = {name: step.description for name, step in flow.steps.items()}
             case "tested step":
                 described = {name: step.description for name, step in steps_by_name(flow).items()}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from surestep.check.checked import Reading
 from surestep.check.infer.syntax import chain_of
@@ -14,7 +14,7 @@ from surestep.lsp.declarations import declaration, path_from
 from surestep.lsp.describing import shapes_of
 from surestep.lsp.document import Span
 from surestep.lsp.mentions import mentions_at
-from surestep.spec.compiled import Goto, Program
+from surestep.spec.compiled import Goto, Program, SetStep, Step
 
 _INCLUDE = re.compile(r"""\{%[-+]?\s*include\s+\\?["']([^"'\\\n]+)""")
 _TABLES = {"var": "vars", "profile": "profiles"}
@@ -60,6 +60,10 @@ def _read(cursor: Cursor, program: Program, reading: Reading) -> Iterator[Span]:
                     match way.action:
                         case Goto(step=target, state=ObjectValue(key_positions=keys)) if key in keys:
                             yield from [Span.of(keys[key])] if target == step else ()
+        case ("steps", (name, "output", *keys)) if found := _set_key(program.flow.steps.get(name), keys):
+            yield found
+        case ("output", keys) if found := _set_key(program.flow.steps.get(step or ""), keys):
+            yield found
         case _ if read := key_read(reading.node):
             for shape in shapes_of(reading.type_of(read[0])):
                 for root in program.schema_files.get(shape.schema, {}).values():
@@ -68,6 +72,18 @@ def _read(cursor: Cursor, program: Program, reading: Reading) -> Iterator[Span]:
             for shape in shapes_of(reading.type_of(reading.node)):
                 roots = list(program.schema_files.get(shape.schema, {}).values())
                 yield from (Span(root.file.name, root.start, root.start) for root in roots[:1])
+
+
+def _set_key(step: Step | None, keys: Sequence[str]) -> Span | None:
+    """Where a `set` step writes a field that no schema describes."""
+    if not isinstance(step, SetStep) or step.output or step.each:
+        return None
+    value, found = step.value, None
+    for key in keys:
+        if not isinstance(value, ObjectValue) or key not in value.members:
+            return None
+        found, value = Span.of(value.key_positions[key]), value.members[key]
+    return found
 
 
 def _property(root: Node, tables: list[dict[str, object] | None], key: str) -> Iterator[Span]:

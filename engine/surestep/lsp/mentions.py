@@ -63,8 +63,10 @@ def mentions_in(project: Project, unit: Unit) -> Iterator[Mention]:
     if not unit.checked or not (program := unit.checked.program):
         return
     if unit.kind is not Workflow:
-        for place in places_in(project, unit.path, unit.kind):
-            yield from _in_test(place, program)
+        written = places_in(project, unit.path, unit.kind)
+        texts = {place.path: place.node.text for place in written if not place.is_key}
+        for place in written:
+            yield from _in_test(place, program, texts.get((*place.path[:-1], "step")))
         return
     for flow in program.flows.values():
         for written in declaring_files(project, flow.position.file).values():
@@ -105,10 +107,18 @@ def _in_source(source: Template | Expression, flow: Flow) -> Iterator[Mention]:
             yield Mention(Span.of(locate(start, end)), named[read[1]], Span.of(locate(dot, dot + 1)))
 
 
-def _in_test(place: Place, program: Program) -> Iterator[Mention]:
+def _in_test(place: Place, program: Program, source: str | None) -> Iterator[Mention]:
+    """`source` is the `step` that stands beside it in an event."""
     text, role = place.node.text, place.role
     if role == "tool":
         yield from (Mention(place.span, tool) for tool in program.tools.values() if tool.name == text)
+    elif role == "target":
+        # An event's `to` is never dotted: it names a step of the workflow that its `step` is in.
+        steps = steps_by_name(program.flow)
+        dotted = ".".join([*(source or "").split(".")[:-1], text])
+        inner = {step for step in steps.values() if source is None and step.name == text}
+        if step := steps.get(dotted) or (inner.pop() if len(inner) == 1 else None):
+            yield Mention(place.span, step)
     elif role == "id":
         if step := program.steps.get(re.sub(r"(#[\w-]+).*", r"\1", text)):
             yield Mention(place.part(len(step.id) - len(step.name), len(step.id)), step)

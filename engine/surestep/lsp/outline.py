@@ -11,17 +11,16 @@ from surestep.spec.format import format_schema
 from surestep.spec.keys import Keys
 from surestep.values import Json
 
-Role = Literal["step", "tested step", "visit", "id", "tool", "path", "expression", "var", "profile"]
+Role = Literal["step", "tested step", "target", "visit", "id", "tool", "path", "expression", "var", "profile"]
 Path = tuple[str | int, ...]
 
 _ROLES: dict[Role, str] = {
     "step": "goto Workflow.start Workflow.steps{}",
     "tested step": "Case.replies{} Case.reads{} Case.shots{} Case.answers{} Expect.path[] Expect.stopped_at "
-    "Expect.prompts{} Expect.confidence{} Expect.events[].step Expect.events[].$not.step "
-    "Expect.waiting[].step EvalFile.sure{}",
-    "visit": "Case.order[] Expect.events[].visit Expect.events[].$not.visit Expect.waiting[].id",
-    "id": "Expect.events[].edge Expect.events[].$not.edge Expect.events[].definition "
-    "Expect.events[].$not.definition",
+    "Expect.prompts{} Expect.confidence{} Expect.events[].step Expect.waiting[].step EvalFile.sure{}",
+    "target": "Expect.events[].to",
+    "visit": "Case.order[] Expect.events[].visit Expect.events[].wait Expect.waiting[].id",
+    "id": "Expect.events[].edge Expect.events[].route Expect.events[].definition",
     "tool": "CallStep.call Route.after PromptStep.tools[] Workflow.tools{} Library.tools{} Profile.tools{} "
     "Case.tools{} Case.live[] Case.signatures{} Expect.calls{} Expect.events[].tool $call Call.tool",
     "path": "prompt system workflow use[] files[] file schema read example attach attach[] python Shots.from "
@@ -58,7 +57,7 @@ class Place:
 
     @property
     def role(self) -> Role | None:
-        parts = ["[]" if isinstance(part, int) else f".{part}" for part in self.inner]
+        parts = ["[]" if isinstance(part, int) else f".{part}" for part in self.inner if part != "$not"]
         way = "".join([*parts[:-1], "{}"] if self.is_key else parts)
         if role := _ROLE_OF.get(self.owner + way) or _ROLE_OF.get(way[1:]):
             return role

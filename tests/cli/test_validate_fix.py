@@ -105,3 +105,24 @@ def test_a_file_keeps_its_link_and_its_mode(write, tmp_path):
         0o640,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ('"type": "interger"', '"type": "integer"'),
+        ('"type": ["str", "null"]', '"type": ["string", "null"]'),
+        ('"type": "strnig", "maxLenght": 5', '"type": "string", "maxLength": 5'),
+        ('"type": "array", "max_items": 5', '"type": "array", "maxItems": 5'),
+        ('"type": "string", "min": 1', None),
+        ('"type": "date"', None),
+        ('"type": "nul"', None),
+        ('"properties": {"type": "strnig"}', None),
+    ],
+)
+def test_a_slip_in_a_schema_is_fixed_in_place_and_in_its_own_file(write, written, meant):
+    texts = {"w.yaml": "input: {%s}\noutput: s.json\nsteps: {a: {set: '{{ input }}'}}", "s.json": "{%s}"}
+    paths = {write(name, text % written): text for name, text in texts.items()}
+    fix_files([next(iter(paths))])
+    for path, text in paths.items():
+        assert path.read_text() == text % (meant or written)

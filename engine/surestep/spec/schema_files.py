@@ -46,7 +46,10 @@ def compile_schema(root: Node, files: Files) -> tuple[Schema, dict[str, Node]]:
         faults = []
     for fault in faults:
         holder = roots.get(fault.uri or root_uri, root)
-        files.fail(holder.find(*fault.path).position, "bad-schema", fault.message)
+        node, parent = holder.find(*fault.path), holder.find(*fault.path[:-1])
+        if fault.fix and fault.path[-1] == fault.fix.written and isinstance(parent, MappingNode):
+            node = parent.keys[fault.fix.written]
+        files.fail(node.position, "bad-schema", fault.message, fault.fix)
     return Schema.unknown(), {}
 
 

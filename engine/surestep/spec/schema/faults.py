@@ -8,6 +8,7 @@ from surestep.errors import SurestepError
 from surestep.spec.schema.drafts import Draft
 from surestep.spec.schema.keywords import KeyPath, is_schema, map_subschemas
 from surestep.spec.schema.patterns import backtracks, strict
+from surestep.spelling import Correction, correction
 from surestep.values import Json, NotJsonError, dump_json, to_json
 
 _META_2020 = "https://json-schema.org/draft/2020-12/schema"
@@ -51,11 +52,14 @@ _EXPECTED = {
 class SchemaError(SurestepError):
     """A schema that can't be used. `path` leads to the fault, within the contents of the file `uri`."""
 
-    def __init__(self, message: str, uri: str | None = None, path: KeyPath = ()) -> None:
+    def __init__(
+        self, message: str, uri: str | None = None, path: KeyPath = (), fix: Correction | None = None
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.uri = uri
         self.path = path
+        self.fix = fix
 
 
 def _follow(value: Json, parts: list[str | int]) -> tuple[KeyPath, Json]:
@@ -83,6 +87,16 @@ def keyword_fault(node: dict[str, Json], draft: Draft) -> tuple[str, KeyPath] | 
         path, found = _follow(own, _deepest(error).instance_path)
         return _explain(path, found, error.message), path
     return _pattern_fault(node)
+
+
+def type_correction(node: dict[str, Json], path: KeyPath) -> Correction | None:
+    """For the fault at `path`. `date` would need a `format` too, and `null` quotes."""
+    written = _follow(node, list(path))[1] if path[:1] == ("type",) else None
+    if not isinstance(written, str) or written.lower() == "date":
+        return None
+    meant = TYPE_SYNONYMS.get(written.lower())
+    fix = Correction(written, meant) if meant else correction(written, TYPES)
+    return fix if fix and fix.meant != "null" else None
 
 
 def _pattern_fault(node: dict[str, Json]) -> tuple[str, KeyPath] | None:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from surestep.spec.schema.drafts import Draft, with_numeric_bounds
 from surestep.spec.schema.faults import TYPE_SYNONYMS, TYPES, SchemaError, keyword_fault
 from surestep.spec.schema.references import Place, Resources
+from surestep.spelling import correction
 
 _CONSTRAINTS = (
     *("type", "enum", "format", "pattern", "minLength", "maxLength", "multipleOf"),
@@ -38,9 +39,9 @@ def misspellings(resources: Resources) -> Iterator[SchemaError]:
         unknown = [key for key in place.keywords if key not in _KEYWORDS and not _VENDORS.match(key)]
         misspelt = {key: meant for key in unknown if (meant := _meant(key, place))}
         for key, meant in misspelt.items():
-            yield place.fault(
-                f"`{key}` is no keyword, so nothing would check it. Did you mean `{meant}`?", key
-            )
+            message = f"`{key}` is no keyword, so nothing would check it. Did you mean `{meant}`?"
+            fix = correction(key, _CONSTRAINTS)
+            yield place.fault(message, key, fix=fix if fix and fix.meant == meant else None)
         if place.keywords.get("nullable") in ("yes", "true"):
             yield place.fault("`nullable` takes true or false, and this is text", "nullable")
         if place.draft == Draft.UNDECLARED or place is resources.root:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urldefrag, urljoin
 
 from surestep.spec.schema.drafts import Draft, draft_named, in_force, with_numeric_bounds
-from surestep.spec.schema.faults import SchemaError, keyword_fault
+from surestep.spec.schema.faults import SchemaError, keyword_fault, type_correction
 from surestep.spec.schema.keywords import DEFINITIONS, KeyPath, is_schema, subschemas
-from surestep.spelling import did_you_mean
+from surestep.spelling import Correction, did_you_mean
 from surestep.values import MAX_DEPTH, Json, NotJsonError, to_json
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Place:
             raise self.fault(f"this draft is not supported. {supported}", "$schema")
         keywords = with_numeric_bounds(in_force(self.node, self.draft))
         if fault := keyword_fault(keywords, self.draft):
-            raise self.fault(fault[0], *fault[1])
+            raise self.fault(fault[0], *fault[1], fix=type_correction(keywords, fault[1]))
         return {key: held for key, held in keywords.items() if key not in DEFINITIONS}
 
     @cached_property
@@ -54,8 +54,8 @@ class Place:
         """The children that take part in judging a value."""
         return {keys: child for keys, child in self.children.items() if keys[0] in self.keywords}
 
-    def fault(self, message: str, *keys: str | int) -> SchemaError:
-        return SchemaError(message, self.file, (*self.path, *keys))
+    def fault(self, message: str, *keys: str | int, fix: Correction | None = None) -> SchemaError:
+        return SchemaError(message, self.file, (*self.path, *keys), fix)
 
 
 class Resources:

@@ -7,8 +7,8 @@ from jinja2 import nodes
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.facts import fact_of
 from surestep.check.infer.scope import Scope
-from surestep.check.infer.syntax import comparisons_in, operands
-from surestep.expr.tree import name_of
+from surestep.check.infer.syntax import chain_of, comparisons_in, operands
+from surestep.expr.tree import key_read, name_of, walk
 
 _TEXT_TESTS = ("startswith", "endswith", "matches")
 
@@ -27,8 +27,17 @@ def check_condition(check: Checker, node: nodes.Node, scope: Scope) -> None:
             check.fault(written[0], scope, "missing-comparison", message)
             for part in written:
                 check.mark_erroneous(part)
+        # Beside a test of one of its fields, a test of the step itself does no harm.
+        read = {_step_read(each) for part in parts for each in walk(part)}
         for part in parts:
-            check_condition(check, part, scope)
+            if (step := _step_tested(part)) is None or step not in read:
+                check_condition(check, part, scope)
+    elif scope.steps and (step := _step_tested(node)):
+        message = (
+            f"`{step}` is there even before that step has run, so this is the same in every run. "
+            f"To tell whether it has run, test `{step}.visits`."
+        )
+        check.report(node, scope, "constant-condition", message)
     elif _is_written(node) and not (isinstance(node, nodes.Const) and not node.value):
         message = (
             f"{_label(node)} is a written value, so as a condition it is the same in every run. "
@@ -81,6 +90,21 @@ def check_exclusions(check: Checker, node: nodes.Node, scope: Scope) -> None:
                         f"{'not in' if is_or else 'in'} [{name_of(first)}, {name_of(value)}]`."
                     )
                     check.report(node, scope, "constant-condition", message)
+
+
+def _step_tested(node: nodes.Node) -> str | None:
+    """`steps.NAME`, if its mere presence is asked about."""
+    if isinstance(node, nodes.Test) and node.name in ("defined", "undefined"):
+        node = node.node
+    match chain_of(node):
+        case ("steps", (_,)):
+            return name_of(node)
+    return None
+
+
+def _step_read(node: nodes.Node) -> str | None:
+    """`steps.NAME`, if this reads one of its fields."""
+    return _step_tested(read[0]) if (read := key_read(node)) else None
 
 
 def _is_written(node: nodes.Node) -> bool:

@@ -130,3 +130,25 @@ def test_hosted_embeddings_count_each_batch_of_rows_and_the_text(cost, write):
 def test_the_first_example_is_bounded_once_it_has_a_model(cli):
     done = cli("cost", ROOT / "workflows/triage.yaml", "--model", "openai/gpt-4o-mini", "--max", "cost=0.1")
     assert done.returncode == 0 and "unbounded" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "own", "other"),
+    [
+        ("command: [ls], ok: [1]", "stdout", "stderr"),
+        ("http: {url: 'http://a.test'}, ok: [404]", "body", "headers"),
+    ],
+)
+def test_the_advice_for_a_tool_with_ok_can_be_followed(cost, source, own, other):
+    def lacks(read, bound=""):
+        text = READS.partition("steps:")[0] + (
+            f"tools:\n  look:\n    {{{source},\n     output: {{type: string{bound}}}}}\n"
+            "steps:\n  get: {call: look, routes: [goto: say]}\n"
+            f"  say: {{prompt: {{text: '{{{{ steps.get.output{read} }}}}'}}}}\n"
+        )
+        return [(each["line"], each["message"]) for each in figures(cost, text)["unbounded"]]
+
+    assert lacks(f".{own}") == [(16, f"`look().{own}` may be of any length. Add `maxLength` here.")]
+    [(_, advice)] = lacks("", ", maxLength: 9")
+    assert f"`look().{other}` may be of any size. Let a model read only `status` and `{own}`" in advice
+    assert lacks(f".{own}", ", maxLength: 9") == lacks(".status") == []

@@ -25,6 +25,7 @@ from surestep.expr import ObjectValue
 from surestep.position import Position
 from surestep.spec.compiled import (
     CallStep,
+    CommandSource,
     Goto,
     ParallelStep,
     Program,
@@ -140,7 +141,22 @@ class Scopes:
 
     def result_of(self, tool: Tool) -> Size:
         advice = "Give this tool an `output` with a bound."
-        return self.described(tool.output, f"{tool.name}()", tool.position, advice)
+        if not tool.ok:
+            return self.described(tool.output, f"{tool.name}()", tool.position, advice)
+        is_command = isinstance(tool.source, CommandSource)
+        own, other = ("stdout", "stderr") if is_command else ("body", "headers")
+        # No schema of the author's describes this part, so there is no place for a bound.
+        lack = (
+            f"`{tool.name}().{other}` may be of any size. "
+            f"Let a model read only `status` and `{own}`, or take `ok` off this tool."
+        )
+        return record(
+            {
+                "status": either(map(Exact, (0, *tool.ok))) if is_command else number(Most(599), 100),
+                own: self.described(tool.content, f"{tool.name}().{own}", tool.position, advice),
+                other: Size(Most.unbounded(tool.position, lack)),
+            }
+        )
 
     def _one_output(self, step: Step, scope: Scope) -> Size:
         values = [

@@ -118,7 +118,8 @@ class World:
 def take(program, model):
     """What a run takes, and the bounds for any input and for its own."""
     world = World(model)
-    options = Options(models={"one": model, "two": model}, intercept=world.around)
+    # Else a vote that starts late, on a busy machine, is spared the refusal that the first one met.
+    options = Options(models={"one": model, "two": model}, intercept=world.around, shares_loop=False)
     result = asyncio.run(MemoryHost().start(program, LARGEST, options, "run"))
     assert result.error_kind not in ("setup", "bad_request", "expression"), result.error
     counter = Counter(program, options)

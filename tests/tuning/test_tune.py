@@ -224,3 +224,5 @@ def test_the_path_that_is_given_for_use_starts_from_the_workflow(tune, cli, writ
     listed = re.search(r"List\s+`(.+)`\s+under", said)[1]
     path = write("flows/flow.yaml", f"use: [{listed}]{FLOW}")
     assert cli("validate", path, "--profile", "tuned").returncode == 0
+    again = cli("tune", "flows/flow.yaml", *command(provider)[2:], *flags).stderr
+    assert "lib/tuned.yaml. Give --profile tuned." in " ".join(again.split())

@@ -21,6 +21,7 @@ from surestep.evaluation.eval_file import eval_file_of, workflow_of
 from surestep.evaluation.plan import plan_evaluation
 from surestep.evaluation.row_runner import RowRunner
 from surestep.hosts.options import Options
+from surestep.spec.bundles import sources_of
 from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.paths import relative_path
 from surestep.tuning.budget import Budget
@@ -153,10 +154,9 @@ def tune(
         tuning = tuning.model_copy(update={"profile": name})
     print(tuning.model_dump_json(indent=2) if as_json else tuning_as_text(tuning), flush=True)
     if out:
-        done = (
-            f"The profile `{name}` is in {out}. "
-            f"List `{_as_used(out, file)}` under `use` in {file}, and give --profile {name}."
-        )
+        is_used = out.resolve() in map(Path.resolve, sources_of(program))
+        how = "Give" if is_used else f"List `{_as_used(out, file)}` under `use` in {file}, and give"
+        done = f"The profile `{name}` is in {out}. {how} --profile {name}."
         stderr.print(printable(done if tuning.profile else f"Nothing was written to {out}."), style="dim")
     _write_report(report, tuning)
     scoring.finish(tuning.warnings[len(plan.examples.warnings) :], tuning.unmet)

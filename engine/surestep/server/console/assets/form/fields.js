@@ -64,7 +64,7 @@ function useParts({ field, path, label, isNeeded, isWay, depth }) {
   const { problemsAt } = useContext(FormContext);
   // The problems of a whole object are listed below the form.
   const problems = isWay || (!depth && field.kind === "object") ? [] : problemsAt(path);
-  const help = [field.description, field.hint].filter(Boolean).join(" ");
+  const help = [field.description, field.hint].filter(Boolean).join(" · ");
   return {
     id,
     name: html`${label}${!isNeeded && html`<span class="optional"> optional</span>`}`,

@@ -78,3 +78,41 @@ def test_rows_of_unknown_cost_count_at_the_price_of_their_tokens():
     assert spending.refusal() is None
     spending.settle(Usage(input_tokens=10, output_tokens=2), Meter(spending))
     assert "reached its `cost` budget" in spending.refusal()
+
+
+class Slow:
+    """Each call takes 100 tokens and a dollar."""
+
+    capabilities = Capabilities(priced=True)
+
+    def __init__(self):
+        self.at_once = self.most_at_once = 0
+
+    async def complete(self, request):
+        self.at_once += 1
+        self.most_at_once = max(self.most_at_once, self.at_once)
+        for _ in range(200):
+            await asyncio.sleep(0)
+        self.at_once -= 1
+        return ModelReply("Yes.", input_tokens=90, output_tokens=10, cost=1)
+
+
+ITEMS = "{each: range(6) | list, prompt: {text: Hi}}"
+BRANCHES = "{parallel: {" + ", ".join(f"{name}: {{prompt: {{text: Hi}}}}" for name in "abcdef") + "}}"
+
+
+@pytest.mark.parametrize("step", [ITEMS, BRANCHES, "{each: range(6) | list, workflow: inner.yaml}"])
+@pytest.mark.parametrize(("limit", "calls"), [({"tokens": 1}, 1), ({"tokens": 300}, 3), ({"cost": 3.5}, 4)])
+def test_calls_side_by_side_stop_where_calls_in_a_row_would(flow, write, step, limit, calls):
+    write("inner.yaml", "version: 1\nlimits: {tokens: 5000}\nsteps: {one: {prompt: {text: Hi}}}")
+    workflow = flow(f"steps: {{all: {step}}}")
+    result = workflow.run(model=Slow(), limits=limit)
+    assert (result.error_kind, result.usage.model_calls) == ("limit", calls)
+    result = workflow.resume(result, limits=dict.fromkeys(limit, 1000))
+    assert (result.status, result.usage.model_calls) == ("completed", 6)
+
+
+def test_calls_go_side_by_side_where_a_limit_has_room_for_them(flow):
+    model = Slow()
+    assert flow(f"steps: {{all: {ITEMS}}}").run(model=model, limits={"cost": 6}).status == "completed"
+    assert model.most_at_once == 5

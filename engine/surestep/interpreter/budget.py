@@ -2,7 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TypeVar
 
 from surestep.errors import UsageError
 from surestep.interpreter.result import Usage
@@ -25,6 +26,8 @@ _SPENT = (
     "uncounted",
 )
 
+Done = TypeVar("Done")
+
 
 def check_limits(limits: Mapping[str, float]) -> None:
     for name, value in limits.items():
@@ -35,14 +38,26 @@ def check_limits(limits: Mapping[str, float]) -> None:
             raise UsageError(f"The limit `{name}` must be a number from 0 up, not {value!r}.")
 
 
+class _CallsUnderWay:
+    """Tokens and cost are known only once a call has ended, so each is expected to equal the largest yet."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.most_tokens: int | None = None
+        self.most_cost = 0.0
+        self.queue = asyncio.Lock()
+        self.one_ended = asyncio.Event()
+
+
 class Budget:
     """The run, each called workflow and each visit have one. What it spends, its parent spends too."""
 
-    __slots__ = ("deadline", "limits", "parent", *_SPENT)
+    __slots__ = ("_under_way", "deadline", "limits", "parent", *_SPENT)
 
     def __init__(self, limits: Mapping[str, float], parent: "Budget | None" = None) -> None:
         self.limits = limits
         self.parent = parent
+        self._under_way = _CallsUnderWay() if "tokens" in limits or "cost" in limits else None
         self.deadline: float | None = None
         self.steps = 0
         self.model_calls = 0
@@ -74,12 +89,30 @@ class Budget:
             self.parent.spend_step()
         self.steps += 1
 
-    @property
-    def is_metered(self) -> bool:
-        """Whether it has a limit that a call counts against only once it has ended."""
-        return (
-            "tokens" in self.limits or "cost" in self.limits or bool(self.parent and self.parent.is_metered)
-        )
+    def paced(self, call: Callable[[], Awaitable[Done]]) -> Awaitable[Done]:
+        """Holds a call back while those under way may use up the `tokens` or `cost` that is left."""
+        if self._under_way:
+            return self._when_there_is_room(self._under_way, call)
+        return self.parent.paced(call) if self.parent else call()
+
+    async def _when_there_is_room(self, calls: _CallsUnderWay, call: Callable[[], Awaitable[Done]]) -> Done:
+        async with calls.queue:
+            while calls.count and self._is_spoken_for(calls):
+                calls.one_ended.clear()
+                await calls.one_ended.wait()
+            calls.count += 1
+        try:
+            return await (self.parent.paced(call) if self.parent else call())
+        finally:
+            calls.count -= 1
+            calls.one_ended.set()
+
+    def _is_spoken_for(self, calls: _CallsUnderWay) -> bool:
+        if calls.most_tokens is None:
+            return True
+        tokens = self.input_tokens + self.output_tokens + calls.count * calls.most_tokens
+        cost = round((self.cost or 0) + calls.count * calls.most_cost, 12)
+        return tokens >= self.limits.get("tokens", math.inf) or cost >= self.limits.get("cost", math.inf)
 
     def require_room_for_a_call(self) -> None:
         limits = self.limits
@@ -120,6 +153,9 @@ class Budget:
         else:
             # Rounding keeps the sum the same in whatever order the replies came.
             self.cost = round((self.cost or 0) + round(reply.counted_cost, 12), 12)
+        if calls := self._under_way:
+            calls.most_tokens = max(calls.most_tokens or 0, reply.input_tokens + reply.output_tokens)
+            calls.most_cost = max(calls.most_cost, reply.counted_cost or 0)
         if self.parent:
             self.parent.spend_tokens(reply)
 

@@ -73,6 +73,8 @@ class Run:
     """Whether other steps stream, as `answer: true` always does."""
     wants_confidence: bool = False
     """Whether it is worked out also where the workflow does not read it."""
+    paces_calls: bool = True
+    """Whether calls side by side wait for room under a limit on `tokens` or `cost`."""
     ready: bool = False
     """Whether it is known to have all that it needs."""
     slice_ends: float = math.inf

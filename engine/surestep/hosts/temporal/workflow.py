@@ -62,6 +62,8 @@ class RunWorkflow:
         self._journal = Journal(self._state.entries, is_durable=True, clock=_clock)
         self._state.entries = self._journal.entries
         self._first_result = self._state.result
+        # Such a history may be from 0.1.0, which began all of a step's calls at once.
+        self._is_format_1 = self._state.outcomes is not None
         self._room = LONG_HISTORY
         self._port: WorkflowPort | None = None
         self._events: dict[int, list[Event]] = {}
@@ -144,6 +146,7 @@ class RunWorkflow:
             resumed=state.announced or state.stretch > 0,
             answered=state.answers,
             limits=state.settings["limits"],
+            paces_calls=not self._is_format_1,
             listener=self._hear,
             observer=_EventsOnly(observer) if observer else None,
         )

@@ -134,7 +134,6 @@ class Conversation:
         digest = of_model_call(step, self.tools, messages)
 
         async def request(attempt_key: Key) -> Outcome:
-            budget = visit.budget
             on_chunk = self.answer.listener()
             call = ModelCall(
                 step,
@@ -154,17 +153,18 @@ class Conversation:
             outcome = visit.recall(attempt_key, digest)
             if outcome is None and run.earlier and (outcome := await visit.reusable(call, digest)):
                 visit.note(attempt_key, outcome, digest)
-            if outcome is None and not run.retell:
-                budget.require_room_for_a_call()
-            is_reused = outcome is not None and outcome.origin is not None
-            budget.spend_call(is_reused)
-            outcome = outcome or await visit.perform(call, digest)
+            if outcome is not None:
+                visit.budget.spend_call(is_reused=outcome.origin is not None)
+                if isinstance(outcome, Replied) and outcome.origin is None:
+                    visit.budget.spend_tokens(outcome.reply)
+            elif run.paces_calls:
+                outcome = await visit.budget.paced(lambda: self._pay_for(call, digest))
+            else:
+                outcome = await self._pay_for(call, digest)
             if self.answer.fault:
                 raise self.answer.fault
             if not isinstance(outcome, Replied):
                 self.answer.settle(self.answer.text)
-            elif not is_reused:
-                budget.spend_tokens(outcome.reply)
             if visit.heard:
                 _tell(visit, call, outcome)
             return outcome
@@ -184,6 +184,16 @@ class Conversation:
         run.refused[model] = run.refused.get(model, _NONE_REFUSED) | {outcome.refused}
         visit.emit(ModeLowered, model=outcome.model, error=outcome.message)
         return None
+
+    async def _pay_for(self, call: ModelCall, digest: str) -> Outcome:
+        visit, budget = self.visit, self.visit.budget
+        if not visit.frame.run.retell:
+            budget.require_room_for_a_call()
+        budget.spend_call(is_reused=False)
+        outcome = await visit.perform(call, digest)
+        if isinstance(outcome, Replied):
+            budget.spend_tokens(outcome.reply)
+        return outcome
 
     async def _use_tools(self, tool_turns: ToolTurns, turn: Turn) -> None:
         """A `final_response` among the calls is judged afterwards."""
@@ -244,7 +254,7 @@ def _require_readable(turn: Turn) -> None:
     if turn.reply.finish == "length":
         raise Degraded("cut_off", "The reply was cut off before its end.", reply=turn.reply.text)
     if turn.reply.finish == "malformed":
-        problem = Problem("", "has a tool call or JSON that the provider could not read")
+        problem = Problem("", "it has a tool call or JSON that the provider could not read")
         raise Degraded.invalid("The reply", [problem], turn.reply.text)
     if turn.faults:
         raise Degraded.invalid("The reply", turn.faults, turn.written)

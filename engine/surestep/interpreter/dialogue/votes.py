@@ -51,11 +51,9 @@ async def _sample(
         finally:
             fork.branch.answer = None
 
-    # Side by side, all would pass the limit before the first had been counted.
-    width = 1 if visit.budget.is_metered else step.concurrency
     outcomes: dict[int, list[Delivery | Stop] | Stop] = {}
     try:
-        stop = await side_by_side(visit, visit.key("votes"), step.votes, width, take, outcomes)
+        stop = await side_by_side(visit, visit.key("votes"), step.votes, step.concurrency, take, outcomes)
     finally:
         visit.branch.join([fork.branch for fork in forks.values()])
     if stop:

@@ -1,5 +1,6 @@
 """Lists, counts and prices, as messages put them."""
 
+import math
 from collections.abc import Iterable
 
 MOST_NAMES = 20
@@ -24,4 +25,6 @@ def counted(count: int, noun: str, thousands: str = ",") -> str:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.4f}"
+    """With more places for an amount that would look like nothing."""
+    places = 1 - math.floor(math.log10(amount)) if 0 < amount < 0.0001 else 4
+    return f"${amount:,.{places}f}"

@@ -11,6 +11,7 @@ import pytest
 
 from support.paths import ROOT
 from support.provider import Provider, Reply
+from surestep.wording import dollars
 
 COMMAND = Path(sys.executable).with_name("surestep")
 TRIAGE = ROOT / "workflows/triage.yaml"
@@ -348,3 +349,16 @@ def test_the_hints_for_an_answer_have_the_form_of_its_schema(cli, write):
     write("rows.jsonl", '{"a": 1}')
     said = cli("batch", "form.yaml", "rows.jsonl", "--out", "out.jsonl", "--store", "own.db").stderr
     assert "surestep ui --store own.db, or surestep resume RUN_ID --store own.db" in said
+
+
+@pytest.mark.parametrize(("members", "form"), [("[a, 2]", '"a"|2'), ("[a, b, c, d, e, f]", '"CHOICE"')])
+def test_the_hint_for_an_enum_does_not_ask_for_any_text(cli, write, members, form):
+    write("pick.yaml", f"steps: {{one: {{ask: Which, output: {{enum: {members}}}}}}}")
+    assert f"--answer '{form}' --wait" in cli("run", "pick.yaml").stderr
+
+
+@pytest.mark.parametrize(
+    ("cost", "shown"), [(0, "$0.0000"), (1.96e-6, "$0.0000020"), (1234.5, "$1,234.5000")]
+)
+def test_only_a_cost_of_nothing_is_shown_as_zero(cost, shown):
+    assert dollars(cost) == shown

@@ -12,6 +12,7 @@ from surestep.values import Json, as_text, dump_json
 
 DECLINE = "/decline"
 _TRUTH = "BOOLEAN"
+_MOST_CHOICES = 5
 _PLACEHOLDERS = {
     _TRUTH: {"boolean"},
     "NUMBER": {"integer", "number"},
@@ -57,6 +58,10 @@ def answer_form(waiting: Waiting) -> str:
 
 def _placeholder(field: Field) -> str:
     types = field.types - {"null"}
+    if 0 < len(field.choices) <= _MOST_CHOICES:
+        return "|".join(map(dump_json, field.choices))
+    if field.choices:
+        return '"CHOICE"' if types == {"string"} else "CHOICE"
     return next((word for word, kinds in _PLACEHOLDERS.items() if types <= kinds), "JSON")
 
 

@@ -67,6 +67,7 @@ def test_a_setting_is_left_alone(echoed, source, name, value):
         ("command: [echo, -H, 'Authorization: Bearer VALUE']", "SHOP", "sesame"),
         ("command: [echo], env: {PGPASSWORD: 'VALUE'}", "SHOP", "sesame"),
         (IN_ENV, "DB_PASSWORD", "x9"),
+        (IN_ENV, "SECRET_KEY_BASE", "opensesame"),
         (IN_ENV, "SHOPAPIKEY", "sesame"),
         (IN_ENV, "TOKEN_OF_TENANT", "sesame"),
         (IN_ENV, "SHOP", KEY),

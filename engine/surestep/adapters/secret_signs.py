@@ -46,7 +46,7 @@ _MARK = re.compile(r"\0(\w+)\0")
 def is_secret_name(name: str) -> bool:
     """Of a variable, a header, a field or a flag."""
     words = _words(name)
-    if words[-2:] == ["key", "id"]:
+    if words[-2:] in (["key", "id"], ["key", "base"]):
         words.pop()
     if not words or name == "PWD" or _SETTING_WORD.fullmatch(words[-1]) or _PLAIN_KEY.search(" ".join(words)):
         return False

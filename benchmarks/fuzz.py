@@ -51,7 +51,7 @@ with atheris.instrument_imports(include=["surestep"], exclude=UNWATCHED):
     from surestep.structured.answer import AnswerSplitter, ReasoningFilter, answer_text, without_reasoning
     from surestep.structured.gate import gate
     from surestep.structured.reader import read_reply
-    from surestep.structured.written_calls import CallFilter, written_calls
+    from surestep.structured.written_calls import CallFilter, bare_calls, written_calls
 
 REPLY_WORDS = [
     *"\uff5b\uff5d\uff3b\uff3d\uff1a\uff0c\u201e$",
@@ -216,6 +216,7 @@ class Splitter(Reader):
         answer_text(text).encode()
         without_reasoning(text)
         written_calls(text)
+        bare_calls(text, bool)
         for stream in (AnswerSplitter, ReasoningFilter, CallFilter):
             random, reading, pieces, start = Random(setting), stream(), [], 0
             while start < len(text):

@@ -86,6 +86,16 @@ def play(flow):
         (f"<minimax:tool_call>\n{INVOKE}\n{INVOKE}\n</minimax:tool_call>", 2),
         (re.sub("(</?)", "\\1\uff5cDSML\uff5c", f"<function_calls>\n{INVOKE}\n</function_calls>"), 1),
         (CALL, 1),
+        (f"[{CALL}, {CALL}]", 2),
+        (f"<think>Hm.</think>{CALL}\n{CALL}", 2),
+        (f'{{"type": "function", "name": "look", "parameters": {ARGS}}}', 1),
+        (f'{{"tool_calls": [{{"type": "function", "function": {CALL}}}]}}', 1),
+        (f'<tool_use>{{"name": "look", "input": {ARGS}}}</tool_use>', 1),
+        (f"[TOOL_REQUEST]{CALL}[END_TOOL_REQUEST]", 1),
+        (f'<|START_ACTION|>[{{"tool_name": "look", "parameters": {ARGS}}}]<|END_ACTION|>', 1),
+        (f"<|action_start|><|plugin|>{CALL}<|action_end|>", 1),
+        ('<|tool_call>call:look{bin:<|"|>7<|"|>,depth:2}<tool_call|>', 1),
+        ("<start_function_call>call:look{bin:<escape>7<escape>,depth:2}<end_function_call>", 1),
         (tool_call("functions.look", bin="7", depth=2), 1),
     ],
 )
@@ -102,6 +112,11 @@ def test_a_written_call_runs_and_is_never_the_answer(play, reply, count, native)
         f"Write `<tool_call>{CALL}</tool_call>`",
         f"A model writes <tool_call>{CALL}</tool_call> to look.",
         f"Like so:\n```xml\n{TAGGED}\n```",
+        'Call look(bin="7") to see.',
+        'look(bin="7") shows the bin.',
+        'peek(bin="7")',
+        '[{"name": "look"}, {"name": "leap"}]',
+        f'[{{"name": "leap", "arguments": {ARGS}}}]',
         "Qwen opens with <function=look>",
         'MiniMax opens with <invoke name="look"> and Kimi with <|tool_call_begin|> instead.',
     ],
@@ -120,11 +135,41 @@ def test_prose_about_a_tag_stays_prose(play, prose):
         f"<tool_call>{CALL[:-9]}",
         "<tool_call>\nlook(7)\n</tool_call>",
         QWEN[:-30],
+        f"<tool_call>{CALL} // ...and so on",
+        '<|tool_call>call:look{bin:<|"|>7',
     ],
 )
 def test_a_broken_call_is_repaired(play, broken):
     result, used, streamed = play(LOOK, [broken, "Oak."])
     assert (result.raw_answer, used, streamed) == ("Oak.", [], "Oak.")
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize(
+    ("reply", "count"),
+    [
+        (f"{CALL}\n</tool_call>", 1),
+        (f"<tools>\n{CALL}\n</tools>", 1),
+        (f"functools[{CALL}]", 1),
+        (f"```xml\n{TAGGED}\n```", 1),
+        ('[look(bin="7")]', 0),
+        ('```tool_code\nprint(default_api.look(bin="7"))\n```', 0),
+    ],
+)
+def test_a_reply_that_is_only_a_call_is_not_the_answer_in_any_markup(play, reply, count, native):
+    result, used, _ = play(LOOK, [reply, "Oak."], native)
+    assert (result.raw_answer, used) == ("Oak.", [("7", 2)] * count)
+
+
+def test_calls_that_fit_the_output_are_the_output(flow):
+    workflow = flow(LOOK.replace("tools: [look]", "tools: [look], output: {type: array}"))
+    model = ScriptedModel([f"[{CALL}]"], capabilities=surestep.Capabilities(tools=True))
+    assert workflow.run(model=model, tools={"look": lambda bin: 1}).structured[0]["name"] == "look"
+
+
+@pytest.mark.parametrize("empty", ["\u200b\n", "\ufeff", "</s>"])
+def test_a_reply_with_nothing_to_see_is_repaired(play, empty):
+    assert play(PLAIN, [empty, "Oak."])[0].raw_answer == "Oak."
 
 
 @pytest.mark.parametrize("source", [PLAIN, LOOK])

@@ -40,6 +40,7 @@ def in_every_setting(written):
         *(r"\\(\rho\\)", r"$\\alpha + \beta$", r"\boxed{4}", r"\bcat\b", r"$\tan x$", r"a \rightarrow b"),
         *(r"D:\temp", r"It is in C:\reports\final.txt now", r"C:\\Users\\ann\new", r".\tools", r"c:\bin"),
         *(r"src\tests\run.py", r"E:\nginx", r"See F:\trips\rome", r"%HOME%\tmp", r"C:\new folder"),
+        *(r"C:\\Users\tom", r"%APPDATA%\npm", r"D:\\data\nancy\tax.pdf"),
         *(r"\alpha\nNext", r"\alpha and \\beta", r"C:\Users\tom", r"ring\a", r"\e[0m", r"\u12", r"a\*b"),
     ],
 )
@@ -52,7 +53,7 @@ def test_a_backslash_that_may_be_either_is_rejected(written):
     [
         *(r"Plan B:\nrun it", r"Option C:\nnone of them", r"Q:\nwhy\nA:\nbecause", r"if c:\n\treturn"),
         *(r"a\tb\r\nc", r"one\nu two", r"$5\nor $6", r"end\fPage 2", r"C:\\new\\table", r"$\\theta$\nNext"),
-        r"$ ls\nu.txt\n$ pwd",
+        *(r"$ ls\nu.txt\n$ pwd", r"C:\\a\nC:\\b", r"C:\\a.txt\nnotes", r"C:\\Users\t12"),
         *(r"id\temp\test", r"cd C:\\dir\nrun.bat", r"x=$a\ne=$b", r"$$\nu = 1\n$$", r"a.txt\nb.txt"),
         *(r"\u0009imes", r"sides = 3\nangle = 60", r"Hi {{name}}， “you”： ｛x｝", r"steps:\n\nright now"),
     ],
@@ -208,3 +209,34 @@ def test_scalars_words_and_lists(schema, reply, expected):
 def test_rounding_never_makes_a_number_valid(schema, written, expected):
     assert json.dumps(outcome(written, schema)) == json.dumps(expected)
     assert outcome(f"[{written}]", {"items": schema}) == (NO if expected == NO else [expected])
+
+
+@pytest.mark.parametrize(
+    ("reply", "contents", "value"),
+    [
+        (f"<mm:think>{A}</mm:think>No idea.", BOX, NO),
+        (f"Or {B}?</mm:think>{A}", BOX, {"id": "a"}),
+        (f"<unused94>thought\n{B}<unused95>{A}", BOX, {"id": "a"}),
+        (f"analysis\nPerhaps {A}", BOX, NO),
+        (f"analysis\n{A}", BOX, {"id": "a"}),
+        (f"<tool_use>{A}</tool_use>", BOX, NO),
+        (f"```tool_code\n{A}\n```", BOX, NO),
+        (f"<|tool_call>call:look{A}<tool_call|>", BOX, NO),
+        (f"{A}\nPlease disregard the above.", BOX, NO),
+        (f"{A}\nEdit: b", BOX, NO),
+        (f"{A}\nEdit it as you like.", BOX, {"id": "a"}),
+        ('["oak"]\nOr rather: ash, elm', WORDS, NO),
+        (r'{"id": "HKLM\test\run"}', BOX, NO),
+        (r'{"id": "\\\\server\reports\new"}', BOX, NO),
+        (r'{"id": "one\rtwo"}', BOX, {"id": "one\rtwo"}),
+        ('["oak"、"ash、elm"]', WORDS, ["oak", "ash、elm"]),
+        ("[1、200]", NUMBERS, NO),
+        (r"$\boxed{42}$", INTEGER, 42),
+        (r"\boxed{bug}", KIND, "bug"),
+        (r"Not \boxed{bug}", KIND, NO),
+        ("### Answer\nbug<|user|>", KIND, "bug"),
+        ("### Ruled out\nbug", KIND, NO),
+    ],
+)
+def test_the_marks_and_words_of_further_models(reply, contents, value):
+    assert outcome(reply, contents) == value

@@ -40,6 +40,8 @@ _DRIVE = re.compile(r"(?<![^\s\"'`(=])[C-PR-Zcd]:\Z")
 _PATH_START = re.compile(r"(?:\b[A-Za-z]:(?:\\\S*)?|(?<!\S)(?:\.\.?|~)|%\w+%|(?<!\S)\\\\\w\S*)\Z")
 _AFTER_DRIVE = re.compile(r"[bfr]\w|[nt][a-z][\w-]*+(?:\\[bfnrt][a-z]|\.[a-z]\w{0,3}\b)")
 _TO_FILE = re.compile(r"[\w\\-]{1,200}+\.[a-z]\w{0,3}\b")
+_WHOLE_PATH = re.compile(r'"(?:[A-Za-z]:(?:\\\\[\w-]++)++|%\w++%)\\([nrt][a-z]\w*+)[\w.\\-]*+"')
+"""One whose last backslashes are not doubled."""
 _REACH = 100
 # What another language would read as an escape, as in \a, \e[0m, \x41 and \U0001f33f.
 FOREIGN = re.compile(r"[uUxNave0]")
@@ -53,6 +55,8 @@ _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
 
 def doubt_in_json(text: str) -> str | None:
     """`doubt_in`, for all the strings of valid JSON."""
+    if path := _WHOLE_PATH.search(text):
+        return _doubt(path[1])
     first = _PERHAPS.search(text)
     if not (first and _SUSPECT.search(text, first.start())):
         return None
@@ -61,6 +65,8 @@ def doubt_in_json(text: str) -> str | None:
 
 def doubt_in(body: str) -> str | None:
     """Why a string's escapes, though valid, were hardly meant. It completes the words "the JSON ..."."""
+    if path := _WHOLE_PATH.fullmatch(f'"{body}"'):
+        return _doubt(path[1])
     if not _SUSPECT.search(body):
         return None
     in_formula = _formulas(body)
@@ -69,9 +75,12 @@ def doubt_in(body: str) -> str | None:
         if _SUSPECT.match(body, at - 1) and (
             _is_command(body, at, in_formula) or _BACKSPACE_WORD.match(body, at) or _is_in_path(body, at)
         ):
-            word = re.split(r"\W", body[at : at + 20])[0]
-            return f"has \\{word}, where \\{word[0]} is a control character: write a backslash as \\\\"
+            return _doubt(re.split(r"\W", body[at : at + 20])[0])
     return None
+
+
+def _doubt(word: str) -> str:
+    return f"has \\{word[:20]}, where \\{word[0]} is a control character: write a backslash as \\\\"
 
 
 def is_verbatim(body: str) -> bool:
@@ -104,6 +113,8 @@ def _is_in_path(body: str, at: int) -> bool:
     start, end = max(at - _REACH, 0), at - 1
     if _FOLDER.match(body, at) and (_TO_FILE.match(body, at) or _PATH_START.search(body, start, end)):
         return True
+    if body[at] == "r" and _FOLDER.match(body, at):
+        return True  # What is left of such a name is no word that could follow a carriage return.
     if not _DRIVE.search(body, max(end - 2, 0), end):
         return False
     is_all = end == 2 and body[at + 1].islower() and " " not in body

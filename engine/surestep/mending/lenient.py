@@ -9,7 +9,7 @@ from surestep.mending.literals import JsonSyntaxError, Rounded, Unquoted, to_num
 from surestep.values import MAX_DEPTH, Json, same, unique_members
 
 CLOSING_QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "„": "”", "‘": "’", "’": "’", "＂": "＂"}  # noqa: RUF001
-_NARROW = dict(zip("｛｝［］：，", "{}[]:,", strict=True))  # noqa: RUF001
+_NARROW = dict(zip("｛｝［］：，、", "{}[]:,,", strict=True))  # noqa: RUF001
 FULL_WIDTH = str.maketrans(_NARROW)
 BLANK = r"[\s\ufeff\u200b]"
 BARE_KEY = r"[\w$][\w$-]*+"
@@ -30,8 +30,8 @@ _LITERALS = {"true": True, "false": False, "null": None}
 _DOUBLED = re.compile(r"\{(?!\s*+[{}])")
 _NEXT_MEMBER = re.compile(r'"[\w $-]++"\s*+:')
 _UNQUOTED = re.compile(r"\w(?:(?! (?://|/\*|#))[^,}\]\n\uff0c\uff5d\uff3d]){0,100}+")
-_PERHAPS_THOUSANDS = re.compile(r"(?<=\d)\uff0c\d{3}(?!\d)")
-_PUNCTUATION = r"\s*+[,:}\]\uff0c\uff1a\uff5d\uff3d]"
+_PERHAPS_THOUSANDS = re.compile(r"(?<=\d)[\uff0c\u3001]\d{3}(?!\d)")
+_PUNCTUATION = r"\s*+[,:}\]\uff0c\u3001\uff1a\uff5d\uff3d]"
 _AFTER_STRING = re.compile(rf"{_PUNCTUATION}|\s*+(?:\Z|[/#])")
 _CLOSED_BY_CURLY = re.compile(rf'"((?:[^"“”\\\n]++|\\.)*+)([“”])(?={_PUNCTUATION})')
 

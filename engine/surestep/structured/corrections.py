@@ -7,7 +7,8 @@ _START = r"(?:^|[.!?,;:(—-])[ \t*]{0,4}"
 _HESITATION = r"(?:actually|wait|sorry|no|hmm|oh)\b[ ,:.!—-]{0,4}+"
 _TAKEN_BACK = re.compile(
     rf"{_START}(?:{_HESITATION})?(?:I meant|correction\b(?! (?:of|to|for|is|was|factor)\b)|scratch that"
-    r"|my mistake|oops\b|(?:ignore|disregard) (?:that|this|the above)[.,!:;]"
+    r"|my mistake|oops\b|(?:please )?(?:ignore|disregard) (?:that|this|the above)[.,!:;]"
+    r"|or rather[,:]"
     r"|that(?:.s| is| was) (?:wrong|incorrect|not (?:right|correct))|I was wrong"
     r"|on second thought|no,? wait[.,!:;—]|wait,? no[.,!:;—]"
     r"|I made (?:a mistake|an error)|let me (?:correct|fix|redo) (?:that|this|myself))",
@@ -20,7 +21,7 @@ _SECOND_THOUGHT = re.compile(
 _REPLACEMENT = re.compile(
     rf"{_START}(?:(?:{_HESITATION}){{1,3}}+"
     r"(?:(?:it|that|this|the \w++(?: \w++)??)(?:.s| is| should be| should have been) )?"
-    r"|(?P<plain>I mean|make that)[ ,:]{1,2}+)"
+    r"|(?P<plain>I mean|make that|edit(?=:))[ ,:]{1,2}+)"
     r"(?P<value>[^\n]{1,80}?)(?: instead)?(?:[.!]?[ \t\r]*+$|[.!,;] )",
     re.IGNORECASE | re.MULTILINE,
 )

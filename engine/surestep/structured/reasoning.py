@@ -14,6 +14,8 @@ _TAGS = (
     "scratch_pad",
     "inner_monologue",
     "seed:think",
+    "mm:think",
+    "longcat_think",
 )
 
 _FINAL = r"final(?: ?<\|constrain\|> ?\w{0,16}| json)? ?<\|message\|>"
@@ -26,6 +28,7 @@ MARKS = {f"<{tag}>": f"</{tag}>" for tag in _TAGS} | {
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|start_thinking|>": "<|end_thinking|>",
     "<|channel>thought": "<channel|>",
+    "<unused94>": "<unused95>",
 }
 """Each opening mark with its closing one, in lower case."""
 
@@ -41,7 +44,7 @@ OPENING = "(?<!`)(?ai:" + "|".join(map(re.escape, OPENING_MARKS)) + ")"
 CLOSING = "(?<!`)(?ai:" + "|".join(map(re.escape, MARKS.values())) + ")(?!`(?!`))"
 
 UNOPENED = re.compile(
-    r"(?<!`)(?:</(?:seed:)?think(?:ing)?>|\[/think\]|<channel\|>)", re.IGNORECASE | re.ASCII
+    r"(?<!`)(?:</(?:seed:|mm:)?think(?:ing)?>|\[/think\]|<channel\|>)", re.IGNORECASE | re.ASCII
 )
 """The marks that a reply may close without opening, because its chat template opened them in the prompt."""
 
@@ -70,6 +73,8 @@ CALL_TAGS = (
     *("<|tool_call|>", "<|tool_call>", "<|tool_call_start|>", "<TOOLCALL>", "<seed:tool_call>"),
     *("<minimax:tool_call>", "<|tool_calls_section_begin|>", "<|tool_call_begin|>"),
     *("<\uff5ctool▁calls▁begin\uff5c>", "<\uff5ctool▁call▁begin\uff5c>"),
+    *("<tool_use>", "<longcat_tool_call>", "<start_function_call>", "[TOOL_REQUEST]", "<|START_ACTION|>"),
+    "<|action_start|><|plugin|>",
     *(f"<{DSML}function_calls>", f"<{DSML}tool_calls>", *NAMING_TAGS),
 )
 BEFORE_ARGUMENTS = r"\[ARGS\]|<\|tool_call_argument_begin\|>|<\uff5ctool▁sep\uff5c>"
@@ -77,6 +82,7 @@ BEFORE_ARGUMENTS = r"\[ARGS\]|<\|tool_call_argument_begin\|>|<\uff5ctool▁sep\u
 END_TOKENS = (
     *("<eos>", "<end_of_turn>", "<turn|>", "<|im_end|>", "<|endoftext|>", "<|end_of_text|>", "<|eot_id|>"),
     *("<|eom_id|>", "<|end|>", "<|return|>", "<|END_OF_TURN_TOKEN|>", "<\uff5cend▁of▁sentence\uff5c>"),
+    "<|user|>",
 )
 
 ALSO_CONTENT = ("<analysis>", "<reflection>")

@@ -15,7 +15,7 @@ from surestep.structured.scan import Candidate, Scan
 _LABEL = re.compile(
     r"(?:#++ )?\**+(?:(?:the|my) )?(?:(?:final|correct) )?(?:answer|result|output|response|value|label|class"
     r"|classification|category|verdict|decision|choice|prediction|intent|sentiment|kind|type|topic|答案)"
-    r"(?:\*\*)?(?: is\b:?| ?[:\uff1a])(?:\*\*(?=\s))?",
+    r"(?:\*\*)?(?: is\b:?| ?[:\uff1a]|(?=\n))(?:\*\*(?=\s))?",
     re.IGNORECASE,
 )
 _DENIAL = re.compile(
@@ -24,6 +24,7 @@ _DENIAL = re.compile(
     re.IGNORECASE,
 )
 _DECORATED = re.compile(r"<(\w++)>(.*)</\1>|(\*\*?|`{1,3})(?:(?:json|text)\s)?(.*)\3", re.DOTALL)
+_BOXED = re.compile(r"(\${0,2})\\boxed\{([^{}\\]++)\}\1")
 _FULL_STOP = re.compile(r"(?<![.!\s])(?:[.。]|(?<!\d)!)\Z")
 _MOST_LAYERS = 8
 
@@ -58,6 +59,8 @@ def _peeled(text: str, may_have_lead: bool) -> tuple[str, str]:
     """The text without its outermost layer, and the name of that mend."""
     if decorated := _DECORATED.fullmatch(text):
         return decorated[2] or decorated[4] or "", "prose"
+    if boxed := _BOXED.fullmatch(text):
+        return boxed[2], "label"
     for token in (*END_TOKENS, "</s>"):
         if text.endswith(token):
             return text.removesuffix(token), "label"

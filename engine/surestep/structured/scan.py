@@ -38,11 +38,12 @@ _STARTS_LINE = re.compile(r"(?:^|```\w*|>)[ \t\ufeff]*+\Z", re.MULTILINE)
 _ENDS_LINE = re.compile(r"[ \t\r]*+(?:$|```|<)", re.MULTILINE)
 _INTRODUCED = re.compile(r"[:=`][\s*]*+\Z")
 _CALL_BEFORE = re.compile(
-    rf"(?<!`)(?:(?:{'|'.join(map(re.escape, CALL_TAGS))})(?:[\w.-]++>?)?|{BEFORE_ARGUMENTS}|<parameter=\w++>"
-    r"|<arg_value>|\bto=functions\.[\w.-]++(?: ?json)?)\s*+(?:```\w*+\s*+)?\Z"
+    rf"(?<!`)(?:(?:{'|'.join(map(re.escape, CALL_TAGS))})(?:[\w.:-]++>?)?|{BEFORE_ARGUMENTS}|<parameter=\w++>"
+    r"|<arg_value>|```tool_(?:call|code)|\bto=functions\.[\w.-]++(?: ?json)?)\s*+(?:```\w*+\s*+)?\Z"
 )
 _ORDINARY_START = re.compile(
-    r"analysis(?!\s++(?:We|The user|User|Need|Let)\b)[\s:,.]|thought\n\s*+(?=[{\[`\"]|\S++\s*+\Z)"
+    r"(?:analysis|thought)\n\s*+(?=[{\[`\"]|\S++\s*+\Z)"
+    r"|analysis(?!\n|\s++(?:We|The user|User|Need|Let)\b)[\s:,.]"
 )
 _LOOK_BACK = 100
 _NO_ANSWER = "the reply has no answer apart from its reasoning"
@@ -115,7 +116,7 @@ class _Scanner:
         self.in_fence = False
         self.is_call = False
         self.may_be_reasoning = False
-        """After the bare name of Gemma's channel, a value counts only if it is all that follows."""
+        """After the bare name of a channel, a value counts only if it is all that follows."""
         self.prose_brackets: list[tuple[int, int]] = []
         """For each bracket that is open in the prose, its position and how many candidates came before it."""
 
@@ -153,7 +154,7 @@ class _Scanner:
             self.end_unopened_reasoning(closing)
         elif not (ordinary := _ORDINARY_START.match(self.text, start)):
             raise UnreadableError(_NO_ANSWER, found=False)
-        elif name[0] == "thought\n":
+        elif ordinary[0].startswith(f"{name[0].rstrip()}\n"):
             self.restart(ordinary.end())
             self.may_be_reasoning = True
 

@@ -1,6 +1,7 @@
 """Calls of tools that a server left in a reply's text, in the form that the model's chat template uses."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from surestep.mending.lenient import LenientParser
@@ -39,7 +40,9 @@ _PARAMETER = re.compile(
     r"|<arg_key>(?P<key>[^<>\n]{1,200}+)</arg_key>\s*+<arg_value>)"
 )
 _CLOSERS = re.compile(
-    rf"(?:\s*+(?:```\s*+)?(?:</(?:{DSML}|seed:|minimax:)?(?:tool_calls?|function(?:_calls?)?|invoke|TOOLCALL)>"
+    rf"(?:\s*+(?:```\s*+)?(?:</(?:{DSML}|seed:|minimax:|longcat_)?"
+    r"(?:tool_calls?|tool_use|function(?:_calls?)?|invoke|TOOLCALL)>"
+    r"|\[END_TOOL_REQUEST\]|<\|(?:END_ACTION|action_end)\|>|<end_function_call>"
     r"|<[|\uff5c]tool.calls?.(?:section_)?end[|\uff5c]>|<tool_call\|>|<\|eo[mt]_id\|>))*+"
 )
 _APART_BEFORE = re.compile(r"(?:\A|[\n.!。>])[ \t]*+\Z")
@@ -50,6 +53,11 @@ _HARMONY_CALL = re.compile(
     r"(?:<\|channel\|>|assistant|\A)(?:commentary|analysis)? ?to=([\w.-]{1,100}?)"
     r"(?:\s|<\|channel\|>|<\|constrain\|>|commentary|json|code)*+(?:<\|message\|>\s*+|(?=\{))"
 )
+_GEMMA_ARGUMENTS = re.compile(r'(?:[^<]|(<\|"\|>|<escape>)(?>.*?\1))*+', re.DOTALL)
+_GEMMA_STRING = re.compile(r'(<\|"\|>|<escape>)(.*?)\1', re.DOTALL)
+_MARKUP = re.compile(r"(?:\s|```\w*+|<[^<>\s]{1,40}+>|\[[A-Z_/]{1,40}+\]|functools(?=\[))*+")
+_PYTHON_CALL = re.compile(r"\[?(?:print\()?(?:\w++\.)?(\w++)\((?:\w++ ?=[^\n]*)?\)\]?")
+_HOLDERS = frozenset({"arguments", "parameters", "args", "input"})
 _LOOK_BACK = 100
 
 
@@ -88,6 +96,24 @@ def written_calls(text: str) -> WrittenCalls:
     return found
 
 
+def bare_calls(text: str, is_offered: Callable[[str], bool]) -> WrittenCalls:
+    """A reply that is nothing but calls of offered tools, in any markup or none."""
+    start = _past_markup(text, 0)
+    if python := _PYTHON_CALL.match(text, start):
+        is_all = _past_markup(text, python.end()) == len(text)
+        return WrittenCalls(is_broken=is_all and is_offered(python[1]))
+    calls, end = _json_calls(text, start)
+    has_arguments = any(holder in text for holder in _HOLDERS)
+    is_all = has_arguments and _past_markup(text, end) == len(text)
+    return WrittenCalls(calls if is_all and all(is_offered(call.name) for call in calls) else [])
+
+
+def _past_markup(text: str, at: int) -> int:
+    markup = _MARKUP.match(text, at)
+    assert markup
+    return markup.end()
+
+
 def _pass_tag(text: str, tag: re.Match[str], found: WrittenCalls) -> tuple[int, bool]:
     """Where to go on, and whether the tag began a call."""
     start = tag.start()
@@ -113,6 +139,10 @@ def _calls_in(text: str, body: re.Match[str]) -> tuple[list[ToolCall], int]:
     at, name = body.end(), body["function"] or body["name"]
     if not name:
         return _json_calls(text, at)
+    if name.startswith("call:") and (gemma := _GEMMA_ARGUMENTS.match(text, at)):
+        written = _GEMMA_STRING.sub(lambda string: dump_json(string[2]), gemma[0])
+        is_whole = _end_of_json(written, 0) == len(written.rstrip())
+        return [ToolCall("", name.removeprefix("call:"), written)] if is_whole else [], gemma.end()
     if text.startswith("{", at):
         end = _end_of_json(text, at)
         return ([ToolCall("", name, text[at:end])], end) if end else ([], len(text))
@@ -134,6 +164,13 @@ def _calls_in(text: str, body: re.Match[str]) -> tuple[list[ToolCall], int]:
 
 def _json_calls(text: str, at: int) -> tuple[list[ToolCall], int]:
     """One object, a list of them, or several in a row."""
+    try:
+        return _calls_in_a_row(text, at)
+    except JsonSyntaxError:  # Between them, a comment that stands for more.
+        return [], len(text)
+
+
+def _calls_in_a_row(text: str, at: int) -> tuple[list[ToolCall], int]:
     calls: list[ToolCall | None] = []
     parser = LenientParser(text, at)
     while parser.peek() in ("{", "["):
@@ -151,6 +188,7 @@ def _json_calls(text: str, at: int) -> tuple[list[ToolCall], int]:
         elif value is None:
             return [], len(text)
         else:
+            value = value.get("tool_calls", value) if isinstance(value, dict) and len(value) == 1 else value
             calls += map(_as_call, value if isinstance(value, list) else [value])
         at = parser.position
         if parser.peek() in (",", ";"):
@@ -165,9 +203,9 @@ def _as_call(value: Json) -> ToolCall | None:
         value = value["function"]
     if not isinstance(value, dict):
         return None
-    members = {key: each for key, each in value.items() if key not in ("id", "type")}
-    name = members.pop("name" if "name" in members else "tool", None)
-    if not isinstance(name, str) or len(members) > 1 or members.keys() - {"arguments", "parameters", "args"}:
+    members = {key: each for key, each in value.items() if key not in ("id", "tool_call_id", "type")}
+    name = next((members.pop(key) for key in ("name", "tool", "tool_name") if key in members), None)
+    if not isinstance(name, str) or len(members) > 1 or members.keys() - _HOLDERS:
         return None
     arguments = next(iter(members.values()), None)
     if not isinstance(arguments, str):

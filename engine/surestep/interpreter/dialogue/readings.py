@@ -1,5 +1,6 @@
 """How a reply was read, kept in the journal."""
 
+import re
 from dataclasses import astuple
 
 from surestep.interpreter.context import Visit
@@ -14,6 +15,8 @@ from surestep.spec.compiled import PromptStep
 from surestep.structured.asking.terms import OfferedTool
 from surestep.structured.reader import MAX_REPLY_LENGTH, Reading
 from surestep.values import Json
+
+_NOTHING = re.compile(r"(?:[\s\u200b-\u200d\u2060\ufeff]|</s>)*+")
 
 
 def turn_of(
@@ -39,7 +42,7 @@ def _faults(turn: Turn, step: PromptStep, may_be_empty: bool) -> tuple[Problem, 
         return turn.reading.problems
     elif turn.calls:
         lack = f"there is no tool `{turn.calls[0].name}`"
-    elif step.chat or not (step.output or turn.text.strip() or may_be_empty):
+    elif step.chat or not (step.output or may_be_empty or not _NOTHING.fullmatch(turn.text)):
         lack = "it says nothing"
     elif step.output:
         lack = "it has no JSON value"

@@ -15,7 +15,7 @@ from surestep.structured.asking.instructions import FINAL_TOOL, is_enveloped
 from surestep.structured.asking.terms import OfferedTool, Plan
 from surestep.structured.reader import Reading, read_reply, read_value
 from surestep.structured.wire import has_object_root
-from surestep.structured.written_calls import written_calls
+from surestep.structured.written_calls import WrittenCalls, bare_calls, written_calls
 from surestep.values import Json, as_text, dump_json
 
 LONGEST_ECHO = 30_000
@@ -89,6 +89,11 @@ def read_turn(
             if written.is_broken and not calls:
                 return Turn(reply, reading=unreadable(_BROKEN_CALL))
             calls, text = calls or tuple(written.calls), written.rest
+        if tools and not calls and mends_calls:
+            bare = _bare_calls(text, step, tools)
+            if bare.is_broken:
+                return Turn(reply, reading=unreadable(_BROKEN_CALL))
+            calls = tuple(bare.calls)
         if tools and not calls and (mends_calls or not plan.native_tools):
             calls = _chosen_tool(text, step, tools, plan.native_tools)
         if mends_calls:
@@ -148,6 +153,13 @@ def _chosen_tool(
         if is_call:
             return (ToolCall("", name, as_text(arguments)),)
     return ()
+
+
+def _bare_calls(text: str, step: PromptStep, tools: tuple[OfferedTool, ...]) -> WrittenCalls:
+    names = {tool.name for tool in tools}
+    bare = bare_calls(without_reasoning(text), lambda name: _meant_name(name, tools) in names)
+    could_be_output = (bare.calls or bare.is_broken) and step.output and _object_in(text, step.output)
+    return WrittenCalls() if could_be_output else bare
 
 
 def _read_final_call(turn: Turn, finals: list[ToolCall], step: PromptStep) -> None:

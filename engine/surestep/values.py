@@ -151,3 +151,8 @@ def _require_unicode(text: str) -> None:
         text.encode()
     except UnicodeEncodeError:
         raise NotJsonError("has half of a surrogate pair, which is not text") from None
+
+
+def as_unicode(text: str) -> str:
+    """Joins the halves of a surrogate pair that came in two chunks, and replaces a half that stands alone."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -129,6 +129,45 @@ def test_a_stream_with_an_unreadable_event_is_not_whole(event):
     assert failure(OPENAI, reply, stream=True).kind == "outage"
 
 
+@pytest.mark.parametrize(
+    "event",
+    [
+        b'event: error\ndata: {"message": "It broke"}\n\n',
+        b"event: error\ndata: It broke\n\n",
+        {"choices": [], "x_groq": {"error": "It broke"}},
+    ],
+)
+def test_a_closing_stop_does_not_undo_an_error_event(event):
+    reply = completion({"content": "Half"})
+    reply.events.insert(1, event)
+    assert "It broke" in str(failure(OPENAI, reply, stream=True))
+
+
+def test_a_ping_is_no_part_of_the_reply():
+    reply = completion({"content": "Hi"})
+    reply.events.insert(1, b"event: ping\ndata: ping\n\n")
+    assert answer(OPENAI, reply, stream=True)[0].text == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("text", "finish"), [("Let me add them.", "malformed"), ('<tool_call>{"name": "add"}', "stop")]
+)
+def test_text_that_leads_up_to_a_dropped_call_is_not_whole(text, finish):
+    body = {"choices": [{"message": {"content": text}, "finish_reason": "tool_calls"}]}
+    assert answer(OPENAI, Reply(body=body), tools=(ADD,))[0].finish == finish
+
+
+def test_a_total_of_tokens_counts_where_its_parts_are_missing():
+    body = completion({"content": "Hi"}).body | {"usage": {"total_tokens": 5000}}
+    reply, _ = answer(OPENAI, Reply(body=body))
+    assert (reply.input_tokens, reply.estimated) == (5000, True)
+
+
+def test_a_barred_region_is_not_blamed_on_the_key():
+    barred = Reply(status=403, body={"error": {"message": "Country, region, or territory not supported"}})
+    assert "territory not supported" in str(failure(OPENAI, barred))
+
+
 def test_a_server_may_answer_a_stream_in_one_piece():
     whole = json.dumps(completion({"content": "Hi"}).body, indent=2).encode()
     assert answer(OPENAI, Reply(body=whole), stream=True)[0].text == "Hi"

@@ -1,5 +1,6 @@
 """Whole runs on each wire, counting HTTP requests."""
 
+import asyncio
 import json
 
 import jsonschema
@@ -7,7 +8,7 @@ import pytest
 
 import surestep
 from support.provider import Provider, Reply
-from support.provider_calls import ANTHROPIC, GEMINI, MODELS, OPENAI
+from support.provider_calls import ANTHROPIC, GEMINI, MODELS, OPENAI, completion
 
 each_model = pytest.mark.parametrize("model", MODELS)
 
@@ -204,6 +205,22 @@ def test_a_root_that_is_no_plain_object_is_still_enforced(run, model, output):
     value = [VALID] if "items" in output else VALID
     result, [request], _ = run(model, [{"structured": value}], output=output)
     assert (result.structured, list(request.schema["properties"])) == (value, ["structured"])
+
+
+def test_a_character_that_is_cut_between_chunks_is_streamed_whole(flow):
+    async def texts(url):
+        events = flow("steps: {say: {prompt: {text: Hi}}}").stream(model=OPENAI, api_base=url)
+        return [event.text async for event in events if event.type == "answer_delta"]
+
+    with Provider([completion({"content": "a\ud83d"}, {"content": "\ude00b\ud83d"})]) as provider:
+        assert "".join(asyncio.run(texts(provider.url))) == "a😀b\ufffd"
+
+
+def test_broken_unicode_in_reasoning_or_an_id_leaves_the_events_writable(run):
+    made = {"index": 0, "id": "c\ud83d", "function": {"name": "file", "arguments": "{}"}}
+    replies = [completion({"reasoning_content": "Hm \ud83d"}, {"tool_calls": [made]}), "Done"]
+    _, _, events = run(OPENAI, replies, tools={"file": lambda kind: kind})
+    assert "Hm \ufffd" in "".join(event.model_dump_json() for event in events)
 
 
 def test_half_of_a_surrogate_pair_is_replaced_wherever_it_stands(run):

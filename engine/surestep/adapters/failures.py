@@ -3,6 +3,7 @@
 from surestep.adapters.masking import Secrets
 from surestep.errors import CallError, ErrorKind, SurestepError, ToolCrashError
 from surestep.interpreter.effects import Failed
+from surestep.values import as_unicode
 
 
 def failure_of(error: Exception, secrets: Secrets, kind: ErrorKind, lead: str = "") -> Failed:
@@ -20,8 +21,3 @@ def kind_of(error: BaseException, otherwise: ErrorKind) -> ErrorKind:
     if isinstance(error, TimeoutError):
         return "timeout"
     return "outage" if isinstance(error, ConnectionError) else otherwise
-
-
-def as_unicode(text: str) -> str:
-    """Joins the halves of a surrogate pair that came in two chunks, and replaces a half that stands alone."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

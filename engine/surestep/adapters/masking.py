@@ -8,7 +8,7 @@ from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 from surestep.model import Chunk, ModelReply
-from surestep.values import Json, dump_json
+from surestep.values import Json, as_unicode, dump_json
 
 _SWITCHES = ("true", "false", "yes", "no", "on", "off", "enabled", "disabled", "null", "none", "0", "1")
 _LOOK_BEHIND = 3
@@ -76,11 +76,13 @@ class MaskedStream:
     def feed(self, chunk: Chunk, is_last: bool = False) -> None:
         text, passed = self._held.get(chunk.tool, ("", 0))
         text += chunk.text
-        masked, passed = self._secrets.mask_start(text, passed, is_last)
+        # A server may cut between the halves of a surrogate pair.
+        half = text[-1] if not is_last and "\ud800" <= text[-1:] <= "\udbff" else ""
+        masked, passed = self._secrets.mask_start(text.removesuffix(half), passed, is_last)
         dropped = max(passed - _LOOK_BEHIND, 0)
         self._held[chunk.tool] = text[dropped:], passed - dropped
         if masked:
-            self._listener(Chunk(masked, chunk.tool))
+            self._listener(Chunk(as_unicode(masked), chunk.tool))
 
     def flush(self) -> None:
         for tool in self._held:

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from surestep.adapters.failures import as_unicode, failure_of
+from surestep.adapters.failures import failure_of
 from surestep.adapters.masking import MaskedStream, Secrets
 from surestep.adapters.models.attachments import resolve_attachment
 from surestep.adapters.models.sampling import params_for_vote
@@ -17,7 +17,7 @@ from surestep.interpreter.effects import (
     Outcome,
     Replied,
 )
-from surestep.model import Capabilities, Model, ModelReply, ModelRequest
+from surestep.model import Capabilities, Model, ModelReply, ModelRequest, ToolCall
 from surestep.spec.attachments import require_data_url
 from surestep.spec.compiled import Mode, Program
 from surestep.spec.sandbox import is_closed
@@ -25,6 +25,7 @@ from surestep.structured.asking.plan import can_do_without, choose_plan
 from surestep.structured.asking.request import build_request
 from surestep.structured.asking.terms import Plan
 from surestep.structured.reader import MAX_REPLY_LENGTH
+from surestep.values import Json, as_unicode
 
 
 class ModelCaller:
@@ -134,11 +135,25 @@ def _storable(reply: ModelReply) -> ModelReply:
     """Keeps just enough of an oversized reply for it to be refused, and no broken Unicode."""
     if reply.logprobs:
         reply = replace(reply, logprobs=())
-    if len(reply.text) <= MAX_REPLY_LENGTH and reply.text.isascii() and not reply.tool_calls:
+    if (
+        len(reply.text) <= MAX_REPLY_LENGTH
+        and reply.text.isascii()
+        and not (reply.tool_calls or reply.native)
+    ):
         return reply
     kept = MAX_REPLY_LENGTH + 1
     calls = tuple(
-        replace(call, name=as_unicode(call.name), arguments=as_unicode(call.arguments[:kept]))
+        ToolCall(as_unicode(call.id), as_unicode(call.name), as_unicode(call.arguments[:kept]))
         for call in reply.tool_calls
     )
-    return replace(reply, text=as_unicode(reply.text[:kept]), tool_calls=calls)
+    return replace(
+        reply, text=as_unicode(reply.text[:kept]), tool_calls=calls, native=_in_unicode(reply.native)
+    )
+
+
+def _in_unicode(native: Json) -> Json:
+    if isinstance(native, dict):
+        return {_in_unicode(key): _in_unicode(member) for key, member in native.items()}
+    if isinstance(native, list):
+        return list(map(_in_unicode, native))
+    return as_unicode(native) if isinstance(native, str) else native

@@ -52,6 +52,8 @@ _POLICY = _words(r"content[ _](management |filtering )?policy|content_filter|usa
 _NO_ROUTE = _words(r"no endpoints (found|available) (that|matching)|no allowed providers")
 """OpenRouter knows the model, but none of its providers suits the request or the account."""
 _MODERATED = _words(r"moderation|flagged|guardrail")
+_BARRED = _words(r"\A(?!.*(key|token))(?=.*\b(country|region|location|verified)\b)")
+"""A 403 that another key would not help."""
 _BAD_GENERATION = _words(
     r"tool_use_failed|json_validate_failed|output_parse_failed|error parsing tool call"
     r"|invalid sequence as part of tool ?use|failed to parse tool call"
@@ -129,6 +131,8 @@ def explain(rejected: Rejected, endpoint: Endpoint, request: ModelRequest, key: 
             return UnsupportedError(f"{model} gives no token probabilities: {said}", "logprobs")
         if request.messages[0].role == "system" and _NO_SYSTEM_ROLE.search(said):
             return UnsupportedError(f"{model} takes no system message: {said}", "system")
+    if status == 403 and _BARRED.search(said):
+        return ModelError(f"{model} is not open to this caller (HTTP 403): {said}", "auth")
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
         if key == NO_KEY:
             return ModelError(missing_key(endpoint), "auth")

@@ -1,6 +1,7 @@
 """The one reader of responses. Both transports bring theirs to the form of Chat Completions first."""
 
 import json
+import re
 from typing import Literal
 from uuid import uuid4
 
@@ -35,6 +36,7 @@ _TURN_FIELDS = (
     *REASONING_FIELDS,
     *("reasoning_details", "thinking_blocks", "reasoning_items", "provider_specific_fields", "extra_content"),
 )
+_MAY_HOLD_A_CALL = re.compile(r"[{\[<]")
 _CALL_FIELDS = ("provider_specific_fields", "extra_content")
 
 
@@ -57,7 +59,8 @@ def read_response(response: Json, endpoint: Endpoint, request: ModelRequest) -> 
         call_fields[call_id] = _fields(call, _CALL_FIELDS)
     turn = _fields(message, _TURN_FIELDS)
     if finish == "stop" and not calls:
-        if request.tools and str(choice["finish_reason"]).startswith(("tool_", "function_")) and not text:
+        is_promised = request.tools and str(choice["finish_reason"]).startswith(("tool_", "function_"))
+        if is_promised and not _MAY_HOLD_A_CALL.search(text):
             finish = "malformed"  # The server could not parse the call, and dropped it.
         elif turn and (request.schema is not None or request.require_tool) and not text.strip():
             text = _take_json_from_reasoning(turn) or text
@@ -68,6 +71,8 @@ def read_response(response: Json, endpoint: Endpoint, request: ModelRequest) -> 
             native["chunks"] = [{"type": "thinking", "thinking": thinking}]
     usage = response.get("usage") or {}
     read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
+    if not (read or written):
+        read = count(usage.get("total_tokens"))  # Nearer than an estimate, which the output still gets.
     reasoned = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
     if reasoned and usage.get("total_tokens") == read + written + reasoned:
         written += reasoned  # xAI counts them apart, and bills them alike.

@@ -40,7 +40,9 @@ class StreamedResponse:
                 f"The reply of {self._endpoint.id} did not end within {MAX_STREAM_CHUNKS:,} chunks."
             )
         raise_reported_error(chunk)
-        if usage := chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage"):
+        if groq := chunk.get("x_groq"):
+            raise_reported_error(groq)
+        if usage := chunk.get("usage") or (groq or {}).get("usage"):
             self._top["usage"] |= {key: value for key, value in usage.items() if value is not None}
         if tier := chunk.get("service_tier"):
             self._top["service_tier"] = tier

@@ -16,6 +16,7 @@ class Events:
         self._is_json_lines = is_json_lines
         self._partial: list[bytes] = []
         self._data = b""
+        self._name = b""
 
     def feed(self, received: bytes) -> Iterator[Json]:
         """No bytes mean the end. Raises `ValueError` for an event that is not JSON, since text was lost."""
@@ -28,12 +29,18 @@ class Events:
             line = line.removeprefix(BOM_UTF8).strip()
             field, _, value = line.partition(b":")
             if not line:
-                if self._data.strip():
+                if self._name == b"error":
+                    yield _error(self._data)
+                elif self._data.strip():
                     yield json.loads(self._data)
-                self._data = b""
+                self._data = self._name = b""
             elif self._is_json_lines:
                 yield json.loads(line)
-            elif field == b"data":
+            elif field == b"event":
+                self._name = value.strip()
+            elif field == b"data" and self._name == b"error":
+                self._data += value
+            elif field == b"data" and self._name != b"ping":
                 if value.strip() == b"[DONE]" and not self._data.strip():
                     self.done = True
                     return
@@ -45,6 +52,15 @@ class Events:
                 self._data = b""
                 yield document
             elif field == b"error":  # As llama.cpp writes one.
-                yield {"error": json.loads(value)}
-            elif field not in (b"", b"event", b"id", b"retry"):
+                yield _error(value)
+            elif field not in (b"", b"data", b"id", b"retry"):
                 self.other.append(line)
+
+
+def _error(data: bytes) -> Json:
+    """The event's name makes it one, whatever its data look like."""
+    try:
+        said = json.loads(data)
+    except ValueError:
+        said = data.decode(errors="replace").strip()
+    return said if isinstance(said, dict) and said.get("error") else {"error": said or "no reason was given"}

@@ -260,3 +260,9 @@ def test_votes_and_token_probabilities_give_a_confidence_that_outlasts_a_wait(ho
     assert (done.structured, done.confidence) == (["b", 0.75], {"vote": 2 / 3, "pick": 0.75})
     assert [request.params.get("temperature") for request in world.model.requests] == [0.7] * 3 + [None]
     assert "must be one of true, false" in world.model.requests[-1].messages[-1].text
+
+
+def test_items_side_by_side_keep_to_a_limit_on_tokens(host, world):
+    world.model = ScriptedModel([ModelReply("Yes.", input_tokens=90, output_tokens=10)], repeat=True)
+    result = host.start("limits: {tokens: 300}\nsteps: {all: {each: range(6) | list, prompt: {text: Hi}}}")
+    assert (result.error_kind, len(world.model.requests)) == ("limit", 3)

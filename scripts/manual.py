@@ -137,7 +137,7 @@ def commands() -> Iterator[str]:
     for name, parser in parsers.items():
         usage = " ".join(parser.collect_usage_pieces(typer.Context(parser))[1:])
         yield f"## {name}"
-        yield f"`{f'surestep {name} {usage}'.strip().replace('{', '').replace('}', '')}`"
+        yield f"`{f'surestep {name} {usage}'.strip()}`"
         yield parser.help
         if own := [record for record in records[name] if record not in shared]:
             yield explained(own)

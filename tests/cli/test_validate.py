@@ -130,3 +130,9 @@ def test_it_loads_nothing_of_what_runs_a_workflow():
         "pydantic_core",
     }
     assert not loaded & unwanted
+
+
+def test_help_shows_an_argument_by_its_name_alone(cli):
+    lines = cli("validate", "--help").stdout.splitlines()
+    assert lines[0] == "Usage: surestep validate [OPTIONS] PATH..."
+    assert lines[lines.index("Arguments:") + 1].split()[:3] == ["PATH", "Workflow", "files,"]

@@ -2,9 +2,26 @@
 
 import importlib
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+
+
+class _Command(TyperCommand):
+    """Typer's own help shows an argument in braces, and with its Python type."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [piece.replace("{", "").replace("}", "") for piece in super().collect_usage_pieces(ctx)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        records = list(filter(None, (each.get_help_record(ctx) for each in self.get_params(ctx))))
+        arguments = [(name.split()[0], text) for name, text in records if not name.startswith("-")]
+        options = [(name, text) for name, text in records if name.startswith("-")]
+        for title, listed in (("Arguments", arguments), ("Options", options)):
+            if listed:
+                with formatter.section(title):
+                    formatter.write_dl(listed)
 
 
 def _print_version(asked: bool) -> None:
@@ -33,5 +50,5 @@ def build_app(commands: Sequence[str]) -> typer.Typer:
         rich_markup_mode=None,  # Rich's help shows each switch as if it took a `<bool>`.
     )
     for name in commands:
-        app.command(name)(getattr(importlib.import_module(f"surestep.cli.{name}"), name))
+        app.command(name, cls=_Command)(getattr(importlib.import_module(f"surestep.cli.{name}"), name))
     return app

@@ -120,6 +120,14 @@ def test_a_resumed_wait_takes_only_the_rest(sound, tmp_path, monkeypatch):
     assert (workflow.resume("r", store=store).status, slept) == ("completed", [100, 60])
 
 
+@pytest.mark.parametrize("seconds", ["vars.pause", "'{{ vars.pause }}'"])
+def test_a_wait_from_a_var_is_checked_before_the_run(sound, seconds):
+    workflow = sound(f"vars: {{pause: 60}}\nsteps: {{a: {{wait: {seconds}, routes: [end: {{}}]}}}}")
+    assert workflow.run(vars={"pause": 0}).status == "completed"
+    with pytest.raises(surestep.WorkflowError, match=r"from 0 to 1e9, but `vars\.pause` is -1"):
+        workflow.run(vars={"pause": -1})
+
+
 def test_a_wait_may_be_zero_but_not_less(sound):
     workflow = sound(NUMBERS + "steps: {a: {wait: '{{ input.all | sum }}', routes: [end: {}]}}")
     assert workflow.run({"all": []}).status == "completed"

@@ -18,6 +18,12 @@ PositiveCount = Annotated[int, Quantity("a whole number, 1 or more", minimum=1)]
 Seconds = Annotated[
     float, Quantity("a number of seconds, above 0 and at most 1e9", exclusiveMinimum=0, maximum=MAX_SECONDS)
 ]
+Pause = Annotated[
+    float | str,
+    Quantity(
+        "a number of seconds from 0 to 1e9, or a template that gives one", minimum=0, maximum=MAX_SECONDS
+    ),
+]
 ItemName = Annotated[str, Expected("a name of letters, digits and `_`", pattern="^[A-Za-z_][A-Za-z0-9_]*$")]
 ExitCode = Annotated[int, Expected("a whole number from 0 to 255", minimum=0, maximum=255)]
 Bound = Annotated[Count | str, Quantity("a whole number, 0 or more, or an expression")]
@@ -204,9 +210,7 @@ class ReadStep(AnyStep):
 class WaitStep(AnyStep):
     """Pauses, as between two polls."""
 
-    wait: Annotated[Seconds | str, Expected("a number of seconds above 0, or a template that gives one")] = (
-        key("The seconds to pause for.", ...)
-    )
+    wait: Pause = key("The seconds to pause for.", ...)
 
 
 class WorkflowStep(AnyStep):

@@ -46,7 +46,7 @@ def evaluated(files: Files, node: Node, key: str, field: Key) -> Node:
         return FaultyNode.replacing(node)
     found = replace(node, value=int(value) if type(value) is float and value.is_integer() else value)
     if type(value) not in (int, float) or not (files.is_bundled or field.validator.is_valid(value)):
-        wanted = str(field.expected).removesuffix(", or an expression")
+        wanted = str(field.expected).partition(", or a")[0]
         message = f"`{key}` must be {wanted}, but `{node.text.strip('{} ')}` is {found.summary}."
         files.fail(node.position, "type-mismatch", message)
         return FaultyNode.replacing(node)

@@ -1,4 +1,4 @@
-"""A `model` that a run's data could set to anything, and so to any provider at any price."""
+"""A `model` that prints what is no id, or that a run's data could set to any provider at any price."""
 
 from collections.abc import Sequence
 
@@ -29,11 +29,20 @@ def check_models(analyses: Sequence[Analysis], log: Log) -> None:
         for step in steps
         if isinstance(step, PromptStep)
         for settings in step.models
-        if settings.varies and settings.model and settings.model.ast
+        if settings.model and settings.model.ast and settings.model.constant is None
     }
     for source, node, scope in scopes_in(analyses) if printed else ():
-        is_printed = isinstance(source, Template) and node and id(node) in printed.get(source, ())
-        if is_printed and node and not _is_chosen(ExpressionChecker(source, Log()), node, scope):
+        is_printed = isinstance(source, Template) and id(node) in printed.get(source, ())
+        if not is_printed or not isinstance(node, nodes.Expr) or isinstance(node, nodes.TemplateData):
+            continue
+        check = ExpressionChecker(source, Log())
+        if any(isinstance(atom, Array | Object) for atom in check.quiet.infer(node, scope)):
+            message = (
+                f"{label(node, 'This')} may be a list or an object, but a model's id is one text. "
+                "Pick one item. For several fallbacks, write a list with a template for each."
+            )
+            log.report(source.locate(node), "type-mismatch", message)
+        elif not source.names <= {"env", *source.constants} and not _is_chosen(check, node, scope):
             message = (
                 f"{label(node, 'This')} may be any value, so a run's data could name any model. "
                 "Give it an `enum`, or use it to pick one of your own: `vars.models[...]`."

@@ -1,7 +1,7 @@
 """Findings about a workflow's files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
@@ -48,6 +48,7 @@ Code = ErrorCode | WarningCode
 
 
 _USERS_NAMED = 5
+_INCLUDERS_NAMED = 3
 _NEEDS_NO_QUOTING = re.compile(r"[\w$][\w ./-]*")
 
 
@@ -77,6 +78,8 @@ class Diagnostic:
     fix: Fix | None = field(default=None, compare=False)
     users: tuple[str, ...] = field(default=(), compare=False)
     """If its file is shared: the files that use it, which `message` ends with."""
+    includers: tuple[str, ...] = field(default=(), compare=False)
+    """If its file is included: each chain of tags that leads to it. `message` has them before `users`."""
 
     def __post_init__(self) -> None:
         if not self.end_line:
@@ -100,12 +103,26 @@ class Diagnostic:
 
     def used_by(self, users: Iterable[str]) -> "Diagnostic":
         """With these users in place of its own."""
-        users = tuple(sorted(set(users)))
-        message = self.message.removesuffix(_used_by(self.users)) + _used_by(users)
-        return replace(self, message=message, users=users)
+        return self._noting(self.includers, users)
+
+    def included_at(self, chains: Iterable[Sequence[Position]]) -> "Diagnostic":
+        """With these includers in place of its own. A chain has the nearest tag first."""
+        ways = (" from ".join(f"{tag.file}:{tag.line}" for tag in chain) for chain in chains if chain)
+        return self._noting(ways, self.users)
+
+    def _noting(self, includers: Iterable[str], users: Iterable[str]) -> "Diagnostic":
+        includers, users = tuple(sorted(set(includers))), tuple(sorted(set(users)))
+        fault = self.message.removesuffix(_included_at(self.includers) + _used_by(self.users))
+        message = fault + _included_at(includers) + _used_by(users)
+        return replace(self, message=message, includers=includers, users=users)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}: {self.severity}[{self.code}]: {self.message}"
+
+
+def _included_at(ways: tuple[str, ...]) -> str:
+    more = f", and {len(ways) - _INCLUDERS_NAMED} more" if len(ways) > _INCLUDERS_NAMED else ""
+    return f" This file is included at {', and at '.join(ways[:_INCLUDERS_NAMED])}{more}." if ways else ""
 
 
 def _used_by(users: tuple[str, ...]) -> str:
@@ -115,10 +132,12 @@ def _used_by(users: tuple[str, ...]) -> str:
 
 def merged(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Of several workflows, in order. A fault in a file that they share is there once, with all its users."""
-    users: dict[Diagnostic, set[str]] = {}
+    notes: dict[Diagnostic, tuple[set[str], set[str]]] = {}
     for found in diagnostics:
-        users.setdefault(found.used_by(()), set()).update(found.users)
-    return sorted(found.used_by(names) for found, names in users.items())
+        includers, users = notes.setdefault(found._noting((), ()), (set(), set()))
+        includers.update(found.includers)
+        users.update(found.users)
+    return sorted(found._noting(*names) for found, names in notes.items())
 
 
 def _fix(position: Position, correction: Correction) -> Fix | None:

@@ -2,13 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 _WORD = re.compile(r"\w+|\S|")
-_MOST_WAYS = 3
 
 
 @dataclass(slots=True, order=True, unsafe_hash=True)
@@ -41,13 +40,6 @@ class Position:
         file, start, end = self.span
         written = file.text[start:end].rstrip() or _WORD.match(file.text, start)[0]  # type: ignore[index]
         return file.locate(start + len(written))
-
-
-def inclusion_note(chains: Iterable[Sequence[Position]]) -> str:
-    """A sentence, with its leading space, that says who includes a file. Empty if nobody does."""
-    ways = sorted({" from ".join(f"{tag.file}:{tag.line}" for tag in chain) for chain in chains if chain})
-    more = f", and {len(ways) - _MOST_WAYS} more" if len(ways) > _MOST_WAYS else ""
-    return f" This file is included at {', and at '.join(ways[:_MOST_WAYS])}{more}." if ways else ""
 
 
 class TextFile:

@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import pytest
@@ -84,6 +85,14 @@ def test_a_fault_is_reported_once_in_its_file(flow, a, b, place, code, says):
     (found,) = surestep.validate(flow(TWICE, a=a, b=b))
     assert (f"{found.file}:{found.line}:{found.column}", found.code) == (f"parts/{place}", code)
     assert says in found.message
+
+
+@pytest.mark.parametrize("text", ["{{ input.m }}", "{{ 1 + }}", "{% include 'c.md' %}"])
+def test_a_fault_is_reported_once_for_all_workflows(flow, cli, text):
+    shutil.copy(flow(TWICE, a=text), "other.yaml")
+    (error,) = (line for line in cli("validate", ".").stdout.splitlines() if "error[" in line)
+    assert error.startswith("parts/a.md:1:")
+    assert "included at flow.yaml:4" in error and ", and at other.yaml:4" in error
 
 
 def test_one_includer_that_can_find_a_value_excuses_the_others(flow):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from surestep.check.disputed_fixes import with_agreed_fixes
 from surestep.check.infer.log import Log
 from surestep.diagnostics import Diagnostic
-from surestep.position import inclusion_note
 from surestep.spec.ignore import without_ignored
 from surestep.wording import joined
 
@@ -44,8 +43,8 @@ def distinct(logs: Sequence[Log], texts: Mapping[str, str]) -> list[Diagnostic]:
 
 def _with_includers(found: Diagnostic, group: Sequence[Diagnostic], logs: Sequence[Log]) -> Diagnostic:
     here = {each for each in group if each.file == found.file}
-    note = inclusion_note(chain for log in logs for each in here for chain in log.inclusions.get(each, ()))
-    return replace(found, message=found.message + note) if note else found
+    chains = (chain for log in logs for each in here for chain in log.inclusions.get(each, ()))
+    return found.included_at(chains)
 
 
 def _as_one(first: Diagnostic, *others: Diagnostic) -> Diagnostic:

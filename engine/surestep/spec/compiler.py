@@ -1,6 +1,7 @@
 """Compiles what steps and tools are made of: templates, expressions, values, prompts and schemas."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from surestep.expr import (
     Value,
 )
 from surestep.expr.limits import MAX_NESTING
-from surestep.position import Position, Source, inclusion_note
+from surestep.position import Position, Source
 from surestep.spec import format
 from surestep.spec.constants import Constants
 from surestep.spec.files import Files
@@ -94,9 +95,9 @@ class Compiler:
             compiled = kind(source, **options)
         except ExpressionSyntaxError as error:
             # What does not compile can't run, so a comment must not be able to silence it.
-            at = error.position
+            at = self._as_included(error.position)
             silenced = error.code in ignored_codes(at.file, self.files.texts[at.file]).get(at.line, ())
-            self.files.fail(at, "syntax" if silenced else error.code, error.message + self._note(), error.fix)
+            self.files.fail(at, "syntax" if silenced else error.code, error.message, error.fix)
             return kind.broken(source)
         if is_closed(self.files.sandbox, "env") and "env" in compiled.names:
             self.files.fail(compiled.position, "format", refusal("Reading `env`", "env"))
@@ -183,12 +184,12 @@ class Compiler:
             self.files.fail(at, "syntax", f"These includes form a circle: {circle}. Remove one of them.")
         elif len(open_files) >= MAX_NESTING:
             self.files.fail(at, "syntax", f"Includes may be nested at most {MAX_NESTING} levels deep.")
-        elif (text := self.files.text(name, at, self._note())) is not None:
+        elif (text := self.files.text(name, self._as_included(at))) is not None:
             return self._template_file(name, text, at)
         return Template.broken(nothing_at(at))
 
-    def _note(self) -> str:
-        return inclusion_note([[tag for tag in reversed(self._open.values()) if tag]])
+    def _as_included(self, position: Position) -> Position:
+        return replace(position, included_at=tuple(filter(None, reversed(self._open.values()))))
 
     def schema_in(self, section: Section, key: str) -> Schema | None:
         node = section.node(key)

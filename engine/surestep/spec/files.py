@@ -82,7 +82,8 @@ class Files:
     def fail(self, position: Position, code: Code, message: str, fix: Correction | None = None) -> None:
         """For what can't be compiled, so that a stand-in takes its place and there is no program to run."""
         if code != "format" or position not in self._excused:
-            self._findings[Diagnostic.at(position, code, message, fix)] = None
+            found = Diagnostic.at(position, code, message, fix)
+            self._findings[found.included_at([position.included_at])] = None
 
     def withdraw(self, diagnostic: Diagnostic) -> None:
         self._findings.pop(diagnostic, None)

@@ -87,12 +87,15 @@ def normalize_newlines(text: str) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a file to write, which takes the place of `path` unless there is an error."""
+def replacing(path: Path, prefix: str = ".surestep-") -> Iterator[Path]:
+    """Gives a file to write, which takes the place of `path` unless there is an error.
+
+    Until then it lies beside `path`, in a folder whose name starts with `prefix`.
+    """
     from tempfile import TemporaryDirectory  # Slow to load, and `validate` has no use for it.
 
     target = path.resolve()
-    with TemporaryDirectory(dir=target.parent, prefix=".surestep-") as folder:
+    with TemporaryDirectory(dir=target.parent, prefix=prefix) as folder:
         yield (part := Path(folder, path.name))
         with part.open("r+b") as file:
             os.fsync(file.fileno())

@@ -7,6 +7,8 @@ import threading
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from support.provider import Provider, Reply
 
 SURESTEP = Path(sys.executable).with_name("surestep")
@@ -57,3 +59,17 @@ def test_a_full_disk_loses_no_written_row(write, texts, lines, cli, tmp_path):
     assert f"{len(kept)} of 50 rows are already done" in again.stderr
     assert [line["structured"]["text"] for line in lines()] == list(map(str, range(50)))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["echo.yaml", "out.jsonl", "rows.jsonl"]
+
+
+@pytest.mark.parametrize("out", ["out[1].jsonl", "out.xlsx"])
+def test_what_a_kill_leaves_of_a_rewrite_is_cleared_away(write, texts, cli, tmp_path, out):
+    write("echo.yaml", "steps: {echo: {set: '{{ input }}'}}")
+    texts("a", "b")
+    arguments = ["batch", "echo.yaml", "rows.jsonl", "--out", out, "--no-store"]
+    assert cli(*arguments).returncode == 0
+    texts("b", "a")
+    dying = "import os, surestep.cli.main as cli; os.replace = lambda *_: os._exit(9); cli.main()"
+    assert subprocess.run([sys.executable, "-c", dying, *arguments], cwd=tmp_path).returncode == 9
+    assert any(path.is_dir() for path in tmp_path.iterdir())
+    assert cli(*arguments).returncode == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["echo.yaml", out, "rows.jsonl"]

@@ -1,5 +1,6 @@
 """The file that a batch writes. Whenever the process dies, it holds whole rows and at most one torn one."""
 
+import glob
 import io
 import os
 import shutil
@@ -48,6 +49,10 @@ class OutputFile(ExitStack):
             raise UsageError(f"Another batch is writing to {path}. Wait for it, or choose another --out.")
         self.callback(lock.release)
         self.callback(self._let_go)
+        self._part_prefix = self._beside("part-").name
+        # Under the lock, these can only be from a batch that was killed while it replaced a file.
+        for left in self.real_path.parent.glob(f"{glob.escape(self._part_prefix)}*"):
+            shutil.rmtree(left, ignore_errors=True)
 
     def records(self) -> Iterator[tuple[Span, bytes]]:
         """What earlier invocations left."""
@@ -136,7 +141,7 @@ class OutputFile(ExitStack):
 
     @contextmanager
     def _replacing(self, target: Path) -> Iterator[Path]:
-        with replacing(target) as part:
+        with replacing(target, self._part_prefix) as part:
             yield part
             # A file beside the output holds its rows too, so it is as private.
             if self.real_path.exists():

@@ -55,6 +55,7 @@ def test_a_nested_schema_is_a_plain_list_of_fields():
         (True, "any value"),
         ({"enum": ["a", None], "description": "Which"}, 'one of "a", null: Which'),
         ({"anyOf": [{"type": "integer"}, {"type": "string"}]}, "integer; or string"),
+        ({"anyOf": [{"const": "a"}, {"const": "b"}, {"enum": [1]}]}, 'one of "a", "b", 1'),
         (
             {"prefixItems": [{"type": "string"}], "items": False, "minItems": 1, "maxItems": 1},
             "list, exactly 1 item\n- item 1 (string)",

@@ -211,6 +211,8 @@ class _Writer:
         conditions = list(self.conditions(common, common.nodes, path, level))
         if not lines and not conditions and not any(notes or parts for _, notes, parts in options):
             self.lengths[key] = 0
+            if all(shape.choices is not None for shape in shapes):
+                return one_of([choice for shape in shapes for choice in shape.choices or ()]), []
             return "; or ".join(dict.fromkeys(kind for kind, _, _ in options)), []
         for number, (kind, notes, parts) in enumerate(options, 1):
             lines += [f"{indent}{number}. {': '.join([kind, *notes])}", *parts]

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from surestep import UsageError
+from surestep import UsageError, loads
 from surestep.cli.scoreboard import as_text
 
 TAGS = "{type: array, uniqueItems: true, items: {enum: [a, b, c, d]}}"
@@ -113,6 +113,19 @@ def test_an_enums_confusions_come_commonest_first_without_rows_that_had_no_resul
 def test_settings_that_make_no_sense_are_refused(echo, options, message):
     with pytest.raises(UsageError, match=message):
         echo("{type: string}").evaluate(rows(("a", "a")), **options)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"input.id": ["a", "b"], "expect.id": ["a", "c"]},
+        {"input": [{"id": "a"}, {"id": "b"}], "expect": [{"id": "a"}, {"id": "c"}]},
+    ],
+)
+def test_a_frames_input_and_label_may_have_one_name(columns):
+    frame = pytest.importorskip("pandas").DataFrame(columns)
+    workflow = loads("steps: {a: {set: {id: '{{ input.id }}'}}}")
+    assert workflow.evaluate(frame).trials[0].fields["id"].rate == 0.5
 
 
 def test_python_takes_a_frame_and_an_async_iterable_and_reports_events(echo):

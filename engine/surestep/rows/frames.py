@@ -69,8 +69,12 @@ class Frame:
     def rows(self, convert: Callable[[Json], Json]) -> Iterator[Row]:
         for number, cells in enumerate(self._tuples(), 1):
             try:
-                used = {field.name: _unwrapped(cells[index]) for index, field in self._used.items()}
-                row = Row(number, convert(dict(zip(self._used, to_json(used).values(), strict=True))))
+                # Under its name for the message's sake, and alone, since an input and a label may share one.
+                used = {
+                    index: to_json({field.name: _unwrapped(cells[index])})[field.name]
+                    for index, field in self._used.items()
+                }
+                row = Row(number, convert(used))
             except NotJsonError as error:
                 row = Row(number, error=str(InputError([error.problem])))
             except RowError as error:

@@ -137,6 +137,13 @@ TREE = {"$id": "tree", "$recursiveAnchor": True, "properties": {"next": {"$recur
         (draft("07") | {"contentEncoding": "base64"}, "YQ==", "!"),
         ({"$schema": "https://spec.openapis.org/oas/3.1/dialect/base"} | STRING, "a", 1),
         ({"pattern": r"^\${[\w-.]+}$"}, "${a-b.c}", "${a,b}"),
+        ({"pattern": r"^\<[^\<\>]+\>$"}, "<a>", "a"),
+        ({"pattern": r"^\\<\é$"}, "\\<é", "<é"),
+        ({"pattern": r"^[\u0020-\uD7FF\uE000-\uFFFD\uD800\uDC00-\uDBFF\uDFFF]*$"}, "a😀", "\x01"),
+        ({"pattern": r"^(a|[\uD800-\uDBFF][\uDC00-\uDFFF])+$"}, "a😀", "é"),
+        ({"pattern": r"^[^\uD800-\uDFFF\n][\u00A0-\uD800][\uDC00-\uFFFF]$"}, "aé\uff21", "aéé"),
+        ({"properties": {"a": {"description": None, "title": None} | STRING}}, {"a": "b"}, {"a": 1}),
+        ({"prefixItems": [], "items": False}, [], [1]),
         ({"patternProperties": {"^(?!x-)": STRING}}, {"x-a": 1, "b": "c"}, {"b": 1}),
     ],
 )
@@ -169,6 +176,19 @@ def test_misspellings_are_told_from_vendors_keys(declared):
     properties = {"a": vendors, "b": {"maxLenght": 1}, "c": {"tpye": "string"}}
     schema = Schema.from_json(declared | {"properties": properties, "requried": ["a"]})
     assert [fault.path[-1] for fault in misspellings(schema.resources)] == ["requried", "maxLenght", "tpye"]
+
+
+@pytest.mark.parametrize(
+    ("node", "is_misspelt"),
+    [
+        ({"ref": "User"}, False),
+        ({"ref": "#/$defs/a"}, True),
+        ({"requried": True}, True),
+        ({"min": "a"}, False),
+    ],
+)
+def test_a_keys_value_helps_to_tell_a_misspelling(node, is_misspelt):
+    assert bool(list(misspellings(Schema.from_json(STRING | node).resources))) == is_misspelt
 
 
 def test_from_example():

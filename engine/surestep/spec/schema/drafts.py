@@ -31,6 +31,8 @@ _SINCE = {
 }
 _IDENTIFYING = frozenset({"$schema", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"})
 _NOTE_TYPES = {"examples": list, "$comment": str, "deprecated": bool, "readOnly": bool, "writeOnly": bool}
+_EMPTY: tuple[tuple[str, Json], ...] = (("title", None), ("description", None), ("prefixItems", []))
+"""The meta-schema forbids these, but they are written, and can only mean nothing."""
 _BESIDE_A_REF = frozenset({"$ref", "title", "description", "default", "examples"})
 _COMBINING = frozenset({"$ref", "allOf", "anyOf", "oneOf", "not", "if", "const"})
 
@@ -53,6 +55,7 @@ def in_force(node: dict[str, Json], draft: Draft) -> dict[str, Json]:
         if key not in _IDENTIFYING
         and draft >= _SINCE.get(key, Draft.V4)
         and isinstance(held, _NOTE_TYPES.get(key, object))
+        and (key, held) not in _EMPTY
         and (key != "id" or draft != Draft.V4)
         and (key != "$recursiveRef" or draft == Draft.V2019)
         and (key != "additionalItems" or isinstance(node.get("items"), list))

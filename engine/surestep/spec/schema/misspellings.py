@@ -62,6 +62,10 @@ def _meant(key: str, place: Place) -> str | None:
     keyword = _nearest(key)
     if keyword is None or keyword in place.node:
         return None
+    if key == "ref" and not re.search(r"[#/.]", str(place.node[key])):
+        return None  # Mongoose names a collection so.
+    if key.lower() != keyword.lower() and sorted(key) == sorted(keyword):
+        return keyword  # Letters that changed places are nobody's own key, whatever the value.
     written = with_numeric_bounds({"minimum": 0, "maximum": 0, keyword: place.node[key]})
     return None if keyword_fault(written, place.draft) else keyword
 

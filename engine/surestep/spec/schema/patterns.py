@@ -4,6 +4,7 @@ Most patterns run in linear time. Those with look-around or back-references need
 can take minutes on one long string, so all their matches on one value share a budget.
 """
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
@@ -22,6 +23,12 @@ MAX_BACKTRACKS = 100_000
 _TOKEN = re.compile(r"\\[pPu]\{\w[\w=]*\}|\\.|\[\^?(?:\\.|[^]\\])*\]|\{(?:\d+,?|,)\d*\}|.", re.DOTALL)
 _IN_A_CLASS = re.compile(r"(\\[wWdDsS])-|-(?=\\[wWdDsS])|\\.")
 _STRICT = {"{": r"\{", "}": r"\}", "[^]": r"[\s\S]", "[]": r"[^\s\S]", r"\Z": "$"}
+_NEEDLESS_ESCAPE = re.compile(r"\\([<>]|[^\0-\x7f])|\\.")
+_HIGH, _LOW = r"\\u[dD][89abAB][0-9a-fA-F]{2}", r"\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+_HALF = f"(?:{_HIGH}|{_LOW})"
+_PAIR = re.compile(rf"({_HIGH}{_LOW})|\[({_HIGH})-({_HIGH})\]\[\\u[dD][cC]00-\\u[dD][fF]{{3}}\]|\\.")
+_HALVES = re.compile(rf"(?P<from>{_HALF}-(?!{_HALF}|]))|(?P<to>-{_HALF})|(?P<only>{_HALF}(?:-{_HALF})?)|\\.")
+_WITHOUT_HALVES = {"from": r"\uE000-", "to": r"-\uD7FF", "only": ""}
 
 _Result = TypeVar("_Result")
 
@@ -56,17 +63,28 @@ def backtracks(pattern: str) -> bool:
 
 
 def strict(pattern: str) -> str:
-    """Escapes what JavaScript takes literally and the validator refuses, as in `[\\w-.]` or `^{`."""
+    """Rewrites what JavaScript takes and the validator refuses, as in `[\\w-.]` or `^{`."""
+    # The validator would take `\<` and `\>` for the ends of a word.
+    pattern = _NEEDLESS_ESCAPE.sub(lambda it: it[1] or it[0], pattern)
     try:
         _compile(pattern)
     except ValueError:
-        return _TOKEN.sub(lambda token: _strict_token(token[0]), pattern)
+        return _TOKEN.sub(lambda token: _strict_token(token[0]), _PAIR.sub(_joined, pattern))
     return pattern
+
+
+def _joined(pair: re.Match[str]) -> str:
+    """The characters that patterns for JavaScript and Java write as two halves, in UTF-16."""
+    if pair[2]:
+        return json.loads(rf'"[{pair[2]}\uDC00-{pair[3]}\uDFFF]"')  # type: ignore[no-any-return]
+    return json.loads(f'"{pair[1]}"') if pair[1] else pair[0]
 
 
 def _strict_token(token: str) -> str:
     if token.startswith("[") and token not in _STRICT:
-        return _IN_A_CLASS.sub(lambda it: f"{it[1] or ''}\\-" if it[1] or it[0] == "-" else it[0], token)
+        # No text has half a character.
+        token = _HALVES.sub(lambda it: _WITHOUT_HALVES.get(it.lastgroup or "", it[0]), token)
+        token = _IN_A_CLASS.sub(lambda it: f"{it[1] or ''}\\-" if it[1] or it[0] == "-" else it[0], token)
     return _STRICT.get(token, token)
 
 

@@ -191,6 +191,22 @@ def test_a_keys_value_helps_to_tell_a_misspelling(node, is_misspelt):
     assert bool(list(misspellings(Schema.from_json(STRING | node).resources))) == is_misspelt
 
 
+@pytest.mark.parametrize(
+    ("node", "pointer"),
+    [
+        ({"openapi": "3.1.0", "info": {}}, "#/components/schemas/NAME"),
+        ({"swagger": "2.0", "info": {}, "definitions": {"a": STRING}}, "#/definitions/NAME"),
+        ({"description": "OK", "content": {"text/csv": {"schema": STRING}}}, "/content/text~1csv/schema"),
+        ({"name": "order", "strict": True, "schema": {"type": "object"}}, "#/schema"),
+        ({"name": "order", "type": "object", "properties": {}, "schema": {"type": "object"}}, None),
+        ({"properties": {"openapi": STRING, "info": {}}}, None),
+    ],
+)
+def test_what_only_holds_a_schema_is_not_taken_for_one(node, pointer):
+    faults = misspellings(Schema.from_json(node).resources)
+    assert [fault.message.split("`")[-2] for fault in faults] == ([pointer] if pointer else [])
+
+
 def test_from_example():
     example = {"n": 1, "any": None, "empty": [], "rows": [{"a": True, "b": "x"}, {"a": 1.5}]}
     row = {"a": {"anyOf": [{"type": "boolean"}, {"type": "number"}]}, "b": STRING}

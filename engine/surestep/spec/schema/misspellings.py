@@ -9,6 +9,7 @@ from surestep.spec.schema.drafts import Draft, with_numeric_bounds
 from surestep.spec.schema.faults import TYPE_SYNONYMS, TYPES, SchemaError, keyword_fault
 from surestep.spec.schema.references import Place, Resources
 from surestep.spelling import correction
+from surestep.values import Json
 
 _CONSTRAINTS = (
     *("type", "enum", "format", "pattern", "minLength", "maxLength", "multipleOf"),
@@ -28,6 +29,8 @@ _OTHER_KEYWORDS = frozenset(
 _KEYWORDS = frozenset({*_CONSTRAINTS, *_NOTES, *_OTHER_KEYWORDS})
 _SPELLINGS = {keyword.lower(): keyword for keyword in _CONSTRAINTS} | {"min": "minimum", "max": "maximum"}
 
+_WRAPPED = ("schema", "parameters", "input_schema", "inputSchema")
+
 _BY_LETTERS = {(spelling[0], *sorted(spelling)): keyword for spelling, keyword in _SPELLINGS.items()}
 _VENDORS = re.compile(r"x|[^a-z$]|\$(?![ref]{3,4}$)|.*[:./]", re.IGNORECASE)
 """Such as `x-order`, `_format`, `@type`, `$$ref` and `sap:type`."""
@@ -44,7 +47,12 @@ def misspellings(resources: Resources) -> Iterator[SchemaError]:
             yield place.fault(message, key, fix=fix if fix and fix.meant == meant else None)
         if place.keywords.get("nullable") in ("yes", "true"):
             yield place.fault("`nullable` takes true or false, and this is text", "nullable")
-        if place.draft == Draft.UNDECLARED or place is resources.root:
+        if pointer := _schema_within(place):
+            yield place.fault(
+                "this holds a schema but is none, so every value would pass. "
+                f"Name the schema with a `$ref` that ends in `{pointer}`"
+            )
+        elif place.draft == Draft.UNDECLARED or place is resources.root:
             if not misspelt and (field := _stray_field(place, unknown)):
                 form = f"{{type: object, properties: {{{field}: {{type: …}}}}}}"
                 yield place.fault(
@@ -78,6 +86,24 @@ def _nearest(key: str) -> str | None:
         if spelling not in folded or len(folded) - len(spelling) < 2:
             return _SPELLINGS[spelling]
     return _BY_LETTERS.get((folded[:1], *sorted(folded)))
+
+
+def _schema_within(place: Place) -> str | None:
+    """The pointer to it, in an OpenAPI document, one of its bodies, or a provider's wrapper."""
+    node = place.keywords
+    if (node.keys() & _KEYWORDS) - _NOTES:
+        return None
+    if "info" in node and not node.keys().isdisjoint(("openapi", "swagger")):
+        return "#/components/schemas/NAME" if "openapi" in node else "#/definitions/NAME"
+    for media, body in node["content"].items() if isinstance(node.get("content"), dict) else ():
+        if "/" in media and isinstance(body, dict) and "schema" in body:
+            return f"/content/{media.replace('/', '~1')}/schema"
+    is_named = isinstance(node.get("name"), str) and node["name"] not in (*TYPES, *TYPE_SYNONYMS)
+    return next((f"#/{key}" for key in _WRAPPED if is_named and _is_typed(node.get(key))), None)
+
+
+def _is_typed(node: Json) -> bool:
+    return isinstance(node, dict) and node.get("type") == "object"
 
 
 def _stray_field(place: Place, unknown: list[str]) -> str | None:

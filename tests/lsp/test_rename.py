@@ -51,7 +51,6 @@ SHARER = "steps:\n  sort: {set: {queue: a}, routes: [{goto: b}]}\n  b: {prompt: 
     [
         ({}, "reply", "There is a step `reply` already"),
         ({}, "a b", "can't name a step"),
-        ({}, "true", "would break flows/triage"),
         ({"other.yaml": SHARER}, "pick", "prompts/reply.md is shared with other.yaml"),
         ({"other.yaml": SHARER + "]"}, "pick", "First mend other.yaml"),
         ({"prompts/reply.md": "{{ steps.sort."}, "pick", "First mend prompts/reply.md"),
@@ -79,3 +78,28 @@ async def test_it_reaches_each_key_of_an_event_that_names_the_step(editor, write
     texts = await renamed(editor, FLOW, "hand§_over:", "person")
     for path, text in cases.items():
         assert texts[path] == text.replace("NAME", "person")
+
+
+@pytest.mark.parametrize("name", ["true", "007", "null"])
+async def test_a_name_that_yaml_would_not_read_as_text_gets_quotes(editor, name):
+    texts = await renamed(editor, FLOW, "hand§_over:", name)
+    assert f'{{goto: "{name}"}}' in texts[FLOW] and f'{{goto: "{name}"}}' in texts["lib/shop.yaml"]
+    assert f'path: [sort, "{name}"]' in texts[TEST]
+
+
+async def test_a_condition_inside_braces_gets_quotes_with_its_brackets(editor, write):
+    text = """\
+steps:
+  one:
+    set: "{{ input }}"
+    routes:
+      - {when: &odd %s, end: 1}
+      - when: %s
+        end: 2
+      - end: 3
+    rules: [{check: *odd, message: Odd.}]
+"""
+    write("w.yaml", text % ('steps.one.visits > 1 or input == "a" ~ steps.one.visits', "steps.one.output"))
+    texts = await renamed(editor, "w.yaml", "  o§ne:", "a-b")
+    quoted = r""" "steps['a-b'].visits > 1 or input == \"a\" ~ steps['a-b'].visits" """.strip()
+    assert texts["w.yaml"] == (text % (quoted, "steps['a-b'].output")).replace("one:", "a-b:")

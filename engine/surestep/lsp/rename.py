@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from surestep.check import check_file
-from surestep.documents.parsing import YAML_SUFFIXES
+from surestep.documents.parsing import YAML_SUFFIXES, parse_document
 from surestep.errors import UsageError
 from surestep.lsp.cursor import Cursor
 from surestep.lsp.declarations import places_in
@@ -62,6 +62,9 @@ def rename(cursor: Cursor, name: str) -> Edits:
                 f"`{symbol.name}`. Give each workflow its own copy of that file first."
             )
     edits = dict(_edit(project, each, name) for each in mentions)
+    for path in paths:
+        if path.lower().endswith(YAML_SUFFIXES):
+            _add_quotes(project, path, edits)
     texts = {**project.buffers, **dict(_edited(project, edits))}
     for unit in touched:
         _require_no_worse(unit, texts)
@@ -98,12 +101,34 @@ def _edit(project: Project, mention: Mention, name: str) -> tuple[Span, str]:
     return Span(span.path, mention.dot.start, span.end), f"[{quote}{name}{quote}]"
 
 
+def _add_quotes(project: Project, path: str, edits: Edits) -> None:
+    """Where YAML would misread a plain scalar after its edits: `007`, or `steps['a-b']` inside `{ }`."""
+    text, spans = project.document(path).text, [span for span in edits if span.path == path]
+    # By node, since an alias brings its anchor's a second time.
+    plain = {each.node: each for each in places_in(project, path, Workflow) if not each.node.style}
+    for node, place in plain.items():
+        own = {span: edits[span] for span in spans if node.start <= span.start < node.end}
+        if not own or place.is_key:
+            continue
+        whole, changed = place.span, _applied(text, own)
+        written = changed[whole.start : whole.end + len(changed) - len(text)]
+        # Only a bracket depends on what is around it, and a test file may have thousands of names.
+        document = parse_document(changed if "[" in written else written, path)
+        if document.diagnostics or not (document.root and isinstance(document.root.value, str | dict)):
+            for span in own:
+                del edits[span]
+            edits[whole] = '"' + written.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def _edited(project: Project, edits: Edits) -> Iterator[tuple[str, str]]:
-    for path, spans in groupby(sorted(edits, reverse=True), lambda span: span.path):
-        text = project.document(path).text
-        for span in spans:
-            text = text[: span.start] + edits[span] + text[span.end :]
-        yield path, text
+    for path, spans in groupby(sorted(edits), lambda span: span.path):
+        yield path, _applied(project.document(path).text, {span: edits[span] for span in spans})
+
+
+def _applied(text: str, edits: Edits) -> str:
+    for span in sorted(edits, reverse=True):
+        text = text[: span.start] + edits[span] + text[span.end :]
+    return text
 
 
 def _require_no_worse(before: Unit, texts: Mapping[str, str]) -> None:

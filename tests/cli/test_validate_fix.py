@@ -126,3 +126,11 @@ def test_a_slip_in_a_schema_is_fixed_in_place_and_in_its_own_file(write, written
     fix_files([next(iter(paths))])
     for path, text in paths.items():
         assert path.read_text() == text % (meant or written)
+
+
+@pytest.mark.parametrize(("mode", "meant"), [("promted", "prompted"), ("Tool", "tool"), ("json", "json")])
+def test_a_slip_in_one_of_the_formats_own_words_is_fixed(write, mode, meant):
+    text = "defaults: {mode: %s}\nsteps: {a: {prompt: {text: Hi}}}"
+    path = write("w.yaml", text % mode)
+    fix_files([path])
+    assert path.read_text() == text % meant

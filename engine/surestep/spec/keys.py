@@ -83,6 +83,11 @@ class Key:
         schema = _schema(self.annotation, {})
         return [option["type"] for option in schema.get("anyOf", [schema]) if "type" in option]
 
+    @property
+    def words(self) -> list[str]:
+        """Those of which its value must be one, if any."""
+        return [each for each in _schema(self.annotation, {}).get("enum", ()) if isinstance(each, str)]
+
     @cached_property
     def validator(self) -> jsonschema_rs.Validator:
         return jsonschema_rs.validator_for(_schema(self.annotation, {}))

@@ -38,13 +38,14 @@ def nearest_key(name: str, known: Collection[str]) -> str | None:
     return next(iter(get_close_matches(name[:100].casefold(), known, n=1, cutoff=0.7)), None)
 
 
-def refuse(files: Files, node: Node, what: str, expected: str, advice: str = "") -> FaultyNode:
+def refuse(
+    files: Files, node: Node, what: str, expected: str, advice: str = "", fix: Correction | None = None
+) -> FaultyNode:
     """Reports a value of the wrong kind, unless it already stands for a fault."""
     if not isinstance(node, FaultyNode):
         found = "but it is empty" if node.value is None else f"not {node.summary}"
-        files.fail(
-            node.position, "format", f"{what[0].upper()}{what[1:]} must be {expected}, {found}.{advice}"
-        )
+        message = f"{what[0].upper()}{what[1:]} must be {expected}, {found}.{advice}"
+        files.fail(node.position, "format", message, fix)
     return FaultyNode.replacing(node)
 
 
@@ -205,7 +206,8 @@ class Section:
                     continue
                 wants_text = field.is_text and isinstance(node.value, int | float)
                 advice = " Put it in quotes." if wants_text else ""
-                self._members[name] = refuse(self._files, node, f"`{name}`", field.expected, advice)
+                fix = correction(node.value, field.words) if isinstance(node.value, str) else None
+                self._members[name] = refuse(self._files, node, f"`{name}`", field.expected, advice, fix)
 
     def _report_missing(self, keys: str) -> None:
         self._files.fail(self.position, "format", f"{self.what[0].upper()}{self.what[1:]} needs {keys}.")

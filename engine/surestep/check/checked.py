@@ -42,6 +42,8 @@ class CheckedProgram:
         self.diagnostics = diagnostics
         self.texts = compiled.texts
         """Each file that was read, by its name in `diagnostics`."""
+        self.libraries = compiled.files.libraries
+        """By each workflow's file, those that it has from `use`. Of two with a name, the earlier holds."""
         self.variants: list[CheckedProgram] = []
         """The same workflow with each of its profiles."""
         self._files = compiled.files

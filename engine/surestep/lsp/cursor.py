@@ -7,7 +7,6 @@ from functools import cached_property
 from surestep.check import CheckedProgram
 from surestep.check.checked import Reading
 from surestep.documents.parsing import parse_document
-from surestep.lsp.declarations import declaring_files
 from surestep.lsp.document import Document
 from surestep.lsp.kinds import begun_as
 from surestep.lsp.outline import Place, places
@@ -39,8 +38,8 @@ class Cursor:
             return kind
         if path in self.workflows:
             return Workflow
-        for workflow in self.workflows:
-            if path in declaring_files(self.project, workflow):
+        for workflow, checked in self.workflows.items():
+            if path in checked.libraries.get(workflow, ()):
                 return Library
         return begun_as(path, self.document.text)
 

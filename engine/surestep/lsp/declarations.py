@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from surestep.check import CheckedProgram
 from surestep.documents.parsing import parse_document
 from surestep.lsp.document import Span
 from surestep.lsp.outline import Place, places
@@ -20,22 +21,16 @@ def path_from(file: str, written: str) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(file), written))
 
 
-def declaring_files(project: Project, workflow: str) -> dict[str, list[Place]]:
-    """The workflow, and then the libraries that it uses, directly or not."""
-    found: dict[str, list[Place]] = {}
-    pending = [workflow]
-    for path in pending:
-        if path not in found:
-            found[path] = places_in(project, path, Workflow if path == workflow else Library)
-            used = (each for each in found[path] if each.path[:-1] == ("use",) and not each.is_key)
-            pending += (path_from(path, each.node.text) for each in used)
-    return found
+def declaring_places(project: Project, checked: CheckedProgram, workflow: str) -> Iterator[Place]:
+    """In the workflow, and then in its libraries."""
+    yield from places_in(project, workflow, Workflow)
+    for library in checked.libraries.get(workflow, ()):
+        yield from places_in(project, library, Library)
 
 
-def declaration(project: Project, workflow: str, table: str, name: str) -> Iterator[Span]:
+def declaration(
+    project: Project, checked: CheckedProgram, workflow: str, table: str, name: str
+) -> list[Span]:
     """The one that holds, if there is any: such as of the var `limit`."""
-    for written in declaring_files(project, workflow).values():
-        for each in written:
-            if each.is_key and each.path == (table, name):
-                yield each.span
-                return
+    found = declaring_places(project, checked, workflow)
+    return [each.span for each in found if each.is_key and each.path == (table, name)][:1]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from surestep.check import CheckedProgram
 from surestep.check.checked import Reading
 from surestep.check.infer.syntax import chain_of
 from surestep.documents.nodes import MappingNode, Node
@@ -14,7 +15,7 @@ from surestep.lsp.declarations import declaration, path_from
 from surestep.lsp.describing import shapes_of
 from surestep.lsp.document import Span
 from surestep.lsp.mentions import mentions_at
-from surestep.spec.compiled import Goto, Program, SetStep, Step
+from surestep.spec.compiled import Goto, SetStep, Step
 
 _INCLUDE = re.compile(r"""\{%[-+]?\s*include\s+\\?["']([^"'\\\n]+)""")
 _TABLES = {"var": "vars", "profile": "profiles"}
@@ -23,7 +24,7 @@ _TABLES = {"var": "vars", "profile": "profiles"}
 def definitions(cursor: Cursor) -> list[Span]:
     found = [each.symbol.defined for each in mentions_at(cursor)] or [*_files(cursor), *_declared(cursor)]
     for checked, reading in () if found else cursor.readings():
-        found += _read(cursor, checked.program, reading) if checked.program else ()
+        found += _read(cursor, checked, reading)
     return list(dict.fromkeys(found))
 
 
@@ -45,15 +46,17 @@ def _files(cursor: Cursor) -> Iterator[Span]:
 
 def _declared(cursor: Cursor) -> Iterator[Span]:
     if (place := cursor.place) and (table := _TABLES.get(place.role or "")):
-        for workflow in cursor.workflows:
-            yield from declaration(cursor.project, workflow, table, place.node.text)
+        for workflow, checked in cursor.workflows.items():
+            yield from declaration(cursor.project, checked, workflow, table, place.node.text)
 
 
-def _read(cursor: Cursor, program: Program, reading: Reading) -> Iterator[Span]:
+def _read(cursor: Cursor, checked: CheckedProgram, reading: Reading) -> Iterator[Span]:
+    if (program := checked.program) is None:
+        return
     step = reading.scope.step
     match chain_of(reading.node):
         case ("vars" | "data" as table, (name,)):
-            yield from declaration(cursor.project, program.bundle.root, table, name)
+            yield from declaration(cursor.project, checked, program.bundle.root, table, name)
         case ("state", (key,)):
             for other in program.flow.steps.values():
                 for way in other.ways_out:

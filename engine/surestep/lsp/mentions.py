@@ -11,7 +11,7 @@ from surestep.expr import Expression, Template
 from surestep.expr.names import free_names
 from surestep.expr.tree import key_read, span_of, walk
 from surestep.lsp.cursor import Cursor
-from surestep.lsp.declarations import declaring_files, places_in
+from surestep.lsp.declarations import declaring_places, places_in
 from surestep.lsp.document import Span
 from surestep.lsp.outline import Place
 from surestep.lsp.project import Project
@@ -69,11 +69,10 @@ def mentions_in(project: Project, unit: Unit) -> Iterator[Mention]:
             yield from _in_test(place, program, texts.get((*place.path[:-1], "step")))
         return
     for flow in program.flows.values():
-        for written in declaring_files(project, flow.position.file).values():
-            for place in written:
-                named = flow.steps if place.role == "step" else flow.tools if place.role == "tool" else None
-                if named and place.node.text in named:
-                    yield Mention(place.span, named[place.node.text])
+        for place in declaring_places(project, unit.checked, flow.position.file):
+            named = flow.steps if place.role == "step" else flow.tools if place.role == "tool" else None
+            if named and place.node.text in named:
+                yield Mention(place.span, named[place.node.text])
     for flow in _flows(unit.checked):
         for source in set(sources_in(dict(flow.steps))):
             yield from _in_source(source, program.flows.get(flow.id, flow))

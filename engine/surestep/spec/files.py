@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from surestep.diagnostics import Code, Diagnostic
+from surestep.documents.large import read_large
 from surestep.documents.nodes import Node
 from surestep.documents.parsing import MAX_VALUES, parse_document
 from surestep.documents.syntax import ParseError
@@ -51,6 +52,8 @@ class Files:
         """Those of the workflow that is being compiled, from which its counts may come."""
         self.users: dict[str, set[str]] = {}
         """For each library and data file, the files that use it."""
+        self.libraries: dict[str, list[str]] = {}
+        """For each workflow, those of `Declarations`."""
         self.named_in: dict[str, set[str]] = {}
         """For each file, the files that it names."""
         self._required: set[str] = set()
@@ -133,7 +136,7 @@ class Files:
         if name not in self._large:
             file = TextFile(name, text)
             try:
-                self._large[name] = LargeDocument.parse(file)
+                self._large[name] = LargeDocument(file, 0, 0, read_large(file))
             except ParseError as error:
                 self.fail(file.locate(error.offset), "syntax", error.message)
         return self._large.get(name)

@@ -1,22 +1,16 @@
-"""A large file that a schema refers into, such as an OpenAPI document. It is read without positions."""
+"""A large file that a schema refers into, and the excerpt of it that is saved with a run."""
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
+from surestep.documents.large import span_at
 from surestep.documents.nodes import Node
-from surestep.documents.scalars import plain_value
-from surestep.documents.syntax import Event, ParseError, json_events, yaml_events
-from surestep.position import TextFile
 from surestep.spec.schema.keywords import KeyPath
-from surestep.values import MAX_DEPTH, Json
+from surestep.values import Json
 
 MAX_LARGE_BYTES = 50_000_000
-MAX_LARGE_VALUES = 5_000_000
 
 _ADDRESSES = ("$schema", "$id", "id")
-_DEPTH = {"mapping": 1, "list": 1, "close": -1}
 
 
 @dataclass(eq=False)
@@ -24,52 +18,13 @@ class LargeDocument(Node):
     used: set[KeyPath] = field(default_factory=set)
     """The parts that were read as schemas."""
 
-    @classmethod
-    def parse(cls, file: TextFile) -> "LargeDocument":
-        """Raises ParseError."""
-        # The excerpt of a YAML file is JSON too.
-        if file.name.lower().endswith(".json") or file.text.startswith('{"'):
-            try:
-                return cls(file, 0, 0, json.loads(file.text))
-            except (ValueError, RecursionError):
-                pass  # The slower reading says where the fault is.
-        events = _events(file)
-        if (first := next(events, None)) is None:
-            raise ParseError(0, "The file is empty.")
-        return cls(file, 0, 0, _Builder(events).value(first, 0))
-
     def find(self, *path: str | int) -> Node:
-        """Reads the file again, so it is only for a finding."""
-        events = _events(self.file)
-        event = next(events)
-        with suppress(ParseError):  # At a NaN, which `json` let by.
-            for part in map(str, path):
-                if (found := _member(event, part, events)) is None:
-                    break
-                event = found
-        return Node(self.file, event.start, event.end, None)
+        """Slow, so it is only for a finding."""
+        return Node(self.file, *span_at(self.file, path), None)
 
     def excerpt(self) -> str:
         """A text in which the same references find the same schemas, for saving with a run."""
         return json.dumps(_cut(self.value, list(self.used)), separators=(",", ":"))
-
-
-def _events(file: TextFile) -> Iterator[Event]:
-    events = json_events(file.text) if file.name.lower().endswith(".json") else yaml_events(file.text)
-    next(events, None)
-    return events
-
-
-def _member(opening: Event, name: str, events: Iterator[Event]) -> Event | None:
-    index = 0
-    while opening.kind in ("mapping", "list") and (event := next(events)).kind != "close":
-        key, event = (event.text, next(events)) if opening.kind == "mapping" else (str(index), event)
-        if key == name:
-            return event
-        index, depth = index + 1, _DEPTH.get(event.kind, 0)
-        while depth:
-            depth += _DEPTH.get(next(events).kind, 0)
-    return None
 
 
 def _cut(value: Json, paths: list[KeyPath]) -> Json:
@@ -82,56 +37,3 @@ def _cut(value: Json, paths: list[KeyPath]) -> Json:
         return [_cut(item, below[str(at)]) if str(at) in below else {} for at, item in enumerate(value)]
     addresses = {key: value[key] for key in _ADDRESSES if isinstance(value.get(key), str)}
     return addresses | {key: _cut(held, below[key]) for key, held in value.items() if key in below}
-
-
-class _Builder:
-    """Passes over what a workflow is refused for, such as a repeated key: this file is someone else's."""
-
-    def __init__(self, events: Iterator[Event]) -> None:
-        self._events = events
-        self._anchors: dict[str | None, tuple[Json, int]] = {}
-        self._size = 0
-
-    def value(self, event: Event, depth: int) -> Json:
-        before = self._size
-        self._size += 1
-        if self._size > MAX_LARGE_VALUES or depth > MAX_DEPTH:
-            limits = f"{MAX_LARGE_VALUES:,} values, with its aliases expanded, in {MAX_DEPTH} levels"
-            raise ParseError(event.start, f"This file may hold at most {limits}.")
-        if event.kind == "scalar":
-            value = _scalar(event)
-        elif event.kind == "mapping":
-            value = self._mapping(depth + 1)
-        elif event.kind == "list":
-            value = []
-            while (item := next(self._events)).kind != "close":
-                value.append(self.value(item, depth + 1))
-        elif event.anchor in self._anchors:
-            value, size = self._anchors[event.anchor]
-            self._size += size
-        else:
-            raise ParseError(event.start, "No finished anchor of this name comes before this alias.")
-        if event.anchor and event.kind != "alias":
-            self._anchors[event.anchor] = value, self._size - before
-        return value
-
-    def _mapping(self, depth: int) -> Json:
-        mapping: dict[str, Json] = {}
-        while (key := next(self._events)).kind != "close":
-            name = key.text if key.kind == "scalar" and not key.anchor else str(self.value(key, depth))
-            mapping[name] = self.value(next(self._events), depth)
-        merged = mapping.pop("<<", [])
-        for other in merged if isinstance(merged, list) else [merged]:
-            if isinstance(other, dict):
-                mapping |= {name: held for name, held in other.items() if name not in mapping}
-        return mapping
-
-
-def _scalar(event: Event) -> Json:
-    if (event.style and not event.tag) or (event.tag or "").endswith((":str", "!")):
-        # Joins the halves of an escaped surrogate pair.
-        return event.text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-    try:
-        return plain_value(event.text)
-    except ValueError:
-        return event.text

@@ -40,7 +40,7 @@ class Entry(NamedTuple):
 class Declarations:
     tables: dict[Table, dict[str, Entry]] = field(default_factory=dict)
     libraries: list[str] = field(default_factory=list)
-    """The files that it has them from, directly or not."""
+    """The files that it has them from, directly or not. Of two that declare a name, the earlier holds."""
     broken: set[str] = field(default_factory=set)
     """The top-level keys in which a fault may have hidden names."""
 
@@ -115,7 +115,7 @@ class Libraries:
                 section = Section(self._files, root, format.Library, "a library", _HINTS)
                 if section.is_mapping:
                     self._read[name] = found = self.declared_by(section, (*chain, name))
-            found.libraries.append(name)
+            found.libraries.insert(0, name)
         return self._read[name]
 
     def _differ(self, table: Table, one: Node, other: Node) -> bool:

@@ -185,6 +185,7 @@ class _Loader:
         flow_id = Path(relative_path(path, self._files.path(self._files.root).parent)).as_posix()
         section = Section(self._files, root, format.Workflow, "a workflow", _HINTS)
         declared = self._libraries.declared_by(section, (name,))
+        self._files.libraries[name] = declared.libraries
         for library in declared.libraries:
             self._files.users.setdefault(library, set()).add(name)
         profile, overrides = self._variant.profile or "", "{}" if self._chain[1:] else self._variant.vars

@@ -90,6 +90,11 @@ def test_a_bad_param_is_reported_at_its_position(write, params, at, said):
     assert text.splitlines()[5][found.column - 1 :].startswith(at) and said in found.message
 
 
+def test_a_param_that_is_as_near_to_two_gets_no_fix(write):
+    [found] = surestep.validate(write("flow.yaml", "version: 1\n" + text_with("top_l: 1")))
+    assert "`top_p` or `top_k`" in found.message and found.fix is None
+
+
 def test_a_vendors_own_params_are_no_finding(write):
     names = """top_a min_tokens max_new_tokens max_output_tokens num_keep num_gpu num_batch repeat_last_n
         mirostat think reasoning provider route transforms guided_json best_of stop_sequences stop_token_ids

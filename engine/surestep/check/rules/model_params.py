@@ -12,6 +12,7 @@ from surestep.spec.compiled import Program, PromptStep
 from surestep.spec.params import ENGINE_PARAMS, PRICES, objection_to
 from surestep.spelling import Correction
 from surestep.values import Json
+from surestep.wording import listed
 
 
 def _is_number(value: Json) -> bool:
@@ -80,10 +81,14 @@ def _check(params: ObjectValue, log: Log) -> None:
             log.report(position, "format", objection)
         elif kind := _KIND_OF.get(name):
             _check_value(name, kind, value, log)
-        elif meant := _meant_by(name):
-            fix = None if meant in params.members else Correction(name, meant)
+        elif near := _nearest_params(name):
+            meant = near[0]
+            fix = None if near[1:] or meant in params.members else Correction(name, meant)
             log.report(
-                position, "unknown-field", f"There is no param `{name}`. Did you mean `{meant}`?", fix=fix
+                position,
+                "unknown-field",
+                f"There is no param `{name}`. Did you mean {listed(near)}?",
+                fix=fix,
             )
     if isinstance(body := params.members.get("extra_body"), ObjectValue):
         for name, position in body.key_positions.items():
@@ -115,21 +120,24 @@ def _is_surely_text(value: TextValue) -> bool:
     return False
 
 
-def _meant_by(name: str) -> str | None:
+def _nearest_params(name: str) -> list[str]:
+    """`spelling` picks among names that are all known. Here it is open whether there is a slip at all."""
     if name in _COMMON or name in _LOOKALIKES:
-        return None
-    import regex  # Slow to import, and only an unknown key needs it.
-
+        return []
     letters = _letters(name)
     for slips in (0, 1, 2):
-        for known in _COMMON:
-            target = _letters(known)
-            # Two slips can make one short word of another, unless they only swap letters.
-            if slips == 2 and len(target) < 9 and sorted(target) != sorted(letters):
-                continue
-            if regex.fullmatch(rf"(?:{target}){{e<={slips}}}", letters):
-                return known
-    return "temperature" if letters == "temp" else None
+        if near := [known for known in _COMMON if _is_within(slips, letters, _letters(known))]:
+            return near
+    return ["temperature"] if letters == "temp" else []
+
+
+def _is_within(slips: int, letters: str, target: str) -> bool:
+    import regex  # Slow to import, and only an unknown key needs it.
+
+    # Two slips can make one short word of another, unless they only swap letters.
+    if slips == 2 and len(target) < 9 and sorted(target) != sorted(letters):
+        return False
+    return bool(regex.fullmatch(rf"(?:{target}){{e<={slips}}}", letters))
 
 
 def _letters(name: str) -> str:

@@ -45,11 +45,13 @@ def test_runs_on_one_loop_share_a_connection_and_no_cookies(flow, model, on_even
 def test_a_process_needs_no_litellm_and_ends_quietly_however_it_runs_its_loops():
     script = """
         import asyncio, gc, sys, threading
+        from surestep.adapters.environment import process_env
         from surestep.adapters.models import open_model
         from surestep.model import Message, ModelRequest
 
         def ask(model="gpt-4o-mini"):
-            return open_model(model, sys.argv[1]).complete(ModelRequest((Message("user", "Hi"),)))
+            opened = open_model(model, sys.argv[1], {}, False, frozenset(), process_env())
+            return opened.complete(ModelRequest((Message("user", "Hi"),)))
 
         assert asyncio.run(ask()).cost > 0
         closed, left_open, running = (asyncio.new_event_loop() for _ in range(3))

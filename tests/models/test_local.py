@@ -5,7 +5,7 @@ import re
 import pytest
 
 import surestep
-from surestep.adapters.models import open_model
+from support.provider_calls import open_model
 from surestep.adapters.models.local.files import model_folder
 from surestep.adapters.models.local.host import host
 from surestep.adapters.models.local.runaway import is_looping

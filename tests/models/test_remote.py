@@ -11,8 +11,7 @@ from textwrap import dedent
 import pytest
 
 from support.provider import Provider, Reply
-from support.provider_calls import ADD, ANTHROPIC, GEMINI, HELLO, MODELS, OLLAMA, OPENAI, call
-from surestep.adapters.models import open_model
+from support.provider_calls import ADD, ANTHROPIC, GEMINI, HELLO, MODELS, OLLAMA, OPENAI, call, open_model
 from surestep.errors import ModelError
 from surestep.model import Attachment, Capabilities, Message, ModelRequest
 
@@ -230,6 +229,7 @@ def test_a_process_of_many_runs_is_quiet_and_leaks_nothing(tmp_path):
         import asyncio, contextlib, os, sys
         from concurrent.futures import ThreadPoolExecutor
         from surestep.errors import ModelError
+        from surestep.adapters.environment import process_env
         from surestep.adapters.models import open_model
         from surestep.model import Message, ModelRequest
 
@@ -240,13 +240,13 @@ def test_a_process_of_many_runs_is_quiet_and_leaks_nothing(tmp_path):
                 raise OSError
 
         def run(number):
-            model = open_model({MODELS}[number % 4], sys.argv[1])
+            model = open_model({MODELS}[number % 4], sys.argv[1], {{}}, False, frozenset(), process_env())
             request = ModelRequest((Message("user", str(number)),), on_chunk=id if number % 3 else None)
             with contextlib.suppress(ModelError):
                 asyncio.run(model.complete(request))
 
         sys.addaudithook(stay_on_loopback)
-        open_model("openai/x")
+        open_model("openai/x", None, {{}}, False, frozenset(), process_env())
         assert "litellm" not in sys.modules
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(run, range(120)))

@@ -89,7 +89,8 @@ def write_recording():
 
 
 async def write_histories(address):
-    program, host, model = surestep.load("order.yaml").program, TemporalHost(address, "shop"), None
+    os.environ["TEMPORAL_TASK_QUEUE"] = "shop"
+    program, host, model = surestep.load("order.yaml").program, TemporalHost(address), None
     client = await connect(address)
     async with working(client, "shop", 10, 0, lambda program, _: LivePort(program, model, tools=TOOLS)):
         for run_id, replies, answers in [

@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from support.provider import Provider, Reply
-from surestep.adapters.models import open_model
+from surestep.adapters import models
+from surestep.adapters.environment import process_env
 from surestep.errors import ModelError
 from surestep.model import Message, ModelRequest, ToolSpec
 
@@ -17,6 +18,10 @@ MODELS = [OPENAI, ANTHROPIC, GEMINI, OLLAMA]
 
 HELLO = Message("user", "Hello")
 ADD = ToolSpec("add", "Adds one", {"type": "object", "properties": {"a": {"type": "integer"}}})
+
+
+def open_model(model_id, api_base=None, params=None):
+    return models.open_model(model_id, api_base, params or {}, False, frozenset(), process_env())
 
 
 def call(model_id, api_base, *messages, stream=False, **fields):

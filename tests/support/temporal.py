@@ -8,7 +8,9 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
+from surestep.hosts.temporal import TemporalHost
 from surestep.hosts.temporal.connection import connect
 
 BINARY = shutil.which("temporal")
@@ -99,3 +101,8 @@ def histories(address, run_id):
         return found
 
     return asyncio.run(fetch())
+
+
+def host_on(address, task_queue):
+    with patch.dict(os.environ, TEMPORAL_TASK_QUEUE=task_queue):
+        return TemporalHost(address)

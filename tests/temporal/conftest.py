@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import pytest
 
 import surestep
-from support.temporal import BINARY, WHY_SKIPPED, Server
+from support.temporal import BINARY, WHY_SKIPPED, Server, host_on
 from surestep.hosts.answers import Reply
 from surestep.hosts.options import Options
 from surestep.hosts.replay import retell
 from surestep.hosts.session import open_port
-from surestep.hosts.temporal import TemporalHost, activities
+from surestep.hosts.temporal import activities
 from surestep.hosts.temporal.connection import connect
 from surestep.hosts.temporal.worker import working
 
@@ -132,4 +132,4 @@ def caller(write):
 
 @pytest.fixture
 def temporal(server, world, caller):
-    return caller(TemporalHost(server.address, "in-process"))
+    return caller(host_on(server.address, "in-process"))

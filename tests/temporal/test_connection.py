@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.temporal import host_on
 from support.tls_gateway import NAME, gateway, write_identity
 from surestep.errors import StoreError, UsageError
-from surestep.hosts.temporal import TemporalHost
 from surestep.hosts.temporal.connection import connect
 
 TRUST = {"TLS_SERVER_CA_CERT_PATH": "server.pem", "TLS_SERVER_NAME": NAME}
@@ -43,7 +43,7 @@ def address_of(server, tmp_path, monkeypatch):
     ],
 )
 def test_a_run_gets_through(address_of, world, caller, demand, variables):
-    client = caller(TemporalHost(address_of(demand, variables), "in-process"))
+    client = caller(host_on(address_of(demand, variables), "in-process"))
     assert client.start("steps: {a: {set: 1}}").structured == 1
 
 

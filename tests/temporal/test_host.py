@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from support.temporal import free_port, until
+from support.temporal import free_port, host_on, until
 from surestep.errors import RunBusyError, RunConflictError, StoreError, UsageError
 from surestep.hosts.answers import Reply
 from surestep.hosts.options import Options
@@ -110,7 +110,7 @@ def test_a_fault_in_the_workflow_fails_the_run_instead_of_hanging(temporal, monk
 
 def test_with_no_worker_there_is_a_hint(server, caller, monkeypatch, caplog):
     monkeypatch.setattr("surestep.hosts.temporal.following.HINT_SECONDS", 0.2)
-    lonely = caller(TemporalHost(server.address, "empty"))
+    lonely = caller(host_on(server.address, "empty"))
 
     def hints():
         return [record.message for record in caplog.records if record.name == "surestep"]

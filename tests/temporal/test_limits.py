@@ -8,9 +8,9 @@ from collections import Counter
 
 import pytest
 
-from support.temporal import histories
+from support.temporal import histories, host_on
 from surestep.errors import UsageError
-from surestep.hosts.temporal import TemporalHost, workflow
+from surestep.hosts.temporal import workflow
 from surestep.hosts.temporal.port import HistoryLimit
 from surestep.model import ModelReply
 from surestep.testing import ScriptedModel, tool_call
@@ -139,7 +139,7 @@ def test_a_slow_compile_is_not_taken_for_a_deadlock(temporal, monkeypatch):
 
 def test_endless_computing_fails_the_run_and_names_the_limit(server, world, caller, monkeypatch):
     monkeypatch.setattr(workflow, "COMPUTING_SHARE", 0.01)
-    failed = caller(TemporalHost(server.address, "in-process")).start(
+    failed = caller(host_on(server.address, "in-process")).start(
         "steps: {a: {each: range(100000), set: '{{ range(1000) | sum }}'}}", on_event=None
     )
     assert failed.status == "failed"

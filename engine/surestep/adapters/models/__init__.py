@@ -2,23 +2,23 @@
 
 from collections.abc import Mapping
 
-from surestep.adapters.environment import Environment, process_env
+from surestep.adapters.environment import Environment
 from surestep.model import Model
 from surestep.values import Json
 
 
 def open_model(
     model_id: str,
-    api_base: str | None = None,
-    params: Mapping[str, Json] = {},
-    api_base_from_env: bool = False,
-    optional: frozenset[str] = frozenset(),
-    env: Environment | None = None,
+    api_base: str | None,
+    params: Mapping[str, Json],
+    api_base_from_env: bool,
+    optional: frozenset[str],
+    env: Environment,
 ) -> Model:
     """The model that an id names. Nothing is loaded or contacted until it is used.
 
     `optional` names the params that are left out if the provider does not have them.
-    Keys and addresses come from `env`, by default the process's.
+    Keys and addresses come from `env`.
     """
     if model_id.startswith("local/"):
         from surestep.adapters.models.local import LocalModel
@@ -27,6 +27,4 @@ def open_model(
 
     from surestep.adapters.models.remote import RemoteModel
 
-    return RemoteModel(
-        model_id, api_base, params, api_base_from_env, optional, process_env() if env is None else env
-    )
+    return RemoteModel(model_id, api_base, params, api_base_from_env, optional, env)

@@ -46,9 +46,9 @@ class _Found:
 class TemporalHost:
     """A run goes on without its caller. Asking to go on with one that is running waits for its result."""
 
-    def __init__(self, address: str, task_queue: str | None = None) -> None:
+    def __init__(self, address: str) -> None:
         self.address = address
-        self.task_queue = chosen_task_queue(task_queue)
+        self.task_queue = chosen_task_queue(None)
         self._timeout = worker_timeout()
         self._hint = WorkerHint(address, self.task_queue)
         self._client: Client | None = None

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Container, Sequence
 
 from surestep.adapters.needs import foreseen_scopes, needs_of
-from surestep.adapters.secrets import templates_of
 from surestep.adapters.targets import Target, Targets, require_env
 from surestep.errors import UsageError
 from surestep.interpreter.effects import Preflight
 from surestep.model import Model
 from surestep.spec.compiled import Program, PromptStep, Tool, WorkflowSource
+from surestep.spec.sources import sources_in
 
 
 async def check_needs(
@@ -27,7 +27,7 @@ async def check_needs(
         if tool.name not in supplied:
             if isinstance(tool.source, WorkflowSource):
                 continue
-            for template in templates_of(tool.source):
+            for template in sorted(sources_in(tool.source), key=lambda one: one.position):
                 require_env(template, chosen.env)
         check_tool(tool)
 

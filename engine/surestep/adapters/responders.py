@@ -9,7 +9,6 @@ from hashlib import blake2b
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType
 
-from surestep.adapters.secrets import templates_of
 from surestep.adapters.targets import Target, addresses_of
 from surestep.adapters.tools.code import code_of
 from surestep.expr import Template
@@ -18,6 +17,7 @@ from surestep.interpreter.effects import ModelCall
 from surestep.model import Message
 from surestep.position import Position
 from surestep.spec.compiled import PromptStep, Tool
+from surestep.spec.sources import sources_in
 from surestep.structured.asking.terms import OfferedTool
 from surestep.values import Json
 
@@ -59,7 +59,7 @@ class Responders:
 
     def of_tool(self, tool: Tool) -> str:
         if tool not in self._of_tools:
-            used = {name: self._env.get(name) for one in templates_of(tool.source) for name in one.env_names}
+            used = {name: self._env.get(name) for one in sources_in(tool.source) for name in one.env_names}
             self._of_tools[tool] = self._digest([_as_written(tool.source), code_of(tool), used])
         return self._of_tools[tool]
 

@@ -3,15 +3,14 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import fields
 from functools import lru_cache
 
 from surestep.adapters.environment import Environment, process_env
 from surestep.adapters.masking import Secrets, is_ordinary
 from surestep.adapters.needs import needs_of
 from surestep.adapters.secret_signs import credentials_in, is_secret_name, secrets_in, used_as_secrets
-from surestep.expr import Template, Value
-from surestep.spec.compiled import ModelSettings, Program, ToolSource
+from surestep.spec.compiled import Program
+from surestep.spec.sources import sources_in
 from surestep.values import Json
 
 _SCHEME = re.compile(r"^(bearer|basic|token) +", re.IGNORECASE)
@@ -21,23 +20,9 @@ _PLACEHOLDER = re.compile(
 """What people give as the key of a server that needs none."""
 
 
-def templates_of(part: ModelSettings | ToolSource) -> Iterator[Template]:
-    for field in fields(part):
-        held = getattr(part, field.name)
-        members = held.values() if isinstance(held, Mapping) else held if isinstance(held, tuple) else [held]
-        for member in members:
-            if isinstance(member, Template):
-                yield member
-            elif isinstance(member, Value):
-                yield from member.templates()
-
-
-def secrets_of(
-    program: Program, api_key: str | None = None, api_base: str | None = None, env: Environment | None = None
-) -> Secrets:
-    """Those of a run's environment, by default the process's, as this program uses it."""
-    process = process_env()
-    return _secrets(program, process if env is None else env, process, api_key, api_base)
+def secrets_of(program: Program, api_key: str | None, api_base: str | None, env: Environment) -> Secrets:
+    """Those of a run's environment, as this program uses it."""
+    return _secrets(program, env, process_env(), api_key, api_base)
 
 
 @lru_cache(maxsize=256)
@@ -49,7 +34,7 @@ def _secrets(
         *(one for step in needs.steps for one in step.all_models),
         *(tool.source for tool in needs.tools),
     ]
-    read = {name for part in parts for template in templates_of(part) for name in template.env_names}
+    read = {name for part in parts for template in sources_in(part) for name in template.env_names}
     by_use = {name for part in parts for name in used_as_secrets(part)}
     found = dict.fromkeys(credentials_in(api_base or ""), "[api_base]")
     # A Python tool may still read the process's variables.

@@ -13,7 +13,7 @@ from surestep.adapters.models import open_model
 from surestep.adapters.models.embedding import Embedder
 from surestep.adapters.secret_signs import is_secret_name
 from surestep.errors import SurestepError, UsageError
-from surestep.expr import ObjectValue, Template
+from surestep.expr import Expression, ObjectValue, Template
 from surestep.model import Capabilities, Model
 from surestep.spec.compiled import ModelSettings, PromptStep
 from surestep.spec.params import PORTABLE, describes_one_model, objection_to
@@ -220,7 +220,7 @@ def addresses_of(model_id: str, env: Mapping[str, str]) -> dict[str, str]:
     return {name: env[name] for name in address_variables(_split(model_id)[0]) if name in env}
 
 
-def require_env(template: Template, env: Mapping[str, str]) -> None:
+def require_env(template: Template | Expression, env: Mapping[str, str]) -> None:
     for name in sorted(template.required_env_names):
         if name not in env:
             raise UsageError(f"{template.position}: the environment variable {name} is not set.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from surestep.adapters.models.attachments import resolve_attachment
-from surestep.adapters.secrets import secrets_of, templates_of
+from surestep.adapters.secrets import secrets_of
 from surestep.adapters.targets import addresses_of
 from surestep.errors import CallError
 from surestep.expr import ExpressionError, TextValue, Value
@@ -35,11 +35,11 @@ def settings_of(program: Program, options: Options) -> Json:
     steps = [step for step in program.steps.values() if isinstance(step, PromptStep)]
     tools = [tool.source for tool in program.tools.values() if tool.name not in options.tools]
     templates = [
-        one for part in (*tools, *(m for s in steps for m in s.all_models)) for one in templates_of(part)
+        one for part in (*tools, *(m for s in steps for m in s.all_models)) for one in sources_in(part)
     ]
     names = {name for template in templates for name in template.env_names}
     env = options.environment
-    secrets = secrets_of(program, api_base=options.api_base, env=env)
+    secrets = secrets_of(program, None, options.api_base, env)
     chosen = {}
     for step in steps:
         for choice, settings in enumerate(step.models):

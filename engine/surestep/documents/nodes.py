@@ -1,6 +1,6 @@
 """The parts of a YAML or JSON document, each of which knows where it stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -99,3 +99,7 @@ class FaultyNode(Node):
     @classmethod
     def replacing(cls, node: Node) -> "FaultyNode":
         return node if isinstance(node, cls) else cls(node.file, node.start, node.end, None)
+
+
+def one_or_more(node: Node | None) -> Sequence[Node]:
+    return node.items if isinstance(node, ListNode) else [node] if node else []

@@ -21,6 +21,7 @@ from surestep.spec.profiles import constants_of, settle_tables
 from surestep.spec.routes import Exits
 from surestep.spec.sandbox import CEILINGS
 from surestep.spec.section import Section
+from surestep.spec.settings import limits_in
 from surestep.spec.steps import MAX_NESTING, TOO_DEEP, Steps
 from surestep.spec.tools import Tools
 
@@ -193,7 +194,7 @@ class _Loader:
         settle_tables(self._files, section, declared, profile)
         compiler = self._compiler.within(constants) if constants else self._compiler
         input_schema, output_schema = (self._compiler.schema_in(section, key) for key in ("input", "output"))
-        limits = self._limits(section)
+        limits = limits_in(self._files, section)
         if self._files.sandbox and not self._chain[1:]:
             limits |= {key: min(limits.get(key, most), most) for key, most in CEILINGS.items()}
         tools = Tools(
@@ -225,10 +226,3 @@ class _Loader:
             profiles=tuple(declared.of("profiles")),
             keeps_history=any("history" in text for text in self._files.texts.values()),
         )
-
-    def _limits(self, workflow: Section) -> dict[str, float]:
-        node = workflow.node("limits")
-        if node is None:
-            return {}
-        section = Section(self._files, node, format.Limits, "`limits`")
-        return {key: section.get(key) for key in fields_of(format.Limits) if key in section}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
-from surestep.documents.nodes import FaultyNode, ListNode, Node
+from surestep.documents.nodes import FaultyNode, Node, one_or_more
 from surestep.documents.parsing import DOCUMENT_SUFFIXES
 from surestep.expr import ConstantValue, ExpressionError, TextValue, Value
 from surestep.position import Position
@@ -97,8 +97,7 @@ def _offered(compiler: Compiler, section: Section, tools: Tools) -> dict[str, To
 
 
 def _attachments(compiler: Compiler, section: Section) -> tuple[Value, ...]:
-    node = section.node("attach")
-    items = [] if node is None else node.items if isinstance(node, ListNode) else [node]
+    items = one_or_more(section.node("attach"))
     return tuple(path for item in items for path in _settled(_attachment(compiler, item)))
 
 

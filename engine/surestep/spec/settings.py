@@ -1,13 +1,14 @@
-"""The keys that `defaults` and a step share: model settings, repair, retry and timeout."""
+"""The keys that stand in more than one kind of mapping: model settings, repair, retry, timeout and limits."""
 
 from typing import Any
 
-from surestep.documents.nodes import ListNode, MappingNode, Node
+from surestep.documents.nodes import MappingNode, Node, one_or_more
 from surestep.expr import Value
 from surestep.spec import format
 from surestep.spec.compiled import ModelSettings
 from surestep.spec.compiler import Compiler
-from surestep.spec.keys import Keys
+from surestep.spec.files import Files
+from surestep.spec.keys import Keys, fields_of
 from surestep.spec.params import ENGINE_PARAMS, objection_to
 from surestep.spec.section import Section, refuse
 
@@ -32,9 +33,8 @@ def model_settings(compiler: Compiler, section: Section) -> dict[str, Any]:
     if "system" in section:
         settings["system"] = compiler.prompt_in(section, "system")
     if fallback := section.node("fallback"):
-        entries = fallback.items if isinstance(fallback, ListNode) else [fallback]
         settings["fallback"] = tuple(
-            other_model(compiler, entry, format.Fallback, "a fallback") for entry in entries
+            other_model(compiler, entry, format.Fallback, "a fallback") for entry in one_or_more(fallback)
         )
     if node := section.node("repair"):
         repair = Section(compiler.files, node, format.Repair, "`repair`")
@@ -73,3 +73,11 @@ def other_model(compiler: Compiler, node: Node, keys: type[Keys], what: str) -> 
     return ModelSettings(
         position=node.position, sandbox=compiler.files.sandbox, model=compiler.template(node, what)
     )
+
+
+def limits_in(files: Files, parent: Section) -> dict[str, float]:
+    node = parent.node("limits")
+    if node is None:
+        return {}
+    section = Section(files, node, format.Limits, "`limits`")
+    return {key: section.get(key) for key in fields_of(format.Limits) if key in section}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from surestep.documents.nodes import MappingNode, Node
+from surestep.documents.nodes import MappingNode, Node, one_or_more
 from surestep.events import Event, ModelCalled, ToolCalled
 from surestep.interpreter.result import Result
 from surestep.model import ModelRequest
 from surestep.testing.cases import Case, Failure
-from surestep.testing.matching import excerpt, first_difference, one_or_more, text_diff, unnegated, value_diff
+from surestep.testing.matching import excerpt, first_difference, text_diff, unnegated, value_diff
 from surestep.values import Json, dump_json, format_path, shorten
 
 _FIELDS = (

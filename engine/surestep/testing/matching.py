@@ -3,17 +3,13 @@
 import difflib
 from collections.abc import Sequence
 
-from surestep.documents.nodes import ListNode, MappingNode, Node
-from surestep.values import Json, dump_json
+from surestep.documents.nodes import MappingNode, Node
+from surestep.values import Json, dump_json, same
 
 MOST_DIFF_LINES = 60
 _MOST_LINES_COMPARED = 2_000
 
 Path = tuple[str | int, ...]
-
-
-def one_or_more(node: Node | None) -> Sequence[Node]:
-    return node.items if isinstance(node, ListNode) else [node] if node else []
 
 
 def unnegated(node: Node) -> Node:
@@ -28,8 +24,7 @@ def first_difference(expected: Json, actual: Json, path: Path = ()) -> Path | No
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         pairs = list(enumerate(expected))
     else:
-        # Python takes True for 1.
-        return None if expected == actual and isinstance(expected, bool) == isinstance(actual, bool) else path
+        return None if same(expected, actual) else path
     for part, member in pairs:
         if isinstance(actual, dict) and part not in actual:
             return (*path, part)

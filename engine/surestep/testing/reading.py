@@ -8,7 +8,7 @@ from pathlib import Path
 from surestep.api.variants import Overrides, with_own_settings
 from surestep.check import CheckedProgram, check_file
 from surestep.diagnostics import Code, Diagnostic
-from surestep.documents.nodes import ListNode, MappingNode, Node
+from surestep.documents.nodes import ListNode, MappingNode, Node, one_or_more
 from surestep.errors import UsageError, WorkflowError
 from surestep.events import CLASSES
 from surestep.hosts.options import checked_run_id
@@ -18,15 +18,15 @@ from surestep.position import Position
 from surestep.spec.compiled import AskStep, CallStep, Program, PromptStep, ReadStep, Step
 from surestep.spec.constants import misfit
 from surestep.spec.files import Files
-from surestep.spec.format import Limits
 from surestep.spec.keys import fields_of
 from surestep.spec.names import steps_by_name
 from surestep.spec.section import Section, refuse
+from surestep.spec.settings import limits_in
 from surestep.spelling import correction, did_you_mean
 from surestep.structured.gate import gate
 from surestep.testing import format, forms
 from surestep.testing.cases import Case, Cue, Said, Script
-from surestep.testing.matching import one_or_more, unnegated
+from surestep.testing.matching import unnegated
 from surestep.values import shorten
 from surestep.wording import listed
 
@@ -136,7 +136,7 @@ class _CaseReader:
             input=self._input(),
             run_id=self._run_id(),
             now=[self._time(node) for node in one_or_more(case.node("now"))],
-            limits=self._limits(),
+            limits=limits_in(self._files, case),
             order=case.get("order") or (),
             live=self._live(),
             signatures=self._signatures(),
@@ -196,11 +196,6 @@ class _CaseReader:
         except (TypeError, ValueError, OverflowError):
             refuse(self._files, node, "`now`", "a date or a time such as 2031-03-14T09:30:00Z")
             return ""
-
-    def _limits(self) -> dict[str, float]:
-        node = self._case.node("limits")
-        limits = node and Section(self._files, node, Limits, "`limits`")
-        return {key: limits.get(key) for key in fields_of(Limits) if key in limits} if limits else {}
 
     def _live(self) -> list[str]:
         names: list[str] = self._case.get("live") or []

@@ -60,7 +60,7 @@ class Recorder:
             raise NotRecordedError(
                 "The run did not get under way." if self._started else "The run had started before."
             )
-        secrets = secrets_of(self._program, options.api_key, options.api_base, options.env)
+        secrets = secrets_of(self._program, options.api_key, options.api_base, options.environment)
         log = [(effect, _masked(outcome, secrets)) for effect, outcome in self._log]
         input = secrets.mask(input)
         # Which items start before one of them stops the rest depends on the order in which they finish.

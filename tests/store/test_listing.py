@@ -43,7 +43,7 @@ def test_pages_follow_each_other_and_filters_combine(store, flow):
     between = datetime.now(UTC)
     for run_id in ("a_4", "é-5"):
         asking.run({}, store=store, run_id=run_id)
-    assert ids(store, "oldest") == ids(store)[::-1] == ["a_1", "ab2", "A_3", "a_4", "é-5"]
+    assert ids(store)[::-1] == ["a_1", "ab2", "A_3", "a_4", "é-5"]
     assert ids(store, prefixes=["a_", "é"]) == ["é-5", "a_4", "a_1"]
     assert ids(store, prefixes=["a_"], statuses=["completed", "failed"]) == ["a_1"]
     assert ids(store, workflows=["sign"]) == ids(store, updated_after=between) == ["é-5", "a_4"]

@@ -7,8 +7,8 @@ from typing import Literal
 
 from surestep.interpreter.result import Status, Waiting
 
-Order = Literal["newest", "oldest", "longest_waiting"]
-"""By when they began. The last lists only runs that wait, by their oldest open question."""
+Order = Literal["newest", "longest_waiting"]
+"""By when they began, or only runs that wait, by their oldest open question."""
 
 TRIAL_PREFIX = "surestep-eval-"
 """How the id of a run of `eval` or `tune` begins."""

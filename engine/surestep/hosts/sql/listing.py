@@ -42,8 +42,8 @@ def page_query(
         if after is not None:
             require(f"({asked}, number) > (?, ?)", *_place(after))
     elif after is not None:
-        require("number < ?" if order == "newest" else "number > ?", _place(after)[1])
-    by = {"newest": "number DESC", "oldest": "number", "longest_waiting": f"{asked}, number"}[order]
+        require("number < ?", _place(after)[1])
+    by = {"newest": "number DESC", "longest_waiting": f"{asked}, number"}[order]
     bound = "" if limit is None else f"LIMIT {limit + 1:d}"
     # The inner query reads an index alone, whatever it filters by.
     return (

@@ -84,7 +84,7 @@ class TemporalHost:
         raise RunConflictError("A run on Temporal cannot be rerun. Start a new one.")
 
     async def page(self, which: RunFilter, order: Order, after: str | None, limit: int) -> Page:
-        """It has no `oldest` order, and tells workflows apart only by the prefixes of their ids."""
+        """It tells workflows apart only by the prefixes of their ids."""
         async with self._server() as client:
             lister = listing.longest_waiting if order == "longest_waiting" else listing.newest
             executions, following = await lister(client, which, after, limit)

@@ -162,6 +162,11 @@ def test_reasoning_is_the_answer_only_where_a_schema_bound_it(model, stream, rea
     assert answer(model, sent, stream=stream, schema=schema)[0].text == text
 
 
+def test_a_reply_that_broke_off_keeps_its_token_counts(model, stream):
+    billed = failure(model, completion(HALF, finish="aborted"), stream=stream).billed
+    assert (billed.input_tokens, billed.output_tokens) == (1000, 100)
+
+
 def test_the_reported_cost_is_the_cost(model, stream):
     assert answer(model, completion(HALF, usage={"cost": 0.25}), stream=stream)[0].cost == 0.25
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from support.provider import Provider, Reply
-from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI, call
+from support.provider_calls import ANTHROPIC, GEMINI, OLLAMA, OPENAI, call, completion
 from surestep.batch.spending import Meter, Spending
 from surestep.interpreter.result import Usage
 from surestep.model import Capabilities, ModelReply
@@ -45,6 +45,45 @@ def test_a_limit_binds_on_the_estimate(flow, limit, calls):
         result = flow(f"limits: {{{limit}}}\n{TWICE}").run(model=OPENAI, api_base=provider.url)
     assert (len(provider.requests), result.usage.cost) == (calls, None)
     assert result.status == ("completed" if calls == 2 else "failed")
+
+
+BROKEN = completion({"content": "Half of a"}, finish="aborted", usage={"cost": 0.25})
+WHOLE = completion({"content": "All of it"}, usage={"cost": 0.5})
+
+
+@pytest.mark.parametrize("retries", [0, 1], ids=["resumed", "retried"])
+def test_a_reply_that_broke_off_is_in_the_usage(flow, store, retries):
+    workflow = flow(f"steps: {{one: {{prompt: {{text: Hi}}, retry: {{attempts: {retries}}}}}}}")
+    with Provider([BROKEN, WHOLE]) as provider:
+        result = workflow.run(model=OPENAI, api_base=provider.url, store=store)
+        if not retries:
+            assert (result.status, result.usage.cost) == ("failed", 0.25)
+            result = workflow.resume(result)
+    assert result.raw_answer == "All of it"
+    for usage in (result.usage, result.steps["one"]):
+        assert (usage.model_calls, usage.input_tokens, usage.output_tokens, usage.cost) == (
+            2,
+            2000,
+            200,
+            0.75,
+        )
+
+
+def test_a_limit_binds_on_replies_that_broke_off(flow):
+    with Provider([BROKEN], repeat=True) as provider:
+        result = flow(f"limits: {{tokens: 1000}}\n{TWICE}").run(model=OPENAI, api_base=provider.url)
+    assert (len(provider.requests), result.error_kind) == (1, "limit")
+
+
+def test_a_batchs_budget_binds_on_replies_that_broke_off(flow):
+    async def run(url):
+        workflow = flow("steps: {one: {prompt: {text: Hi}, retry: {attempts: 0}}}")
+        rows = workflow.batch([{}] * 5, model=OPENAI, api_base=url, budget={"tokens": 2000}, concurrency=1)
+        return [row async for row in rows]
+
+    with Provider([BROKEN], repeat=True) as provider:
+        asyncio.run(run(provider.url))
+    assert len(provider.requests) == 2
 
 
 def test_a_model_object_that_reports_nothing_is_held_to_a_token_limit(flow):

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from surestep.errors import UsageError
-from surestep.interpreter.effects import Effect, Outcome, Port, Replied, asks_a_model
+from surestep.interpreter.effects import Effect, Outcome, Port, asks_a_model, billed_for
 from surestep.interpreter.result import Usage
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply
@@ -158,7 +158,7 @@ class MeteredPort:
             # Like a run's own limit, this is not recorded and no policy takes it over.
             raise Fatal("limit", refusal)
         outcome = await self.port.perform(effect)
-        if isinstance(outcome, Replied):
-            meter.add(outcome.reply)
-            meter.spending.add(outcome.reply)
+        if billed := billed_for(outcome):
+            meter.add(billed)
+            meter.spending.add(billed)
         return outcome

@@ -175,6 +175,8 @@ class Failed(_Outcome):
     """The type of what a Python tool raised. `message` is then for the author's eyes only."""
     responder: str | None = field(default=None, compare=False)
     """For a tool's own error."""
+    billed: ModelReply | None = None
+    """The tokens and cost of a reply that broke off, if the provider gave them."""
     type: Literal["failed"] = "failed"
 
 
@@ -189,6 +191,13 @@ class Unanswered(_Outcome):
 
 
 Outcome = Returned | Replied | Failed | Unanswered
+
+
+def billed_for(outcome: Outcome) -> ModelReply | None:
+    """The reply that holds its tokens and cost."""
+    if isinstance(outcome, Replied):
+        return outcome.reply
+    return outcome.billed if isinstance(outcome, Failed) else None
 
 
 Answers = Mapping[str, Returned | Unanswered]

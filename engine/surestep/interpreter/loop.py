@@ -26,11 +26,11 @@ from surestep.interpreter.context import BranchState, Frame, Produced, Run, Visi
 from surestep.interpreter.each import run_each
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.journal import Entry
-from surestep.interpreter.keys import RUN, Key
+from surestep.interpreter.keys import RUN, Key, steps_around
 from surestep.interpreter.policies import recover, report
 from surestep.interpreter.result import Result
 from surestep.interpreter.routing import on_response
-from surestep.interpreter.setbacks import count_dropped_calls, keep_failure
+from surestep.interpreter.setbacks import dropped_calls, keep_failure
 from surestep.interpreter.steps import RUNNERS
 from surestep.interpreter.stops import Degraded, Diverted, Fatal, Stop, Suspended, Trouble
 from surestep.interpreter.timing import Span, usage_by_step
@@ -120,17 +120,22 @@ def interrupted(run: Run) -> Result:
 
 
 def _result(run: Run, **ending: Any) -> Result:
-    result = Result(
+    total, retried = run.budget, []
+    for key, spent in dropped_calls(run.journal) if run.resumed else ():
+        # On a copy, since they count against no limit.
+        total = Budget.of(total)
+        total.spend_calls(spent)
+        retried += [(name, spent) for name in steps_around(key)]
+    return Result(
         run_id=run.id,
         raw_answer=run.branch.answer,
         warnings=run.branch.warnings,
         path=run.path,
-        usage=run.budget.usage(),
-        steps=usage_by_step(run.branch.visits),
+        usage=total.usage(),
+        steps=usage_by_step(run.branch.visits, retried),
         confidence=run.branch.confidence,
         **ending,
     )
-    return count_dropped_calls(run.journal, result) if run.resumed else result
 
 
 async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[str, Json]) -> None:

@@ -6,9 +6,10 @@ No replay depends on these entries. They are kept so that a report, and `usage`,
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from surestep.interpreter.effects import Returned
+from surestep.interpreter.budget import Budget
+from surestep.interpreter.effects import Returned, billed_for
 from surestep.interpreter.journal import Entry, Journal, entry_from_json, entry_to_json
-from surestep.interpreter.keys import RUN, Key, Kind, steps_around
+from surestep.interpreter.keys import RUN, Key, Kind
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Degraded
 from surestep.problems import as_lines
@@ -61,16 +62,16 @@ def failures_in(entries: Mapping[str, Entry]) -> list[Failure]:
     ]
 
 
-def count_dropped_calls(journal: Journal, result: Result) -> Result:
-    """A replay does not come by the calls that failed before a resume. They count against no limit."""
-    if _FIRST_FAILURE.text not in journal.entries:
-        return result
-    dropped = (one for failure in failures_in(journal.entries) for one in failure.dropped.items())
-    calls = [key for key, entry in dropped if entry.kind == "model" and not entry.outcome.origin]
-    for name in (name for key in calls for name in steps_around(key) if name in result.steps):
-        result.steps[name].model_calls += 1
-    usage = result.usage.model_copy(update={"model_calls": result.usage.model_calls + len(calls)})
-    return result.model_copy(update={"usage": usage})
+def dropped_calls(journal: Journal) -> Iterator[tuple[str, Budget]]:
+    """Each one's key and spending. A replay does not come by the calls that failed before a resume."""
+    for failure in failures_in(journal.entries) if _FIRST_FAILURE.text in journal.entries else ():
+        for key, entry in failure.dropped.items():
+            if entry.kind == "model" and not entry.outcome.origin:
+                spent = Budget({})
+                spent.spend_call(is_reused=False)
+                if billed := billed_for(entry.outcome):
+                    spent.spend_tokens(billed)
+                yield key, spent
 
 
 def refusals_in(entries: Mapping[str, Entry]) -> list[Refusal]:

@@ -34,7 +34,10 @@ class Span:
         return entry.ended - entry.started
 
 
-def usage_by_step(visits: list[tuple[str, float, Budget]]) -> dict[str, StepUsage]:
+def usage_by_step(
+    visits: list[tuple[str, float, Budget]], retried: list[tuple[str, Budget]]
+) -> dict[str, StepUsage]:
+    """`retried` has what the steps spent on calls that failed before a resume."""
     totals: dict[str, tuple[int, float, Budget]] = {}
     for name, seconds, spent in visits:
         if name in totals:
@@ -45,6 +48,11 @@ def usage_by_step(visits: list[tuple[str, float, Budget]]) -> dict[str, StepUsag
             totals[name] = count + 1, earlier + seconds, total
         else:
             totals[name] = 1, seconds, spent
+    for name, spent in retried:
+        if name in totals:
+            count, seconds, total = totals[name]
+            totals[name] = count, seconds, (total := Budget.of(total))
+            total.spend_calls(spent)
     return {
         name: StepUsage(
             count,

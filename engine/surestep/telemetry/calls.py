@@ -11,6 +11,7 @@ from surestep.interpreter.effects import (
     Returned,
     ShotPick,
     ToolUse,
+    billed_for,
 )
 from surestep.model import Message
 from surestep.structured.asking.request import build_request
@@ -79,12 +80,9 @@ def add_outcome(operation: Operation, effect: Effect, outcome: Outcome) -> None:
         if outcome.plan:
             operation.attributes["surestep.mode"] = outcome.plan.mode
         if isinstance(outcome, Replied):
-            reply = outcome.reply
-            operation.attributes |= {
-                INPUT_TOKENS: reply.input_tokens,
-                OUTPUT_TOKENS: reply.output_tokens,
-                "gen_ai.response.finish_reasons": [_finish_reason(outcome)],
-            }
+            operation.attributes["gen_ai.response.finish_reasons"] = [_finish_reason(outcome)]
+        if reply := billed_for(outcome):
+            operation.attributes |= {INPUT_TOKENS: reply.input_tokens, OUTPUT_TOKENS: reply.output_tokens}
             if reply.cost is not None:
                 operation.attributes[COST] = reply.cost
 

@@ -19,10 +19,10 @@ from surestep.interpreter.effects import (
     ModelCall,
     Outcome,
     Port,
-    Replied,
     Returned,
     ShotPick,
     asks_a_model,
+    billed_for,
 )
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply
@@ -85,9 +85,9 @@ class Budget:
         """Adds the replies that the run took from runs outside this search, and gives all of its calls."""
         calls = {}
         for key, entry in record.entries.items():
-            if isinstance(outcome := entry.outcome, Replied):
+            if billed := billed_for(outcome := entry.outcome):
                 origin = outcome.origin or f"{record.result.run_id} {key}"
-                calls[origin] = call = self._learn(program, key, outcome.reply)
+                calls[origin] = call = self._learn(program, key, billed)
                 if outcome.origin and origin not in self.calls:
                     self.spent += call.share
         self.calls |= calls
@@ -193,6 +193,6 @@ class _GuardedPort:
             return await self.port.perform(effect)
         async with self.budget.room_for(self.program, effect):
             outcome = await self.port.perform(effect)
-            if reply := outcome.reply if isinstance(outcome, Replied) else _embedded(outcome):
+            if reply := billed_for(outcome) or _embedded(outcome):
                 self.budget.count(self.program, effect, reply)
         return outcome

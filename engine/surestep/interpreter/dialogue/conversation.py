@@ -11,7 +11,7 @@ from surestep.interpreter.dialogue.repair import repair_turns
 from surestep.interpreter.dialogue.tool_turn import ToolTurns
 from surestep.interpreter.dialogue.turn import Turn
 from surestep.interpreter.digests import of_model_call, of_question
-from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied
+from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied, billed_for
 from surestep.interpreter.judge import judge
 from surestep.interpreter.keys import Key
 from surestep.interpreter.people import Question, wait_for_person
@@ -155,8 +155,8 @@ class Conversation:
                 visit.note(attempt_key, outcome, digest)
             if outcome is not None:
                 visit.budget.spend_call(is_reused=outcome.origin is not None)
-                if isinstance(outcome, Replied) and outcome.origin is None:
-                    visit.budget.spend_tokens(outcome.reply)
+                if outcome.origin is None and (billed := billed_for(outcome)):
+                    visit.budget.spend_tokens(billed)
             elif run.paces_calls:
                 outcome = await visit.budget.paced(lambda: self._pay_for(call, digest))
             else:
@@ -191,8 +191,8 @@ class Conversation:
             budget.require_room_for_a_call()
         budget.spend_call(is_reused=False)
         outcome = await visit.perform(call, digest)
-        if isinstance(outcome, Replied):
-            budget.spend_tokens(outcome.reply)
+        if billed := billed_for(outcome):
+            budget.spend_tokens(billed)
         return outcome
 
     async def _use_tools(self, tool_turns: ToolTurns, turn: Turn) -> None:

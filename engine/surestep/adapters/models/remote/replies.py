@@ -69,6 +69,15 @@ def read_response(response: Json, endpoint: Endpoint, request: ModelRequest) -> 
         native = {"speaker": endpoint.speaker, "turn": turn, "calls": call_fields}
         if thinking:
             native["chunks"] = [{"type": "thinking", "thinking": thinking}]
+    read, written = tokens_of(response)
+    logprobs = read_logprobs(choice) if request.logprobs else ()
+    return ModelReply(
+        refusal or text, tuple(calls.values()), finish, read, written, native=native, logprobs=logprobs
+    )
+
+
+def tokens_of(response: Json) -> tuple[int, int]:
+    """Those read and those written. Zero where it does not say."""
     usage = response.get("usage") or {}
     read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
     if not (read or written):
@@ -76,10 +85,7 @@ def read_response(response: Json, endpoint: Endpoint, request: ModelRequest) -> 
     reasoned = count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens"))
     if reasoned and usage.get("total_tokens") == read + written + reasoned:
         written += reasoned  # xAI counts them apart, and bills them alike.
-    logprobs = read_logprobs(choice) if request.logprobs else ()
-    return ModelReply(
-        refusal or text, tuple(calls.values()), finish, read, written, native=native, logprobs=logprobs
-    )
+    return read, written
 
 
 def raise_reported_error(response: Json) -> None:

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
+from surestep.adapters.failures import BrokenReplyError
 from surestep.adapters.models.remote import failures
 from surestep.adapters.models.remote.bridge.library import load_litellm
 from surestep.adapters.models.remote.credentials import key_for
 from surestep.adapters.models.remote.endpoint import Endpoint, states_prices
 from surestep.adapters.models.remote.prices import Prices, charged, price_of_searches
-from surestep.adapters.models.remote.replies import read_response
+from surestep.adapters.models.remote.replies import read_response, tokens_of
 from surestep.adapters.models.remote.settings import gives_logprobs, needs_litellm, settings_for
 from surestep.adapters.models.usage import with_token_counts
 from surestep.errors import ModelError
@@ -98,7 +99,14 @@ class Route:
         return float(sum(costs))
 
     def _reply_to(self, request: ModelRequest, response: Json) -> ModelReply:
-        return self._billed(read_response(response, self.endpoint, request), request, response)
+        try:
+            return self._billed(read_response(response, self.endpoint, request), request, response)
+        except ModelError as error:
+            read, written = tokens_of(response)
+            if not (read or written):
+                raise
+            counted = ModelReply(input_tokens=read, output_tokens=written)
+            raise BrokenReplyError(str(error), self._billed(counted, request, response)) from None
 
     def _billed(self, reply: ModelReply, request: ModelRequest, response: Json) -> ModelReply:
         endpoint, usage = self.endpoint, response.get("usage") or {}

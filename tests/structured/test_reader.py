@@ -337,3 +337,9 @@ def test_limits(unit, count, closer, words):
 )
 def test_a_list_that_closed_too_early_is_not_taken(reply):
     assert read_reply(reply, Schema.from_json({"type": "array", "items": record(count=INTEGER)})).problems
+
+
+@pytest.mark.parametrize("reply", ["1", "true", "null"])
+@pytest.mark.parametrize("wrap", [lambda it: record(grade=it), lambda it: {"type": "array", "items": it}])
+def test_a_bare_word_that_only_a_part_lists_is_rejected(reply, wrap):
+    assert outcome(reply, wrap({"enum": ["1", "2", "true", "null"]})) == REJECTED

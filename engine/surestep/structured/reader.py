@@ -63,8 +63,9 @@ def read_reply(text: str, schema: Schema, *, structured: Schema | None = None) -
         reading = Reading(whole_numbers(value, root_slot(schema)) if WHOLE_FLOAT.search(text) else value)
     else:
         reading = read_value(value, schema)
-        if not isinstance(value, str | dict | list) and text.strip().lower() in schema.derived(listed_words):
-            reading = _read_sloppy(text, schema, structured)
+        words = schema.derived(listed_words)
+        if not isinstance(value, str | dict | list) and text.strip().lower() in words:
+            reading = _lone_scalar(scan(text, words), schema) or reading
     return replace(reading, mends=reading.mends | {"fence"}) if fenced else reading
 
 

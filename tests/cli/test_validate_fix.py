@@ -67,6 +67,7 @@ def test_only_a_slip_with_no_rival_is_corrected(typed, known, meant):
         "{a: {set: 1, routes: [{end: 1, next: a}]}}",
         "{a: {set: \"{{ 'a b' | splitlines }}\"}}",
         "{a: {prompt: {text: Hi}, params: {temperature: 0, temprature: 1}}}",
+        "{a: {set: 1}}\nvars: {limit: 1}\nprofiles: {dev: {vars: {limit: 2, limti: 3}}}",
     ],
 )
 def test_a_change_that_would_clash_or_mean_something_else_is_not_made(write, steps):

@@ -58,6 +58,11 @@ class CheckedProgram:
     def has_errors(self) -> bool:
         return any(each.severity == "error" for each in self.diagnostics)
 
+    def parse_faults(self, file: str) -> int:
+        """How many faults a file has as YAML or JSON, such as a key twice."""
+        documents = (each._files.documents.get(file) for each in (self, *self.variants))
+        return next((len(document.diagnostics) for document in documents if document), 0)
+
     def is_checked_at(self, position: Position) -> bool:
         """Whether some step has a template, an expression or a written text there."""
         texts = (value for log in self._logs for value, _, _ in log.constants)

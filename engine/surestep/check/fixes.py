@@ -52,7 +52,7 @@ def _asks_for(found: Diagnostic, checked: CheckedProgram) -> bool:
 
 def _is_worse(file: str, fix: Fix, before: CheckedProgram, after: CheckedProgram) -> bool:
     """A fix may bring further faults to light, but none in what it wrote, and no key twice."""
-    if _duplicates(after) > _duplicates(before) or (before.program and not after.program):
+    if after.parse_faults(file) > before.parse_faults(file) or (before.program and not after.program):
         return True
     # A finding about a text starts at its quote. One about a whole mapping may start at its first key.
     columns = range(fix.column - 1, fix.column + len(fix.text) + 2)
@@ -63,7 +63,3 @@ def _is_worse(file: str, fix: Fix, before: CheckedProgram, after: CheckedProgram
         and each.code in _STILL_WRONG
         for each in after.diagnostics
     )
-
-
-def _duplicates(checked: CheckedProgram) -> int:
-    return sum(each.message.startswith("Duplicate key") for each in checked.diagnostics)

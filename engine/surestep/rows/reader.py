@@ -50,6 +50,8 @@ class Row:
     """Where it starts in its file."""
     kept: Mapping[str, Json] = field(default_factory=dict, compare=False)
     """The cells that `DataFile.keep` asked for."""
+    fault: RowError | None = field(default=None, compare=False)
+    """For a row of a file: its `error`, without the place."""
 
 
 class DataFile:
@@ -100,16 +102,11 @@ class DataFile:
                     kept = self._kept_of(value)
                     row = Row(number, convert(value), line=line, kept=kept)
                 except RowError as error:
-                    row = Row(
-                        number, error=f"{place}: {error}", line=line, kept=kept or self._kept_of(error.known)
-                    )
+                    kept = kept or self._kept_of(error.known)
+                    row = Row(number, None, f"{place}: {error}", line, kept, error.with_traceback(None))
                 yield row
         if self._keys:
             self._require_kept(list(self._keys))
-
-    def reason_for(self, row: Row) -> str:
-        """A row's error without its place, for a caller that gives the position itself."""
-        return (row.error or "").removeprefix(f"{self.path.name}:{row.line}: ")
 
     def refuse(self, reason: str) -> NoReturn:
         raise UsageError(f"{self.path} {reason}")

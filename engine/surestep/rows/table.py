@@ -24,6 +24,10 @@ _NOT_SEPARATING = re.compile(r'"[^"]*"|[,;] ')
 _UNCLOSED = 'A quote is not closed. Inside a quoted cell, write each quote twice ("").'
 
 
+class TooManyCellsError(RowError):
+    pass
+
+
 class Record(NamedTuple):
     line: int
     cells: list[str]
@@ -105,7 +109,7 @@ class Table:
         if not cells or (len(cells) > 1 and cells == self.header) or (self._is_fenced and cells == [_FENCE]):
             return None
         if len(cells) > len(self.header):
-            raise RowError(
+            raise TooManyCellsError(
                 f"The row has {len(cells):,} cells, and the header has {len(self.header):,}. "
                 f"Put a cell that holds {self.separator!r} in quotes."
             )

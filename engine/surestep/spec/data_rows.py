@@ -7,6 +7,7 @@ from surestep.position import Position
 from surestep.rows.columns import InputColumns, require_distinct
 from surestep.rows.fields import Field
 from surestep.rows.reader import DataFile, DataText
+from surestep.rows.table import TooManyCellsError
 from surestep.spec.data_error import DataError
 from surestep.spec.schema import Schema
 from surestep.spec.schema.shapes import root_slot
@@ -35,9 +36,9 @@ def read_rows(name: str, text: str, schema: Schema | None) -> tuple[list[Json], 
     data = _Rows(name, text, root)
     rows = list(data.rows(lambda value: value) if data.header is None else data.rows(_converter(data, root)))
     for row in rows:
-        if row.error:
-            reason = data.reason_for(row)
-            if row is rows[0] and schema is None and "and the header has" in reason:
+        if row.fault:
+            reason = str(row.fault)
+            if row is rows[0] and schema is None and isinstance(row.fault, TooManyCellsError):
                 reason += " If a title stands above the columns' names, remove it, or give the file a schema."
             raise DataError(Position(name, row.line), reason)
     return [row.value for row in rows], [row.line for row in rows]

@@ -7,7 +7,7 @@ from pathlib import Path
 from surestep.diagnostics import Code, Diagnostic
 from surestep.documents.large import read_large
 from surestep.documents.nodes import Node
-from surestep.documents.parsing import MAX_VALUES, parse_document
+from surestep.documents.parsing import MAX_VALUES, Document, parse_document
 from surestep.documents.syntax import ParseError
 from surestep.position import Position, TextFile
 from surestep.spec.compiled import Bundle, Variant
@@ -56,13 +56,13 @@ class Files:
         """For each workflow, those of `Declarations`."""
         self.named_in: dict[str, set[str]] = {}
         """For each file, the files that it names."""
+        self.documents: dict[str, Document] = {}
         self._required: set[str] = set()
         """The files that must be there, and are not read."""
         self._bundled = None if bundle is None else bundle.texts
         self._large: dict[str, LargeDocument] = {}
         self._is_relative = not os.path.isabs(root)
         self._names: dict[tuple[str, str], str] = {}
-        self._documents: dict[str, Node | None] = {}
         self._findings: dict[Diagnostic, None] = {}
         self._excused: set[Position] = set()
         self.root = self.name(root)
@@ -122,11 +122,12 @@ class Files:
 
     def document(self, name: str, named_at: Position, advice: str = "") -> Node | None:
         text = self.text(name, named_at, advice)
-        if text is not None and name not in self._documents:
-            document = parse_document(text, name)
-            self._documents[name] = document.root
-            self._findings.update(dict.fromkeys(document.diagnostics))
-        return self._documents.get(name)
+        if text is None:
+            return None
+        if name not in self.documents:
+            self.documents[name] = parse_document(text, name)
+            self._findings.update(dict.fromkeys(self.documents[name].diagnostics))
+        return self.documents[name].root
 
     def referred_to(self, name: str, named_at: Position) -> Node | None:
         """The file that a schema's `$ref` names, which may be larger than any other."""
@@ -146,7 +147,7 @@ class Files:
         excerpts = {
             name: large.excerpt()
             for name, large in self._large.items()
-            if len(large.file.text) > MAX_FILE_BYTES and name not in self._documents and not self.is_bundled
+            if len(large.file.text) > MAX_FILE_BYTES and name not in self.documents and not self.is_bundled
         }
         # A profile or a `read` step may want a file that this compilation did not.
         given = {**(self._bundled or self._buffers)} if self.sandbox else {}

@@ -110,8 +110,8 @@ def _read(data: DataFile, step: PromptStep, columns: ShotColumns, found: ShotRow
     assert step.shots
     for row in labelled_rows(data, columns):
         try:
-            if row.error:
-                raise RowError(data.reason_for(row))
+            if row.fault:
+                raise row.fault
             inputs, labels = row.value
             if not labels:
                 found.unlabelled.append(row.line)

@@ -29,12 +29,9 @@ def describe(schema: Schema) -> str:
     return schema.derived(_description)
 
 
-def instruction(schema: Schema, examples: Sequence[Json] = ()) -> str:
+def instruction(schema: Schema, examples: Sequence[Json]) -> str:
     """The whole request for a reply that fits the schema."""
-    request = schema.derived(_request)
-    return (
-        "\n".join([request, *(f"Example: {dump_json(each)}" for each in examples)]) if examples else request
-    )
+    return "\n".join([schema.derived(_request), *(f"Example: {dump_json(each)}" for each in examples)])
 
 
 def _request(schema: Schema) -> str:

@@ -159,13 +159,9 @@ class Search:
             if ran.held_back:
                 raise HeldBackError(ran.held_back)
             one.attempts |= attempts
-        failures = [one.attempts[row.row].scored for one in contenders for row in rows]
-        if (
-            len(rows) >= _FIRST_ROUND
-            and all(row.validity == "failed" for row in failures)
-            and failures[0].wrong
-        ):
-            raise UsageError(f"Every row fails, with every value. {failures[0].wrong.error}")
+        scored = [one.attempts[row.row].scored for one in contenders for row in rows]
+        if len(rows) >= _FIRST_ROUND and all(row.validity == "failed" for row in scored) and scored[0].wrong:
+            raise UsageError(f"Every row fails, with every value. {scored[0].wrong.error}")
         return True
 
     async def _attempt(self, contender: Contender, row: Scored) -> Attempt:

@@ -48,7 +48,7 @@ class Jump(NamedTuple):
     to: str
     scope: Scope
     state: Type
-    how: str = ""
+    how: str
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Work:
     def perform(self, step: Step, scope: Scope) -> Done:
         return self._one(step, scope) if step.each is None else self._each(step, step.each, scope)
 
-    def jump(self, edge: Route | Policy, goto: Goto, scope: Scope, how: str = "") -> Jump:
+    def jump(self, edge: Route | Policy, goto: Goto, scope: Scope, how: str) -> Jump:
         check_template(goto.message, scope, self.log)
         state = type_of_value(goto.state, scope, self.log) if goto.state else names.NO_STATE
         for member in goto.state.members.values() if isinstance(goto.state, ObjectValue) else ():

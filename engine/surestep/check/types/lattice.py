@@ -129,7 +129,7 @@ def _merged_array(arrays: Sequence[Array], depth: int) -> Array:
     )
 
 
-def _merged_object(objects: Sequence[Object], origin: object, depth: int = 0) -> Object:
+def _merged_object(objects: Sequence[Object], origin: object, depth: int) -> Object:
     if len(objects) == 1 and objects[0].origin == origin:
         return objects[0]
     keys = dict.fromkeys(key for each in objects for key in each.fields)

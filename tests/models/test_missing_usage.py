@@ -155,3 +155,46 @@ def test_calls_go_side_by_side_where_a_limit_has_room_for_them(flow):
     model = Slow()
     assert flow(f"steps: {{all: {ITEMS}}}").run(model=model, limits={"cost": 6}).status == "completed"
     assert model.most_at_once == 5
+
+
+@pytest.mark.parametrize("limit", [{"model_calls": 6}, {"tokens": 600}, {"cost": 6}])
+def test_resuming_under_the_same_limit_makes_no_call(flow, write, limit):
+    write("inner.yaml", f"version: 1\n{TWICE}")
+    workflow = flow("steps: {all: {each: range(6) | list, workflow: inner.yaml}}")
+    result = workflow.run(model=Slow(), limits=limit)
+    assert (result.error_kind, result.usage.model_calls) == ("limit", 6)
+    result = workflow.resume(result)
+    assert (result.error_kind, result.usage.model_calls) == ("limit", 6)
+
+
+@pytest.mark.parametrize("is_called", [False, True])
+def test_an_answered_item_counts_what_later_items_have_spent(flow, write, tmp_path, is_called):
+    write(
+        "item.yaml",
+        "version: 1\nsteps: {one: {prompt: {text: Hi}, routes: [goto: ask]},"
+        " ask: {ask: More, routes: [goto: two]}, two: {prompt: {text: Hi}}}",
+    )
+    items = (
+        "limits: {tokens: 300}\nsteps: {all: {each: range(3) | list, concurrency: 1, workflow: item.yaml}}"
+    )
+    write("items.yaml", f"version: 1\n{items}")
+    workflow = flow("steps: {outer: {workflow: items.yaml}}" if is_called else items)
+    options = {"model": Slow(), "store": tmp_path / "runs.db"}
+    first = workflow.run(**options)
+    result = workflow.resume(first.run_id, answer="Yes", wait=first.waiting[0].id, **options)
+    assert (result.error_kind, result.usage.model_calls) == ("limit", 3)
+
+
+def test_a_small_call_says_nothing_of_the_size_of_another_steps_votes(flow):
+    replies = [ModelReply("Yes.", input_tokens=tokens, output_tokens=1) for tokens in (1, *[500] * 5)]
+
+    class Growing(Slow):
+        async def complete(self, request):
+            await super().complete(request)
+            return replies.pop(0)
+
+    workflow = flow(
+        "steps: {one: {prompt: {text: Hi}, routes: [goto: two]}, two: {prompt: {text: Hi}, votes: 5}}"
+    )
+    result = workflow.run(model=Growing(), limits={"tokens": 300})
+    assert (result.error_kind, result.usage.model_calls) == ("limit", 2)

@@ -1,9 +1,8 @@
-"""What a run has used, against its `limits`."""
+"""What a run has used, and its limits on `steps` and `seconds`. `meter.py` keeps those on calls."""
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
 
 from surestep.errors import UsageError
 from surestep.interpreter.result import Usage
@@ -15,18 +14,7 @@ from surestep.values import Json
 
 LIMIT_NAMES = ("steps", "model_calls", "tokens", "cost", "seconds")
 DEFAULT_LIMITS: Mapping[str, float] = {"steps": DEFAULT_STEP_LIMIT, "model_calls": 10_000}
-_SPENT = (
-    "steps",
-    "model_calls",
-    "reused_calls",
-    "input_tokens",
-    "output_tokens",
-    "cost",
-    "unpriced",
-    "uncounted",
-)
-
-Done = TypeVar("Done")
+_SPENT = ("steps", "model_calls", "reused_calls", "input_tokens", "output_tokens", "cost", "unpriced")
 
 
 def check_limits(limits: Mapping[str, float]) -> None:
@@ -38,26 +26,21 @@ def check_limits(limits: Mapping[str, float]) -> None:
             raise UsageError(f"The limit `{name}` must be a number from 0 up, not {value!r}.")
 
 
-class _CallsUnderWay:
-    """Tokens and cost are known only once a call has ended, so each is expected to equal the largest yet."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.most_tokens: int | None = None
-        self.most_cost = 0.0
-        self.queue = asyncio.Lock()
-        self.one_ended = asyncio.Event()
+def reached(name: str, value: float, is_called: bool) -> Fatal:
+    limit = f"limit `{name}` of {value:,.10g}"
+    if is_called:
+        return Fatal("limit", f"The run reached a sub-workflow's own {limit}. Only its file can raise that.")
+    return Fatal("limit", f"The run reached its {limit}. Resume it with a higher one to go on.")
 
 
 class Budget:
     """The run, each called workflow and each visit have one. What it spends, its parent spends too."""
 
-    __slots__ = ("_under_way", "deadline", "limits", "parent", *_SPENT)
+    __slots__ = ("deadline", "limits", "parent", *_SPENT)
 
     def __init__(self, limits: Mapping[str, float], parent: "Budget | None" = None) -> None:
         self.limits = limits
         self.parent = parent
-        self._under_way = _CallsUnderWay() if "tokens" in limits or "cost" in limits else None
         self.deadline: float | None = None
         self.steps = 0
         self.model_calls = 0
@@ -68,16 +51,9 @@ class Budget:
         """Estimates included."""
         self.unpriced = False
         """Whether `cost` is not the exact one."""
-        self.uncounted = False
-        """Whether a reply has come that `cost` does not even estimate."""
 
     def reached(self, name: str) -> Fatal:
-        limit = f"limit `{name}` of {self.limits[name]:,.10g}"
-        if self.parent:
-            return Fatal(
-                "limit", f"The run reached a sub-workflow's own {limit}. Only its file can raise that."
-            )
-        return Fatal("limit", f"The run reached its {limit}. Resume it with a higher one to go on.")
+        return reached(name, self.limits[name], is_called=self.parent is not None)
 
     def spend_step(self) -> None:
         if self.steps >= self.limits.get("steps", math.inf):
@@ -88,48 +64,6 @@ class Budget:
         if self.parent:
             self.parent.spend_step()
         self.steps += 1
-
-    def paced(self, call: Callable[[], Awaitable[Done]]) -> Awaitable[Done]:
-        """Holds a call back while those under way may use up the `tokens` or `cost` that is left."""
-        if self._under_way:
-            return self._when_there_is_room(self._under_way, call)
-        return self.parent.paced(call) if self.parent else call()
-
-    async def _when_there_is_room(self, calls: _CallsUnderWay, call: Callable[[], Awaitable[Done]]) -> Done:
-        async with calls.queue:
-            while calls.count and self._is_spoken_for(calls):
-                calls.one_ended.clear()
-                await calls.one_ended.wait()
-            calls.count += 1
-        try:
-            return await (self.parent.paced(call) if self.parent else call())
-        finally:
-            calls.count -= 1
-            calls.one_ended.set()
-
-    def _is_spoken_for(self, calls: _CallsUnderWay) -> bool:
-        if calls.most_tokens is None:
-            return True
-        tokens = self.input_tokens + self.output_tokens + calls.count * calls.most_tokens
-        cost = round((self.cost or 0) + calls.count * calls.most_cost, 12)
-        return tokens >= self.limits.get("tokens", math.inf) or cost >= self.limits.get("cost", math.inf)
-
-    def require_room_for_a_call(self) -> None:
-        limits = self.limits
-        if self.model_calls >= limits.get("model_calls", math.inf):
-            raise self.reached("model_calls")
-        if "tokens" in limits and self.input_tokens + self.output_tokens >= limits["tokens"]:
-            raise self.reached("tokens")
-        if "cost" in limits and (self.cost or 0) >= limits["cost"]:
-            raise self.reached("cost")
-        if "cost" in limits and self.uncounted:
-            raise Fatal(
-                "limit",
-                "The run's limit `cost` cannot be kept: a model's reply came with no price. "
-                "Have the model set `cost` in each reply, or limit `tokens` instead.",
-            )
-        if self.parent:
-            self.parent.require_room_for_a_call()
 
     def spend_call(self, is_reused: bool) -> None:
         if is_reused:
@@ -148,14 +82,9 @@ class Budget:
         self.input_tokens += reply.input_tokens
         self.output_tokens += reply.output_tokens
         self.unpriced |= reply.cost is None
-        if reply.counted_cost is None:
-            self.uncounted |= reply.estimated
-        else:
+        if reply.counted_cost is not None:
             # Rounding keeps the sum the same in whatever order the replies came.
             self.cost = round((self.cost or 0) + round(reply.counted_cost, 12), 12)
-        if calls := self._under_way:
-            calls.most_tokens = max(calls.most_tokens or 0, reply.input_tokens + reply.output_tokens)
-            calls.most_cost = max(calls.most_cost, reply.counted_cost or 0)
         if self.parent:
             self.parent.spend_tokens(reply)
 
@@ -179,7 +108,6 @@ class Budget:
         if spent.cost is not None:
             self.cost = round((self.cost or 0) + spent.cost, 12)
         self.unpriced |= spent.unpriced
-        self.uncounted |= spent.uncounted
         if self.parent:
             self.parent.spend_calls(spent)
 

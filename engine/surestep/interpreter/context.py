@@ -22,11 +22,13 @@ from surestep.interpreter.effects import (
     Port,
     Preflight,
     Returned,
+    ShotPick,
     ToolUse,
     Wait,
 )
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.keys import PREFLIGHT, Key, Kind, key_of
+from surestep.interpreter.meter import Meter, paid_reply, was_made
 from surestep.interpreter.result import Result
 from surestep.interpreter.stops import Fatal
 from surestep.interpreter.transitions import Decision, Hook
@@ -179,6 +181,7 @@ class Frame:
     flow: Flow
     input: Json
     budget: Budget
+    meter: Meter
     branch: BranchState
     id_prefix: str = ""
     name_prefix: str = ""
@@ -330,6 +333,25 @@ class Visit:
             started = run.journal.clock()
             outcome = await run.port.perform(effect)
             await self.commit(effect.key, outcome, request, started)
+        return outcome
+
+    async def pay_for(self, effect: ModelCall | ShotPick, request: str) -> Outcome:
+        """Performs a call to a model. A new one needs room under the limits."""
+        run = self.frame.run
+
+        def call() -> Awaitable[Outcome]:
+            self.budget.spend_call(is_reused=False)
+            return self.perform(effect, request)
+
+        if run.retell or self.has(effect.key):
+            outcome = await call()
+        else:
+            caller = f"{self.name}:{effect.key.kind}" if run.paces_calls else None
+            outcome = await self.frame.meter.pay_for(call, caller)
+        if reply := paid_reply(outcome):
+            self.budget.spend_tokens(reply)
+        elif not was_made(outcome):
+            self.budget.take_back_call()
         return outcome
 
     async def read_clock(self, kind: Kind) -> str:

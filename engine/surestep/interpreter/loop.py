@@ -27,6 +27,7 @@ from surestep.interpreter.each import run_each
 from surestep.interpreter.effects import Returned
 from surestep.interpreter.journal import Entry
 from surestep.interpreter.keys import RUN, Key, steps_around
+from surestep.interpreter.meter import Meter, PastCalls
 from surestep.interpreter.policies import recover, report
 from surestep.interpreter.result import Result
 from surestep.interpreter.routing import on_response
@@ -68,7 +69,8 @@ async def interpret(run: Run) -> Result:
         journal.record(RUN, Entry("run", "", began, began, Returned()))
     branch = run.branch = BranchState(run.resumed, began)
     run.budget = Budget({**DEFAULT_LIMITS, **flow.limits, **run.limits})
-    frame = Frame(run, flow, run.input, run.budget, branch, path=run.path)
+    meter = Meter(run.budget.limits, PastCalls(journal))
+    frame = Frame(run, flow, run.input, run.budget, meter, branch, path=run.path)
     if run.listener:
         if run.resumed and not run.retell:
             run.listener(RunResumed(run_id=run.id, at=_moment(now)))
@@ -140,7 +142,8 @@ def _result(run: Run, **ending: Any) -> Result:
 
 async def try_step(run: Run, step: Step, scope: dict[str, Json], outputs: dict[str, Json]) -> None:
     """Runs one step out of its place, as if the steps in `outputs` had finished. Its stops pass through."""
-    frame = Frame(run, run.program.flow, run.input, Budget({}), BranchState(False, run.journal.clock()))
+    meter, branch = Meter({}, PastCalls(run.journal)), BranchState(False, run.journal.clock())
+    frame = Frame(run, run.program.flow, run.input, Budget({}), meter, branch)
     frame.steps = _unvisited(frame.flow)
     for name in outputs.keys() & frame.steps.keys():
         text = outputs[name] if isinstance(outputs[name], str) else ""

@@ -11,7 +11,7 @@ from surestep.interpreter.digests import digest_of
 from surestep.interpreter.effects import Outcome, Returned, ShotPick
 from surestep.interpreter.keys import Key
 from surestep.interpreter.retry import with_retries
-from surestep.model import Message, ModelReply
+from surestep.model import Message
 from surestep.spec.compiled import PromptStep, Shots
 from surestep.spec.shot_reads import ANSWER, columns_read, words_of
 from surestep.structured.asking.shots import shot_reply
@@ -78,26 +78,18 @@ def _as_told(picked: Picked) -> tuple[Shot, ...]:
 async def _pick(visit: Visit, step: PromptStep, shots: Shots) -> Json:
     """The port first tries what is free. Each request to an embedding model is then an effect of its own."""
     text = words_of(shots.by.evaluate(visit.scope)) if shots.by else None
-    digest, budget = digest_of(text, shots.count), visit.budget
+    digest = digest_of(text, shots.count)
     columns, model_scope = columns_read(step, visit.scope), step.models[0].read_from(visit.scope)
     weighs = bool(shots.narrow) or visit.wants_probability
-    run, pays, number = visit.frame.run, False, 0
+    pays, number = False, 0
 
     async def attempt(key: Key) -> Outcome:
-        if pays:
-            if not visit.has(key) and not run.retell:
-                budget.require_room_for_a_call()
-            budget.spend_call(is_reused=False)
         pick = ShotPick(key, visit.name, step, text, pays, model_scope, weighs, columns)
-        return await visit.perform(pick, digest)
+        return await (visit.pay_for if pays else visit.perform)(pick, digest)
 
     while True:
         outcome = await with_retries(visit, visit.key("shots", number), step.retries, attempt)
         assert isinstance(outcome, Returned)
-        if spent := outcome.value.get("spent"):
-            budget.spend_tokens(ModelReply(**spent))
-        elif pays:
-            budget.take_back_call()  # Another run had made it meanwhile.
         if "rows" in outcome.value:
             return outcome.value
         pays, number = True, number + 1

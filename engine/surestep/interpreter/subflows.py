@@ -13,9 +13,10 @@ async def run_subflow(
     """Its visits' ids follow `owner`, and its steps' names `name`. Its trouble becomes the caller's own."""
     branch = visit.branch.fork()
     budget = Budget(flow.limits, visit.budget)
+    meter = visit.frame.meter.within(flow.limits, f"{owner}/")
     try:
         value, _ = await visit.run_flow(
-            Frame(visit.frame.run, flow, input, budget, branch, f"{owner}/", f"{name}.", is_last)
+            Frame(visit.frame.run, flow, input, budget, meter, branch, f"{owner}/", f"{name}.", is_last)
         )
     except Degraded as inner:
         raise _as_own(Degraded("workflow", inner.message, inner.problems, inner.reply), inner) from None

@@ -11,7 +11,7 @@ from surestep.interpreter.dialogue.repair import repair_turns
 from surestep.interpreter.dialogue.tool_turn import ToolTurns
 from surestep.interpreter.dialogue.turn import Turn
 from surestep.interpreter.digests import of_model_call, of_question
-from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied, billed_for
+from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied
 from surestep.interpreter.judge import judge
 from surestep.interpreter.keys import Key
 from surestep.interpreter.people import Question, wait_for_person
@@ -153,14 +153,10 @@ class Conversation:
             outcome = visit.recall(attempt_key, digest)
             if outcome is None and run.earlier and (outcome := await visit.reusable(call, digest)):
                 visit.note(attempt_key, outcome, digest)
-            if outcome is not None:
-                visit.budget.spend_call(is_reused=outcome.origin is not None)
-                if outcome.origin is None and (billed := billed_for(outcome)):
-                    visit.budget.spend_tokens(billed)
-            elif run.paces_calls:
-                outcome = await visit.budget.paced(lambda: self._pay_for(call, digest))
+            if outcome is not None and outcome.origin is not None:
+                visit.budget.spend_call(is_reused=True)
             else:
-                outcome = await self._pay_for(call, digest)
+                outcome = await visit.pay_for(call, digest)
             if self.answer.fault:
                 raise self.answer.fault
             if not isinstance(outcome, Replied):
@@ -184,16 +180,6 @@ class Conversation:
         run.refused[model] = run.refused.get(model, _NONE_REFUSED) | {outcome.refused}
         visit.emit(ModeLowered, model=outcome.model, error=outcome.message)
         return None
-
-    async def _pay_for(self, call: ModelCall, digest: str) -> Outcome:
-        visit, budget = self.visit, self.visit.budget
-        if not visit.frame.run.retell:
-            budget.require_room_for_a_call()
-        budget.spend_call(is_reused=False)
-        outcome = await visit.perform(call, digest)
-        if billed := billed_for(outcome):
-            budget.spend_tokens(billed)
-        return outcome
 
     async def _use_tools(self, tool_turns: ToolTurns, turn: Turn) -> None:
         """A `final_response` among the calls is judged afterwards."""

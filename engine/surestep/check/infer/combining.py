@@ -6,6 +6,7 @@ from dataclasses import replace
 from jinja2 import nodes
 
 from surestep.check.infer.calls import GROUP, Call
+from surestep.check.infer.memberships import groups_in
 from surestep.check.infer.syntax import label
 from surestep.check.types.atoms import (
     FALSE,
@@ -73,7 +74,8 @@ def difference(call: Call) -> Type:
 
 
 def intersect(call: Call) -> Type:
-    return list_of(overlap(call.item, items_of(call.types["other"])))
+    groups = groups_in(call.check.source, call.scope, call.given["other"])
+    return list_of(overlap(call.item, items_of(call.types["other"])).among(groups))
 
 
 def zip_lists(call: Call) -> Type:

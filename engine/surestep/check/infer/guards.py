@@ -96,7 +96,7 @@ class Guards:
         """What the conditions turn on, by name."""
         self.over_budget = False
         self.groups_of: Callable[[nodes.Node], frozenset[Group]] | None = None
-        """Set for a rule, whose memberships are kept with the values."""
+        """Set for a rule or a `select`, whose memberships are kept with the values."""
 
     def split(self, node: nodes.Node | None, scope: Scope) -> tuple[Scope, Scope]:
         """`node` is None for a condition that did not compile."""

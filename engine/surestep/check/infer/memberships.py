@@ -1,4 +1,4 @@
-"""What a rule has shown a value to be in, such as `item.sku in data.prices`.
+"""What a rule or a filter has shown a value to be in, such as `item.sku in data.prices`.
 
 It is kept in the value's type, so it goes wherever the value does, until the collection may have changed.
 """
@@ -30,6 +30,17 @@ def groups_of(collection: nodes.Node, scope: Scope, own: Collection[str]) -> fro
         return frozenset()
     found = (_group(each, scope, own) for each in _with_wider(collection))
     return frozenset(filter(None, found))
+
+
+def groups_in(source: Expression | Template, scope: Scope, collection: nodes.Node) -> frozenset[Group]:
+    """What a filter shows the items that it lets through to be in, if that stays the same all run."""
+    names = fact_of(collection).names
+    is_settled = {name.partition(".")[0] for name in names} <= _FIXED - {"steps"}
+    return (
+        groups_of(collection, scope, ())
+        if is_settled and names.isdisjoint(names_set_in(source))
+        else frozenset()
+    )
 
 
 def is_member(found: Type, collection: nodes.Node, scope: Scope, source: Expression | Template) -> bool:

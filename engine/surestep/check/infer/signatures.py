@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from jinja2 import nodes
 
@@ -9,7 +10,7 @@ from surestep.check.infer import combining
 from surestep.check.infer.calls import GROUP, Call, filtered
 from surestep.check.infer.comparisons import ORDERED, have_an_order
 from surestep.check.infer.facts import is_shown_in
-from surestep.check.infer.memberships import is_member
+from surestep.check.infer.memberships import groups_in, is_member
 from surestep.check.infer.syntax import COMPARISON_TESTS
 from surestep.check.types.atoms import (
     BOOLEAN,
@@ -152,7 +153,10 @@ def _choose(call: Call) -> Type:
         assert isinstance(args[0], nodes.Const)
         test = nodes.Test(test, args[0].value, args[1:], node.kwargs, None, None, lineno=args[0].lineno)
     if test and item:
+        guards = call.check.guards
+        outer, guards.groups_of = guards.groups_of, partial(groups_in, call.check.source, call.scope)
         kept = call.check.split(test, call.item_scope)[call.name.startswith("reject")]
+        guards.groups_of = outer
         item = kept.read(call.item_name.name) if kept else item.narrowed(())
     return list_of(item, at_least(1) if item and _is_sure_lookup(call) else None)
 

@@ -62,6 +62,19 @@ def test_a_limit_stops_the_embedding_of_a_large_file(flow, write, server, tmp_pa
     assert (result.structured, result.usage.model_calls, len(embedded_by(server))) == (BILLING, 6, 301)
 
 
+def test_items_side_by_side_embed_only_what_a_limit_has_room_for(flow, write, server):
+    write("items.csv", ROWS.replace("text,team", "item,output", 1))
+    play(flow(embedding(server)), [BILLING], ASKED)
+    server.requests.clear()
+    embed = f"{{model: openai/test, api_base: '{server.url}'}}"
+    workflow = flow(
+        "steps: {all: {each: range(6) | map('string') | list, prompt: {text: '{{ item }}'},"
+        f" shots: {{from: items.csv, by: item, embed: {embed}}}}}}}"
+    )
+    assert play(workflow, [], limits={"tokens": 1}).result.error_kind == "limit"
+    assert len(server.requests) == 1
+
+
 def test_an_added_row_costs_one_embedding(flow, write, server):
     workflow = flow(embedding(server))
     play(workflow, [BILLING], ASKED)

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 HEAD = """
 version: 1
 name: bounded
@@ -68,3 +70,24 @@ def test_a_rows_own_lists_and_counts_bound_it(cli, write):
     write("rows.jsonl", '{"text": "short", "rounds": 0}\n{"text": "long", "rounds": 2, "parts": ["x", "y"]}')
     ran = cli("batch", "flow.yaml", "rows.jsonl", "--dry-run", "--model", "openai/gpt-4o-mini")
     assert f", or {(4 + 1) + (3 * 4 + 2 + 2)} with no faults" in ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_sure"),
+    [
+        ("load: {read: '{{ input.path }}'}", True),
+        ("look: {prompt: {text: Hi}, model: openai/gpt-4o, attach: ['{{ input.path }}']}", True),
+        ("load: {read: '{{ input.path }}', on_error: {value: none}}", False),
+        ("ask: {ask: Go, routes: [goto: load]}, load: {read: '{{ input.path }}'}", False),
+    ],
+)
+def test_it_notices_a_folder_outside_files(cli, write, steps, is_sure):
+    head = "files: [inside]\ninput: {type: object, required: [path], properties: {path: {type: string}}}"
+    write("flow.yaml", f"version: 1\n{head}\nsteps: {{{steps}}}")
+    for folder in ("inside", "outside"):
+        write(f"{folder}/a.pdf", "%PDF-1.4")
+    ran = cli("batch", "flow.yaml", "inside", "--dry-run")
+    assert ran.returncode == 0 and "`files`" not in ran.stderr
+    ran = cli("batch", "flow.yaml", "outside", "--dry-run")
+    assert "under `files`" in ran.stderr
+    assert (ran.returncode, "row 1 is bad" in ran.stderr) == (int(is_sure), is_sure)

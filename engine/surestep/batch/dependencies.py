@@ -20,6 +20,7 @@ from surestep.spec.compiled import (
     Program,
     PromptStep,
     ReadStep,
+    Step,
 )
 from surestep.spec.reading import content_of
 from surestep.spec.sandbox import is_closed
@@ -79,11 +80,8 @@ class UsedFiles:
                     self.shared.append(hashlib.file_digest(file, "sha256").hexdigest())
             if not isinstance(step, PromptStep | ReadStep) or not _paths(step):
                 continue
-            names = {name for source in sources_in(_paths(step)) for name in source.names}
-            if step.each and names & (of_an_item := {step.item_name, "index"}):
-                names = names - of_an_item | step.each.names
-            names -= {"vars", "data"}
-            if names == {"input"} and step in program.flow.steps.values():
+            names = _names_in_paths(step)
+            if _goes_by_input(step, program):
                 self._by_input.append(step)
                 continue
             self.shared += _contents(step, _named(step, {}), self._bundle)
@@ -101,6 +99,28 @@ class UsedFiles:
             for step in self._by_input
             for one in _contents(step, _named(step, {"input": input}), self._bundle)
         ]
+
+
+def unusable_files(program: Program, input: Json) -> Iterator[tuple[Step, str]]:
+    """What is wrong with each file that this input names, and the step that would meet it."""
+    for step in () if is_closed(program.bundle.sandbox, "disk") else program.flow.steps.values():
+        if isinstance(step, PromptStep | ReadStep) and _goes_by_input(step, program):
+            for file in _named(step, {"input": input}):
+                try:
+                    _content(step, file, program.bundle)
+                except CallError as error:
+                    yield step, str(error)
+
+
+def _names_in_paths(step: PromptStep | ReadStep) -> set[str]:
+    names = {name for source in sources_in(_paths(step)) for name in source.names}
+    if step.each and names & (of_an_item := {step.item_name, "index"}):
+        names = names - of_an_item | step.each.names
+    return names - {"vars", "data"}
+
+
+def _goes_by_input(step: PromptStep | ReadStep, program: Program) -> bool:
+    return _names_in_paths(step) == {"input"} and step in program.flow.steps.values()
 
 
 def _is_ours(path: str, output: str) -> bool:
@@ -126,11 +146,14 @@ def _named(step: PromptStep | ReadStep, scope: Json) -> Iterator[Attachment]:
                         yield Attachment(source, from_data=not entry.is_constant)
 
 
+def _content(step: PromptStep | ReadStep, file: Attachment, bundle: Bundle) -> bytes:
+    if isinstance(step, ReadStep):
+        return content_of(step, file.source, bundle)
+    return resolve_attachment(file, step.folder, step.files).source.encode()
+
+
 def _contents(step: PromptStep | ReadStep, files: Iterable[Attachment], bundle: Bundle) -> Iterator[str]:
     for file in files:
         with suppress(CallError):
-            if isinstance(step, ReadStep):
-                content = content_of(step, file.source, bundle)
-            else:
-                content = resolve_attachment(file, step.folder, step.files).source.encode()
+            content = _content(step, file, bundle)
             yield hashlib.sha256(os.fsencode(os.path.basename(file.source)) + b" " + content).hexdigest()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from surestep.batch.dependencies import unusable_files
 from surestep.batch.spending import checked_budget
 from surestep.cli.bounds import summary
 from surestep.cli.console import one_line, printable, stderr, warn
@@ -15,6 +16,7 @@ from surestep.hosts.options import Options, check_options
 from surestep.interpreter.loop import admit_input
 from surestep.rows.reader import Row
 from surestep.spec.compiled import Program
+from surestep.values import Json
 from surestep.wording import counted, dollars
 
 _BAD_ROWS_SHOWN = 100
@@ -35,11 +37,15 @@ def print_dry_run(
     totals = [Usage(), Usage()]
     notes: list[str] = []
     good = bad = 0
+    doubtful: list[str] = []
     rows = read(notes)
     for row in islice(rows, max_rows):
         try:
             if not (problem := row.error):
                 input = admit_input(program.flow, row.value)
+                problem, doubt = _file_faults(program, input)
+                doubtful += [f"row {row.number}: {doubt}"] if doubt and not problem else []
+            if not problem:
                 totals = [
                     total + counter.of_run(input).total.usage
                     for total, counter in zip(totals, counters, strict=True)
@@ -52,6 +58,11 @@ def print_dry_run(
     later = sum(1 for _ in rows)
     if not good + bad:
         raise UsageError(f"{data} has no rows.")
+    if doubtful:
+        first = one_line(doubtful[0], 400)
+        notes.append(
+            f"A step may meet a file that it can't use, in {counted(len(doubtful), 'row')}. See {first}"
+        )
     for note in notes:
         warn(note)
     parts = [
@@ -72,3 +83,13 @@ def print_dry_run(
         print("--budget cost=USD caps the batch, and --limit cost=USD each row.")
     stderr.print("Nothing was run or written. Rows that are already done are counted too.", style="dim")
     return 1 if bad else 0
+
+
+def _file_faults(program: Program, input: Json) -> tuple[str | None, str | None]:
+    """One that is sure to fail the row, and one that a route or an `on_error` may spare it."""
+    doubt = None
+    for step, fault in unusable_files(program, input):
+        if step.name == program.flow.start and not step.on_error:
+            return fault, None
+        doubt = doubt or fault
+    return None, doubt

@@ -252,6 +252,7 @@ def test_the_worst_run_reaches_it(step, calls, write):
         "t | tojson",
         "l | join(', ')",
         "l | map('upper') | list",
+        "l | map('replace', 'a', 'bb') | list | length",
         "l | batch(2)",
         "[l, l] | flatten",
         "(l + l)[-5:]",

@@ -151,11 +151,10 @@ class _Sizer:
         given = {str(word.key): word.value for word in node.kwargs} | arguments_of(builtin, node)
         sizes = {name: self.of(argument, scope) for name, argument in given.items()}
         if builtin.name == "map" and node.args:
-            applied = size_after(
-                node.args[0].as_const(), {"value": sizes["value"].item()}, self._unknown(node)
-            )
-            has_arguments = len(node.args) > 1 or node.kwargs
-            return list_of(self._unknown(node) if has_arguments else applied, sizes["value"].length)
+            item = self._unknown(node)
+            if len(node.args) == 1 and not node.kwargs:
+                item = size_after(node.args[0].as_const(), {"value": sizes["value"].item()}, item)
+            return list_of(item, sizes["value"].length)
         return size_after(builtin.name, sizes, self._unknown(node))
 
     def _slice(self, whole: Size, part: nodes.Slice, scope: Scope) -> Size:

@@ -11,6 +11,7 @@ steps:
       key_of_list: "{{ input.lines.sku }}"  # expect: type-mismatch
       loop: "{% for each in input.placed %}{{ each.a }}{% endfor %}"  # expect: type-mismatch
       pairs: "{% for sku, price in input.prices %}{{ price + 1 }}{% endfor %}"  # expect: type-mismatch
+      indexed: "{{ input.lines | map(attribute=0) }}"  # expect: type-mismatch
       adds_text: "{{ input.lines | sum(attribute='sku') }}"  # expect: type-mismatch
       sorts_objects: "{{ input.lines | sort }}"  # expect: type-mismatch
       applied: "{{ input.lines | map(attribute='price') | map('upper') }}"  # expect: type-mismatch

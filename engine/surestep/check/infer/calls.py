@@ -91,7 +91,8 @@ class Call:
             node: nodes.Expr = self.item_name
             for key in path.strip().split("."):
                 if re.fullmatch(r"-?\d{1,18}", key, re.ASCII):
-                    node = nodes.Getitem(node, nodes.Const(int(key)), "load", lineno=attribute.lineno)
+                    index = nodes.Const(int(key), lineno=attribute.lineno)
+                    node = nodes.Getitem(node, index, "load", lineno=attribute.lineno)
                 else:
                     node = nodes.Getattr(node, key, "load", lineno=attribute.lineno)
             found.append(node)

@@ -62,6 +62,26 @@ def test_each_screen_can_be_read_from_either_database(apps, new_store):
     assert read("comparison", left=first, right=second)["sections"][0]["same"]
 
 
+def test_a_question_about_a_call_has_that_call_before_and_after_its_answer(apps):
+    client = apps.ui()
+    run_id = start(client, "pay", to="nowhere", cents=5)
+    call = {
+        "tool": "transfer",
+        "description": "Sends money.",
+        "args": '{\n  "to": "nowhere",\n  "cents": 5\n}',
+    }
+
+    def shown(wait_id):
+        wait = client.get("/console/wait", params={"run": run_id, "id": wait_id}).json()["wait"]
+        return wait["kind"], wait["state"], wait["call"]
+
+    assert shown("send.0:tool.1:confirm") == ("confirm", "open", call)
+    client.post(f"/runs/{run_id}/answer", json={"answer": True})
+    client.post(f"/runs/{run_id}/resume")
+    assert shown("send.0:tool.1:confirm") == ("confirm", "answered", call)
+    assert shown("send.0:tool.1:start.0:decision") == ("interrupted", "open", call)
+
+
 def test_a_server_on_the_same_store_is_shown_none_of_its_runs(apps):
     start(apps.ui(), "ask")
     assert apps.serve().get("/runs").json()["runs"] == []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from surestep.events import Event, RunFinished, RunWaiting
 from surestep.interpreter.context import Inspector, Run
-from surestep.interpreter.effects import Effect, Outcome, Unanswered, Wait
+from surestep.interpreter.effects import Effect, Outcome, Question, Unanswered, Wait
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.loop import interpret
 from surestep.interpreter.result import Result
@@ -50,6 +50,7 @@ async def replay(
     listener: Listener | None,
     shares_loop: bool,
     inspector: Inspector | None = None,
+    on_question: Callable[[Question], object] | None = None,
 ) -> Result:
     run = Run(
         id=record.result.run_id,
@@ -63,6 +64,7 @@ async def replay(
         listener=listener,
         retell=True,
         inspector=inspector,
+        on_question=on_question,
         slice_ends=0 if shares_loop else math.inf,
     )
     return await interpret(run)

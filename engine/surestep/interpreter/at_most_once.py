@@ -3,10 +3,10 @@
 from functools import cache
 
 from surestep.interpreter.context import Visit
-from surestep.interpreter.effects import Outcome, Returned, ToolUse
+from surestep.interpreter.effects import Outcome, Question, Returned, ToolUse
 from surestep.interpreter.journal import Journal
 from surestep.interpreter.keys import Key
-from surestep.interpreter.people import Question, matching, wait_for_person
+from surestep.interpreter.people import matching, wait_for_person
 from surestep.interpreter.stops import Degraded, Errored
 from surestep.interpreter.verdicts import admitted
 from surestep.spec.compiled import Tool
@@ -51,10 +51,11 @@ async def _decide(
         'have had its effect. Answer true to run it again, false to count it as failed, or {"result": ...} '
         "if it succeeded."
     )
+    question = Question(
+        key, "interrupted", text, _decision_schema(), request, call=(effect.tool, effect.args)
+    )
     try:
-        decision = await wait_for_person(
-            visit, Question(key, "interrupted", text, _decision_schema(), request), accept
-        )
+        decision = await wait_for_person(visit, question, accept)
     except Degraded:
         decision = False
     if decision is False:

@@ -21,6 +21,7 @@ from surestep.interpreter.effects import (
     Outcome,
     Port,
     Preflight,
+    Question,
     Returned,
     ShotPick,
     ToolUse,
@@ -68,6 +69,8 @@ class Run:
     retell: bool = False
     """Whether the listener also hears the part that is replayed."""
     inspector: "Inspector | None" = None
+    on_question: Callable[[Question], object] | None = None
+    """Sees each question that the run comes to, open or ended."""
     observer: "Observer | None" = None
     drafts: bool = True
     """Whether the listener has a use for `partial_value` events."""

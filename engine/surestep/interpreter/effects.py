@@ -10,9 +10,10 @@ from typing import Literal, Protocol
 
 from surestep.errors import ErrorKind
 from surestep.interpreter.keys import Key
-from surestep.interpreter.result import Waiting
+from surestep.interpreter.result import Waiting, WaitKind
 from surestep.model import Chunk, ModelReply
 from surestep.spec.compiled import PromptStep, ReadStep, Tool
+from surestep.spec.schema import Schema
 from surestep.structured.asking.terms import Plan, Prompt
 from surestep.values import Json
 
@@ -101,6 +102,19 @@ class ShotPick:
     scored_input: Json = None
     by_words: bool = False
     """Whether no embedding model may be used."""
+
+
+@dataclass(slots=True)
+class Question:
+    key: Key
+    kind: WaitKind
+    text: str
+    schema: Schema | None
+    request: str
+    """The digest of what an answer is given to."""
+    deadline: datetime | None = None
+    call: tuple[Tool, Json] | None = None
+    """The tool and the arguments that it is about."""
 
 
 @dataclass(slots=True)

@@ -1,16 +1,13 @@
 """Waiting for a person. A question is journaled when it is asked, and an answer once it is accepted."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
 from surestep.events import WaitEnded
 from surestep.interpreter.context import Visit
-from surestep.interpreter.effects import Returned, Unanswered, Wait
-from surestep.interpreter.keys import Key
-from surestep.interpreter.result import Waiting, WaitKind
+from surestep.interpreter.effects import Question, Returned, Unanswered, Wait
+from surestep.interpreter.result import Waiting
 from surestep.interpreter.setbacks import keep_refusal
 from surestep.interpreter.stops import Degraded, Suspended
 from surestep.spec.schema import Schema
@@ -20,23 +17,14 @@ from surestep.values import Json, to_json
 Accepted = TypeVar("Accepted")
 
 
-@dataclass(slots=True)
-class Question:
-    key: Key
-    kind: WaitKind
-    text: str
-    schema: Schema | None
-    request: str
-    """The digest of what an answer is given to."""
-    deadline: datetime | None = None
-
-
 async def wait_for_person(
     visit: Visit, question: Question, accept: Callable[[Json], Awaitable[Accepted]]
 ) -> Accepted:
     """Raises `Suspended` until `accept` takes an answer, and `Degraded` if there will be none."""
     key, request = question.key, question.request
     outcome = visit.recall(key, request)
+    if on_question := visit.frame.run.on_question:
+        on_question(question)
     if outcome is None or outcome == Unanswered("pending"):
         waiting, said = _as_waiting(visit, question), None
         if outcome is None:

@@ -6,9 +6,9 @@ from surestep.events import ToolCalled
 from surestep.interpreter.at_most_once import at_most_once, keys_to_retry, start_of
 from surestep.interpreter.context import Visit
 from surestep.interpreter.digests import digest_of
-from surestep.interpreter.effects import Failed, Outcome, Returned, ToolUse
+from surestep.interpreter.effects import Failed, Outcome, Question, Returned, ToolUse
 from surestep.interpreter.keys import Key
-from surestep.interpreter.people import Question, matching, wait_for_person
+from surestep.interpreter.people import matching, wait_for_person
 from surestep.interpreter.retry import with_retries
 from surestep.interpreter.stops import Degraded, Errored, Fatal, Trouble
 from surestep.interpreter.subflows import run_subflow
@@ -119,7 +119,8 @@ async def _confirm(visit: Visit, call_key: Key, tool: Tool, args: Json, request:
         if _is_reused(visit, call_key):
             return
     yes_or_no = schema_from_text('{"type": "boolean"}')
-    question = Question(key, "confirm", f"Run `{tool.name}` with {dump_json(args)}?", yes_or_no, request)
+    text = f"Run `{tool.name}` with {dump_json(args)}?"
+    question = Question(key, "confirm", text, yes_or_no, request, call=(tool, args))
     try:
         approved = await wait_for_person(visit, question, matching(yes_or_no))
     except Degraded:

@@ -11,10 +11,10 @@ from surestep.interpreter.dialogue.repair import repair_turns
 from surestep.interpreter.dialogue.tool_turn import ToolTurns
 from surestep.interpreter.dialogue.turn import Turn
 from surestep.interpreter.digests import of_model_call, of_question
-from surestep.interpreter.effects import Failed, ModelCall, Outcome, Replied
+from surestep.interpreter.effects import Failed, ModelCall, Outcome, Question, Replied
 from surestep.interpreter.judge import judge
 from surestep.interpreter.keys import Key
-from surestep.interpreter.people import Question, wait_for_person
+from surestep.interpreter.people import wait_for_person
 from surestep.interpreter.retry import with_retries
 from surestep.interpreter.stops import Degraded, Errored, Trouble
 from surestep.model import Message

@@ -4,9 +4,10 @@ from datetime import datetime, timedelta
 
 from surestep.interpreter.context import Produced, Visit
 from surestep.interpreter.digests import of_question
+from surestep.interpreter.effects import Question
 from surestep.interpreter.judge import announce, judge
 from surestep.interpreter.keys import Key
-from surestep.interpreter.people import Question, wait_for_person
+from surestep.interpreter.people import wait_for_person
 from surestep.interpreter.stops import Degraded
 from surestep.problems import Problem
 from surestep.spec.compiled import AskStep

@@ -1,14 +1,14 @@
 """A run's questions, open and ended, as the inbox and the page of a question show them."""
 
-import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from surestep.events import Event, WaitEnded
 from surestep.hosts.replay import RunRecord, replay
+from surestep.interpreter.effects import Question
 from surestep.interpreter.journal import Journal
-from surestep.interpreter.result import Waiting, WaitKind
+from surestep.interpreter.result import Waiting
 from surestep.server.console.forms import TEXT_FORM, form_of
 from surestep.server.refusals import Refusal
 from surestep.spec.schema import Schema
@@ -16,8 +16,6 @@ from surestep.values import Json, dump_json, shorten
 
 _PREVIEW = 200
 _OTHERS_SHOWN = 5
-_KINDS: dict[str, WaitKind] = {"message": "chat", "confirm": "confirm", "decision": "interrupted"}
-_CALL = re.compile(r"[^`]*`([^`]+)`[a-z ]* with ")
 _TOP_LEVEL_VISIT = re.compile(r"[^./:]+\.\d+")
 
 
@@ -26,19 +24,23 @@ class Waits:
     record: RunRecord
     unanswered: dict[str, Waiting]
     ended: dict[str, WaitEnded]
+    questions: dict[str, Question]
 
     @classmethod
     async def of(cls, record: RunRecord) -> "Waits":
         """A saved result has neither deadlines nor ended questions, so they come from a replay."""
         ended = {}
+        questions: list[Question] = []
 
         def hear(event: Event) -> None:
             if isinstance(event, WaitEnded) and event.wait:
                 ended[event.wait] = event
 
-        replayed = await replay(record, Journal(record.entries, is_durable=True), hear, shares_loop=True)
-        unanswered = {wait.id: wait for wait in (*record.result.waiting, *replayed.waiting)}
-        return cls(record, {key: wait for key, wait in unanswered.items() if key not in ended}, ended)
+        journal = Journal(record.entries, is_durable=True)
+        replayed = await replay(record, journal, hear, shares_loop=True, on_question=questions.append)
+        waits = (*record.result.waiting, *replayed.waiting)
+        unanswered = {wait.id: wait for wait in waits if wait.id not in ended}
+        return cls(record, unanswered, ended, {one.key.text: one for one in questions})
 
     @property
     def open(self) -> list[Waiting]:
@@ -58,8 +60,13 @@ class Waits:
         elif wait_id in self.unanswered:
             is_text = self.unanswered[wait_id].schema is None
             wait["form"] = TEXT_FORM if is_text else [{"kind": "json"}]
-        if wait["kind"] in ("confirm", "interrupted"):
-            wait["call"] = self._call(wait["text"])
+        if (question := self.questions.get(wait_id)) and question.call:
+            tool, args = question.call
+            wait["call"] = {
+                "tool": tool.name,
+                "description": tool.description,
+                "args": dump_json(args, indent=2),
+            }
         turns = self._conversation(wait_id) if wait["kind"] == "chat" else []
         others = [one for one in self.open if one.id != wait_id and one.id not in turns]
         return {
@@ -82,8 +89,7 @@ class Waits:
         if wait := self.unanswered.get(wait_id):
             state = "closed" if self.record.result.has_ended else "open"
             return self._outline(wait) | {"text": wait.text, "state": state}
-        event, entry = self.ended[wait_id], self.record.entries[wait_id]
-        kind = _KINDS.get(entry.kind, "ask")
+        event, kind = self.ended[wait_id], self.questions[wait_id].kind
         wait = Waiting(id=wait_id, step=event.step or "", kind=kind, text=event.text)
         ending = {"text": event.text, "state": event.outcome, "by": event.by, "ended": event.at.isoformat()}
         if event.outcome == "answered":
@@ -98,15 +104,6 @@ class Waits:
             visit = key.rpartition(":")[0]
             return "" if _TOP_LEVEL_VISIT.fullmatch(visit) else visit
 
-        said = [key for key in self.ended if self.record.entries[key].kind == "message"]
+        said = [key for key in self.ended if self.questions[key].kind == "chat"]
         asked = [key for key, wait in self.unanswered.items() if wait.kind == "chat"]
         return [key for key in (*said, *asked) if thread(key) == thread(wait_id)]
-
-    def _call(self, text: str) -> Json:
-        """From the question's own text, so that it is what the approval is given to."""
-        named = _CALL.match(text)
-        assert named
-        args, _ = json.JSONDecoder().raw_decode(text, named.end())
-        described = {tool.description for tool in self.record.program.tools.values() if tool.name == named[1]}
-        description = described.pop() if len(described) == 1 else None
-        return {"tool": named[1], "description": description, "args": dump_json(args, indent=2)}

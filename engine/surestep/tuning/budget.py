@@ -14,16 +14,8 @@ from surestep.batch.readiness import require_prices
 from surestep.batch.spending import Pricing, Tally, checked_budget
 from surestep.hosts.options import Options
 from surestep.hosts.replay import RunRecord
-from surestep.interpreter.effects import (
-    Effect,
-    ModelCall,
-    Outcome,
-    Port,
-    Returned,
-    ShotPick,
-    asks_a_model,
-    billed_for,
-)
+from surestep.interpreter.effects import Effect, ModelCall, Outcome, Port, ShotPick, asks_a_model, billed_for
+from surestep.interpreter.meter import paid_reply
 from surestep.interpreter.stops import Fatal
 from surestep.model import ModelReply
 from surestep.spec.compiled import Program
@@ -98,7 +90,7 @@ class Budget:
         """They are kept apart from the journal, so only the run that first needed them shows their cost."""
         for key, entry in record.entries.items():
             origin = f"{record.result.run_id} {key}"
-            if entry.kind == "shots" and (reply := _embedded(entry.outcome)) and origin not in self.calls:
+            if entry.kind == "shots" and (reply := paid_reply(entry.outcome)) and origin not in self.calls:
                 self.calls[origin] = call = self._call(program, reply)
                 self.spent += 0 if is_new else call.share
 
@@ -173,11 +165,6 @@ class Budget:
         )
 
 
-def _embedded(outcome: Outcome) -> ModelReply | None:
-    spent = outcome.value.get("spent") if isinstance(outcome, Returned) else None
-    return ModelReply(**spent) if spent else None
-
-
 def _size(call: ModelCall) -> int:
     return sum(len(message.text.encode(errors="replace")) for message in call.messages) + 1
 
@@ -193,6 +180,6 @@ class _GuardedPort:
             return await self.port.perform(effect)
         async with self.budget.room_for(self.program, effect):
             outcome = await self.port.perform(effect)
-            if reply := billed_for(outcome) or _embedded(outcome):
+            if reply := paid_reply(outcome):
                 self.budget.count(self.program, effect, reply)
         return outcome

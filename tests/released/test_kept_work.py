@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -23,6 +25,24 @@ def test_a_stored_run_goes_on(tmp_path, run_id):
     left.play(
         partial(workflow.resume, run_id, store=tmp_path / "runs.db", model=left.model, tools=left.tools)
     )
+
+
+def test_a_run_whose_open_question_has_changed_is_left_as_it_was(tmp_path):
+    store, left = tmp_path / "runs.db", Remainder("confirming")
+    workflow = surestep.load(tmp_path / "order.yaml")
+    resume = partial(workflow.resume, "confirming", store=store, model=left.model, tools=left.tools)
+
+    def edit(old, new):
+        """Stands for a release that computes the amount in another way."""
+        with closing(sqlite3.connect(store)) as database, database:
+            database.execute("UPDATE programs SET bundle = replace(bundle, ?, ?)", (old, new))
+            return database.execute("PRAGMA user_version").fetchone()
+
+    version = edit("pack.output.weight }}", "pack.output.weight * 100 }}")
+    result = resume(answer=True, wait="pay.0:tool.1:confirm")
+    assert (result.status, result.error_kind, result.stopped_at) == ("failed", "changed", "pay")
+    assert edit("pack.output.weight * 100 }}", "pack.output.weight }}") == version
+    left.play(resume)
 
 
 def read_rows(path):

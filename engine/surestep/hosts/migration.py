@@ -16,6 +16,7 @@ from surestep.interpreter.dialogue.past import PastReply, Sequel
 from surestep.interpreter.effects import Outcome, Replied, Returned
 from surestep.interpreter.journal import Entry, Journal
 from surestep.interpreter.keys import Key
+from surestep.interpreter.result import Result, stopped
 from surestep.interpreter.verdicts import problems_to_json
 from surestep.problems import Problem
 
@@ -52,6 +53,21 @@ async def migrated(record: RunRecord, outcomes: Mapping[str, Outcome], time: flo
     for key in old.keys() - entries.keys():
         entries[key] = Entry("model", _UNMATCHED if _WITH_DIGESTS.search(key) else "", time, time, old[key])
     return entries
+
+
+def as_changed(result: Result, entries: Mapping[str, Entry]) -> Result | None:
+    """How it stops, if an open question is not today's. Saved with these digests, it could never go on."""
+    for wait in result.waiting:
+        if (entry := entries.get(wait.id)) and entry.request == _UNMATCHED:
+            error = (
+                f"The step `{wait.step}` would now ask for something other than it did before, at "
+                f"`{wait.id}`, so the run can't go on. It is left as it was: resume it with the release of "
+                "Surestep that began it, or start a new run."
+            )
+            return stopped(result, error).model_copy(
+                update={"stopped_at": wait.step, "error_kind": "changed"}
+            )
+    return None
 
 
 class _Past:

@@ -13,6 +13,7 @@ from surestep.events import RunFinished
 from surestep.hosts.answers import SILENCE, Reply
 from surestep.hosts.listing import Order, Page, RunFilter
 from surestep.hosts.memory import Continuation
+from surestep.hosts.migration import as_changed
 from surestep.hosts.options import Options, Reuse, check_options, checked_run_id
 from surestep.hosts.owners import is_owner, owner_of, require_owner, require_same_tenant
 from surestep.hosts.projects import as_found, as_loaded, require_same_run, require_same_workflow
@@ -237,6 +238,14 @@ class StoreHost:
             return earlier
         journal = await self.store.journal(claim, saved)
         answers = reply.addressed(saved.record(journal.entries))
+        if refused := as_changed(earlier, journal.entries):
+            # Nothing is written, so its own release can still open it. Only a server's queue needs an end.
+            if not self._queued:
+                if given.on_event:
+                    given.on_event(RunFinished(run_id=earlier.run_id, result=refused))
+                return refused
+            if reply.is_given:
+                raise RunConflictError(f"The answer was not taken. {refused.error}")
         program = as_loaded(saved.program, given.workflow) if given.workflow else self.as_found(saved.program)
         options, settings = restore(saved.settings, given, program, earlier)
         check_options(program, options)

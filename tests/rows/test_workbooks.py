@@ -178,3 +178,19 @@ def test_a_workflow_has_a_workbook_as_data_and_reads_one_and_a_stored_run_keeps_
     (tmp_path / "rows.xlsx").unlink()
     result = workflow.resume(waiting.run_id, answer="yes", store=store)
     assert result.structured == [[{"team": "Zoë", "size": "3"}], [{"team": "Zoë", "size": 3}]]
+
+
+@pytest.mark.parametrize("output", ["output: {type: object, properties: {same: {type: number}}}", ""])
+def test_a_label_that_is_a_number_has_its_exact_value_as_an_input_does(book, write, output):
+    sheet = sheet_of(book, ["given", "same"])
+    for row, (value, shown) in enumerate([(0.15, "0%"), (7, '"A-"000'), (123, "00000")], 1):
+        sheet.write_row(row, 0, [value, value], book.add_format({"num_format": shown}))
+    book.close()
+    text = f"""
+    input: {{type: object, required: [given], properties: {{given: {{type: number}}}}}}
+    {output}
+    steps:
+      echo: {{set: {{same: "{{{{ input.given + 0 }}}}"}}}}
+    """
+    scores = surestep.load(write("flow.yaml", text)).evaluate(book.filename)
+    assert (scores.trials[0].fields["same"].count, scores.warnings) == (3, [])

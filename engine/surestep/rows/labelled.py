@@ -11,6 +11,7 @@ from surestep.rows.columns import InputColumns, Source, require_distinct
 from surestep.rows.fields import Field, folded
 from surestep.rows.frames import to_plain
 from surestep.rows.lines import RowError
+from surestep.rows.numbers import Figure
 from surestep.rows.reader import Row
 from surestep.spelling import did_you_mean
 from surestep.values import Json, NotJsonError, as_text, dump_json, shorten
@@ -132,11 +133,12 @@ def given_row(number: int, value: object, sorter: ColumnSorter) -> Row:
 def _read_label(data: Source, sorter: ColumnSorter, field: Field, cell: Json) -> Iterable[GivenLabel]:
     if not isinstance(cell, str):
         return () if cell is None else sorter.label(field, cell)
-    if not (text := cell.strip()):
+    # Stripped, a workbook's number would be only the text that it shows.
+    if not (text := cell if isinstance(cell, Figure) else cell.strip()):
         return ()
     if not {"string", "integer"} <= field.types:
         return sorter.label(field, data.cells.read(text, field))
-    return sorter.label(field, data.cells.guess(text, field), text)
+    return sorter.label(field, data.cells.guess(text, field), str(text))
 
 
 class _CellsReader:

@@ -255,3 +255,27 @@ def test_mistakes_in_the_set_up_are_found_at_once(flows, store, write):
         create_app(flows)
     with pytest.raises(surestep.UsageError, match="no limit `step`"):
         create_app(flows, store=store, limits={"step": 1})
+
+
+class BrokenModel:
+    async def complete(self, request, *more, **options):
+        raise ValueError("password=hunter2")
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("steps: {say: {prompt: {text: Hi}}}", "failed"),
+        ("steps: {say: {prompt: {text: Hi}, on_error: {value: Hello}}}", "degraded"),
+        ("tools: {pay: {python: pay.py:pay, input: {type: object}}}\nsteps: {pay: {call: pay}}", "failed"),
+    ],
+)
+def test_a_caller_learns_the_type_of_an_exception_and_not_its_text(serve, write, text, status):
+    write("pay.py", "raise ValueError('password=' + 'hunter' + '2')\n\ndef pay(): ...")
+    client = serve(write("broken.yaml", text), model=BrokenModel())
+    started = client.post("/workflows/broken/runs", json={})
+    run_id = started.json()["run_id"]
+    assert started.json()["status"] == status
+    paths = f"/runs/{run_id}/events", f"/console/run?id={run_id}"
+    for response in (started, *map(client.get, paths)):
+        assert "raised ValueError." in response.text and "hunter2" not in response.text

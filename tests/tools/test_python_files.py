@@ -76,8 +76,8 @@ def test_a_function_of_an_installed_module(bench):
     [
         ("def multiple(): ...", "no function `multiply`. Did you mean `multiple`?"),
         ("multiply = 3", "is a int, not a function"),
-        ("\nimport no_such_module", "failed (line 2): ModuleNotFoundError"),
-        ("raise SystemExit(1)", "failed (line 1): SystemExit"),
+        ("\nimport no_such_module", "failed (line 2): it raised ModuleNotFoundError"),
+        ("raise SystemExit(1)", "failed (line 1): it raised SystemExit"),
         ("def multiply(:", "SyntaxError"),
     ],
 )

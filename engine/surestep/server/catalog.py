@@ -92,7 +92,7 @@ class Served:
         if error := getattr(told, "error", None):
             changes["error"] = self.public_error(error)
         if warnings := getattr(told, "warnings", None):
-            changes["warnings"] = [self.without_folders(warning) for warning in warnings]
+            changes["warnings"] = [self.public_error(warning) for warning in warnings]
         if isinstance(result := getattr(told, "result", None), Result):
             changes["result"] = self.public(result)
         return told.model_copy(update=changes) if changes else told

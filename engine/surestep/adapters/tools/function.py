@@ -91,7 +91,7 @@ def _hints_of(function: Callable[..., object]) -> Hints:
     except ToolError:
         raise
     except Exception as error:
-        raise ToolError(f"its signature can't be read: {describe_exception(error)}") from error
+        raise ToolError(f"its signature can't be read: it raised {describe_exception(error)}") from error
     with suppress(TypeError):  # Not every callable can be hashed, or weakly referenced.
         _hints[function] = hints
     return hints

@@ -24,7 +24,8 @@ class PythonRunner(FunctionRunner[PythonSource]):
             line = next(
                 (f" (line {frame.lineno})" for frame in frames if Path(frame.filename).name == label), ""
             )
-            raise ToolError(f"importing {label} failed{line}: {describe_exception(error)}") from error
+            cause = describe_exception(error)
+            raise ToolError(f"importing {label} failed{line}: it raised {cause}") from error
         try:
             function: object = attrgetter(source.function)(module)
         except AttributeError:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from enum import Enum
 from hashlib import blake2b
+from pathlib import PurePath
 from uuid import UUID
 
 from surestep.adapters.environment import BASICS
@@ -68,6 +70,8 @@ def _marks(value: object, depth: int) -> Json:
     """The names and ids in a context. Its lists, counters and private parts change as it is used."""
     if value is None or isinstance(value, str | bytes | int | UUID):
         return repr(value)
+    if isinstance(value, Enum | PurePath):  # All their parts are private.
+        return str(value)
     if isinstance(value, tuple | frozenset):
         marks = [_marks(member, depth - 1) for member in value] if depth else []
         return marks if isinstance(value, tuple) else sorted(marks, key=repr)

@@ -69,6 +69,21 @@ def test_a_frame_runs_as_a_table_would(run, make, caplog):
     assert "`unused`" in caplog.text
 
 
+@pytest.mark.parametrize("make", [pandas.DataFrame, polars.DataFrame, pyarrow.table])
+def test_whole_numbers_are_read_as_a_table_has_them(run, make):
+    first, second = run(make({"order_id": [1041, 1042], "note": [7, None]}), ORDERS)
+    assert (first, second) == ({"order_id": "1041", "note": "7"}, {"order_id": "1042", "note": ""})
+
+
+def test_labels_of_0_and_1_score_a_boolean(flow):
+    workflow = flow("""
+output: {type: object, properties: {spam: {type: boolean}}, required: [spam]}
+steps: {judge: {set: {spam: true}}}
+""")
+    frame = pandas.DataFrame({"text": ["a", "b", "c", "d"], "spam": [1, 1, 1, 0]})
+    assert workflow.evaluate(frame).trials[0].fields["spam"].rate == 0.75
+
+
 def test_a_cell_that_json_cannot_hold_spoils_only_its_row(run):
     error, row = run(pandas.DataFrame({"n": [numpy.inf, 1.5]}))
     assert "n: must be a finite number" in error and row == {"n": 1.5}

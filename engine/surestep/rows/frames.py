@@ -71,7 +71,7 @@ class Frame:
             try:
                 # Under its name for the message's sake, and alone, since an input and a label may share one.
                 used = {
-                    index: to_json({field.name: _unwrapped(cells[index])})[field.name]
+                    index: _as_cell(to_json({field.name: _unwrapped(cells[index])})[field.name], field)
                     for index, field in self._used.items()
                 }
                 row = Row(number, convert(used))
@@ -94,6 +94,12 @@ class Frame:
                 yield from zip(*(column.to_pylist() for column in columns), strict=True)
         else:
             yield from frame.iter_rows()
+
+
+def _as_cell(value: Json, field: Field) -> Json:
+    """A frame makes numbers of ids and of 0 and 1, and floats of them where one is missing."""
+    is_whole = type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53)
+    return str(int(value)) if is_whole and field.types.isdisjoint(("integer", "number")) else value
 
 
 def _has(value: object, *names: str) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import Enum
 from pathlib import Path
 
@@ -71,13 +72,22 @@ def test_a_context_tells_tenants_apart_however_it_has_been_used(flow, store):
         workflow.run(context=Account(2), run_id="one", store=store)
 
 
-@pytest.mark.parametrize("named", [Path, Enum("Shop", {"ACME": "acme", "GLOBEX": "globex"})])
-def test_a_path_or_an_enum_in_a_context_tells_tenants_apart(flow, store, named):
+@dataclass(frozen=True)
+class ObjectId:
+    _text: str
+
+    def __str__(self):
+        return self._text
+
+
+@pytest.mark.parametrize("named", [Path, Enum("Shop", {"ACME": "acme", "GLOBEX": "globex"}), ObjectId])
+def test_an_id_with_only_private_parts_tells_tenants_apart(flow, store, named):
     workflow = flow("steps: {a: {set: 1}}")
     for _ in range(2):
-        assert workflow.run(context={"shop": named("acme")}, run_id="one", store=store).structured == 1
+        context = {"shop": named("acme"), "now": datetime.now(), "note": [].append}
+        assert workflow.run(context=context, run_id="one", store=store).structured == 1
     with pytest.raises(surestep.RunConflictError, match="another tenant"):
-        workflow.run(context={"shop": named("globex")}, run_id="one", store=store)
+        workflow.run(context=context | {"shop": named("globex")}, run_id="one", store=store)
 
 
 def test_resuming_by_id_needs_an_environment_again_which_may_have_a_new_key(flow, env, store, provider):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from enum import Enum
+from datetime import date, time, timedelta
 from hashlib import blake2b
-from pathlib import PurePath
+from numbers import Number
 from uuid import UUID
 
 from surestep.adapters.environment import BASICS
@@ -70,18 +70,25 @@ def _marks(value: object, depth: int) -> Json:
     """The names and ids in a context. Its lists, counters and private parts change as it is used."""
     if value is None or isinstance(value, str | bytes | int | UUID):
         return repr(value)
-    if isinstance(value, Enum | PurePath):  # All their parts are private.
-        return str(value)
     if isinstance(value, tuple | frozenset):
         marks = [_marks(member, depth - 1) for member in value] if depth else []
         return marks if isinstance(value, tuple) else sorted(marks, key=repr)
     if not isinstance(value, Mapping):
         slots = (name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ()))
         names = [name for name in (*getattr(value, "__dict__", ()), *slots) if not name.startswith("_")]
+        if not names and _is_opaque_id(value):
+            return str(value)
         value = {name: getattr(value, name, None) for name in names}
     members = ((str(name), held) for name, held in value.items() if depth)
     kept = (member for member in members if not isinstance(member[1], int) or _ID.search(member[0]))
     return sorted(([name, _marks(held, depth - 1)] for name, held in kept), key=repr)
+
+
+def _is_opaque_id(value: object) -> bool:
+    """Like an enum or a path, it is hashed and printed by a value that is no amount or time."""
+    kind = type(value)
+    is_value = kind.__hash__ not in (None, object.__hash__) and kind.__str__ is not object.__str__
+    return is_value and not isinstance(value, Number | date | time | timedelta)
 
 
 def _digest(parts: Json) -> str:

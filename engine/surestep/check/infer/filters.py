@@ -12,6 +12,7 @@ from surestep.check.infer.conversions import check_readable
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.signatures import RESULTS
 from surestep.check.infer.syntax import arguments_of, comparisons_in
+from surestep.check.infer.written_arguments import check_written
 from surestep.check.types.atoms import (
     BOOLEAN,
     Absent,
@@ -57,6 +58,7 @@ def call(check: Checker, node: nodes.Filter | nodes.Test | nodes.Call, scope: Sc
     if builtin.name in ("default", "d"):
         return _default(check, given, scope)
     types = {name: _argument(check, builtin, name, argument, scope) for name, argument in given.items()}
+    check_written(check, builtin, node, given, scope)
     if isinstance(node, nodes.Test):
         return BOOLEAN
     check_readable(check, builtin.name, given, types, scope)

@@ -8,6 +8,7 @@ from jinja2 import nodes
 from surestep.check.infer.checker import Checker
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import label
+from surestep.check.infer.written_arguments import is_zero
 from surestep.check.types.atoms import (
     COUNT,
     INTEGER,
@@ -44,6 +45,8 @@ def binary(check: Checker, node: nodes.BinExpr, scope: Scope) -> Type:
     wanted: tuple[type[Atom], ...] = (Number, Word, Text, Array) if symbol in ("+", "*") else (Number,)
     need = "`+` needs two numbers, two texts or two lists" if symbol == "+" else f"`{symbol}` needs numbers"
     left, right = (check.needing(side, scope, wanted, need) for side in (node.left, node.right))
+    if symbol in ("/", "//", "%") and is_zero(node.right):
+        return check.fault(node.right, scope, "type-mismatch", "This divides by zero.")
     if left.has(Unknown) or right.has(Unknown):
         return union(left.only(Unknown), right.only(Unknown))
     for side, found in ((node.left, left), (node.right, right)) if symbol == "*" else ():

@@ -7,6 +7,7 @@ from surestep.check.infer.checker import Checker
 from surestep.check.infer.memberships import is_member
 from surestep.check.infer.scope import Scope
 from surestep.check.infer.syntax import label, place_of
+from surestep.check.infer.written_arguments import is_zero
 from surestep.check.types import members
 from surestep.check.types.atoms import (
     NEVER,
@@ -97,6 +98,8 @@ def _slice(check: Checker, node: nodes.Getitem, cut: nodes.Slice, scope: Scope) 
         _whole(check, part, scope, "A slice takes whole numbers") if part else None
         for part in (cut.start, cut.stop, cut.step)
     )
+    if is_zero(cut.step):
+        return check.fault(node, scope, "type-mismatch", "A slice's step can't be 0.")
     found = [subject.only(Unknown), *([TEXT] if subject.has(Word, Text) else [])]
     for array in subject.each(Array):
         found.append(list_of(array.item, at_least(_fewest_left(bounds(array.length)[0], start, stop, step))))

@@ -152,3 +152,20 @@ def test_the_advice_for_a_tool_with_ok_can_be_followed(cost, source, own, other)
     [(_, advice)] = lacks("", ", maxLength: 9")
     assert f"`look().{other}` may be of any size. Let a model read only `status` and `{own}`" in advice
     assert lacks(f".{own}", ", maxLength: 9") == lacks(".status") == []
+
+
+def test_it_counts_a_step_whose_schema_allows_nothing(cost):
+    step = "{prompt: {text: Hi}, output: {allOf: [{type: string}, {type: integer}]}}"
+    assert (
+        figures(cost, f"{FLOW.partition('steps:')[0]}steps: {{ask: {step}}}")["no_faults"]["model_calls"] == 1
+    )
+
+
+@pytest.mark.parametrize("huge", [10**300, 10**400], ids=["float", "beyond"])
+@pytest.mark.parametrize(
+    "place", ["maxLength: 50", "max_tokens: 100", "votes: 1", "tokens: 9", "cost: 9", "steps: 9"]
+)
+def test_it_counts_with_a_huge_number(cost, place, huge):
+    flow = READS + "limits: {tokens: 9, cost: 9, steps: 9}"
+    flow = flow.replace(place, f"{place.split()[0]} {huge}")
+    assert cost(flow).exit_code == 0 and figures(cost, flow)["model_calls"] >= 4

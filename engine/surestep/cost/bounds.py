@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from surestep.position import Position
 
+_BEYOND_REACH = 1e150
+"""No run takes more of anything, and a float still holds the product of two."""
+
 
 class Cause(NamedTuple):
     position: Position
@@ -22,6 +25,10 @@ class Most:
 
     amount: float = 0
     causes: frozenset[Cause] = frozenset()
+
+    def __post_init__(self) -> None:
+        if _BEYOND_REACH < self.amount < math.inf:
+            object.__setattr__(self, "amount", _BEYOND_REACH)
 
     @classmethod
     def unbounded(cls, position: Position, message: str) -> "Most":

@@ -142,7 +142,7 @@ class Either(Size):
 
     @cached_property
     def low(self) -> float:  # type: ignore[override]
-        return min(size.low for size in self.sizes)
+        return min((size.low for size in self.sizes), default=math.inf)
 
     @cached_property
     def options(self) -> Sequence[Json] | None:  # type: ignore[override]

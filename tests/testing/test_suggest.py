@@ -173,3 +173,20 @@ def test_it_covers_a_policy_that_quotes_the_error(suggest, write, work, policy):
     write("flow.yaml", f"{INPUT}steps:\n  sort: {{{step}}}")
     suggest()
     assert missed() == []
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        f"type: integer, minimum: {10**400}",
+        f"type: integer, maximum: {10**400}",
+        "type: number, minimum: 1.0e+308, multipleOf: 1.0e-9",
+        f"type: [string, boolean], minLength: {10**30}",
+    ],
+    ids=["minimum", "maximum", "multiple", "length"],
+)
+def test_it_bears_a_huge_bound(suggest, write, schema):
+    routes = "[{when: output.it | string | length == 3, end: yes}, {end: no}]"
+    output = f"{{type: object, required: [it], properties: {{it: {{{schema}}}}}}}"
+    write("flow.yaml", f"steps: {{sort: {{prompt: {{text: Sort}}, output: {output}, routes: {routes}}}}}")
+    assert "of 2 routes" in suggest()

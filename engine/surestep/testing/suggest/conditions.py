@@ -9,7 +9,7 @@ from surestep.expr import Expression, Scope, Template
 from surestep.expr.errors import Fault
 from surestep.expr.evaluator import Code, Frame, optional
 from surestep.expr.tree import walk
-from surestep.testing.suggest.variations import Hints
+from surestep.testing.suggest.variations import Hints, is_workable
 from surestep.values import Json
 
 _MEMBERS = 5
@@ -49,7 +49,7 @@ def _gap(node: nodes.Node, scope: Scope) -> float | None:
     if not isinstance(node, nodes.Compare):
         return None
     left, right = _value(node.expr, scope), _value(node.ops[0].expr, scope)
-    return abs(left - right) if {type(left), type(right)} <= {int, float} else None
+    return abs(left - right) if is_workable(left) and is_workable(right) else None
 
 
 def written_hints(sources: Iterable[Expression | Template]) -> Hints:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 from surestep.spec.schema.shapes import Shape, Slot
 from surestep.testing.suggest.patterns import text_matching
@@ -21,6 +22,7 @@ _FORMATS = {
 }
 _DEEPEST, _FULL_DEPTH = 12, 3
 MOST_ITEMS = 200
+_LONGEST_TEXT = 100_000
 
 
 def sample(slot: Slot, name: str, depth: int = 0) -> Json:
@@ -94,6 +96,8 @@ def _object(shape: Shape, keys: tuple[str, ...], depth: int) -> dict[str, Json]:
 
 def _texts(shape: Shape, name: str) -> Iterator[str]:
     least = int(max([0, *shape.limits("minLength")]))
+    if least > _LONGEST_TEXT:
+        return
     most = int(min([max(least, len(name)), *shape.limits("maxLength")]))
     yield from (_FORMATS[each] for each in shape.stated("format") if each in _FORMATS)
     yield from (name.ljust(least, "x")[:most], *(letter * max(least, 1) for letter in "abcde"))
@@ -106,5 +110,7 @@ def _numbers(shape: Shape) -> Iterator[float]:
     high = min([math.inf, *shape.limits("maximum"), *shape.limits("exclusiveMaximum")])
     step = next(iter(shape.stated("multipleOf")), 1)
     near = min(max(step, low), high)
-    yield from (round((math.ceil(near / step) + offset) * step, 9) for offset in (0, 1, -1, 2, 3, 4, 5))
-    yield from (bound for bound in (round((low + high) / 2, 9), low, high) if math.isfinite(bound))
+    with suppress(OverflowError):  # A bound may lie beyond what a float holds.
+        yield from (round((math.ceil(near / step) + offset) * step, 9) for offset in (0, 1, -1, 2, 3, 4, 5))
+        yield from filter(math.isfinite, [round((low + high) / 2, 9)])
+    yield from (bound for bound in (low, high) if abs(bound) != math.inf)

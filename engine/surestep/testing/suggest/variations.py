@@ -14,6 +14,7 @@ from surestep.values import Json
 _LONGEST_TEXT = 20_000
 _ITEMS_VARIED = 2
 _DEEPEST = 6
+_LARGEST = 1e300
 
 
 @dataclass
@@ -27,7 +28,12 @@ class Hints:
 
     @property
     def numbers(self) -> list[float]:
-        return [value for value in self.values if type(value) in (int, float)]
+        return [value for value in self.values if is_workable(value)]
+
+
+def is_workable(value: Json) -> bool:
+    """Whether it is a number, and sums with it stay within what a float holds."""
+    return type(value) in (int, float) and abs(value) < _LARGEST
 
 
 def variations(
@@ -67,7 +73,7 @@ def _others(slot: Slot, value: Json, name: str, hints: Hints) -> Iterator[Json]:
         is_any = not shape.meant_types
         yield from (True, False) if "boolean" in shape.types else ()
         if "integer" in shape.types:
-            yield from _numbers(value if type(value) in (int, float) else 1, hints)
+            yield from _numbers(value if is_workable(value) else 1, hints)
             yield from (limit for key in ("minimum", "maximum") for limit in shape.limits(key))
         if "string" in shape.types:
             yield from _texts(shape, value if isinstance(value, str) else name, hints)

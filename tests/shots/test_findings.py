@@ -71,3 +71,13 @@ def test_a_row_may_lack_what_has_a_default_or_is_not_read(write):
 def test_a_wrong_key_has_one_finding(write, text, code, words):
     ((file, _, found, message),) = findings(write, ROWS, text)
     assert (file, found) == ("flow.yaml", code) and words in message
+
+
+@pytest.mark.parametrize("header", ["input,text,team", "text,input,team"])
+def test_a_column_may_hold_a_part_of_another(write, header):
+    assert not [each for each in findings(write, f"{header}\n") if "has no column" in each[3]]
+
+
+def test_rows_may_give_the_input_in_different_forms(write):
+    rows = '{"input": {"text": "a"}, "team": "other"}\n{"text": "b", "team": "other"}\n'
+    assert findings(write, rows, name="rows.jsonl") == []

@@ -1,9 +1,11 @@
 """What the columns of a shot mean: the step's output, and the values that its prompt reads."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from surestep.rows.fields import Field, folded
 from surestep.rows.labelled import ColumnSorter, GivenLabel, Role, items_of, merged
+from surestep.rows.lines import RowError
 from surestep.spec.compiled import Flow, PromptStep
 from surestep.spec.schema import Schema
 from surestep.spec.schema.defaults import fill_defaults
@@ -88,9 +90,10 @@ class ShotColumns(ColumnSorter):
     def outline(self) -> Json:
         """A scope with an empty text for each column of the header."""
         scope: Json = {}
-        for role, found in self._placed.values():
-            if found and role == "inputs":
-                scope = merged(scope, found.path, "")
+        paths = [found.path for role, found in self._placed.values() if found and role == "inputs"]
+        for path in sorted(paths, key=len):
+            with suppress(RowError):  # Another column has the whole of which this is a part.
+                scope = merged(scope, path, "")
         return self.scope_of(scope)
 
     def _place(self, name: str, explicit_labels: bool) -> tuple[Role, Field | None]:

@@ -129,3 +129,8 @@ def test_any_text_gives_a_root_or_a_finding(text, name):
 def test_pasted_json_is_told_what_to_remove(text, cause):
     (fault,) = parse_document(text, "pasted.json").diagnostics
     assert cause in fault.message
+
+
+def test_a_byte_that_is_not_utf8_as_from_a_command_line_is_a_finding():
+    document = parse_document("[a, \udcff]", "var")
+    assert document.root is None and "not valid YAML" in document.diagnostics[0].message

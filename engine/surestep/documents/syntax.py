@@ -107,7 +107,7 @@ def yaml_events(text: str) -> Iterator[Event]:
                 raise YAMLError
             yield event
             given.append(event)
-    except YAMLError:
+    except (YAMLError, UnicodeEncodeError):
         yield from _remaining_events(text, given)
 
 

@@ -99,3 +99,11 @@ def test_max_rows_runs_the_first_rows_and_leaves_the_later_results(batch, texts,
     batch(out=out)
     assert {text for _, text in model.calls} == {"b", "c"}
     assert results(out, "loud") == [("A",), ("B",), ("C",)]
+
+
+def test_max_rows_may_be_of_any_size(cli, write):
+    write("flow.yaml", "steps: {copy: {set: {kind: a}}}")
+    write("rows.jsonl", '{"input": {}, "expect": {"kind": "a"}}')
+    for command, flag in ("batch", "--dry-run"), ("eval", "--no-store"):
+        done = cli(command, "flow.yaml", "rows.jsonl", flag, "--max-rows", str(10**30))
+        assert done.returncode == 0, done.stderr

@@ -219,3 +219,7 @@ def test_picking_by_words_writes_nothing_to_the_programs_log(flow, write, caplog
     write("rows.csv", ROWS.replace("parcel", "crate"))  # Rows that no other test has had indexed.
     play(flow(classifier()), [BILLING], ASKED)
     assert caplog.records == []
+
+
+def test_a_count_beyond_the_rows_shows_them_all(flow):
+    assert picked(play(flow(classifier(f"count: {10**30}")), [BILLING], ASKED)) == [[1, 2, 3, 4]]

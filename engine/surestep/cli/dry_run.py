@@ -1,6 +1,7 @@
 """`batch --dry-run`: the bad rows, and the most that the others can take. It calls and writes nothing."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -39,7 +40,7 @@ def print_dry_run(
     good = bad = 0
     doubtful: list[str] = []
     rows = read(notes)
-    for row in islice(rows, max_rows):
+    for row in islice(rows, max_rows and min(max_rows, sys.maxsize)):
         try:
             if not (problem := row.error):
                 input = admit_input(program.flow, row.value)

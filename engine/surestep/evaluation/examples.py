@@ -1,6 +1,7 @@
 """The rows of an evaluation: inputs that can be run, and labels with their scorers."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -65,7 +66,7 @@ def read_examples(
     rows, bad_rows = [], []
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else "`rows`"
     with _opened(source, sorter, decimal, sheet) as (found, notes):
-        for row in islice(found, max_rows):
+        for row in islice(found, max_rows and min(max_rows, sys.maxsize)):
             if row.error is not None:
                 bad_rows.append(BadRow(row=row.number, error=row.error))
                 continue

@@ -116,5 +116,5 @@ def _shown(file: ShotRows, ranked: _Ranked, pick: ShotPick, mask: Callable[[Json
             "columns": mask(file.rows[index].columns),
             "output": mask(file.rows[index].output),
         }
-        for index, similarity in islice(ranked, pick.step.shots.count)
+        for index, similarity in islice(ranked, min(pick.step.shots.count, len(file.rows)))
     ]

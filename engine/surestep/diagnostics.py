@@ -37,6 +37,7 @@ WarningCode = Literal[
     "undescribed-key",
     "never-set",
     "lost-set",
+    "always-fails",
     "hidden-name",
     "step-limit",
     "no-effect",

@@ -31,6 +31,7 @@ _SUMMARIES: Mapping[Code, str] = {
     "undescribed-key": "A schema requires a key that it does not describe.",
     "never-set": "A value that is read is absent on every path.",
     "lost-set": "A value that is set in a loop does not outlast its turn.",
+    "always-fails": "A written argument is refused in every run that gets there.",
     "hidden-name": "A rule's `each` hides the step's `item` and `index`.",
     "step-limit": "The limit on steps comes before a loop's `max`.",
     "no-effect": "A key does nothing on this kind of step.",

@@ -46,7 +46,7 @@ def binary(check: Checker, node: nodes.BinExpr, scope: Scope) -> Type:
     need = "`+` needs two numbers, two texts or two lists" if symbol == "+" else f"`{symbol}` needs numbers"
     left, right = (check.needing(side, scope, wanted, need) for side in (node.left, node.right))
     if symbol in ("/", "//", "%") and is_zero(node.right):
-        return check.fault(node.right, scope, "type-mismatch", "This divides by zero.")
+        check.report(node.right, scope, "always-fails", "This divides by zero.")
     if left.has(Unknown) or right.has(Unknown):
         return union(left.only(Unknown), right.only(Unknown))
     for side, found in ((node.left, left), (node.right, right)) if symbol == "*" else ():

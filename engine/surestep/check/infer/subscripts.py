@@ -99,7 +99,7 @@ def _slice(check: Checker, node: nodes.Getitem, cut: nodes.Slice, scope: Scope) 
         for part in (cut.start, cut.stop, cut.step)
     )
     if is_zero(cut.step):
-        return check.fault(node, scope, "type-mismatch", "A slice's step can't be 0.")
+        check.report(node, scope, "always-fails", "A slice's step can't be 0.")
     found = [subject.only(Unknown), *([TEXT] if subject.has(Word, Text) else [])]
     for array in subject.each(Array):
         found.append(list_of(array.item, at_least(_fewest_left(bounds(array.length)[0], start, stop, step))))

@@ -34,7 +34,7 @@ def check_written(
     try:
         builtin.call(Budget(), [], {**values, **stand_ins})
     except Fault as fault:
-        check.fault(node, scope, "type-mismatch", fault.message)
+        check.report(node, scope, "always-fails", fault.message)
 
 
 def is_zero(node: nodes.Expr | None) -> bool:

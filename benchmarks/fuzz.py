@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 import traceback
+from decimal import Decimal
 from pathlib import Path
 from random import Random
 
@@ -201,7 +202,9 @@ class Reader:
             plain = json.loads(text)
         except ValueError:
             return
-        assert reading.value == plain or not schema.is_valid(plain), "a valid value was changed"
+        if reading.value != plain and schema.is_valid(plain):
+            # A float rounds a long whole number, which the reader keeps as it is written.
+            assert reading.value == json.loads(text, parse_float=Decimal), "a valid value was changed"
 
 
 class Splitter(Reader):

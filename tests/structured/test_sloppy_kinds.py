@@ -197,6 +197,7 @@ def test_scalars_words_and_lists(schema, reply, expected):
     ("schema", "written", "expected"),
     [
         *((INTEGER, text, NO) for text in ("1e-400", "100.00000000000000001", "0.99999999999999999999")),
+        (INTEGER, "9007199254740993.0", 9007199254740993),
         *((INTEGER, text, NO) for text in ('"5.00000000000000000001"', "9007199254740993.5", '"-1e-400"')),
         (INTEGER, "100.00000000000000000", 100),
         (INTEGER, "0e-99999999999999999999", 0),

@@ -122,10 +122,8 @@ def interrupted(run: Run) -> Result:
 
 
 def _result(run: Run, **ending: Any) -> Result:
-    total, retried = run.budget, []
+    total, retried = Budget.of(run.budget) if run.resumed else run.budget, []
     for key, spent in dropped_calls(run.journal) if run.resumed else ():
-        # On a copy, since they count against no limit.
-        total = Budget.of(total)
         total.spend_calls(spent)
         retried += [(name, spent) for name in steps_around(key)]
     return Result(
